@@ -1,0 +1,129 @@
+// What the host asks of a transport. A transport only moves bytes: credit, queues, limits,
+// time-outs and the order of events are kept by the host.
+
+export type TransportName = 'tcp' | 'ws' | 'wss' | 'webrtc';
+
+/** `dns4` and `dns6` are names of which only one family of addresses may be used. */
+export type HostKind = 'ip4' | 'ip6' | 'dns' | 'dns4' | 'dns6';
+
+/** Where to connect. The module has already checked every part, and applied the policy. */
+export interface Target {
+  readonly transport: TransportName;
+  readonly hostKind: HostKind;
+  /** A name or an IP address, without brackets. */
+  readonly host: string;
+  readonly port: number;
+  /** WebSocket: the path and query, starting with `/`. Otherwise empty. */
+  readonly path: string;
+  /** wss: the name to present and verify, if it is not `host`. Otherwise empty. */
+  readonly serverName: string;
+  /** WebSocket: the URL to dial, under `serverName` if there is one. Otherwise empty. */
+  readonly url: string;
+  /** WebRTC: the SHA-256 of the peer's certificate. Otherwise empty. */
+  readonly certhash: Uint8Array;
+  /** The most bytes that will have been given to one socket's `send` and not reported drained. */
+  readonly sendBuffer: number;
+  /** The largest WebSocket message to accept. */
+  readonly maxMessage: number;
+}
+
+/** Why a connect failed. Use `unreachable` where the runtime hides the cause. */
+export type ConnectFailure =
+  | 'unreachable'
+  | 'unsupported'
+  | 'forbidden'
+  | 'lookup'
+  | 'refused'
+  | 'tls'
+  | 'handshake'
+  | 'timeout';
+
+/** Why an open socket or connection failed. `peer` is a TCP RST or a WebSocket's error code. */
+export type ResetReason = 'peer' | 'io' | 'protocol' | 'overflow' | 'timeout' | 'lost';
+
+export type Failure = ConnectFailure | ResetReason;
+
+/**
+ * How a socket reports to the host. These never throw, and may be called at any time, also from
+ * inside `connect` or a method of the socket. Repeated and late events are ignored.
+ */
+export interface SocketEvents {
+  /** Every handshake is done, and `send` may be called. */
+  open(): void;
+  /**
+   * Bytes from the peer. The host keeps the array, unless `borrowed` says that the transport will
+   * use it again; then the host copies what it cannot deliver at once.
+   */
+  data(bytes: Uint8Array, borrowed?: boolean): void;
+  /** This many more of the bytes given to `send` have been handed to the system. */
+  drained(bytes: number): void;
+  /** The peer ended its sending cleanly: a FIN, a normal Close, or a data channel that closed. */
+  end(): void;
+  /** The peer will take no more. A normal Close or a closed data channel is this, then `end`. */
+  stopped(): void;
+  /** Sending has failed, but `data` may still come, and then `end` or `fail`. */
+  sendFailed(reason: ResetReason, message: string): void;
+  /**
+   * The socket is dead; before `open`, the connect has failed. Bytes and an `end` that were
+   * reported earlier still reach the module. `closeCode` is the WebSocket peer's.
+   */
+  fail(reason: Failure, message: string, closeCode?: number): void;
+}
+
+/**
+ * A byte stream or a data channel. A method that throws fails the socket with `io`.
+ *
+ * The last call is exactly one of `abort` and `release`, and after `fail` it is `release`. Either
+ * may return a promise that settles, within a few seconds, once all is freed: shutdown awaits it.
+ */
+export interface Socket {
+  /** Sends bytes that the socket may keep, never none. On a data channel they are one message. */
+  send(bytes: Uint8Array<ArrayBuffer>): void;
+  /** Sends a FIN, after all has drained. Absent if the transport has no half-close. */
+  endSend?(): void;
+  /** Starts the closing handshake of a WebSocket or data channel. Events go on until its end. */
+  close?(): void;
+  /** Stops reading from the peer. Absent where that is impossible or would lose bytes. */
+  pause?(): void;
+  resume?(): void;
+  /** Resets the socket, or gives up connecting, and frees it. */
+  abort(): void | Promise<void>;
+  /** Frees the socket without a reset. If it is still up, it closes in order, at best effort. */
+  release(): void | Promise<void>;
+}
+
+/** How a multi-stream connection reports to the host, on the same terms as `SocketEvents`. */
+export interface ConnectionEvents {
+  /** The local certificate exists, and this is its SHA-256. The peer need not have answered. */
+  ready(localFingerprint: Uint8Array): void;
+  /** The peer has opened a channel. The host calls `attach` at once, and aborts it to refuse. */
+  channel(attach: (events: SocketEvents) => Socket): void;
+  /** The connection is dead, with all of its channels; before `ready`, the connect has failed. */
+  fail(reason: Failure, message: string): void;
+}
+
+/** A connection that carries data channels. */
+export interface Connection {
+  /** Called only after `ready`. `handshake` asks, at most once, for the pre-negotiated channel. */
+  openChannel(events: SocketEvents, handshake: boolean): Socket;
+  /** Closes and frees it. Called once, after each channel's `abort` or `release`. */
+  release(): void | Promise<void>;
+}
+
+export interface Transport<Events, Handle> {
+  /** Whether it can dial such a host; absent means always. `local` is true for loopback. */
+  supports?(hostKind: HostKind, local: boolean): boolean;
+  /** Starts connecting. If it throws, the connect fails as `unreachable`. */
+  connect(target: Target, events: Events): Handle;
+}
+
+export type StreamTransport = Transport<SocketEvents, Socket>;
+export type ConnectionTransport = Transport<ConnectionEvents, Connection>;
+
+/** The transports of a host. One that is absent is unsupported. */
+export interface Transports {
+  readonly tcp?: StreamTransport | undefined;
+  readonly ws?: StreamTransport | undefined;
+  readonly wss?: StreamTransport | undefined;
+  readonly webrtc?: ConnectionTransport | undefined;
+}

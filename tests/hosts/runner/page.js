@@ -1,0 +1,44 @@
+// Calls a script's `main` in a page or a worker, and posts its output and exit code to the server.
+
+const outbox = [];
+
+// One request at a time keeps the lines in order.
+async function post(message) {
+  if (outbox.push(message) > 1) return;
+  while (outbox.length > 0) {
+    const sent = outbox.length;
+    await fetch("/@output", { method: "POST", body: JSON.stringify(outbox) });
+    outbox.splice(0, sent);
+  }
+}
+
+function fail(error) {
+  post({ stderr: `${error}\n${error?.stack ?? ""}` });
+  post({ exit: 1 });
+}
+
+async function load(path) {
+  const response = await fetch(`/@file?${new URLSearchParams({ path })}`);
+  if (!response.ok) throw new Error(`cannot load ${path}: ${await response.text()}`);
+  return new Uint8Array(await response.arrayBuffer());
+}
+
+addEventListener("error", (event) => fail(event.error ?? event.message));
+addEventListener("unhandledrejection", (event) => fail(event.reason));
+for (const level of ["debug", "log", "info", "warn", "error"]) {
+  console[level] = (...parts) => post({ stderr: parts.map(String).join(" ") });
+}
+
+try {
+  const { host, script, args } = await (await fetch("/@job")).json();
+  if (host.endsWith("-worker") && "document" in globalThis) {
+    globalThis.worker = new Worker(import.meta.url, { type: "module" });
+    globalThis.worker.onerror = (event) => fail(event.message ?? "the worker did not load");
+  } else {
+    const { default: main } = await import(script);
+    const print = (line) => void post({ stdout: String(line) });
+    post({ exit: (await main({ host, args, print, load })) ?? 0 });
+  }
+} catch (error) {
+  fail(error);
+}

@@ -1,0 +1,1 @@
+//! The conformance suite as a wasm module, for JavaScript runtimes and browsers.

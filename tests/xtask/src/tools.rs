@@ -1,0 +1,12 @@
+//! Finding the programs that the tests need, and installing those that are missing.
+
+mod host;
+mod install;
+mod loopback;
+mod programs;
+mod toolchain;
+
+pub(crate) use host::Host;
+pub(crate) use loopback::Loopback;
+pub(crate) use programs::{build_js_host, node, node_path, npm, npm_install, twiggy, wasm_opt};
+pub(crate) use toolchain::{build_wasm, wasm_cargo};

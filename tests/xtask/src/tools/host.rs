@@ -1,0 +1,54 @@
+//! The JavaScript runtimes and browsers that a script can run in.
+
+use std::{fmt, process::Command};
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use super::{Loopback, programs};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Host {
+    Node,
+    Deno,
+    Bun,
+    Chromium,
+    /// A dedicated worker in Chromium.
+    ChromiumWorker,
+    /// Chromium, set to forbid the first version of the WebRTC handshake.
+    ChromiumNoV1,
+    Firefox,
+}
+
+impl Host {
+    /// Installs the host if need be, and returns the command that runs a script in it.
+    ///
+    /// Add the arguments that tests/hosts/runner/run.js describes: options, the script, and its own.
+    pub(crate) fn runner(self, network: &Loopback) -> Result<Command> {
+        let mut runner = network.command(programs::node_path()?);
+        runner
+            .args(["tests/hosts/runner/run.js", "--host", &self.to_string()])
+            .arg("--program")
+            .arg(match self {
+                Self::Node => programs::node_path()?,
+                Self::Deno => programs::deno()?,
+                Self::Bun => programs::bun()?,
+                Self::Chromium | Self::ChromiumWorker | Self::ChromiumNoV1 => programs::chromium()?,
+                Self::Firefox => programs::firefox()?,
+            });
+        if self.is_browser() {
+            runner.arg("--certutil").arg(programs::certutil()?);
+        }
+        Ok(runner)
+    }
+
+    pub(crate) fn is_browser(self) -> bool {
+        !matches!(self, Self::Node | Self::Deno | Self::Bun)
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.to_possible_value().ok_or(fmt::Error)?.get_name())
+    }
+}

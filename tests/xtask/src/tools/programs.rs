@@ -1,0 +1,172 @@
+//! Where each program comes from. `XTASK_NODE`, `XTASK_DENO` and so on name another one to use.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result};
+
+use super::install::{self, on_path, output, run_aside};
+use crate::shell;
+
+/// The oldest Node on `PATH` that the tests accept, and the one that is installed otherwise.
+const OLDEST_NODE: u32 = 24;
+const NODE: u32 = 26;
+
+// Exact, because the known deviations in docs/hosts.md are those of these versions.
+const DENO: &str = "2.9.6";
+const BUN: &str = "1.5.0";
+
+const BINARYEN: &str = "121";
+const TWIGGY: &str = "0.8.0";
+
+const JS_HOST: &str = "backend-wasm/js";
+
+/// A recent Node, which is also first on the `PATH` of what it starts.
+pub(crate) fn node() -> Result<Command> {
+    beside_node(&node_path()?)
+}
+
+/// npm on that Node, in a folder of the checkout, with arguments separated by spaces.
+pub(crate) fn npm(folder: impl AsRef<Path>, arguments: &str) -> Result<Command> {
+    let mut npm = beside_node(Path::new("npm"))?;
+    npm.current_dir(shell::root().join(folder))
+        .args(arguments.split_whitespace())
+        .env("npm_config_audit", "false")
+        .env("npm_config_fund", "false")
+        .env("npm_config_update_notifier", "false");
+    Ok(npm)
+}
+
+/// Installs the locked packages of a folder of the checkout, unless they are there already.
+pub(crate) fn npm_install(folder: impl AsRef<Path>) -> Result<()> {
+    let folder = shell::root().join(folder);
+    let _lock = install::lock("npm")?;
+    let lockfile = folder.join("package-lock.json");
+    let wanted =
+        fs::read(&lockfile).with_context(|| format!("cannot read {}", lockfile.display()))?;
+    let stamp = folder.join("node_modules/.installed");
+    if fs::read(&stamp).is_ok_and(|installed| installed == wanted) {
+        return Ok(());
+    }
+    run_aside(&mut npm(&folder, "ci")?)
+        .with_context(|| format!("run `npm ci` in {}", folder.display()))?;
+    fs::create_dir_all(folder.join("node_modules"))?;
+    Ok(fs::write(stamp, wanted)?)
+}
+
+/// Compiles the JavaScript host into backend-wasm/js/dist.
+pub(crate) fn build_js_host() -> Result<()> {
+    npm_install(JS_HOST)?;
+    let _lock = install::lock("js-host")?;
+    run_aside(&mut npm(JS_HOST, "run --silent build")?)
+}
+
+/// Binaryen's optimiser.
+pub(crate) fn wasm_opt() -> Result<Command> {
+    chosen("XTASK_WASM_OPT", || {
+        if let Some(found) = on_path(&["wasm-opt"]) {
+            return Ok(found);
+        }
+        let package = format!("binaryen={BINARYEN}");
+        install::conda(&format!("binaryen-{BINARYEN}"), &[&package])
+            .map(|prefix| prefix.join("bin/wasm-opt"))
+            .context("wasm-opt is not on PATH; run `cargo install wasm-opt`")
+    })
+    .map(shell::command)
+}
+
+/// The size profiler for wasm.
+pub(crate) fn twiggy() -> Result<Command> {
+    chosen("XTASK_TWIGGY", || {
+        if let Some(found) = on_path(&["twiggy"]) {
+            return Ok(found);
+        }
+        let arguments = format!("install twiggy --version {TWIGGY} --debug --root");
+        install::once(&format!("twiggy-{TWIGGY}"), |folder| {
+            run_aside(shell::cargo(&arguments).arg(folder))
+        })
+        .map(|prefix| prefix.join("bin/twiggy"))
+        .context("twiggy is not on PATH; run `cargo install twiggy`")
+    })
+    .map(shell::command)
+}
+
+/// The path of that Node, to run it in a [`Loopback`](super::Loopback).
+pub(crate) fn node_path() -> Result<PathBuf> {
+    chosen("XTASK_NODE", || {
+        let recent = on_path(&["node"])
+            .filter(|node| major_version(node).is_some_and(|major| major >= OLDEST_NODE));
+        if let Some(found) = recent {
+            return Ok(found);
+        }
+        install::conda(&format!("nodejs-{NODE}"), &[&format!("nodejs={NODE}")])
+            .map(|prefix| prefix.join("bin/node"))
+            .with_context(|| {
+                format!(
+                    "Node {OLDEST_NODE} or later is not on PATH; install it from nodejs.org, \
+                     or run `nvm install {NODE}`"
+                )
+            })
+    })
+}
+
+pub(super) fn deno() -> Result<PathBuf> {
+    chosen("XTASK_DENO", || from_npm("deno", DENO))
+}
+
+pub(super) fn bun() -> Result<PathBuf> {
+    chosen("XTASK_BUN", || from_npm("bun", BUN))
+}
+
+pub(super) fn chromium() -> Result<PathBuf> {
+    chosen("XTASK_CHROMIUM", || {
+        let names = ["chromium", "chromium-browser", "google-chrome"];
+        install::apt(&names, "chromium")
+    })
+}
+
+pub(super) fn firefox() -> Result<PathBuf> {
+    chosen("XTASK_FIREFOX", || {
+        install::apt(&["firefox-esr", "firefox"], "firefox-esr")
+    })
+}
+
+/// Adds a certificate authority to a browser's profile.
+pub(super) fn certutil() -> Result<PathBuf> {
+    chosen("XTASK_CERTUTIL", || {
+        install::apt(&["certutil"], "libnss3-tools")
+    })
+}
+
+fn chosen(variable: &str, find: impl FnOnce() -> Result<PathBuf>) -> Result<PathBuf> {
+    match env::var_os(variable) {
+        Some(program) => Ok(program.into()),
+        None => find().with_context(|| format!("cannot get a program (or set {variable})")),
+    }
+}
+
+fn major_version(node: &Path) -> Option<u32> {
+    let version = output(shell::command(node).arg("--version"))?;
+    version.strip_prefix('v')?.split('.').next()?.parse().ok()
+}
+
+fn beside_node(program: &Path) -> Result<Command> {
+    let mut command = shell::command(program);
+    if let Some(bin) = node_path()?.parent() {
+        command.env("PATH", install::path_with(bin)?);
+    }
+    Ok(command)
+}
+
+/// A runtime from the npm package that its makers publish.
+fn from_npm(name: &str, version: &str) -> Result<PathBuf> {
+    let package = format!("{name}@{version}");
+    install::once(&format!("{name}-{version}"), |folder| {
+        run_aside(npm(".", "install --prefix")?.arg(folder).arg(&package))
+    })
+    .map(|prefix| prefix.join("node_modules/.bin").join(name))
+    .with_context(|| format!("run `npm install --global {package}`"))
+}

@@ -1,0 +1,81 @@
+//! The wss certificates, made anew at each start.
+
+use std::{error::Error, sync::Arc};
+
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
+    KeyPair, KeyUsagePurpose, PublicKeyData,
+};
+use rustls::{ServerConfig, pki_types::PrivatePkcs8KeyDer};
+use tokio_rustls::TlsAcceptor;
+
+use crate::Welcome;
+
+type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+type Authority = CertifiedIssuer<'static, KeyPair>;
+
+const LOOPBACK: &[&str] = &["localhost", "127.0.0.1", "::1"];
+
+pub(super) struct Certificates {
+    pub(super) ca_pem: String,
+    pub(super) ca_der: Vec<u8>,
+    pub(super) spki: String,
+    proper: TlsAcceptor,
+    untrusted: TlsAcceptor,
+    misnamed: TlsAcceptor,
+}
+
+impl Certificates {
+    pub(super) fn generate() -> Result<Self> {
+        let ca = authority("Reference peer authority")?;
+        let stranger = authority("Unknown authority")?;
+        // Chromium is told to trust this key whatever its certificate says, so the faulty
+        // certificates have other keys.
+        let key = KeyPair::generate()?;
+        let spki = ring::digest::digest(&ring::digest::SHA256, &key.subject_public_key_info());
+        Ok(Self {
+            ca_pem: ca.pem(),
+            ca_der: ca.der().to_vec(),
+            spki: data_encoding::BASE64.encode(spki.as_ref()),
+            proper: acceptor(&ca, LOOPBACK, &key)?,
+            untrusted: acceptor(&stranger, LOOPBACK, &KeyPair::generate()?)?,
+            misnamed: acceptor(&ca, &["elsewhere.invalid"], &KeyPair::generate()?)?,
+        })
+    }
+
+    pub(super) fn acceptor(&self, welcome: Welcome) -> TlsAcceptor {
+        match welcome {
+            Welcome::UntrustedCertificate => self.untrusted.clone(),
+            Welcome::MisnamedCertificate => self.misnamed.clone(),
+            _ => self.proper.clone(),
+        }
+    }
+}
+
+fn authority(name: &str) -> Result<Authority> {
+    let mut params = CertificateParams::default();
+    params.distinguished_name.push(DnType::CommonName, name);
+    params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+    params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+    Ok(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?)
+}
+
+fn acceptor(ca: &Authority, names: &[&str], key: &KeyPair) -> Result<TlsAcceptor> {
+    let names: Vec<_> = names.iter().map(ToString::to_string).collect();
+    let mut params = CertificateParams::new(names)?;
+    params
+        .distinguished_name
+        .push(DnType::CommonName, "Reference peer");
+    params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+    params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+    params.use_authority_key_identifier_extension = true;
+    let chain = vec![params.signed_by(key, ca)?.der().clone()];
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let mut config = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
+    // A client that closes with tickets unread sends an RST, which no case has asked for.
+    config.send_tls13_tickets = 0;
+    Ok(Arc::new(config).into())
+}

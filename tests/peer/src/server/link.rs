@@ -1,0 +1,56 @@
+//! The seam between a transport and the behaviour that all streams share.
+//!
+//! A transport gives each stream a [`Source`] and a [`Sink`]. Dropping both before both directions
+//! have ended resets the stream.
+
+use std::io;
+
+use crate::End;
+
+/// Something that came from the dialler.
+#[derive(Debug)]
+pub(crate) enum Input {
+    Data(Vec<u8>),
+    Pong(Vec<u8>),
+    #[cfg_attr(not(feature = "webrtc"), expect(dead_code))]
+    StopSending,
+    /// More may follow a clean end, such as a reset. The stream is dropped after any other end but
+    /// a Close.
+    End(End),
+}
+
+/// Something for the dialler. See the [`Step`](crate::Step) of the same name.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Output<'a> {
+    Data(&'a [u8]),
+    Raw(&'a [u8]),
+    Finish,
+    Close(Option<u16>),
+    Cut,
+    StopSending,
+}
+
+impl Output<'_> {
+    /// The error of a transport that has no such thing.
+    pub(crate) fn unsupported(self) -> io::Error {
+        let message = format!("this transport cannot send {self:?}");
+        io::Error::new(io::ErrorKind::Unsupported, message)
+    }
+}
+
+pub(crate) trait Source: 'static {
+    /// The next input, or `None` when there can be no more. The future is not polled while the
+    /// stream is paused, and is dropped only with the stream.
+    async fn next(&mut self) -> Option<Input>;
+
+    /// What to call when the stream is paused (`true`) or resumed, on a transport where not reading
+    /// does not slow the dialler.
+    fn brake(&self) -> Box<dyn Fn(bool)> {
+        Box::new(|_| ())
+    }
+}
+
+pub(crate) trait Sink: 'static {
+    /// Returns when the system has taken all of it.
+    async fn put(&mut self, output: Output<'_>) -> io::Result<()>;
+}

@@ -1,0 +1,203 @@
+//! TCP: the listener beneath tcp, ws and wss, and the plain stream.
+
+use std::{
+    io,
+    pin::Pin,
+    task::{Context, Poll, ready},
+    time::Duration,
+};
+
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf, ReadHalf, WriteHalf},
+    net::{TcpListener, TcpSocket, TcpStream},
+};
+use tokio_rustls::TlsAcceptor;
+
+use super::{
+    link::{Input, Output, Sink, Source},
+    listeners::{Acceptor, Bound},
+    websocket,
+};
+use crate::{End, Host, Listen, Seen, Transport, Welcome};
+
+/// Left to itself the kernel grows its buffers to many megabytes, which a case must fill before it
+/// sees backpressure. Much less than this stalls on loopback, whose segments are 64 KiB.
+const KERNEL_BUFFER: u32 = 256 * 1024;
+
+pub(super) const READ_SIZE: usize = 64 * 1024;
+
+pub(super) fn bind(host: Host) -> io::Result<TcpSocket> {
+    let socket = match host {
+        Host::Ip6 => TcpSocket::new_v6()?,
+        Host::Ip4 | Host::Name => TcpSocket::new_v4()?,
+    };
+    socket.set_recv_buffer_size(KERNEL_BUFFER)?;
+    socket.set_send_buffer_size(KERNEL_BUFFER)?;
+    socket.bind((host.ip(), 0).into())?;
+    Ok(socket)
+}
+
+pub(super) async fn accept(listener: &TcpListener) -> Socket {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => return Socket::new(stream),
+            // A dialler that has gone already, or no free descriptor: neither lasts.
+            Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
+        }
+    }
+}
+
+pub(super) fn listen(listen: &Listen, tls: TlsAcceptor, acceptor: Acceptor) -> io::Result<Bound> {
+    let (transport, welcome) = (listen.transport, listen.welcome);
+    let socket = bind(listen.host)?;
+    let port = socket.local_addr()?.port();
+    if welcome == Welcome::Refuse {
+        acceptor.spawn(async move {
+            let _reserved = socket;
+            std::future::pending().await
+        });
+    } else {
+        let listener = socket.listen(1024)?;
+        acceptor.clone().spawn(async move {
+            loop {
+                let socket = accept(&listener).await;
+                let (tls, streams) = (tls.clone(), acceptor.clone());
+                // A failed handshake makes no stream, and it is for the dialler to report.
+                acceptor.spawn(async move {
+                    let _ = greet(socket, transport, welcome, tls, streams).await;
+                });
+            }
+        });
+    }
+    let suffix = match transport {
+        Transport::Ws => "/ws",
+        Transport::Wss => "/tls/ws",
+        _ => "",
+    };
+    Ok(Bound {
+        port,
+        address: format!("{}/tcp/{port}{suffix}", listen.host.multiaddr()),
+        orders: None,
+    })
+}
+
+async fn greet(
+    socket: Socket,
+    transport: Transport,
+    welcome: Welcome,
+    tls: TlsAcceptor,
+    acceptor: Acceptor,
+) -> io::Result<()> {
+    if transport == Transport::Tcp || welcome == Welcome::Silent {
+        let (reader, writer) = tokio::io::split(socket);
+        acceptor.accept(Reader(Some(reader)), writer, Seen::default());
+        Ok(())
+    } else if transport == Transport::Wss {
+        websocket::greet(tls.accept(socket).await?, welcome, acceptor).await
+    } else {
+        websocket::greet(socket, welcome, acceptor).await
+    }
+}
+
+/// The end that a failed read stands for.
+pub(super) fn end_of(error: &io::Error) -> End {
+    match error.kind() {
+        io::ErrorKind::ConnectionReset | io::ErrorKind::ConnectionAborted => End::Reset,
+        io::ErrorKind::UnexpectedEof => End::Cut,
+        _ => End::Error(error.to_string()),
+    }
+}
+
+struct Reader(Option<ReadHalf<Socket>>);
+
+impl Source for Reader {
+    async fn next(&mut self) -> Option<Input> {
+        let mut data = Vec::with_capacity(READ_SIZE);
+        let end = match self.0.as_mut()?.read_buf(&mut data).await {
+            Ok(0) => End::Fin,
+            Ok(_) => return Some(Input::Data(data)),
+            Err(error) => end_of(&error),
+        };
+        self.0 = None;
+        Some(Input::End(end))
+    }
+}
+
+impl Sink for WriteHalf<Socket> {
+    async fn put(&mut self, output: Output<'_>) -> io::Result<()> {
+        match output {
+            Output::Data(data) | Output::Raw(data) => self.write_all(data).await,
+            Output::Finish => self.shutdown().await,
+            other => Err(other.unsupported()),
+        }
+    }
+}
+
+/// A socket that never shows an RST as a FIN, and sends an RST if it is dropped early.
+pub(super) struct Socket {
+    stream: TcpStream,
+    /// Linux reports an RST once. If a write takes that report, reads give a false end of file.
+    write_saw_reset: bool,
+    fin_received: bool,
+    fin_sent: bool,
+}
+
+impl Socket {
+    fn new(stream: TcpStream) -> Self {
+        // It fails only on a socket that is dead already, as the first read will tell.
+        let _ = stream.set_nodelay(true);
+        Self {
+            stream,
+            write_saw_reset: false,
+            fin_received: false,
+            fin_sent: false,
+        }
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        if !(self.fin_received && self.fin_sent) {
+            let _ = socket2::SockRef::from(&self.stream).set_linger(Some(Duration::ZERO));
+        }
+    }
+}
+
+impl AsyncRead for Socket {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let room = buffer.remaining();
+        ready!(Pin::new(&mut self.stream).poll_read(cx, buffer))?;
+        if room > 0 && buffer.remaining() == room {
+            if self.write_saw_reset {
+                return Poll::Ready(Err(io::ErrorKind::ConnectionReset.into()));
+            }
+            self.fin_received = true;
+        }
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsyncWrite for Socket {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        data: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        let result = ready!(Pin::new(&mut self.stream).poll_write(cx, data));
+        self.write_saw_reset |= result.as_ref().is_err_and(|e| end_of(e) == End::Reset);
+        Poll::Ready(result)
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.fin_sent = true;
+        Pin::new(&mut self.stream).poll_shutdown(cx)
+    }
+}

@@ -1,0 +1,215 @@
+//! Where to dial.
+
+mod error;
+mod host;
+mod identity;
+mod kind;
+mod multiaddress;
+mod target;
+mod url;
+
+use alloc::{format, string::String};
+use core::{fmt, net::IpAddr, str::FromStr};
+
+pub use error::{AddressError, AddressErrorKind};
+pub use host::{Family, Host, Name};
+pub use identity::PeerId;
+pub use kind::{AddressKind, HostKind, Transport};
+use target::Target;
+
+const MAX_TEXT: usize = 4096;
+
+/// A peer's address.
+///
+/// It is parsed from a multiaddress or from a `ws://` or `wss://` URL, and prints as a
+/// multiaddress that parses to the same value. No part of it can alter a URL, a header or an SDP
+/// line. `docs/addresses.md` lists the forms.
+///
+/// ```
+/// use platform_core::{Address, Transport};
+///
+/// let address: Address = "/dns/node.example/tcp/443/tls/ws".parse()?;
+/// assert_eq!(address.transport(), Transport::SecureWebSocket);
+/// assert_eq!(address, Address::secure_websocket("node.example".parse::<platform_core::Host>()?, 443));
+/// assert_eq!(address.url().as_deref(), Some("wss://node.example/"));
+/// # Ok::<(), platform_core::AddressError>(())
+/// ```
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Address {
+    host: Host,
+    port: u16,
+    transport: Transport,
+    /// Only on WebSocket.
+    target: Target,
+    /// Only on secure WebSocket.
+    server_name: Option<Name>,
+    /// On WebRTC, always.
+    certhash: Option<[u8; 32]>,
+    peer_id: Option<PeerId>,
+}
+
+impl Address {
+    fn new(host: Host, port: u16, transport: Transport) -> Self {
+        Self {
+            host,
+            port,
+            transport,
+            target: Target::default(),
+            server_name: None,
+            certhash: None,
+            peer_id: None,
+        }
+    }
+
+    /// A TCP address.
+    pub fn tcp(host: impl Into<Host>, port: u16) -> Self {
+        Self::new(host.into(), port, Transport::Tcp)
+    }
+
+    /// A `ws://` address, with the path `/`.
+    pub fn websocket(host: impl Into<Host>, port: u16) -> Self {
+        Self::new(host.into(), port, Transport::WebSocket)
+    }
+
+    /// A `wss://` address, with the path `/`.
+    pub fn secure_websocket(host: impl Into<Host>, port: u16) -> Self {
+        Self::new(host.into(), port, Transport::SecureWebSocket)
+    }
+
+    /// A WebRTC-direct address. `certhash` is the SHA-256 hash of the listener's certificate.
+    pub fn webrtc_direct(host: impl Into<Host>, port: u16, certhash: [u8; 32]) -> Self {
+        let mut address = Self::new(host.into(), port, Transport::WebRtcDirect);
+        address.certhash = Some(certhash);
+        address
+    }
+
+    /// Sets the path and query of a WebSocket address. What a URL cannot hold is percent-encoded.
+    pub fn with_path(mut self, path: &str) -> Result<Self, AddressError> {
+        if !self.transport.is_websocket() {
+            return Err(AddressError::malformed("only a WebSocket has a path"));
+        }
+        self.target = Target::new(path.bytes())?;
+        Ok(self)
+    }
+
+    /// Sets the name under which a secure WebSocket's host is addressed, in TLS and in HTTP.
+    pub fn with_server_name(mut self, name: Name) -> Result<Self, AddressError> {
+        if self.transport != Transport::SecureWebSocket {
+            return Err(AddressError::malformed("only wss has a server name"));
+        }
+        self.server_name = Some(name);
+        Ok(self)
+    }
+
+    /// Sets the peer's identity. It is kept for the caller, and dialling ignores it.
+    #[must_use]
+    pub fn with_peer_id(mut self, peer_id: PeerId) -> Self {
+        self.peer_id = Some(peer_id);
+        self
+    }
+
+    /// The transport.
+    pub fn transport(&self) -> Transport {
+        self.transport
+    }
+
+    /// The IP address or name to dial.
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    /// The TCP or UDP port.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// A WebSocket's path and query, from the leading `/`, as they are sent.
+    pub fn path(&self) -> Option<&str> {
+        self.transport.is_websocket().then(|| self.target.as_str())
+    }
+
+    /// The name to use in TLS and HTTP instead of the host's.
+    pub fn server_name(&self) -> Option<&Name> {
+        self.server_name.as_ref()
+    }
+
+    /// The SHA-256 hash of a WebRTC listener's certificate.
+    pub fn certhash(&self) -> Option<&[u8; 32]> {
+        self.certhash.as_ref()
+    }
+
+    /// The peer's identity, if the address names it.
+    pub fn peer_id(&self) -> Option<&PeerId> {
+        self.peer_id.as_ref()
+    }
+
+    /// What [`Network::supports`](crate::Network::supports) asks about.
+    pub fn kind(&self) -> AddressKind {
+        AddressKind::new(self.transport, self.host.kind(), self.host.is_loopback())
+    }
+
+    /// A WebSocket's URL. Its host is the [`server_name`](Self::server_name) if there is one.
+    pub fn url(&self) -> Option<String> {
+        let (path, port) = (self.path()?, self.port);
+        let scheme = self.transport.as_str();
+        let mut url = match (&self.server_name, &self.host) {
+            (Some(name), _) => format!("{scheme}://{name}"),
+            (None, host @ Host::Ip(IpAddr::V6(_))) => format!("{scheme}://[{host}]"),
+            (None, host) => format!("{scheme}://{host}"),
+        };
+        if port != url::default_port(self.transport) {
+            url += &format!(":{port}");
+        }
+        Some(url + path)
+    }
+}
+
+impl FromStr for Address {
+    type Err = AddressError;
+
+    fn from_str(text: &str) -> Result<Self, AddressError> {
+        if text.len() > MAX_TEXT {
+            return Err(AddressError::malformed("it is longer than 4096 bytes"));
+        }
+        // Files from Windows begin with a byte-order mark.
+        let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        match text.strip_prefix('/') {
+            Some(protocols) => multiaddress::parse(protocols),
+            None if text.is_empty() => Err(AddressError::malformed("it is empty")),
+            None => url::parse(text),
+        }
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        multiaddress::print(self, f)
+    }
+}
+
+impl fmt::Debug for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Address({self})")
+    }
+}
+
+/// Digits only: `u16::from_str` would take a sign.
+fn parse_port(text: &str) -> Result<u16, AddressError> {
+    let port = text.bytes().try_fold(0u16, |port, digit| {
+        let digit = digit.is_ascii_digit().then(|| digit - b'0')?;
+        port.checked_mul(10)?.checked_add(digit.into())
+    });
+    match port {
+        _ if text.is_empty() => Err(AddressError::missing("port")),
+        Some(port) => Ok(port),
+        None => Err(AddressError::invalid(text, "a port from 0 to 65535")),
+    }
+}
+
+/// Splits at the first of the ASCII `separators`, which stays with the second part.
+fn split_before<'a>(text: &'a str, separators: &[u8]) -> (&'a str, &'a str) {
+    text.bytes()
+        .position(|byte| separators.contains(&byte))
+        .and_then(|at| text.split_at_checked(at))
+        .unwrap_or((text, ""))
+}

@@ -1,0 +1,96 @@
+//! The traits that a light client is written against, and that a backend implements.
+//!
+//! A [`Stream`] has a bounded send buffer, a sending side that can be closed on its own, and an
+//! explicit reset state. It is *flat*: no task runs behind it, and the caller's poll drives the
+//! socket. The numbered rules that these pages cite are in `docs/contract.md`.
+//!
+//! ```
+//! use platform_core::{Address, DialOptions, Platform, prelude::*};
+//!
+//! /// Sends a request, ends the sending side, and reads the reply to its end.
+//! async fn ask(
+//!     platform: &impl Platform,
+//!     address: &Address,
+//!     mut request: &[u8],
+//! ) -> Result<Vec<u8>, Box<dyn core::error::Error>> {
+//!     let mut stream = platform.connect_stream(address, DialOptions::default()).await?;
+//!     stream.send_from(&mut request).await?;
+//!     stream.close_send();
+//!     let mut reply = Vec::new();
+//!     while let Some(bytes) = stream.fill(1).await? {
+//!         reply.extend_from_slice(bytes);
+//!         let read = bytes.len();
+//!         stream.consume(read)?;
+//!     }
+//!     Ok(reply)
+//! }
+//!
+//! let address: Address = "wss://node.example/rpc".parse()?;
+//! assert_eq!(address.to_string(), "/dns/node.example/tcp/443/wss/http-path/rpc");
+//! # Ok::<(), platform_core::AddressError>(())
+//! ```
+//!
+//! A backend implements [`Network`], [`Clock`], [`Spawn`] and [`Entropy`], which together make a
+//! [`Platform`]. For each transport it writes a [`wire::Wire`], and [`wire::Buffered`] makes a
+//! stream of that.
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `std` (default) | `StreamIo`, conversions to `std::io::Error`, a per-thread pool of buffers |
+//! | `multiaddr` | `Address: TryFrom<&multiaddr::Multiaddr>` |
+//! | `bytes` | `wire::Chunk: From<bytes::Bytes>` |
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+mod address;
+mod connect_error;
+mod connection;
+mod limits;
+mod platform;
+mod policy;
+mod reset;
+mod stream;
+mod time;
+pub mod wire;
+
+pub use address::{
+    Address, AddressError, AddressErrorKind, AddressKind, Family, Host, HostKind, Name, PeerId,
+    Transport,
+};
+pub use connect_error::{ConnectError, ConnectErrorKind};
+pub use connection::{Connection, ConnectionExt, Direction, Fingerprints, NoConnection, OpenError};
+pub use limits::{DialOptions, Framing, LimitError, Limits, WebRtcVersion};
+pub use platform::{Entropy, Network, Platform, Spawn};
+pub use policy::Policy;
+pub use reset::{Reset, ResetKind};
+#[cfg(feature = "std")]
+pub use stream::io::StreamIo;
+pub use stream::{
+    Stream,
+    error::{ConsumeError, Ended, ReadError, SendError},
+    status::{ReadBuffer, ReceiveState, SendState, Status},
+    wait::StreamExt,
+};
+pub use time::{Clock, ClockExt, Elapsed, Instant};
+
+/// The futures that [`StreamExt`], [`ConnectionExt`] and [`ClockExt`] return.
+pub mod future {
+    pub use crate::{
+        connection::NextSubstream,
+        stream::wait::{Close, Fill, Flush, SendFrom, Update, Writable},
+        time::Timeout,
+    };
+}
+
+/// Every trait's methods, without the names, which other crates use too.
+pub mod prelude {
+    pub use crate::{
+        Clock as _, ClockExt as _, Connection as _, ConnectionExt as _, Entropy as _, Network as _,
+        Spawn as _, Stream as _, StreamExt as _,
+    };
+}

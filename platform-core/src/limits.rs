@@ -1,0 +1,206 @@
+//! The limits of a platform, and the options of one dial.
+
+use core::time::Duration;
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+/// Twice this still fits a 32-bit `usize`.
+const MAX_BYTES: usize = 1024 * MIB;
+
+/// How much a stream or a connection may hold, and how long a dial may take.
+///
+/// Each size can be from 1 byte to 1 GiB.
+///
+/// ```
+/// use platform_core::Limits;
+///
+/// let limits = Limits::default().with_read_buffer(1024 * 1024)?;
+/// assert_eq!(limits.read_buffer(), 1024 * 1024);
+/// assert!(limits.with_send_buffer(0).is_err());
+/// # Ok::<(), platform_core::LimitError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    send_buffer: usize,
+    read_buffer: usize,
+    websocket_message: usize,
+    inbound_queue: usize,
+    inbound_substreams: usize,
+    connect_timeout: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            send_buffer: 128 * KIB,
+            read_buffer: 64 * KIB,
+            websocket_message: 16 * MIB,
+            inbound_queue: 32 * MIB,
+            inbound_substreams: 64,
+            connect_timeout: Duration::from_secs(20),
+        }
+    }
+}
+
+/// A limit was given a senseless value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the limit `{limit}` must be {allowed}")]
+pub struct LimitError {
+    limit: &'static str,
+    allowed: &'static str,
+}
+
+impl LimitError {
+    /// The name of the limit, as in its accessor.
+    pub fn limit(&self) -> &'static str {
+        self.limit
+    }
+}
+
+fn require(holds: bool, limit: &'static str, allowed: &'static str) -> Result<(), LimitError> {
+    holds.then_some(()).ok_or(LimitError { limit, allowed })
+}
+
+fn size(limit: &'static str, bytes: usize) -> Result<usize, LimitError> {
+    let sensible = (1..=MAX_BYTES).contains(&bytes);
+    require(sensible, limit, "from 1 byte to 1 GiB").map(|()| bytes)
+}
+
+impl Limits {
+    /// The bytes that a stream accepts ahead of the system. The default is 128 KiB.
+    pub fn send_buffer(&self) -> usize {
+        self.send_buffer
+    }
+
+    /// The unread bytes that a stream shows at once. The default is 64 KiB.
+    pub fn read_buffer(&self) -> usize {
+        self.read_buffer
+    }
+
+    /// The largest WebSocket message that a peer may send. The default is 16 MiB.
+    pub fn websocket_message(&self) -> usize {
+        self.websocket_message
+    }
+
+    /// The unread bytes that a connection may queue where its peer cannot be slowed. The default
+    /// is 32 MiB.
+    pub fn inbound_queue(&self) -> usize {
+        self.inbound_queue
+    }
+
+    /// The inbound substreams that may wait to be accepted. The default is 64.
+    pub fn inbound_substreams(&self) -> usize {
+        self.inbound_substreams
+    }
+
+    /// The time from look-up to the end of the handshakes, and to open a substream. The default
+    /// is 20 s.
+    pub fn connect_timeout(&self) -> Duration {
+        self.connect_timeout
+    }
+
+    /// Sets [`send_buffer`](Self::send_buffer).
+    pub fn with_send_buffer(mut self, bytes: usize) -> Result<Self, LimitError> {
+        self.send_buffer = size("send_buffer", bytes)?;
+        Ok(self)
+    }
+
+    /// Sets [`read_buffer`](Self::read_buffer).
+    pub fn with_read_buffer(mut self, bytes: usize) -> Result<Self, LimitError> {
+        self.read_buffer = size("read_buffer", bytes)?;
+        Ok(self)
+    }
+
+    /// Sets [`websocket_message`](Self::websocket_message).
+    pub fn with_websocket_message(mut self, bytes: usize) -> Result<Self, LimitError> {
+        self.websocket_message = size("websocket_message", bytes)?;
+        Ok(self)
+    }
+
+    /// Sets [`inbound_queue`](Self::inbound_queue).
+    pub fn with_inbound_queue(mut self, bytes: usize) -> Result<Self, LimitError> {
+        self.inbound_queue = size("inbound_queue", bytes)?;
+        Ok(self)
+    }
+
+    /// Sets [`inbound_substreams`](Self::inbound_substreams), up to 65,535. Zero refuses them all.
+    pub fn with_inbound_substreams(mut self, count: usize) -> Result<Self, LimitError> {
+        require(count <= 65_535, "inbound_substreams", "at most 65535")?;
+        self.inbound_substreams = count;
+        Ok(self)
+    }
+
+    /// Sets [`connect_timeout`](Self::connect_timeout), to anything but zero.
+    pub fn with_connect_timeout(mut self, timeout: Duration) -> Result<Self, LimitError> {
+        require(!timeout.is_zero(), "connect_timeout", "above zero")?;
+        self.connect_timeout = timeout;
+        Ok(self)
+    }
+}
+
+/// What one dial does differently from its platform.
+///
+/// ```
+/// use platform_core::{DialOptions, LimitError, Network};
+///
+/// fn small(network: &impl Network) -> Result<DialOptions, LimitError> {
+///     Ok(DialOptions::default().with_limits(network.limits().with_send_buffer(4096)?))
+/// }
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DialOptions {
+    /// Replaces the platform's limits for this dial.
+    pub limits: Option<Limits>,
+    /// Who frames the substreams of a WebRTC connection.
+    pub framing: Framing,
+    /// Which WebRTC-direct handshake to use.
+    pub webrtc_version: WebRtcVersion,
+}
+
+impl DialOptions {
+    /// Sets [`limits`](Self::limits).
+    #[must_use]
+    pub fn with_limits(mut self, limits: Limits) -> Self {
+        self.limits = Some(limits);
+        self
+    }
+
+    /// Sets [`framing`](Self::framing).
+    #[must_use]
+    pub fn with_framing(mut self, framing: Framing) -> Self {
+        self.framing = framing;
+        self
+    }
+
+    /// Sets [`webrtc_version`](Self::webrtc_version).
+    #[must_use]
+    pub fn with_webrtc_version(mut self, version: WebRtcVersion) -> Self {
+        self.webrtc_version = version;
+        self
+    }
+}
+
+/// Who writes and reads the libp2p frames on a WebRTC data channel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Framing {
+    /// The library, which gives each substream a true half-close and a reset.
+    #[default]
+    Libp2p,
+    /// The caller, who then does its own closing too.
+    Unframed,
+}
+
+/// A version of the WebRTC-direct handshake. An address does not say which its listener speaks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WebRtcVersion {
+    /// The backend's choice: version 1, unless the host forbids it.
+    #[default]
+    Auto,
+    /// Version 1, which rewrites the local ICE credentials. Most listeners speak only this.
+    V1,
+    /// Version 2, which leaves them alone.
+    V2,
+}

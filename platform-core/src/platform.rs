@@ -1,0 +1,101 @@
+//! The small traits, and the one that bundles them.
+
+use crate::{Address, AddressKind, Clock, ConnectError, Connection, DialOptions, Limits, Stream};
+
+/// Dials peers.
+pub trait Network {
+    /// The backend's one stream type, for substreams too.
+    type Stream: Stream + 'static;
+    /// [`NoConnection`](crate::NoConnection) if the backend has no multi-stream transport.
+    type Connection: Connection<Stream = Self::Stream> + 'static;
+    /// What [`connect_stream`](Self::connect_stream) returns.
+    type ConnectStream: Future<Output = Result<Self::Stream, ConnectError>> + 'static;
+    /// What [`connect_multistream`](Self::connect_multistream) returns.
+    type ConnectMultistream: Future<Output = Result<Self::Connection, ConnectError>> + 'static;
+
+    /// Whether this platform can dial such addresses, and its policy allows the transport.
+    ///
+    /// A ban on private addresses does not show here (rule 19).
+    fn supports(&self, kind: AddressKind) -> bool;
+
+    /// The limits of a dial that sets none of its own.
+    fn limits(&self) -> Limits;
+
+    /// Dials a TCP or WebSocket address. Dropping the future frees the socket.
+    fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream;
+
+    /// Dials a WebRTC address.
+    ///
+    /// This resolves as soon as the local certificate exists. A failure to reach the peer arrives
+    /// later, as the connection's reset (rule 18).
+    fn connect_multistream(
+        &self,
+        address: &Address,
+        options: DialOptions,
+    ) -> Self::ConnectMultistream;
+}
+
+/// Runs the client's own tasks. The library spawns none.
+pub trait Spawn {
+    /// Runs `task` to its end in the background. `name` is for diagnostics.
+    fn spawn(&self, name: &str, task: impl Future<Output = ()> + Send + 'static);
+}
+
+/// Gives random bytes that are fit for keys.
+pub trait Entropy {
+    /// Fills all of `buffer` from a cryptographically secure source.
+    ///
+    /// # Panics
+    ///
+    /// If the system has no such source, since no weaker answer would be safe.
+    fn fill_random(&self, buffer: &mut [u8]);
+}
+
+/// All four small traits in one handle that is cheap to clone. It is blanket-implemented.
+///
+/// Its streams and connections are `Send + Sync` and its futures are `Send`, so a task can own
+/// them with no further bound:
+///
+/// ```
+/// use platform_core::{Address, DialOptions, Platform, prelude::*};
+///
+/// fn greet<P: Platform>(platform: P, address: Address) {
+///     platform.clone().spawn("greet", async move {
+///         if let Ok(mut stream) = platform.connect_stream(&address, DialOptions::default()).await {
+///             platform.yield_now().await;
+///             let _ = platform.timeout(core::time::Duration::from_secs(5), stream.close()).await;
+///         }
+///     });
+/// }
+/// ```
+pub trait Platform:
+    Network<
+        Stream: Send + Sync,
+        Connection: Send + Sync,
+        ConnectStream: Send,
+        ConnectMultistream: Send,
+    > + Clock<Sleep: Send, Yield: Send>
+    + Spawn
+    + Entropy
+    + Clone
+    + Send
+    + Sync
+    + 'static
+{
+}
+
+impl<P> Platform for P where
+    P: Network<
+            Stream: Send + Sync,
+            Connection: Send + Sync,
+            ConnectStream: Send,
+            ConnectMultistream: Send,
+        > + Clock<Sleep: Send, Yield: Send>
+        + Spawn
+        + Entropy
+        + Clone
+        + Send
+        + Sync
+        + 'static
+{
+}

@@ -1,0 +1,111 @@
+//! Which addresses a platform may dial.
+
+use core::net::{IpAddr, Ipv4Addr};
+
+use crate::{Address, ConnectError, ConnectErrorKind, Host, Transport};
+
+/// The transports and address ranges that a platform may dial. The default allows everything.
+///
+/// Peers advertise addresses, and a hostile one can name the machine or the network that the
+/// client runs on. [`refuse_private`](Self::refuse_private) keeps the client from dialling those.
+///
+/// ```
+/// use platform_core::{Policy, Transport};
+///
+/// let policy = Policy::default().forbid(Transport::WebSocket).refuse_private();
+/// assert!(policy.check(&"wss://node.example".parse()?).is_ok());
+/// assert!(policy.check(&"ws://node.example".parse()?).is_err());
+/// assert!(policy.check(&"wss://10.0.0.1".parse()?).is_err());
+/// # Ok::<(), platform_core::AddressError>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Policy {
+    /// One bit per transport.
+    forbidden: u8,
+    refuses_private: bool,
+}
+
+const fn bit(transport: Transport) -> u8 {
+    1 << transport as u8
+}
+
+impl Policy {
+    /// Forbids `transport`.
+    #[must_use]
+    pub fn forbid(mut self, transport: Transport) -> Self {
+        self.forbidden |= bit(transport);
+        self
+    }
+
+    /// Forbids every transport but these, including any that a later version adds.
+    #[must_use]
+    pub fn allow_only(mut self, transports: &[Transport]) -> Self {
+        self.forbidden |= !transports.iter().fold(0, |all, &one| all | bit(one));
+        self
+    }
+
+    /// Forbids loopback, private, link-local, multicast and reserved addresses, also inside an
+    /// IPv6 address, and names under `localhost` and `local`.
+    ///
+    /// Native backends also apply it to what a name resolves to. A browser does not tell that.
+    #[must_use]
+    pub fn refuse_private(mut self) -> Self {
+        self.refuses_private = true;
+        self
+    }
+
+    /// Whether `transport` is allowed at all.
+    pub fn allows(&self, transport: Transport) -> bool {
+        self.decide(transport, false).is_ok()
+    }
+
+    /// Whether `address` may be dialled, as far as can be told without a look-up.
+    pub fn check(&self, address: &Address) -> Result<(), ConnectError> {
+        let private = match address.host() {
+            Host::Ip(ip) => is_private(*ip),
+            Host::Name(name, _) => name.is_under("localhost") || name.is_under("local"),
+        };
+        self.decide(address.transport(), private)
+    }
+
+    /// Whether `ip`, which a name resolved to, may be dialled.
+    pub fn check_resolved(&self, transport: Transport, ip: IpAddr) -> Result<(), ConnectError> {
+        self.decide(transport, is_private(ip))
+    }
+
+    fn decide(&self, transport: Transport, private: bool) -> Result<(), ConnectError> {
+        let cause = if self.forbidden & bit(transport) != 0 {
+            ["the policy forbids ", transport.as_str()].concat()
+        } else if private && self.refuses_private {
+            "the policy forbids private and loopback addresses".into()
+        } else {
+            return Ok(());
+        };
+        Err(ConnectError::new(ConnectErrorKind::Forbidden, cause))
+    }
+}
+
+fn is_private(ip: IpAddr) -> bool {
+    let ip = match ip {
+        IpAddr::V4(ip) => ip,
+        IpAddr::V6(ip) => match ip.segments() {
+            // These lead to the IPv4 address inside: compatible (which covers `::` and `::1`),
+            // mapped, NAT64 and 6to4.
+            [0, 0, 0, 0, 0, 0 | 0xffff, high, low]
+            | [0x64, 0xff9b, 0, 0, 0, 0, high, low]
+            | [0x2002, high, low, ..] => Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)),
+            // Only 2000::/3 is global unicast.
+            [first, ..] => return !(0x2000..0x4000).contains(&first),
+        },
+    };
+    matches!(
+        ip.octets(),
+        [0 | 10 | 127 | 224..=255, ..]
+            | [100, 64..=127, ..]
+            | [169, 254, ..]
+            | [172, 16..=31, ..]
+            | [192, 0, 0, _]
+            | [192, 168, ..]
+            | [198, 18..=19, ..]
+    )
+}

@@ -1,0 +1,98 @@
+//! A byte stream: a TCP or WebSocket connection, or a substream.
+
+pub(crate) mod error;
+#[cfg(feature = "std")]
+pub(crate) mod io;
+pub(crate) mod status;
+pub(crate) mod wait;
+
+use alloc::boxed::Box;
+use core::task::{Context, Poll};
+
+use crate::{ConsumeError, Ended, ReadBuffer, SendError, Status};
+
+/// A reliable, ordered byte stream with bounded buffers, half-close and a reset state.
+///
+/// Only [`poll_update`](Self::poll_update) moves bytes, so **nothing is sent or received unless
+/// the stream is polled**. The futures of [`StreamExt`](crate::StreamExt) do that. No sequence of
+/// calls panics.
+///
+/// Dropping a stream before [`close_send`](Self::close_send) has flushed resets it, so that the
+/// peer cannot take a cut-off message for a whole one (rule 14).
+pub trait Stream {
+    /// Does pending I/O in both directions, and is ready when something visible has changed.
+    ///
+    /// After `Pending`, the latest waker is woken when there is work, also if a call on this
+    /// stream creates it. Once nothing more can change this gives [`Ended`] at once, though the
+    /// read buffer may still hold bytes.
+    fn poll_update(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Ended>>;
+
+    /// Each direction's state and capacity, and the reset if there is one.
+    fn status(&self) -> Status<'_>;
+
+    /// Whether the peer learns of [`close_send`](Self::close_send). On WebSocket it does not.
+    fn signals_half_close(&self) -> bool;
+
+    /// The unread bytes, in one piece, or how the input ended once there are none.
+    fn read_buffer(&self) -> ReadBuffer<'_>;
+
+    /// Removes `bytes` from the front of the read buffer. If it holds fewer, nothing changes.
+    fn consume(&mut self, bytes: usize) -> Result<(), ConsumeError>;
+
+    /// The most that [`send`](Self::send) accepts now. Zero unless the sending side is open.
+    fn writable_bytes(&self) -> usize;
+
+    /// Queues all of `data`, or none of it. Empty data is a no-op in every state.
+    fn send(&mut self, data: &[u8]) -> Result<(), SendError>;
+
+    /// Refuses further sends. Polling then flushes what was accepted, and signals the end.
+    /// Reading goes on. Repeating it is harmless.
+    fn close_send(&mut self);
+
+    /// Like [`close_send`](Self::close_send), and also discards all input, present and future.
+    /// Polling then ends the stream in order, on every transport.
+    fn begin_close(&mut self);
+
+    /// Aborts the stream at once, and discards both buffers. It does nothing to a finished stream.
+    fn reset(&mut self);
+}
+
+macro_rules! forward_stream {
+    ($pointer:ty) => {
+        impl<S: Stream + ?Sized> Stream for $pointer {
+            fn poll_update(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Ended>> {
+                S::poll_update(self, cx)
+            }
+            fn status(&self) -> Status<'_> {
+                S::status(self)
+            }
+            fn signals_half_close(&self) -> bool {
+                S::signals_half_close(self)
+            }
+            fn read_buffer(&self) -> ReadBuffer<'_> {
+                S::read_buffer(self)
+            }
+            fn consume(&mut self, bytes: usize) -> Result<(), ConsumeError> {
+                S::consume(self, bytes)
+            }
+            fn writable_bytes(&self) -> usize {
+                S::writable_bytes(self)
+            }
+            fn send(&mut self, data: &[u8]) -> Result<(), SendError> {
+                S::send(self, data)
+            }
+            fn close_send(&mut self) {
+                S::close_send(self);
+            }
+            fn begin_close(&mut self) {
+                S::begin_close(self);
+            }
+            fn reset(&mut self) {
+                S::reset(self);
+            }
+        }
+    };
+}
+
+forward_stream!(&mut S);
+forward_stream!(Box<S>);

@@ -1,0 +1,241 @@
+//! Named futures that wait for a condition on a stream.
+
+use core::{
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
+
+use crate::{Ended, ReadError, ReceiveState, Reset, ResetKind, SendError, SendState, Stream};
+
+/// Named futures for every [`Stream`].
+///
+/// While one waits, it drives both directions. One whose condition already holds does no I/O,
+/// which is what gathers small sends into one write: end a run of sends with
+/// [`flush`](Self::flush), or with a wait for the reply.
+pub trait StreamExt: Stream {
+    /// Waits until at least `bytes` are unread, and gives all that are, without consuming them.
+    ///
+    /// It gives `None` at a clean end with nothing unread. It fails if the input ends part of the
+    /// way, or if `bytes` is above the buffer's capacity. It is cancel-safe.
+    fn fill(&mut self, bytes: usize) -> Fill<'_, Self> {
+        Fill(Some(self), bytes)
+    }
+
+    /// Waits until [`send`](Stream::send) accepts `bytes`, and gives all the room that there is.
+    ///
+    /// It fails if the sending side is not open, or if `bytes` is above the buffer's capacity. It
+    /// is cancel-safe.
+    fn writable(&mut self, bytes: usize) -> Writable<'_, Self> {
+        Writable(self, bytes)
+    }
+
+    /// Queues all of `data`, of any length, as room appears. It does not flush the last of it.
+    ///
+    /// It never consumes, so a peer that replies before it reads on can deadlock a long send. It
+    /// is cancel-safe: `data` always holds what has not been accepted.
+    fn send_from<'a, 'data>(&'a mut self, data: &'a mut &'data [u8]) -> SendFrom<'a, 'data, Self> {
+        SendFrom(self, data)
+    }
+
+    /// Waits until the system has taken every accepted byte and, after
+    /// [`close_send`](Stream::close_send), the end too. That does not mean delivered.
+    ///
+    /// It fails on a reset, and if the peer stopped with bytes unsent. It is cancel-safe.
+    fn flush(&mut self) -> Flush<'_, Self> {
+        Flush(self)
+    }
+
+    /// Ends both directions in order: flushes, signals the end, discards input, and waits for the
+    /// peer's end. The peer decides how long that takes, so bound it with
+    /// [`timeout`](crate::ClockExt::timeout).
+    ///
+    /// It fails as [`flush`](Self::flush) does. It is cancel-safe: once polled, the stream stays
+    /// closing, and another `close` goes on from there.
+    fn close(&mut self) -> Close<'_, Self> {
+        Close(self)
+    }
+
+    /// Waits for any visible change: [`poll_update`](Stream::poll_update) as a future.
+    ///
+    /// It is cancel-safe. Look at the stream before each call, as a change is reported once.
+    fn update(&mut self) -> Update<'_, Self> {
+        Update(self)
+    }
+}
+
+impl<S: Stream + ?Sized> StreamExt for S {}
+
+/// Drives `stream` until `check` has an answer.
+pub(super) fn poll_until<S: Stream + ?Sized, T, E: From<Reset>>(
+    stream: &mut S,
+    cx: &mut Context<'_>,
+    mut check: impl FnMut(&mut S) -> Poll<Result<T, E>>,
+) -> Poll<Result<T, E>> {
+    let mut ended = None;
+    loop {
+        if let Poll::Ready(answer) = check(stream) {
+            return Poll::Ready(answer);
+        }
+        // Only a faulty backend ends with a status that decides nothing. Do not spin on it.
+        let reason = match ended {
+            None => {
+                ended = ready!(stream.poll_update(cx)).err();
+                continue;
+            }
+            Some(Ended::Reset(reset)) => reset,
+            Some(Ended::Finished) => Reset::new(ResetKind::Io, "the stream ended while open"),
+        };
+        return Poll::Ready(Err(reason.into()));
+    }
+}
+
+/// Ready with `true` when `wanted` bytes are unread, and with `false` at a clean end.
+pub(super) fn check_filled<S: Stream + ?Sized>(
+    stream: &S,
+    wanted: usize,
+) -> Poll<Result<bool, ReadError>> {
+    let available = stream.read_buffer().bytes().len();
+    if available >= wanted {
+        return Poll::Ready(Ok(true));
+    }
+    let status = stream.status();
+    let capacity = status.read_capacity;
+    Poll::Ready(match status.receive {
+        _ if wanted > capacity => Err(ReadError::AboveCapacity { wanted, capacity }),
+        ReceiveState::Open => return Poll::Pending,
+        ReceiveState::Discarding => Err(ReadError::Discarding),
+        ReceiveState::Closing => Err(ReadError::CutOff { wanted, available }),
+        ReceiveState::Closed => Ok(false),
+        ReceiveState::Resetting | ReceiveState::Reset => Err(status.reason().into()),
+    })
+}
+
+pub(super) fn check_writable<S: Stream + ?Sized>(
+    stream: &S,
+    wanted: usize,
+) -> Poll<Result<usize, SendError>> {
+    let writable = stream.writable_bytes();
+    if writable >= wanted.max(1) {
+        return Poll::Ready(Ok(writable));
+    }
+    let status = stream.status();
+    status.check_send()?;
+    let capacity = status.send_capacity;
+    match wanted {
+        0 => Poll::Ready(Ok(0)),
+        _ if wanted > capacity => Poll::Ready(Err(SendError::AboveCapacity { wanted, capacity })),
+        _ => Poll::Pending,
+    }
+}
+
+pub(super) fn check_flushed<S: Stream + ?Sized>(stream: &S) -> Poll<Result<(), SendError>> {
+    let status = stream.status();
+    match (status.send, status.unflushed) {
+        (SendState::Closing, _) | (SendState::Open, 1..) => Poll::Pending,
+        (SendState::Reset, _) | (SendState::Stopped, 1..) => Poll::Ready(status.check_send()),
+        _ => Poll::Ready(Ok(())),
+    }
+}
+
+/// See [`StreamExt::fill`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless polled"]
+pub struct Fill<'a, S: ?Sized>(Option<&'a mut S>, usize);
+
+impl<'a, S: Stream + ?Sized> Future for Fill<'a, S> {
+    type Output = Result<Option<&'a [u8]>, ReadError>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let wanted = self.1;
+        // The output takes the borrow with it, so afterwards this future is fused.
+        let Some(stream) = &mut self.0 else {
+            return Poll::Pending;
+        };
+        let filled = ready!(poll_until(*stream, cx, |s| check_filled(s, wanted)))?;
+        let stream = self.0.take().filter(|_| filled);
+        Poll::Ready(Ok(stream.map(|stream| S::read_buffer(stream).bytes())))
+    }
+}
+
+/// See [`StreamExt::writable`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless polled"]
+pub struct Writable<'a, S: ?Sized>(&'a mut S, usize);
+
+impl<S: Stream + ?Sized> Future for Writable<'_, S> {
+    type Output = Result<usize, SendError>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let wanted = self.1;
+        poll_until(self.0, cx, |stream| check_writable(stream, wanted))
+    }
+}
+
+/// See [`StreamExt::send_from`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless polled"]
+pub struct SendFrom<'a, 'data, S: ?Sized>(&'a mut S, &'a mut &'data [u8]);
+
+impl<S: Stream + ?Sized> Future for SendFrom<'_, '_, S> {
+    type Output = Result<(), SendError>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let Self(stream, data) = self.get_mut();
+        poll_until(*stream, cx, |stream| {
+            while !data.is_empty() {
+                let room = ready!(check_writable(stream, 1))?;
+                let (now, later) = data.split_at(room.min(data.len()));
+                stream.send(now)?;
+                **data = later;
+            }
+            Poll::Ready(Ok(()))
+        })
+    }
+}
+
+/// See [`StreamExt::flush`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless polled"]
+pub struct Flush<'a, S: ?Sized>(&'a mut S);
+
+impl<S: Stream + ?Sized> Future for Flush<'_, S> {
+    type Output = Result<(), SendError>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        poll_until(self.0, cx, |stream| check_flushed(stream))
+    }
+}
+
+/// See [`StreamExt::close`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless polled"]
+pub struct Close<'a, S: ?Sized>(&'a mut S);
+
+impl<S: Stream + ?Sized> Future for Close<'_, S> {
+    type Output = Result<(), SendError>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.0.begin_close();
+        poll_until(self.0, cx, |stream| {
+            let status = stream.status();
+            if status.finished || status.send == SendState::Reset {
+                check_flushed(stream)
+            } else {
+                Poll::Pending
+            }
+        })
+    }
+}
+
+/// See [`StreamExt::update`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless polled"]
+pub struct Update<'a, S: ?Sized>(&'a mut S);
+
+impl<S: Stream + ?Sized> Future for Update<'_, S> {
+    type Output = Result<(), Ended>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.0.poll_update(cx)
+    }
+}

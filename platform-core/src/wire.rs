@@ -1,0 +1,161 @@
+//! The layer that a backend writes for each transport.
+//!
+//! A [`Wire`] moves bytes, and knows nothing of limits or states. [`Buffered`] makes a
+//! [`Stream`](crate::Stream) of it, and holds the contract's rules for every backend.
+
+mod buffer;
+mod buffered;
+mod inbox;
+
+use alloc::boxed::Box;
+use core::task::{Context, Poll};
+
+pub use buffered::Buffered;
+pub use inbox::{Chunk, Inbox};
+
+use crate::Reset;
+
+/// What a call to [`Wire::poll_receive`] found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Received {
+    /// The wire made progress, normally by putting bytes in the inbox. Ask again.
+    Data,
+    /// The peer has ended its sending side cleanly, and every byte has been given.
+    End,
+}
+
+/// Why a wire can send no more.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SendFailure {
+    /// The peer will take no more, and reading goes on.
+    #[error("the peer takes no more data")]
+    Stopped,
+    /// The transport failed.
+    #[error(transparent)]
+    Reset(#[from] Reset),
+}
+
+/// One transport, as [`Buffered`] needs it.
+///
+/// Each `poll_*` method does bounded work, and returns `Pending` only once it has arranged to
+/// wake the latest waker. Dropping a wire frees all that it holds.
+///
+/// What follows a [`Reset`] from a wire depends on its kind:
+///
+/// - `Peer`, `Io` and `ConnectionLost` say that the transport is dead already, so it is never
+///   aborted. If a sending method gave the reset, only `poll_receive` is called from then on. It
+///   must give what had arrived, and then the reset. It gives [`Received::End`] only if the peer's
+///   clean end provably came first.
+/// - Any other kind is a verdict of this side. The wire is aborted, and then dropped.
+pub trait Wire {
+    /// Whether [`poll_end_send`](Self::poll_end_send) tells the peer. It is asked once.
+    fn signals_half_close(&self) -> bool;
+
+    /// Moves bytes that have arrived into `inbox`, which has room for at least one.
+    ///
+    /// It is not called while the read buffer is full, nor again after an end or an error.
+    fn poll_receive(
+        &mut self,
+        cx: &mut Context<'_>,
+        inbox: &mut Inbox<'_>,
+    ) -> Poll<Result<Received, Reset>>;
+
+    /// Takes at least one byte from the front of `data`, and says how many.
+    ///
+    /// `data` is all that is queued, and is never empty.
+    fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>>;
+
+    /// The bytes that `poll_send` took and that still wait in user space. They count against the
+    /// send bound. Whenever this falls, the waker given to `poll_flush` must be woken.
+    fn unflushed(&self) -> usize {
+        0
+    }
+
+    /// Hands on what the wire holds, control frames included. It is ready when it holds nothing.
+    ///
+    /// It is called in every update, after `poll_receive`, until sending is reset. So this is
+    /// also where an idle wire reports a stop or a reset.
+    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        let _ = cx;
+        Poll::Ready(Ok(()))
+    }
+
+    /// Signals the end of the sending side, and is ready once that signal has left.
+    ///
+    /// It is called after the last byte is flushed, until it is ready.
+    fn poll_end_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>>;
+
+    /// Tells the peer that both directions are over, as a WebSocket Close does.
+    ///
+    /// It is called when sending has ended and the caller wants no more input: until it is ready
+    /// or the peer's end arrives, or just once if the stream is being dropped.
+    fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        let _ = cx;
+        Poll::Ready(Ok(()))
+    }
+
+    /// Settles what is owed once both directions have ended, such as the answer to a Close or an
+    /// acknowledgement. When it is ready the stream is finished, and the wire is dropped.
+    fn poll_finish(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>> {
+        let _ = cx;
+        Poll::Ready(Ok(()))
+    }
+
+    /// Resets the transport, so that the peer cannot see a clean end.
+    ///
+    /// It is called at most once, and the wire is dropped straight after.
+    fn abort(&mut self, reason: &Reset);
+
+    /// Takes the place of [`abort`](Self::abort) when the stream is dropped with its sending side
+    /// unfinished. Only a transport whose caller does its own closing sends `unsent` instead.
+    fn abandon(&mut self, unsent: &[u8]) {
+        let _ = unsent;
+        self.abort(&Reset::local());
+    }
+}
+
+impl<W: Wire + ?Sized> Wire for Box<W> {
+    fn signals_half_close(&self) -> bool {
+        W::signals_half_close(self)
+    }
+
+    fn poll_receive(
+        &mut self,
+        cx: &mut Context<'_>,
+        inbox: &mut Inbox<'_>,
+    ) -> Poll<Result<Received, Reset>> {
+        W::poll_receive(self, cx, inbox)
+    }
+
+    fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
+        W::poll_send(self, cx, data)
+    }
+
+    fn unflushed(&self) -> usize {
+        W::unflushed(self)
+    }
+
+    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        W::poll_flush(self, cx)
+    }
+
+    fn poll_end_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        W::poll_end_send(self, cx)
+    }
+
+    fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        W::poll_close(self, cx)
+    }
+
+    fn poll_finish(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>> {
+        W::poll_finish(self, cx)
+    }
+
+    fn abort(&mut self, reason: &Reset) {
+        W::abort(self, reason);
+    }
+
+    fn abandon(&mut self, unsent: &[u8]) {
+        W::abandon(self, unsent);
+    }
+}

@@ -1,0 +1,107 @@
+//! A contiguous queue of bytes that holds no memory while it is empty.
+
+use alloc::vec::Vec;
+
+/// `storage[start..end]` is queued. All of `storage` is initialised, so that a socket can read
+/// into it without `unsafe`.
+#[derive(Default)]
+pub(super) struct Buffer {
+    storage: Vec<u8>,
+    start: usize,
+    end: usize,
+}
+
+impl Buffer {
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.storage[self.start..self.end]
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.end - self.start
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.start == self.end
+    }
+
+    /// Space for `length` more bytes, which [`commit`](Self::commit) adds to the queue.
+    pub(super) fn spare(&mut self, length: usize) -> &mut [u8] {
+        if self.storage.is_empty() {
+            self.storage = pool::take();
+        }
+        // Moving only when that frees as much as it copies keeps the cost linear, and the storage
+        // within twice the limit.
+        if self.end + length > self.storage.len() && self.start >= self.len() {
+            self.storage.copy_within(self.start..self.end, 0);
+            self.end -= self.start;
+            self.start = 0;
+        }
+        if self.end + length > self.storage.len() {
+            self.storage.resize(self.end + length, 0);
+        }
+        &mut self.storage[self.end..][..length]
+    }
+
+    pub(super) fn commit(&mut self, length: usize) {
+        self.end += length;
+    }
+
+    pub(super) fn push(&mut self, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            self.spare(bytes.len()).copy_from_slice(bytes);
+            self.commit(bytes.len());
+        }
+    }
+
+    /// Removes `length` bytes from the front, and lets the memory go if none are left.
+    pub(super) fn advance(&mut self, length: usize) {
+        self.start += length;
+        if self.is_empty() && !self.storage.is_empty() {
+            pool::give(core::mem::take(self).storage);
+        }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.advance(self.len());
+    }
+}
+
+/// A few spare buffers per thread, so that a busy stream neither allocates nor zeroes.
+#[cfg(feature = "std")]
+mod pool {
+    use alloc::vec::Vec;
+    use core::cell::RefCell;
+
+    const MAX_BUFFERS: usize = 4;
+    const MAX_CAPACITY: usize = 512 * 1024;
+
+    std::thread_local! {
+        static POOL: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
+    }
+
+    // `try_with`, because a stream may be dropped while its thread ends.
+    pub(super) fn take() -> Vec<u8> {
+        let spare = POOL.try_with(|pool| pool.borrow_mut().pop());
+        spare.ok().flatten().unwrap_or_default()
+    }
+
+    pub(super) fn give(storage: Vec<u8>) {
+        let _ = POOL.try_with(|pool| {
+            let mut pool = pool.borrow_mut();
+            if pool.len() < MAX_BUFFERS && storage.capacity() <= MAX_CAPACITY {
+                pool.push(storage);
+            }
+        });
+    }
+}
+
+#[cfg(not(feature = "std"))]
+mod pool {
+    use alloc::vec::Vec;
+
+    pub(super) fn take() -> Vec<u8> {
+        Vec::new()
+    }
+
+    pub(super) fn give(_: Vec<u8>) {}
+}

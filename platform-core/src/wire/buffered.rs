@@ -1,0 +1,427 @@
+//! The one stream state machine (rules 1 to 15).
+
+use core::{
+    fmt,
+    task::{Context, Poll, Waker},
+};
+
+use super::{Received, SendFailure, Wire, buffer::Buffer, inbox::ReadQueue};
+use crate::{
+    ConsumeError, Ended, Limits, ReadBuffer, ReceiveState, Reset, ResetKind, SendError, SendState,
+    Status, Stream,
+};
+
+/// Updates that may be ready in a row before one yields, so that a loop over a stream that is
+/// always ready lets other tasks run.
+const READY_STREAK: u8 = 32;
+/// Calls of `poll_send`, or of `poll_receive`, in one update.
+const CALLS_PER_UPDATE: usize = 16;
+
+/// Makes a [`Stream`] of a [`Wire`], with every rule of the contract.
+pub struct Buffered<W: Wire> {
+    /// `None` once both directions have ended, which is why nothing can touch it afterwards.
+    wire: Option<W>,
+    signals_half_close: bool,
+    reset: Option<Reset>,
+
+    input: Input,
+    unread: ReadQueue,
+    read_capacity: usize,
+
+    output: SendState,
+    queued: Buffer,
+    /// `queued`, plus what the wire holds. It stops falling when sending fails.
+    unflushed: usize,
+    send_capacity: usize,
+
+    /// The task that the last update left waiting.
+    parked: Option<Waker>,
+    ready_streak: u8,
+    receive_is_due: bool,
+}
+
+/// What the wire's receiving side is doing, whatever is still unread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Input {
+    Open,
+    /// The caller wants no more, and `poll_close` has yet to say so.
+    Unwanted,
+    /// The caller wants no more, and only the peer's end is awaited.
+    Declined,
+    Ended,
+    Failed,
+}
+
+/// All that a caller can see and an update can change.
+#[derive(PartialEq, Eq)]
+struct Sight(ReceiveState, usize, SendState, usize, bool);
+
+impl<W: Wire> Buffered<W> {
+    /// An open stream on `wire`, with the buffer sizes of `limits`.
+    pub fn new(wire: W, limits: &Limits) -> Self {
+        Self {
+            signals_half_close: wire.signals_half_close(),
+            wire: Some(wire),
+            reset: None,
+            input: Input::Open,
+            unread: ReadQueue::default(),
+            read_capacity: limits.read_buffer(),
+            output: SendState::Open,
+            queued: Buffer::default(),
+            unflushed: 0,
+            send_capacity: limits.send_buffer(),
+            parked: None,
+            ready_streak: 0,
+            receive_is_due: false,
+        }
+    }
+
+    fn receive_state(&self) -> ReceiveState {
+        match (self.input, self.unread.len()) {
+            (Input::Unwanted | Input::Declined, _) => ReceiveState::Discarding,
+            (Input::Open, _) => ReceiveState::Open,
+            _ if self.unread.has_hidden() => ReceiveState::Open,
+            (Input::Ended, 0) => ReceiveState::Closed,
+            (Input::Ended, _) => ReceiveState::Closing,
+            (Input::Failed, 0) => ReceiveState::Reset,
+            (Input::Failed, _) => ReceiveState::Resetting,
+        }
+    }
+
+    fn sight(&self) -> Sight {
+        Sight(
+            self.receive_state(),
+            self.unread.visible().len(),
+            self.output,
+            self.unflushed,
+            self.wire.is_some(),
+        )
+    }
+
+    fn is_receiving(&self) -> bool {
+        !matches!(self.input, Input::Ended | Input::Failed)
+    }
+
+    fn is_sending(&self) -> bool {
+        matches!(self.output, SendState::Open | SendState::Closing)
+    }
+
+    fn is_finished(&self) -> bool {
+        self.wire.is_none() && self.reset.is_none()
+    }
+
+    fn wake(&mut self) {
+        if let Some(waker) = self.parked.take() {
+            waker.wake();
+        }
+    }
+
+    fn drive(&mut self, cx: &mut Context<'_>) {
+        let unflushed = self.unflushed;
+        self.drive_send(cx);
+        // A read straight after a write seldom finds anything, and the caller is about to poll
+        // again. Skipping every other one saves a system call per round trip.
+        self.receive_is_due = self.unflushed < unflushed && !self.receive_is_due;
+        if !self.receive_is_due {
+            self.drive_receive(cx);
+        }
+        self.unread.reveal(self.read_capacity);
+        if let Err(failure) = self.drive_ending(cx) {
+            self.fail_send(failure);
+        }
+        if self.output == SendState::Reset && !self.is_receiving() {
+            self.wire = None;
+        }
+    }
+
+    fn drive_send(&mut self, cx: &mut Context<'_>) {
+        for _ in 0..CALLS_PER_UPDATE {
+            let (Some(wire), false) = (&mut self.wire, self.queued.is_empty()) else {
+                return;
+            };
+            match wire.poll_send(cx, self.queued.bytes()) {
+                Poll::Pending => return,
+                Poll::Ready(Ok(taken)) if (1..=self.queued.len()).contains(&taken) => {
+                    self.queued.advance(taken);
+                    self.return_credit();
+                }
+                Poll::Ready(Ok(_)) => {
+                    let cause = "the transport miscounted what it sent";
+                    return self.abort(Reset::new(ResetKind::Io, cause));
+                }
+                Poll::Ready(Err(failure)) => return self.fail_send(failure),
+            }
+        }
+        if !self.queued.is_empty() {
+            cx.waker().wake_by_ref();
+        }
+    }
+
+    /// Credit only ever grows here, whatever the wire claims to hold (rule 6).
+    fn return_credit(&mut self) {
+        if let (Some(wire), true) = (&self.wire, self.is_sending()) {
+            let waiting = self.queued.len().saturating_add(wire.unflushed());
+            self.unflushed = self.unflushed.min(waiting);
+        }
+    }
+
+    /// Stops at the first bytes, so that a caller who takes them all never causes a copy.
+    fn drive_receive(&mut self, cx: &mut Context<'_>) {
+        for _ in 0..CALLS_PER_UPDATE {
+            // What is already here but hidden is this update's news.
+            let wanted = self.unread.len() < self.read_capacity && !self.unread.has_hidden();
+            let (true, Some(wire)) = (wanted && self.is_receiving(), &mut self.wire) else {
+                return;
+            };
+            let result = wire.poll_receive(cx, &mut self.unread.inbox(self.read_capacity));
+            if self.input != Input::Open {
+                self.unread.clear();
+            }
+            match result {
+                Poll::Pending => return,
+                Poll::Ready(Ok(Received::Data)) => {}
+                Poll::Ready(Ok(Received::End)) => self.input = Input::Ended,
+                Poll::Ready(Err(reset)) => {
+                    self.input = Input::Failed;
+                    self.fail(reset);
+                }
+            }
+        }
+        cx.waker().wake_by_ref();
+    }
+
+    /// Flushes, and then takes each step towards the end that has become due.
+    fn drive_ending(&mut self, cx: &mut Context<'_>) -> Result<(), SendFailure> {
+        let (Some(wire), None) = (&mut self.wire, &self.reset) else {
+            return Ok(());
+        };
+        let flushed = wire.poll_flush(cx);
+        self.return_credit();
+        match flushed {
+            Poll::Ready(Err(SendFailure::Stopped)) => self.stop_sending(),
+            Poll::Ready(Err(reset)) => return Err(reset),
+            _ => {}
+        }
+
+        let drained = flushed.is_ready() && self.unflushed == 0;
+        if let (Some(wire), SendState::Closing, true) = (&mut self.wire, self.output, drained) {
+            match wire.poll_end_send(cx) {
+                Poll::Pending => {}
+                Poll::Ready(Ok(())) => self.output = SendState::Closed,
+                Poll::Ready(Err(SendFailure::Stopped)) => self.stop_sending(),
+                Poll::Ready(Err(reset)) => return Err(reset),
+            }
+        }
+
+        let (false, Some(wire)) = (self.is_sending(), &mut self.wire) else {
+            return Ok(());
+        };
+        match self.input {
+            Input::Unwanted => {
+                if let Poll::Ready(result) = wire.poll_close(cx) {
+                    self.input = Input::Declined;
+                    return result;
+                }
+            }
+            Input::Ended => {
+                if wire.poll_finish(cx)?.is_ready() {
+                    self.wire = None;
+                }
+            }
+            Input::Open | Input::Declined | Input::Failed => {}
+        }
+        Ok(())
+    }
+
+    fn stop_sending(&mut self) {
+        if self.is_sending() {
+            self.output = SendState::Stopped;
+            self.queued.clear();
+        }
+    }
+
+    fn fail_send(&mut self, failure: SendFailure) {
+        match failure {
+            SendFailure::Stopped => self.stop_sending(),
+            SendFailure::Reset(reset) => self.fail(reset),
+        }
+    }
+
+    /// Applies a reset from the wire or the caller (rules 13 and 15).
+    fn fail(&mut self, reset: Reset) {
+        match reset.kind() {
+            // The transport is dead already, but what it had received is still worth reading.
+            ResetKind::Peer | ResetKind::Io | ResetKind::ConnectionLost => self.record(reset),
+            ResetKind::Protocol | ResetKind::TimedOut => self.abort(reset),
+            ResetKind::Local | ResetKind::Overflow => {
+                // A second reset takes back no clean end that the caller has read up to.
+                if self.reset.is_none() || self.unread.len() > 0 {
+                    self.input = Input::Failed;
+                }
+                self.unread.clear();
+                self.abort(reset);
+            }
+        }
+    }
+
+    fn abort(&mut self, reset: Reset) {
+        if let (Some(mut wire), None) = (self.wire.take(), &self.reset) {
+            wire.abort(&reset);
+        }
+        if self.is_receiving() {
+            self.input = Input::Failed;
+        }
+        self.record(reset);
+    }
+
+    fn record(&mut self, reset: Reset) {
+        self.reset.get_or_insert(reset);
+        self.output = SendState::Reset;
+        self.queued.clear();
+    }
+}
+
+impl<W: Wire> Stream for Buffered<W> {
+    fn poll_update(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Ended>> {
+        if self.wire.is_none() && !self.unread.has_hidden() {
+            self.parked = None;
+            return Poll::Ready(Err(self
+                .reset
+                .clone()
+                .map_or(Ended::Finished, Ended::Reset)));
+        }
+        if self.ready_streak == READY_STREAK {
+            cx.waker().wake_by_ref();
+        } else {
+            let before = self.sight();
+            self.drive(cx);
+            if self.sight() != before {
+                self.ready_streak += 1;
+                self.parked = None;
+                return Poll::Ready(Ok(()));
+            }
+        }
+        self.ready_streak = 0;
+        match &mut self.parked {
+            Some(waker) => waker.clone_from(cx.waker()),
+            None => self.parked = Some(cx.waker().clone()),
+        }
+        Poll::Pending
+    }
+
+    fn status(&self) -> Status<'_> {
+        Status {
+            receive: self.receive_state(),
+            send: self.output,
+            read_capacity: self.read_capacity,
+            send_capacity: self.send_capacity,
+            unflushed: self.unflushed,
+            reset: self.reset.as_ref(),
+            finished: self.is_finished(),
+        }
+    }
+
+    fn signals_half_close(&self) -> bool {
+        self.signals_half_close
+    }
+
+    fn read_buffer(&self) -> ReadBuffer<'_> {
+        match (self.receive_state(), &self.reset) {
+            (ReceiveState::Closed, _) => ReadBuffer::Closed,
+            (ReceiveState::Reset, Some(reset)) => ReadBuffer::Reset(reset),
+            _ => ReadBuffer::Open(self.unread.visible()),
+        }
+    }
+
+    fn consume(&mut self, wanted: usize) -> Result<(), ConsumeError> {
+        let available = self.unread.visible().len();
+        if wanted > available {
+            return Err(ConsumeError { wanted, available });
+        }
+        if wanted > 0 {
+            self.unread.consume(wanted);
+            // With room in the buffer, the last update had left its waker with the wire.
+            if available == self.read_capacity {
+                self.wake();
+            }
+        }
+        Ok(())
+    }
+
+    fn writable_bytes(&self) -> usize {
+        match self.output {
+            SendState::Open => self.send_capacity - self.unflushed,
+            _ => 0,
+        }
+    }
+
+    fn send(&mut self, data: &[u8]) -> Result<(), SendError> {
+        let (wanted, writable) = (data.len(), self.writable_bytes());
+        if wanted > writable {
+            self.status().check_send()?;
+            return Err(SendError::NoRoom { wanted, writable });
+        }
+        if wanted > 0 {
+            self.queued.push(data);
+            self.unflushed += wanted;
+            self.wake();
+        }
+        Ok(())
+    }
+
+    fn close_send(&mut self) {
+        if self.output == SendState::Open {
+            self.output = SendState::Closing;
+            self.wake();
+        }
+    }
+
+    fn begin_close(&mut self) {
+        self.close_send();
+        if self.input == Input::Open || self.unread.len() > 0 {
+            self.unread.clear();
+            self.wake();
+        }
+        if self.input == Input::Open {
+            self.input = Input::Unwanted;
+        }
+    }
+
+    fn reset(&mut self) {
+        if !self.is_finished() {
+            self.fail(Reset::local());
+            self.wake();
+        }
+    }
+}
+
+/// Rule 14.
+impl<W: Wire> Drop for Buffered<W> {
+    fn drop(&mut self) {
+        let (Some(wire), None) = (&mut self.wire, &self.reset) else {
+            return;
+        };
+        let cx = &mut Context::from_waker(Waker::noop());
+        let ended = match (self.output, self.unflushed) {
+            (SendState::Closing, 0) => wire.poll_end_send(cx),
+            (SendState::Open | SendState::Closing, _) => Poll::Pending,
+            _ => Poll::Ready(Ok(())),
+        };
+        match (ended, self.input) {
+            (Poll::Pending, _) => wire.abandon(self.queued.bytes()),
+            (Poll::Ready(Err(SendFailure::Reset(reset))), _) => self.fail(reset),
+            (_, Input::Open | Input::Unwanted) => drop(wire.poll_close(cx)),
+            (_, Input::Ended) => drop(wire.poll_finish(cx)),
+            (_, Input::Declined | Input::Failed) => {}
+        }
+    }
+}
+
+impl<W: Wire> fmt::Debug for Buffered<W> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Buffered")
+            .field("status", &self.status())
+            .field("unread", &self.unread.visible().len())
+            .finish_non_exhaustive()
+    }
+}

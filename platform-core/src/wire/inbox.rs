@@ -1,0 +1,183 @@
+//! The read buffer: how a wire fills it, and how a stream shows it (rule 7).
+
+use alloc::vec::Vec;
+use core::{fmt, task::Poll};
+
+use super::buffer::Buffer;
+
+/// A large limit is approached by doubling from here, so that it costs nothing until it is used.
+const FIRST_READ: usize = 64 * 1024;
+
+/// Bytes that a wire owns, and gives away so that they need not be copied.
+#[derive(Debug)]
+pub struct Chunk(Owned);
+
+#[derive(Debug)]
+enum Owned {
+    Vec(Vec<u8>),
+    #[cfg(feature = "bytes")]
+    Bytes(bytes::Bytes),
+}
+
+impl Default for Chunk {
+    fn default() -> Self {
+        Vec::new().into()
+    }
+}
+
+impl From<Vec<u8>> for Chunk {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(Owned::Vec(bytes))
+    }
+}
+
+#[cfg(feature = "bytes")]
+impl From<bytes::Bytes> for Chunk {
+    fn from(bytes: bytes::Bytes) -> Self {
+        Self(Owned::Bytes(bytes))
+    }
+}
+
+impl AsRef<[u8]> for Chunk {
+    fn as_ref(&self) -> &[u8] {
+        match &self.0 {
+            Owned::Vec(bytes) => bytes,
+            #[cfg(feature = "bytes")]
+            Owned::Bytes(bytes) => bytes,
+        }
+    }
+}
+
+/// The unread bytes are `front` and then the rest of `chunk`. The caller sees the first `visible`
+/// of them, which lie wholly in `front` unless that is empty.
+#[derive(Default)]
+pub(super) struct ReadQueue {
+    front: Buffer,
+    chunk: Chunk,
+    chunk_start: usize,
+    visible: usize,
+}
+
+impl ReadQueue {
+    pub(super) fn visible(&self) -> &[u8] {
+        if self.front.is_empty() {
+            &self.chunk_rest()[..self.visible]
+        } else {
+            &self.front.bytes()[..self.visible]
+        }
+    }
+
+    /// All that is unread, visible or not.
+    pub(super) fn len(&self) -> usize {
+        self.front.len() + self.chunk_rest().len()
+    }
+
+    pub(super) fn has_hidden(&self) -> bool {
+        self.len() > self.visible
+    }
+
+    /// Shows as much as `limit` allows.
+    pub(super) fn reveal(&mut self, limit: usize) {
+        self.visible = self.len().min(limit);
+        if !self.front.is_empty() {
+            self.copy_from_chunk(self.visible.saturating_sub(self.front.len()));
+        }
+    }
+
+    /// Removes `length` of the visible bytes.
+    pub(super) fn consume(&mut self, length: usize) {
+        self.visible -= length;
+        if self.front.is_empty() {
+            self.advance_chunk(length);
+        } else {
+            self.front.advance(length);
+        }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.front.clear();
+        *self = Self::default();
+    }
+
+    pub(super) fn inbox(&mut self, limit: usize) -> Inbox<'_> {
+        Inbox { queue: self, limit }
+    }
+
+    fn chunk_rest(&self) -> &[u8] {
+        &self.chunk.as_ref()[self.chunk_start..]
+    }
+
+    fn advance_chunk(&mut self, length: usize) {
+        self.chunk_start += length;
+        if self.chunk_rest().is_empty() {
+            self.chunk = Chunk::default();
+            self.chunk_start = 0;
+        }
+    }
+
+    fn copy_from_chunk(&mut self, length: usize) {
+        let rest = &self.chunk.as_ref()[self.chunk_start..];
+        self.front.push(&rest[..length]);
+        self.advance_chunk(length);
+    }
+
+    /// Moves the whole chunk to `front`, so that more can be put behind it.
+    fn settle(&mut self) -> &mut Buffer {
+        self.copy_from_chunk(self.chunk_rest().len());
+        &mut self.front
+    }
+}
+
+/// Where a wire puts the bytes that have arrived.
+pub struct Inbox<'a> {
+    queue: &'a mut ReadQueue,
+    limit: usize,
+}
+
+impl Inbox<'_> {
+    /// How many more bytes the read buffer holds.
+    pub fn room(&self) -> usize {
+        self.limit.saturating_sub(self.queue.len())
+    }
+
+    /// Copies as much of `bytes` as there is room for, and says how much that was.
+    pub fn copy_from(&mut self, bytes: &[u8]) -> usize {
+        let length = bytes.len().min(self.room());
+        self.queue.settle().push(&bytes[..length]);
+        length
+    }
+
+    /// Lends free space to `read`, which says how much of it was filled.
+    ///
+    /// The space is empty only if [`room`](Self::room) is zero. It may hold another stream's old
+    /// bytes, so `read` must write all that it counts.
+    pub fn read_with<E>(
+        &mut self,
+        read: impl FnOnce(&mut [u8]) -> Poll<Result<usize, E>>,
+    ) -> Poll<Result<usize, E>> {
+        let length = self.room().min(FIRST_READ.max(self.queue.len()));
+        let front = self.queue.settle();
+        let result = read(front.spare(length)).map_ok(|filled| filled.min(length));
+        if let Poll::Ready(Ok(filled)) = result {
+            front.commit(filled);
+        }
+        // An idle stream keeps no buffer.
+        front.advance(0);
+        result
+    }
+
+    /// Takes a whole chunk, with no copy if nothing is unread.
+    ///
+    /// It may be larger than [`room`](Self::room). The caller then sees it a window at a time, and
+    /// the wire is not asked for more until there is room again.
+    pub fn hand_over(&mut self, chunk: impl Into<Chunk>) {
+        self.queue.settle();
+        self.queue.chunk = chunk.into();
+    }
+}
+
+impl fmt::Debug for Inbox<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Inbox").field("room", &self.room()).finish()
+    }
+}

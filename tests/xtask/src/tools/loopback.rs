@@ -33,6 +33,11 @@ impl Loopback {
         Self { namespace }
     }
 
+    /// The machine's own network, for a task that must reach beyond it.
+    pub(crate) fn host() -> Self {
+        Self { namespace: None }
+    }
+
     /// Whether this is a namespace of its own, whose interfaces a test may change.
     pub(crate) fn is_isolated(&self) -> bool {
         self.namespace.is_some()

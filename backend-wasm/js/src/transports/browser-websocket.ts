@@ -1,0 +1,84 @@
+// WebSocket in a browser. It can neither pause nor abort, and has no event for a drain.
+// `WebSocketStream` has that event, but can lose input and then show a clean end.
+
+import type { Socket, SocketEvents, Target } from '../transport.js';
+import { ABORTED, NORMAL, reportClose } from './close-code.js';
+import { bytesOf } from './message.js';
+import { sendQueue } from './send-queue.js';
+
+/** For how many milliseconds after progress a sender that lacks credit is served without timers. */
+const EAGER = 4;
+
+/** The longest wait, in milliseconds, between two looks at a stalled socket. */
+const SLOWEST = 100;
+
+export function connectWebSocket(target: Target, events: SocketEvents): Socket {
+  const socket = new WebSocket(target.url);
+  const queue = sendQueue(socket, events);
+  let opened = false;
+  let queued = 0;
+  let progressAt = 0;
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  let turns: MessageChannel | undefined;
+  let turnPending = false;
+
+  // Timers alone, at 4 ms for each send buffer, would cap the speed.
+  const poll = (): void => {
+    clearTimeout(timer);
+    const before = queued;
+    queued = queue.check();
+    if (!queued || !socket.onclose) return;
+    if (queued !== before) progressAt = performance.now();
+    const stalled = performance.now() - progressAt;
+    if (stalled > EAGER || queued * 2 < target.sendBuffer) {
+      timer = setTimeout(poll, Math.min(stalled, SLOWEST));
+    } else if (!turnPending) {
+      turnPending = true;
+      turns ??= new MessageChannel();
+      turns.port1.onmessage ??= () => {
+        turnPending = false;
+        poll();
+      };
+      turns.port2.postMessage(0);
+    }
+  };
+
+  const free = (code: number): void => {
+    socket.onopen = socket.onmessage = socket.onclose = null;
+    clearTimeout(timer);
+    turns?.port1.close();
+    socket.close(code);
+  };
+
+  socket.binaryType = 'arraybuffer';
+  socket.onopen = () => {
+    opened = true;
+    events.open();
+  };
+  socket.onmessage = (message) => {
+    const bytes = bytesOf(message);
+    if (bytes.length > target.maxMessage) {
+      free(ABORTED);
+      return events.fail('overflow', `a message has more than ${target.maxMessage} bytes`);
+    }
+    // A hidden tab's timers are slow, and a reply shows that the request has left.
+    if (queued) poll();
+    events.data(bytes);
+  };
+  socket.onclose = ({ code }) => {
+    queue.check();
+    free(NORMAL);
+    if (opened) reportClose(events, code);
+    else events.fail('unreachable', 'the WebSocket did not open; browsers hide the cause');
+  };
+
+  return {
+    send(bytes) {
+      queue.send(bytes);
+      poll();
+    },
+    close: () => socket.close(NORMAL),
+    abort: () => free(ABORTED),
+    release: () => free(NORMAL),
+  };
+}

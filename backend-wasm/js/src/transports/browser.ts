@@ -1,0 +1,27 @@
+// The transports of pages and workers.
+
+import type { StreamTransport, Transports } from '../transport.js';
+import { connectWebRtc, type WebRtcVersion } from './browser-webrtc.js';
+import { connectWebSocket } from './browser-websocket.js';
+
+export interface BrowserTransportOptions {
+  /** The WebRTC-direct handshake. By default it is 1, and 2 where the browser forbids 1. */
+  readonly webRtcVersion?: WebRtcVersion | undefined;
+}
+
+/** ws, wss and, where the browser has it, WebRTC-direct. */
+export function browserTransports({ webRtcVersion }: BrowserTransportOptions = {}): Transports {
+  if (![undefined, 1, 2].includes(webRtcVersion)) {
+    throw new RangeError('webRtcVersion must be 1 or 2');
+  }
+  const wss: StreamTransport = { connect: connectWebSocket };
+  return {
+    // An https page may dial without TLS only on loopback.
+    ws: { ...wss, supports: (_, local) => local || !globalThis.origin?.startsWith('https:') },
+    wss,
+    webrtc: globalThis.RTCPeerConnection && {
+      supports: (hostKind) => hostKind.startsWith('ip'),
+      connect: (target, events) => connectWebRtc(target, events, webRtcVersion),
+    },
+  };
+}

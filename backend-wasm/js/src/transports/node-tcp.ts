@@ -1,0 +1,90 @@
+// TCP on `node:net`.
+
+import { Buffer } from 'node:buffer';
+import process from 'node:process';
+import { setImmediate } from 'node:timers';
+
+import type { Socket, SocketEvents, Target } from '../transport.js';
+import {
+  connectFailure,
+  describe,
+  dial,
+  outliveFailedWrites,
+  reset,
+  resetReason,
+  whenClosed,
+  type SystemError,
+} from './node-socket.js';
+
+const READ_SIZE = 65536;
+const NOTHING = new Uint8Array();
+
+const isNode = !('deno' in process.versions || 'bun' in process.versions);
+
+let sharedBuffer: Buffer | undefined;
+
+/** Node fills the buffer and calls back in one step, so there its sockets can all share one. */
+function readBuffer(): Buffer {
+  if (!isNode) return Buffer.allocUnsafeSlow(READ_SIZE);
+  return (sharedBuffer ??= Buffer.allocUnsafeSlow(READ_SIZE));
+}
+
+/** Linux gives EPIPE, and not ECONNRESET, only if a FIN came before the RST. Deno blurs the two. */
+function provesCleanEnd({ code }: SystemError): boolean {
+  return code === 'EPIPE' && process.platform === 'linux' && !('deno' in process.versions);
+}
+
+export function connectTcp(target: Target, events: SocketEvents): Socket {
+  let connected = false;
+  let writeError: SystemError | undefined;
+
+  const socket = dial(target, {
+    buffer: readBuffer(),
+    callback(length, buffer) {
+      events.data(buffer.subarray(0, length), true);
+      return true;
+    },
+  });
+  const closed = whenClosed(socket);
+  const fail = (error: SystemError): void =>
+    events.fail(connected ? resetReason(error) : connectFailure(error), describe(error));
+
+  outliveFailedWrites(socket, (error) => {
+    if (writeError) return;
+    writeError = error;
+    events.sendFailed(resetReason(error), describe(error));
+  });
+  socket.on('connect', () => {
+    connected = true;
+    events.open();
+  });
+  socket.on('error', fail);
+  socket.on('end', () => {
+    // The system reports an RST once, to a read or a write, and reads see an end after that. Older
+    // versions of Node also skip the read that would report it; an empty write then finds it.
+    if (isNode && socket.writable && socket.writableLength === 0) socket.write(NOTHING);
+    setImmediate(() => {
+      if (writeError && !provesCleanEnd(writeError)) fail(writeError);
+      else events.end();
+    });
+  });
+
+  return {
+    send(bytes) {
+      socket.write(bytes, (error) => {
+        if (!error && !writeError) events.drained(bytes.length);
+      });
+    },
+    endSend: () => void socket.end(),
+    pause: () => void socket.pause(),
+    resume: () => void socket.resume(),
+    abort() {
+      reset(socket);
+      return closed;
+    },
+    release() {
+      socket.destroy();
+      return closed;
+    },
+  };
+}

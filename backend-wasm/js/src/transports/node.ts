@@ -1,0 +1,28 @@
+// The transports of Node, Deno and Bun, all on `node:net`.
+
+import process from 'node:process';
+import { createSecureContext } from 'node:tls';
+
+import type { StreamTransport, Transports } from '../transport.js';
+import { connectTcp } from './node-tcp.js';
+import { connectWebSocket } from './node-websocket.js';
+
+export interface NodeTransportOptions {
+  /** The certificate authorities that wss trusts, as PEM, in place of the runtime's own. */
+  readonly ca?: string | readonly string[] | undefined;
+}
+
+/** Earlier versions lose the bytes that follow our FIN, and show a reset as a clean end. */
+const OLDEST_BUN = '1.4.0';
+
+/** TCP, ws and wss for Node, Deno and Bun. */
+export function nodeTransports({ ca }: NodeTransportOptions = {}): Transports {
+  const { bun } = process.versions;
+  if (bun !== undefined && bun.localeCompare(OLDEST_BUN, 'en', { numeric: true }) < 0) return {};
+
+  const trust = ca === undefined ? {} : { secureContext: createSecureContext({ ca: [ca].flat() }) };
+  const webSocket: StreamTransport = {
+    connect: (target, events) => connectWebSocket(target, events, trust),
+  };
+  return { tcp: { connect: connectTcp }, ws: webSocket, wss: webSocket };
+}

@@ -1,0 +1,28 @@
+// Turns a browser's `bufferedAmount` into reports of drained bytes.
+
+import type { SocketEvents } from '../transport.js';
+
+export interface SendQueue {
+  send(bytes: Uint8Array<ArrayBuffer>): void;
+  /** Reports what has drained since the last call, and returns how many bytes have not. */
+  check(): number;
+}
+
+export function sendQueue(socket: WebSocket | RTCDataChannel, events: SocketEvents): SendQueue {
+  let queued = 0;
+  return {
+    send(bytes) {
+      socket.send(bytes);
+      queued += bytes.length;
+    },
+    check() {
+      // `bufferedAmount` may include framing, and so exceed what was sent.
+      const drained = queued - socket.bufferedAmount;
+      if (drained > 0) {
+        queued -= drained;
+        events.drained(drained);
+      }
+      return queued;
+    },
+  };
+}

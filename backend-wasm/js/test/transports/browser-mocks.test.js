@@ -1,0 +1,197 @@
+// Orders of events that a real browser cannot be made to produce on demand.
+
+import assert from 'node:assert/strict';
+import { beforeEach, test } from 'node:test';
+import { setImmediate as turn } from 'node:timers/promises';
+
+import { browserTransports } from '../../dist/transports/browser.js';
+import { recorder, target } from './recorder.js';
+
+const FINGERPRINT = Array(32).fill('AB').join(':');
+const OFFER = `a=ice-ufrag:user\r\na=ice-pwd:secret\r\na=fingerprint:sha-256 ${FINGERPRINT}\r\n`;
+
+let made;
+
+class FakeSocket {
+  bufferedAmount = 0;
+  readyState = 'connecting';
+  closes = [];
+
+  constructor() {
+    made.push(this);
+  }
+
+  send(bytes) {
+    if (this.readyState === 'closing') throw new Error('InvalidStateError');
+    this.bufferedAmount += bytes.length;
+  }
+
+  close(code) {
+    this.closes.push(code);
+  }
+}
+
+class FakePeerConnection extends FakeSocket {
+  static forbidsEdits;
+
+  createDataChannel = () => new FakeSocket();
+  createOffer = async () => ({ sdp: OFFER });
+
+  async setLocalDescription({ sdp }) {
+    if (FakePeerConnection.forbidsEdits && sdp !== OFFER) throw new Error('no edits');
+    this.offer = sdp;
+  }
+
+  async setRemoteDescription({ sdp }) {
+    this.answer = sdp;
+    this.sctp = { transport: {} };
+  }
+}
+
+beforeEach(() => {
+  made = [];
+  FakePeerConnection.forbidsEdits = false;
+  Object.assign(globalThis, {
+    WebSocket: FakeSocket,
+    RTCPeerConnection: FakePeerConnection,
+    origin: 'http://example.org',
+  });
+});
+
+function webSocket(rest) {
+  const seen = recorder();
+  const socket = browserTransports().ws.connect(target('ws', 1, rest), seen.events);
+  return { seen, socket, fake: made[0] };
+}
+
+async function webRtc(options) {
+  const link = recorder();
+  const connection = browserTransports(options).webrtc.connect(target('webrtc', 1), link.events);
+  await link.first('ready', 'fail');
+  const seen = recorder();
+  const socket = connection.openChannel(seen.events, true);
+  await turn();
+  return { link, connection, seen, socket, peer: made[0], fake: made[1] };
+}
+
+test('an https page supports ws only on loopback', () => {
+  const { ws } = browserTransports();
+  assert.equal(ws.supports('dns', false), true);
+  globalThis.origin = 'https://example.org';
+  assert.deepEqual([ws.supports('dns', false), ws.supports('ip4', true)], [false, true]);
+});
+
+test('credit is what has drained, also when bufferedAmount counts framing', (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const { seen, socket, fake } = webSocket();
+  fake.onopen();
+  socket.send(new Uint8Array(100));
+  for (const [bufferedAmount, drained] of [[106, 0], [70, 30], [76, 30], [0, 100]]) {
+    fake.bufferedAmount = bufferedAmount;
+    t.mock.timers.tick(1000);
+    assert.equal(seen.drained(), drained);
+  }
+});
+
+test('a socket is looked at only while bytes are queued, and it is held', (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const { socket, fake } = webSocket();
+  const looks = t.mock.fn(() => 0);
+  const isPolled = () => {
+    const before = looks.mock.callCount();
+    t.mock.timers.tick(1000);
+    return looks.mock.callCount() > before;
+  };
+  Object.defineProperty(fake, 'bufferedAmount', { get: looks, set() {} });
+  fake.onopen();
+  socket.send(new Uint8Array(1));
+  assert.equal(isPolled(), false);
+  looks.mock.mockImplementation(() => 1);
+  socket.send(new Uint8Array(1));
+  assert.equal(isPolled(), true);
+  socket.abort();
+  assert.equal(isPolled(), false);
+});
+
+test('an abort closes with a code that browsers allow, also while connecting', () => {
+  const { socket, fake } = webSocket();
+  socket.abort();
+  assert.deepEqual(fake.closes, [4000]);
+  assert.equal(fake.onclose, null);
+});
+
+test('the close code decides how a WebSocket ended, whatever wasClean says', () => {
+  const endings = { 1000: 'end', 1005: 'end', 1001: 'peer', 1006: 'lost', 4000: 'peer' };
+  for (const [code, ending] of Object.entries(endings)) {
+    made = [];
+    const { seen, fake } = webSocket();
+    fake.onopen();
+    fake.onclose({ code: Number(code), wasClean: ending !== 'end' });
+    assert.equal(seen.all('fail')[0]?.[0] ?? seen.names().at(-1), ending);
+  }
+});
+
+test('a message above the limit is not delivered, and the peer sees no clean end', () => {
+  const { seen, fake } = webSocket({ maxMessage: 3 });
+  fake.onopen();
+  fake.onmessage({ data: 'abc' });
+  fake.onmessage({ data: 'éé' });
+  assert.equal(seen.text(), 'abc');
+  assert.equal(seen.all('fail')[0][0], 'overflow');
+  assert.deepEqual(fake.closes, [4000]);
+});
+
+test('WebRTC is unsupported where the API is absent, and for names', () => {
+  assert.equal(browserTransports().webrtc.supports('dns'), false);
+  delete globalThis.RTCPeerConnection;
+  assert.equal(browserTransports().webrtc, undefined);
+});
+
+test('an unknown WebRTC version is refused', () => {
+  assert.throws(() => browserTransports({ webRtcVersion: 3 }), RangeError);
+});
+
+for (const [webRtcVersion, forbidsEdits, used] of [
+  [undefined, false, 1],
+  [undefined, true, 2],
+  [1, false, 1],
+  [2, false, 2],
+]) {
+  test(`version ${webRtcVersion} is ${used} when edits are forbidden: ${forbidsEdits}`, async () => {
+    FakePeerConnection.forbidsEdits = forbidsEdits;
+    const { link, peer } = await webRtc({ webRtcVersion });
+    const credential = `libp2p+webrtc+v${used}/secret`;
+    const both = `a=ice-ufrag:${credential}\r\na=ice-pwd:${credential}\r\n`;
+    assert.ok(peer.answer.includes(both));
+    assert.ok(peer.answer.includes('sha-256 00:08:10:'));
+    assert.ok(used === 1 ? peer.offer.startsWith(both) : peer.offer === OFFER);
+    assert.deepEqual(link.all('ready'), [[new Uint8Array(32).fill(0xab)]]);
+  });
+}
+
+test('a channel that closes before it opens is reported, and takes no send', async () => {
+  const { seen, socket, fake } = await webRtc();
+  fake.readyState = 'closing';
+  socket.send(new Uint8Array(1));
+  fake.onclose();
+  assert.deepEqual(seen.names(), ['stopped', 'end']);
+});
+
+test('a dead connection fails before its channels close', async () => {
+  const { link, peer, fake } = await webRtc();
+  peer.sctp.transport.state = 'closed';
+  fake.onclose();
+  assert.equal(link.all('fail')[0][0], 'peer');
+});
+
+test('the threshold follows a channel down to its last byte', async () => {
+  const { seen, socket, fake } = await webRtc();
+  fake.readyState = 'open';
+  socket.send(new Uint8Array(1000));
+  while (fake.bufferedAmount > 0) {
+    assert.ok(fake.bufferedAmountLowThreshold < fake.bufferedAmount);
+    fake.bufferedAmount = fake.bufferedAmountLowThreshold;
+    fake.onbufferedamountlow();
+    assert.equal(seen.drained(), 1000 - fake.bufferedAmount);
+  }
+});

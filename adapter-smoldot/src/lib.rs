@@ -1,0 +1,37 @@
+//! Runs [smoldot-light](smoldot_light) on any [`Platform`](platform_core::Platform).
+//!
+//! [`SmoldotPlatform`] takes the place of smoldot's `DefaultPlatform`:
+//!
+//! ```
+//! use adapter_smoldot::SmoldotPlatform;
+//! use backend_async_std::AsyncStdPlatform;
+//! use smoldot_light::platform::{ConnectionType, PlatformRef};
+//!
+//! let platform = SmoldotPlatform::new(AsyncStdPlatform::default()).with_client("my-wallet", "1.2.0");
+//! let wss = ConnectionType::WebSocketDns { secure: true, remote_is_localhost: false };
+//! assert!(platform.supports_connection_type(wss));
+//!
+//! let client: smoldot_light::Client<_> = smoldot_light::Client::new(platform);
+//! ```
+//!
+//! The platform's limits and dial policy apply, smoldot's own tasks drive the sockets, and its log
+//! goes to the [`log`] facade. `docs/light-clients.md` has the details.
+//!
+//! # Licence
+//!
+//! This crate's source is under MIT OR Apache-2.0, but it links smoldot, which is under
+//! GPL-3.0-or-later with the Classpath exception. A program that uses this crate contains smoldot,
+//! and must meet those terms. No other library crate of this project links GPL code.
+
+#![no_std]
+
+extern crate alloc;
+
+mod address;
+mod connection;
+mod platform;
+mod stream;
+
+pub use connection::{Connection, NextSubstream};
+pub use platform::SmoldotPlatform;
+pub use stream::{Access, Stream, StreamError, Wait};

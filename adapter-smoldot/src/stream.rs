@@ -1,0 +1,254 @@
+//! Streams, in the two steps that smoldot alternates: an access to the buffers, and a wait.
+
+mod link;
+
+use alloc::{boxed::Box, vec::Vec};
+use core::{
+    fmt, mem,
+    ops::{Deref, DerefMut},
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
+
+use platform_core::{AddressError, ConnectError, Instant, Platform, Reset};
+use smoldot_light::platform::read_write::ReadWrite;
+
+use self::link::{Kind, Link};
+
+/// Why a stream is of no more use to smoldot.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum StreamError {
+    /// The dial failed.
+    #[error(transparent)]
+    Connect(#[from] ConnectError),
+    /// The stream was reset.
+    #[error(transparent)]
+    Reset(#[from] Reset),
+    /// The peer closed a data channel. smoldot has no other way to hear of that.
+    #[error("the peer closed the data channel")]
+    ChannelClosed,
+}
+
+/// A stream or a substream, as smoldot holds it.
+#[pin_project::pin_project]
+pub struct Stream<P: Platform> {
+    platform: P,
+    state: State<P>,
+    pace: Pace,
+    /// When smoldot wants its next access, whatever else happens.
+    deadline: Option<Instant>,
+    /// Made only when a wait must really wait, and kept while the deadline stays.
+    #[pin]
+    timer: Option<P::Sleep>,
+}
+
+enum State<P: Platform> {
+    /// Boxed, so that an open stream does not carry the room for it.
+    Dialling(Pin<Box<P::ConnectStream>>),
+    Open(Link<P::Stream>),
+    Failed(StreamError),
+}
+
+/// Whether smoldot is owed an access, apart from any news on the stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Pace {
+    /// It has had none yet.
+    Unasked,
+    /// It is owed one: the last made progress, or something has happened since.
+    Busy,
+    /// The last showed no progress, but smoldot's inner layers may have learnt only then that they
+    /// want bytes that are already here. They do not say so, and so get one more.
+    Settling,
+    Idle,
+}
+
+impl<P: Platform> Stream<P> {
+    fn new(platform: P, state: State<P>) -> Self {
+        Self {
+            platform,
+            state,
+            pace: Pace::Unasked,
+            deadline: None,
+            timer: None,
+        }
+    }
+
+    pub(crate) fn dialling(platform: P, dial: Result<P::ConnectStream, AddressError>) -> Self {
+        let state = match dial {
+            Ok(dial) => State::Dialling(Box::pin(dial)),
+            Err(error) => State::failed(ConnectError::from(error)),
+        };
+        Self::new(platform, state)
+    }
+
+    pub(crate) fn substream(platform: P, stream: P::Stream) -> Self {
+        Self::new(platform, State::Open(Link::new(stream, Kind::Channel)))
+    }
+
+    pub(crate) fn access(mut self: Pin<&mut Self>) -> Result<Access<'_, P>, StreamError> {
+        let this = self.as_mut().project();
+        if let State::Open(link) = this.state {
+            if link.pull() {
+                *this.pace = Pace::Busy;
+            }
+            // What came before a reset is smoldot's to read first (rule 13).
+            if matches!(this.pace, Pace::Unasked | Pace::Idle)
+                && let Some(error) = link.failure()
+            {
+                *this.state = State::failed(error);
+            }
+        }
+        let mut read_write = ReadWrite {
+            now: this.platform.now(),
+            incoming_buffer: Vec::new(),
+            expected_incoming_bytes: Some(0),
+            read_bytes: 0,
+            write_buffers: Vec::new(),
+            write_bytes_queued: 0,
+            write_bytes_queueable: Some(0),
+            wake_up_after: None,
+        };
+        match this.state {
+            State::Dialling(_) => {}
+            State::Open(link) => link.lend(&mut read_write),
+            State::Failed(error) => {
+                let error = error.clone();
+                *this.pace = Pace::Idle;
+                self.set_deadline(None);
+                return Err(error);
+            }
+        }
+        Ok(Access {
+            stream: self,
+            read_write,
+        })
+    }
+
+    fn end_access(mut self: Pin<&mut Self>, read_write: &mut ReadWrite<Instant>) {
+        let this = self.as_mut().project();
+        let deadline = read_write.wake_up_after;
+        let (progress, may_hide_progress) = match this.state {
+            State::Open(link) => (link.take_back(read_write), link.may_hide_progress()),
+            _ => (false, false),
+        };
+        *this.pace = if progress || deadline.is_some_and(|due| due <= read_write.now) {
+            Pace::Busy
+        } else if may_hide_progress && *this.pace != Pace::Settling {
+            Pace::Settling
+        } else {
+            Pace::Idle
+        };
+        // A busy access often names no deadline, and the next one names the old one again.
+        if *this.pace == Pace::Idle {
+            self.set_deadline(deadline);
+        }
+    }
+
+    fn set_deadline(self: Pin<&mut Self>, deadline: Option<Instant>) {
+        let mut this = self.project();
+        if mem::replace(this.deadline, deadline) != deadline {
+            this.timer.set(None);
+        }
+    }
+
+    fn poll_wait(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let mut this = self.as_mut().project();
+        if let State::Dialling(dial) = this.state
+            && let Poll::Ready(outcome) = dial.as_mut().poll(cx)
+        {
+            *this.pace = Pace::Busy;
+            *this.state = match outcome {
+                Ok(stream) => State::Open(Link::new(stream, Kind::Whole)),
+                Err(error) => State::failed(error),
+            };
+        }
+        // Even when an access is owed, or a busy smoldot would never flush.
+        let has_news = match this.state {
+            State::Open(link) => link.poll_news(cx).is_ready(),
+            _ => false,
+        };
+        if has_news || *this.pace != Pace::Idle {
+            return Poll::Ready(());
+        }
+        if let State::Open(link) = this.state {
+            link.rest();
+        }
+
+        if let (None, Some(deadline)) = (&*this.timer, *this.deadline) {
+            this.timer.set(Some(this.platform.sleep_until(deadline)));
+        }
+        let Some(timer) = this.timer.as_pin_mut() else {
+            return Poll::Pending;
+        };
+        ready!(timer.poll(cx));
+        *this.pace = Pace::Busy;
+        self.set_deadline(None);
+        Poll::Ready(())
+    }
+}
+
+impl<P: Platform> State<P> {
+    fn failed(error: impl Into<StreamError>) -> Self {
+        let error = error.into();
+        // smoldot shows the cause at its trace level only. A channel's end is routine.
+        if error != StreamError::ChannelClosed {
+            log::debug!("{error}");
+        }
+        Self::Failed(error)
+    }
+}
+
+impl<P: Platform> fmt::Debug for Stream<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stream")
+            .field("pace", &self.pace)
+            .field("deadline", &self.deadline)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What `PlatformRef::read_write_access` lends. Dropping it queues what was written.
+pub struct Access<'a, P: Platform> {
+    stream: Pin<&'a mut Stream<P>>,
+    read_write: ReadWrite<Instant>,
+}
+
+impl<P: Platform> Deref for Access<'_, P> {
+    type Target = ReadWrite<Instant>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.read_write
+    }
+}
+
+impl<P: Platform> DerefMut for Access<'_, P> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.read_write
+    }
+}
+
+impl<P: Platform> Drop for Access<'_, P> {
+    fn drop(&mut self) {
+        self.stream.as_mut().end_access(&mut self.read_write);
+    }
+}
+
+impl<P: Platform> fmt::Debug for Access<'_, P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Access").field(&self.stream).finish()
+    }
+}
+
+/// The future of `PlatformRef::wait_read_write_again`, which drives the stream. It is cancel-safe.
+#[derive(Debug)]
+#[must_use = "futures do nothing unless polled"]
+pub struct Wait<'a, P: Platform>(pub(crate) Pin<&'a mut Stream<P>>);
+
+impl<P: Platform> Future for Wait<'_, P> {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        self.0.as_mut().poll_wait(cx)
+    }
+}

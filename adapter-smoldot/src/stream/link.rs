@@ -1,0 +1,178 @@
+//! Moving bytes between one of our streams and smoldot's `ReadWrite`.
+
+use alloc::vec::Vec;
+use core::{
+    mem,
+    task::{Context, Poll},
+};
+
+use platform_core::{Instant, ReadBuffer, Reset, ResetKind, SendError, SendState, Stream};
+use smoldot_light::platform::read_write::ReadWrite;
+
+use super::StreamError;
+
+/// On a channel, smoldot writes FIN and FIN_ACK, of five bytes each, without looking for room.
+const FLAG_RESERVE: usize = 10;
+/// What smoldot sets aside for a frame's header. An offer of this much fits a flag and no data.
+const FRAME_OVERHEAD: usize = 8;
+/// The limit counts the prefix, but not for every peer. smoldot itself would wait for any length.
+const LARGEST_FRAME: usize = 16_384 + 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// A TCP or WebSocket connection.
+    Whole,
+    /// An unframed data channel. smoldot panics if either side of one shows as closed.
+    Channel,
+}
+
+/// What smoldot may do, as of the end of its last access.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Offer {
+    /// `None` once the sending side is closed.
+    credit: Option<usize>,
+    input_ended: bool,
+}
+
+pub(super) struct Link<S> {
+    stream: S,
+    kind: Kind,
+    /// Taken from the stream and not yet read. smoldot must own this buffer during an access.
+    incoming: Vec<u8>,
+    /// The length that smoldot wants `incoming` to reach.
+    expected: usize,
+    /// Empty between accesses, and kept for its allocation.
+    outgoing: Vec<Vec<u8>>,
+    offered: Offer,
+}
+
+impl<S: Stream> Link<S> {
+    pub(super) fn new(stream: S, kind: Kind) -> Self {
+        Self {
+            stream,
+            kind,
+            incoming: Vec::new(),
+            expected: 0,
+            outgoing: Vec::new(),
+            offered: Offer {
+                credit: Some(0),
+                input_ended: false,
+            },
+        }
+    }
+
+    /// Fills `incoming` from the stream, and says whether it grew.
+    pub(super) fn pull(&mut self) -> bool {
+        let bytes = self.pullable();
+        self.incoming
+            .extend_from_slice(&self.stream.read_buffer().bytes()[..bytes]);
+        self.stream.consume(bytes).is_ok() && bytes > 0
+    }
+
+    pub(super) fn lend(&mut self, read_write: &mut ReadWrite<Instant>) {
+        self.offered = self.offer();
+        read_write.incoming_buffer = mem::take(&mut self.incoming);
+        read_write.expected_incoming_bytes = (!self.offered.input_ended).then_some(0);
+        read_write.write_buffers = mem::take(&mut self.outgoing);
+        read_write.write_bytes_queued = self.stream.status().unflushed;
+        read_write.write_bytes_queueable = self.offered.credit;
+    }
+
+    /// Applies what smoldot did with the loan, and says whether it did anything.
+    pub(super) fn take_back(&mut self, read_write: &mut ReadWrite<Instant>) -> bool {
+        self.incoming = mem::take(&mut read_write.incoming_buffer);
+        self.expected = read_write.expected_incoming_bytes.unwrap_or(0);
+        self.outgoing = mem::take(&mut read_write.write_buffers);
+        let mut progress = read_write.read_bytes > 0;
+        for buffer in self.outgoing.drain(..) {
+            progress |= !buffer.is_empty();
+            // To go on without these bytes would leave a hole. Any other error shows in the status.
+            if let Err(SendError::NoRoom { .. }) = self.stream.send(&buffer) {
+                self.stream.reset();
+            }
+        }
+        if self.offered.credit.is_some() && read_write.write_bytes_queueable.is_none() {
+            self.stream.close_send();
+            progress = true;
+        }
+        self.offered = self.offer();
+        progress
+    }
+
+    /// Whether smoldot can be holding input, in `incoming` or in its own WebRTC framing.
+    pub(super) fn may_hide_progress(&self) -> bool {
+        self.kind == Kind::Channel || !self.incoming.is_empty()
+    }
+
+    /// Drives the stream until an access would show smoldot something new.
+    pub(super) fn poll_news(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        loop {
+            let update = self.stream.poll_update(cx);
+            if self.pullable() > 0 || self.offer() != self.offered || self.failure().is_some() {
+                return Poll::Ready(());
+            }
+            if update != Poll::Ready(Ok(())) {
+                return Poll::Pending;
+            }
+        }
+    }
+
+    /// Frees the buffers, unless they hold something.
+    pub(super) fn rest(&mut self) {
+        self.outgoing = Vec::new();
+        if self.incoming.is_empty() {
+            self.incoming = Vec::new();
+        }
+    }
+
+    /// The error to give smoldot, once no more input can reach it.
+    pub(super) fn failure(&self) -> Option<StreamError> {
+        if self.kind == Kind::Channel && is_oversized(&self.incoming) {
+            return Some(Reset::new(ResetKind::Protocol, "a frame is above 16 KiB").into());
+        }
+        let drained = !matches!(self.stream.read_buffer(), ReadBuffer::Open(_));
+        match self.stream.status().reset {
+            Some(reset) if drained || self.room() == 0 => Some(reset.clone().into()),
+            None if drained && self.kind == Kind::Channel => Some(StreamError::ChannelClosed),
+            _ => None,
+        }
+    }
+
+    /// Never zero while smoldot needs more, so a buffer that is exactly full cannot stall it.
+    fn room(&self) -> usize {
+        let needed = match self.kind {
+            Kind::Whole => self.expected,
+            // Here `expected` can span many frames, which smoldot takes one by one.
+            Kind::Channel => LARGEST_FRAME,
+        };
+        let limit = needed.max(self.stream.status().read_capacity);
+        limit.saturating_sub(self.incoming.len())
+    }
+
+    fn pullable(&self) -> usize {
+        self.stream.read_buffer().bytes().len().min(self.room())
+    }
+
+    fn offer(&self) -> Offer {
+        let writable = self.stream.writable_bytes();
+        match self.kind {
+            Kind::Channel => Offer {
+                credit: Some(writable.saturating_sub(FLAG_RESERVE).max(FRAME_OVERHEAD)),
+                input_ended: false,
+            },
+            Kind::Whole => Offer {
+                credit: match self.stream.status().send {
+                    // A reset must not pass for a clean close while the last input is read.
+                    SendState::Open | SendState::Reset => Some(writable),
+                    SendState::Closing | SendState::Closed | SendState::Stopped => None,
+                },
+                input_ended: self.stream.read_buffer() == ReadBuffer::Closed,
+            },
+        }
+    }
+}
+
+/// Whether `input` begins with a length above 16,384, the least that takes a third byte.
+fn is_oversized(input: &[u8]) -> bool {
+    matches!(input, [0x80..=0xff, 0x80..=0xff, _, ..]) && !input.starts_with(&[0x80, 0x80, 1])
+}

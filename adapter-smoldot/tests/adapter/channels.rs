@@ -1,0 +1,70 @@
+use adapter_smoldot::StreamError;
+use platform_core::{ResetKind, wire::Received};
+
+use crate::{CAPACITY, Task};
+
+#[test]
+fn a_closed_channel_is_an_error_after_its_last_byte() {
+    let mut task = Task::channel();
+    task.script.change(|world| {
+        world.arriving.extend(b"\x02\x08\x00");
+        world.end = Some(Ok(Received::End));
+    });
+    let mut read = Vec::new();
+    let outcome = task.run(|io| {
+        assert!(io.expected_incoming_bytes.is_some() && io.write_bytes_queueable.is_some());
+        read.extend(io.incoming_bytes_take(1).unwrap().unwrap_or_default());
+    });
+    assert_eq!(outcome, Err(StreamError::ChannelClosed));
+    assert_eq!(read, b"\x02\x08\x00");
+}
+
+#[test]
+fn both_flags_fit_behind_a_full_buffer() {
+    let mut task = Task::channel();
+    let mut written = 0;
+    // Frames as large as smoldot makes them, with the longest header.
+    task.run(|io| {
+        let payload = io.write_bytes_queueable.unwrap().saturating_sub(8);
+        if payload > 0 {
+            io.write_out(vec![1; payload + 7]);
+            written += payload + 7;
+        }
+    })
+    .unwrap();
+    let mut flags = vec![b"\x04\x08\x03\x12\x00", b"\x04\x08\x00\x12\x00"];
+    task.prompt(|io| io.write_out(flags.pop().map_or(Vec::new(), |flag| flag.to_vec())))
+        .unwrap();
+    task.script.change(|world| world.window = usize::MAX);
+    task.run(|_| {}).unwrap();
+    assert_eq!(task.script.world().sent.len(), written + 10);
+    assert!((CAPACITY - 8..=CAPACITY).contains(&(written + 10)));
+}
+
+#[test]
+fn the_largest_frame_fits_whatever_the_read_buffer() {
+    let mut task = Task::channel();
+    task.script.change(|world| {
+        world.arriving.extend([0x80, 0x80, 0x01]);
+        world.arriving.extend([0; 100_000]);
+    });
+    let mut held = 0;
+    task.run(|io| {
+        io.expected_incoming_bytes = Some(16 << 20);
+        held = io.incoming_buffer.len();
+    })
+    .unwrap();
+    assert_eq!(held, 3 + 16_384);
+}
+
+#[test]
+fn a_larger_frame_is_an_error() {
+    for prefix in [[0x81, 0x80, 0x01], [0x80, 0x80, 0x02], [0xff, 0xff, 0xff]] {
+        let mut task = Task::channel();
+        task.script.change(|world| world.arriving.extend(prefix));
+        let Err(StreamError::Reset(reset)) = task.run(|_| {}) else {
+            panic!("{prefix:x?} was accepted");
+        };
+        assert_eq!(reset.kind(), ResetKind::Protocol);
+    }
+}

@@ -1,0 +1,141 @@
+//! The default native backend: TCP, WebSocket, secure WebSocket and, with the `webrtc` feature,
+//! WebRTC-direct.
+//!
+//! Its futures run on any executor. async-std is no longer maintained (RUSTSEC-2025-0052), so it
+//! only spawns tasks and runs look-ups here, and none of its types is in a signature. Sockets and
+//! timers come from async-io. `backend-tokio` is the same platform without it.
+//!
+//! ```
+//! use backend_async_std::AsyncStdPlatform;
+//! use platform_core::{DialOptions, prelude::*};
+//!
+//! # let peer = platform_peer::Peer::start()?;
+//! # let echo_server = &peer.greeting().echo[&platform_peer::Transport::Tcp];
+//! async_std::task::block_on(async {
+//!     let platform = AsyncStdPlatform::default();
+//!     let address = echo_server.parse()?;
+//!     let mut stream = platform.connect_stream(&address, DialOptions::default()).await?;
+//!     stream.send(b"hello")?;
+//!     stream.close_send();
+//!     assert_eq!(stream.fill(5).await?, Some(&b"hello"[..]));
+//!     stream.close().await?;
+//! #   Ok::<(), Box<dyn std::error::Error>>(())
+//! })
+//! # ?; Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! `AsyncStdPlatform::builder()` gives a [`Builder`], which sets limits, policy, TLS roots and a
+//! spawner. The `rustls` feature lets it take a whole rustls configuration.
+
+use std::{
+    io::{self, IoSlice},
+    net::{IpAddr, SocketAddr, TcpStream},
+    pin::Pin,
+    task::{Context, Poll, ready},
+    time::Instant,
+};
+
+use async_io::{Async, Timer};
+use async_std::{
+    io::{Read, Write},
+    net::ToSocketAddrs,
+};
+#[cfg(feature = "rustls")]
+pub use platform_sockets::rustls;
+pub use platform_sockets::{Builder, RootsError, SocketStream, Task};
+use platform_sockets::{OsSocket, Runtime, SocketPlatform, TcpSocket, UdpSocket};
+
+/// The platform on async-std. Make one with `default()` or `builder()`.
+pub type AsyncStdPlatform = SocketPlatform<AsyncStd>;
+
+/// async-std's global runtime.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct AsyncStd;
+
+impl Runtime for AsyncStd {
+    type Tcp = Tcp;
+    type Udp = Udp;
+
+    async fn resolve(&self, name: &str) -> io::Result<Vec<IpAddr>> {
+        let found = (name, 0).to_socket_addrs().await?;
+        Ok(found.map(|address| address.ip()).collect())
+    }
+
+    async fn connect_tcp(&self, address: SocketAddr) -> io::Result<Tcp> {
+        Async::<TcpStream>::connect(address).await.map(Tcp)
+    }
+
+    fn adopt_udp(&self, socket: std::net::UdpSocket) -> io::Result<Udp> {
+        Async::new_nonblocking(socket).map(Udp)
+    }
+
+    async fn sleep_until(&self, deadline: Instant) {
+        Timer::at(deadline).await;
+    }
+
+    fn spawn(&self, name: &str, task: Task) {
+        let builder = async_std::task::Builder::new().name(name.to_owned());
+        if let Err(error) = builder.spawn(task) {
+            log::error!("cannot spawn {name}: {error}");
+        }
+    }
+}
+
+/// The TCP socket of [`AsyncStd`].
+#[derive(Debug)]
+pub struct Tcp(Async<TcpStream>);
+
+impl TcpSocket for Tcp {
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_read(cx, buffer)
+    }
+
+    fn poll_write(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write(cx, data)
+    }
+
+    fn poll_write_vectored(
+        &mut self,
+        cx: &mut Context<'_>,
+        data: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write_vectored(cx, data)
+    }
+
+    fn os_socket(&self) -> OsSocket<'_> {
+        OsSocket::new(&self.0)
+    }
+}
+
+/// The UDP socket of [`AsyncStd`].
+#[derive(Debug)]
+pub struct Udp(Async<std::net::UdpSocket>);
+
+impl UdpSocket for Udp {
+    fn poll_receive(&self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
+        retry(
+            || self.0.get_ref().recv(buffer),
+            || self.0.poll_readable(cx),
+        )
+    }
+
+    fn poll_send(&self, cx: &mut Context<'_>, datagram: &[u8]) -> Poll<io::Result<usize>> {
+        retry(
+            || self.0.get_ref().send(datagram),
+            || self.0.poll_writable(cx),
+        )
+    }
+}
+
+fn retry(
+    mut attempt: impl FnMut() -> io::Result<usize>,
+    mut poll_ready: impl FnMut() -> Poll<io::Result<()>>,
+) -> Poll<io::Result<usize>> {
+    loop {
+        match attempt() {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => ready!(poll_ready())?,
+            result => return Poll::Ready(result),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The native backend on tokio: TCP, WebSocket, secure WebSocket and, with the `webrtc` feature,
+//! WebRTC-direct.
+//!
+//! ```
+//! use backend_tokio::{Tokio, TokioPlatform};
+//! use platform_core::{DialOptions, prelude::*};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let peer = platform_peer::Peer::start()?;
+//! # let echo_server = &peer.greeting().echo[&platform_peer::Transport::Ws];
+//! let platform = TokioPlatform::new(Tokio::current()?);
+//! let mut stream = platform.connect_stream(&echo_server.parse()?, DialOptions::default()).await?;
+//! stream.send(b"hello")?;
+//! assert_eq!(stream.fill(5).await?, Some(&b"hello"[..]));
+//! stream.close().await?;
+//! # Ok(()) }
+//! ```
+//!
+//! [`Builder::new`] sets limits, policy, TLS roots and a spawner. The `rustls` feature lets it take
+//! a whole rustls configuration.
+
+use std::{
+    io::{self, IoSlice},
+    net::{IpAddr, SocketAddr, ToSocketAddrs},
+    pin::Pin,
+    task::{Context, Poll},
+    time::Instant,
+};
+
+#[cfg(feature = "rustls")]
+pub use platform_sockets::rustls;
+pub use platform_sockets::{Builder, RootsError, SocketStream, Task};
+use platform_sockets::{OsSocket, Runtime, SocketPlatform, TcpSocket, UdpSocket};
+use tokio::{
+    io::{AsyncRead, AsyncWrite, ReadBuf},
+    runtime::Handle,
+};
+
+/// The platform on tokio. Its futures run on any executor, for as long as the runtime runs.
+pub type TokioPlatform = SocketPlatform<Tokio>;
+
+/// A tokio runtime, which must have I/O and time enabled: tokio panics otherwise.
+#[derive(Clone, Debug)]
+pub struct Tokio(Handle);
+
+/// [`Tokio::current`] was called outside a runtime.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("this thread is not in a tokio runtime: use `Tokio::from` with a handle of one")]
+#[non_exhaustive]
+pub struct NoRuntime;
+
+impl Tokio {
+    /// The runtime that the caller is in.
+    pub fn current() -> Result<Self, NoRuntime> {
+        Handle::try_current().map(Self).map_err(|_| NoRuntime)
+    }
+
+    /// tokio binds sockets and timers to the runtime in which they are first polled.
+    async fn inside<T>(&self, future: impl Future<Output = T>) -> T {
+        let mut future = std::pin::pin!(future);
+        std::future::poll_fn(|cx| {
+            let _runtime = self.0.enter();
+            future.as_mut().poll(cx)
+        })
+        .await
+    }
+}
+
+impl From<Handle> for Tokio {
+    fn from(handle: Handle) -> Self {
+        Self(handle)
+    }
+}
+
+impl Runtime for Tokio {
+    type Tcp = Tcp;
+    type Udp = Udp;
+
+    async fn resolve(&self, name: &str) -> io::Result<Vec<IpAddr>> {
+        let query = (name.to_owned(), 0);
+        let found = self.0.spawn_blocking(move || query.to_socket_addrs());
+        Ok(found.await??.map(|address| address.ip()).collect())
+    }
+
+    async fn connect_tcp(&self, address: SocketAddr) -> io::Result<Tcp> {
+        let connect = tokio::net::TcpStream::connect(address);
+        self.inside(connect).await.map(Tcp)
+    }
+
+    fn adopt_udp(&self, socket: std::net::UdpSocket) -> io::Result<Udp> {
+        let _runtime = self.0.enter();
+        tokio::net::UdpSocket::from_std(socket).map(Udp)
+    }
+
+    async fn sleep_until(&self, deadline: Instant) {
+        self.inside(async { tokio::time::sleep_until(deadline.into()).await })
+            .await;
+    }
+
+    fn spawn(&self, _name: &str, task: Task) {
+        self.0.spawn(task);
+    }
+}
+
+/// The TCP socket of [`Tokio`].
+#[derive(Debug)]
+pub struct Tcp(tokio::net::TcpStream);
+
+impl TcpSocket for Tcp {
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
+        let mut buffer = ReadBuf::new(buffer);
+        let read = Pin::new(&mut self.0).poll_read(cx, &mut buffer);
+        read.map_ok(|()| buffer.filled().len())
+    }
+
+    fn poll_write(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write(cx, data)
+    }
+
+    fn poll_write_vectored(
+        &mut self,
+        cx: &mut Context<'_>,
+        data: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write_vectored(cx, data)
+    }
+
+    fn os_socket(&self) -> OsSocket<'_> {
+        OsSocket::new(&self.0)
+    }
+}
+
+/// The UDP socket of [`Tokio`].
+#[derive(Debug)]
+pub struct Udp(tokio::net::UdpSocket);
+
+impl UdpSocket for Udp {
+    fn poll_receive(&self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
+        let mut buffer = ReadBuf::new(buffer);
+        let received = self.0.poll_recv(cx, &mut buffer);
+        received.map_ok(|()| buffer.filled().len())
+    }
+
+    fn poll_send(&self, cx: &mut Context<'_>, datagram: &[u8]) -> Poll<io::Result<usize>> {
+        self.0.poll_send(cx, datagram)
+    }
+}

@@ -1,0 +1,93 @@
+//! The clock and timers of a [`SocketPlatform`].
+
+use std::{
+    fmt,
+    pin::Pin,
+    sync::LazyLock,
+    task::{Context, Poll},
+    time::{Duration, UNIX_EPOCH},
+};
+
+use futures::{FutureExt, future::Fuse};
+use platform_core::{Clock, Instant};
+
+use crate::{Runtime, SocketPlatform, Task};
+
+/// One for the whole process, so that instants from different handles can be compared.
+static ORIGIN: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
+
+/// Runtimes overflow, or fire early, on far deadlines. A longer sleep is several of these.
+const LONGEST_TIMER: Duration = Duration::from_secs(24 * 60 * 60);
+
+impl<R: Runtime> Clock for SocketPlatform<R> {
+    type Sleep = Sleep;
+    type Yield = YieldNow;
+
+    fn now(&self) -> Instant {
+        Instant::from_origin(ORIGIN.elapsed())
+    }
+
+    fn unix_time(&self) -> Duration {
+        UNIX_EPOCH.elapsed().unwrap_or_default()
+    }
+
+    fn sleep_until(&self, deadline: Instant) -> Sleep {
+        let platform = self.clone();
+        let sleep: Task = Box::pin(async move {
+            loop {
+                let now = platform.now();
+                if now >= deadline {
+                    return;
+                }
+                let next = deadline.min(now + LONGEST_TIMER).since_origin();
+                platform.runtime().sleep_until(*ORIGIN + next).await;
+            }
+        });
+        Sleep(sleep.fuse())
+    }
+
+    fn yield_now(&self) -> YieldNow {
+        YieldNow { yielded: false }
+    }
+}
+
+/// The timer of a [`SocketPlatform`].
+#[must_use = "futures do nothing unless polled"]
+pub struct Sleep(Fuse<Task>);
+
+impl Future for Sleep {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        // A timer that has fired stays ready, as a deadline that is polled again should.
+        if futures::future::FusedFuture::is_terminated(&self.0) {
+            return Poll::Ready(());
+        }
+        self.0.poll_unpin(cx)
+    }
+}
+
+impl fmt::Debug for Sleep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sleep").finish_non_exhaustive()
+    }
+}
+
+/// Sends its task to the back of the executor's queue, once.
+#[derive(Debug)]
+#[must_use = "futures do nothing unless polled"]
+pub struct YieldNow {
+    yielded: bool,
+}
+
+impl Future for YieldNow {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        if std::mem::replace(&mut self.yielded, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    }
+}

@@ -1,0 +1,79 @@
+//! Racing a name's addresses, as RFC 8305 describes.
+
+use std::{io, net::SocketAddr, pin::pin, time::Duration};
+
+use futures::{
+    StreamExt,
+    future::{Either, select},
+    stream::FuturesUnordered,
+};
+use platform_core::{Clock, ConnectError, ConnectErrorKind};
+
+use crate::{Runtime, SocketPlatform};
+
+/// The RFC's Connection Attempt Delay.
+const HEAD_START: Duration = Duration::from_millis(250);
+/// Whoever owns a name chooses how many addresses it has, and each attempt holds a socket.
+const MAX_ATTEMPTS: usize = 16;
+
+/// Gives the first socket to connect, and closes the others. Each attempt starts when one has
+/// failed, or when the one before it has had its head start.
+pub(super) async fn connect<R: Runtime>(
+    platform: &SocketPlatform<R>,
+    candidates: Vec<SocketAddr>,
+) -> Result<R::Tcp, ConnectError> {
+    let mut waiting = interleave(candidates).into_iter().take(MAX_ATTEMPTS);
+    let mut attempts = FuturesUnordered::new();
+    let mut failures = Vec::new();
+    loop {
+        if let Some(address) = waiting.next() {
+            attempts.push(async move { (address, platform.runtime().connect_tcp(address).await) });
+        }
+        let outcome = if waiting.len() == 0 {
+            attempts.next().await
+        } else {
+            match select(attempts.next(), pin!(platform.sleep(HEAD_START))).await {
+                Either::Left((outcome, _)) => outcome,
+                Either::Right(_) => continue,
+            }
+        };
+        match outcome {
+            Some((_, Ok(socket))) => return Ok(socket),
+            Some((address, Err(error))) => failures.push((address, error)),
+            None => return Err(explain(&failures)),
+        }
+    }
+}
+
+/// Alternates the families, starting with the one that the resolver put first.
+fn interleave(candidates: Vec<SocketAddr>) -> Vec<SocketAddr> {
+    let preferred = candidates.first().map(SocketAddr::is_ipv6);
+    let (first, second): (Vec<_>, Vec<_>) = candidates
+        .into_iter()
+        .partition(|address| Some(address.is_ipv6()) == preferred);
+    let mut second = second.into_iter();
+    let mut ordered = Vec::new();
+    for address in first {
+        ordered.push(address);
+        ordered.extend(second.next());
+    }
+    ordered.extend(second);
+    ordered
+}
+
+/// A refusal says most, as it shows that the host is there.
+fn explain(failures: &[(SocketAddr, io::Error)]) -> ConnectError {
+    let any = |kind| failures.iter().any(|(_, error)| error.kind() == kind);
+    let kind = if any(io::ErrorKind::ConnectionRefused) {
+        ConnectErrorKind::Refused
+    } else if any(io::ErrorKind::TimedOut) {
+        ConnectErrorKind::TimedOut
+    } else {
+        ConnectErrorKind::Unreachable
+    };
+    let causes: Vec<_> = failures
+        .iter()
+        .map(|(address, error)| format!("{address}: {error}"))
+        .collect();
+    ConnectError::new(kind, causes.join("; "))
+}

@@ -1,0 +1,45 @@
+//! A whole [`Platform`](platform_core::Platform) over any runtime's resolver, sockets and timers.
+//!
+//! A backend implements [`Runtime`], and [`SocketPlatform`] adds the dial policy, the race between
+//! a name's addresses, TCP's ends, TLS, WebSocket and WebRTC. Clients use a backend crate, and
+//! need not name this one. `docs/writing-a-backend.md` goes through a real backend.
+//!
+//! ```
+//! use platform_core::{Limits, Policy};
+//! use platform_sockets::{Builder, Runtime, SocketPlatform};
+//!
+//! /// A platform for addresses that strangers advertise, on any runtime.
+//! fn wary<R: Runtime>(runtime: R) -> Result<SocketPlatform<R>, platform_core::LimitError> {
+//!     Ok(Builder::new(runtime)
+//!         .policy(Policy::default().refuse_private())
+//!         .limits(Limits::default().with_websocket_message(1024 * 1024)?)
+//!         .build())
+//! }
+//! ```
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `webrtc` | WebRTC-direct, through str0m |
+//! | `rustls` | `Builder::rustls_config`, and the `rustls` crate that it takes |
+
+mod builder;
+mod clock;
+mod dial;
+mod platform;
+mod runtime;
+mod tls;
+mod wire;
+
+pub use builder::Builder;
+pub use clock::{Sleep, YieldNow};
+pub use dial::Connecting;
+pub use platform::SocketPlatform;
+pub use runtime::{OsSocket, Runtime, Task, TcpSocket, UdpSocket};
+#[cfg(feature = "rustls")]
+pub use rustls;
+pub use tls::RootsError;
+
+type BoxedWire = Box<dyn platform_core::wire::Wire + Send + Sync>;
+
+/// A stream of a [`SocketPlatform`], on any transport.
+pub type SocketStream = platform_core::wire::Buffered<BoxedWire>;

@@ -1,0 +1,94 @@
+//! What a runtime has to supply.
+
+use std::{
+    io::{self, IoSlice},
+    net::{IpAddr, SocketAddr},
+    pin::Pin,
+    task::{Context, Poll},
+    time::Instant,
+};
+
+use socket2::SockRef;
+
+/// A task of the client's, ready to be spawned.
+pub type Task = Pin<Box<dyn Future<Output = ()> + Send>>;
+
+/// An async runtime's resolver, sockets, timers and executor.
+pub trait Runtime: Send + Sync + 'static {
+    /// A connected TCP socket.
+    type Tcp: TcpSocket;
+    /// A connected UDP socket. Only WebRTC uses one.
+    type Udp: UdpSocket;
+
+    /// All the addresses of `name`, in the system's order of preference.
+    fn resolve(&self, name: &str) -> impl Future<Output = io::Result<Vec<IpAddr>>> + Send;
+
+    /// Connects to `address`. Dropping the future closes the socket.
+    fn connect_tcp(
+        &self,
+        address: SocketAddr,
+    ) -> impl Future<Output = io::Result<Self::Tcp>> + Send;
+
+    /// Registers a socket that is connected and non-blocking already.
+    fn adopt_udp(&self, socket: std::net::UdpSocket) -> io::Result<Self::Udp>;
+
+    /// Waits for `deadline`, which is at most a day away. Dropping the future frees its timer.
+    fn sleep_until(&self, deadline: Instant) -> impl Future<Output = ()> + Send;
+
+    /// Runs `task` in the background. `name` is for diagnostics.
+    fn spawn(&self, name: &str, task: Task);
+}
+
+/// A non-blocking TCP socket, with no buffer in user space. Dropping it closes it, and must not
+/// shut it down first, or a reset would begin with a FIN.
+///
+/// Each method makes one attempt. If that would block, it arranges to wake the latest waker.
+pub trait TcpSocket: Send + Sync + Unpin + 'static {
+    /// Reads into `buffer`, which is never empty. Zero bytes mean the end.
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>>;
+
+    /// Writes from the front of `data`.
+    fn poll_write(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<io::Result<usize>>;
+
+    /// Writes from the front of several slices. TLS is faster where this is one system call.
+    fn poll_write_vectored(
+        &mut self,
+        cx: &mut Context<'_>,
+        data: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let first = data.iter().find(|slice| !slice.is_empty());
+        self.poll_write(cx, first.map_or(&[], |slice| slice))
+    }
+
+    /// The system's socket, for setting options and for shutting it down.
+    fn os_socket(&self) -> OsSocket<'_>;
+}
+
+/// A connected, non-blocking UDP socket.
+///
+/// Each method makes one attempt. If that would block, it arranges to wake the latest waker.
+pub trait UdpSocket: Send + Sync + 'static {
+    /// Receives one datagram.
+    fn poll_receive(&self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>>;
+
+    /// Sends one datagram.
+    fn poll_send(&self, cx: &mut Context<'_>, datagram: &[u8]) -> Poll<io::Result<usize>>;
+}
+
+/// A borrowed socket of the system's.
+#[derive(Debug)]
+pub struct OsSocket<'a>(pub(crate) SockRef<'a>);
+
+impl<'a> OsSocket<'a> {
+    /// Borrows the descriptor of `socket`.
+    #[cfg(not(windows))]
+    pub fn new(socket: &'a impl std::os::fd::AsFd) -> Self {
+        Self(socket.into())
+    }
+
+    /// Borrows the handle of `socket`.
+    #[cfg(windows)]
+    pub fn new(socket: &'a impl std::os::windows::io::AsSocket) -> Self {
+        Self(socket.into())
+    }
+}

@@ -1,0 +1,83 @@
+//! Plain TCP.
+
+use std::{
+    io,
+    net::Shutdown,
+    task::{Context, Poll, ready},
+};
+
+use platform_core::{
+    Reset,
+    wire::{Inbox, Received, SendFailure, Wire},
+};
+
+use super::{reset_on_close, socket_failure};
+use crate::TcpSocket;
+
+pub(crate) struct TcpWire<S> {
+    socket: S,
+    /// The system reports a reset once. If a write took that report, reads go on to a false end
+    /// of file, and this stands in for it.
+    false_end: Option<Reset>,
+}
+
+impl<S: TcpSocket> TcpWire<S> {
+    pub(crate) fn new(socket: S) -> Self {
+        // From the start, so that a killed process resets too (rule 14).
+        reset_on_close(&socket);
+        Self {
+            socket,
+            false_end: None,
+        }
+    }
+
+    fn send_failed(&mut self, error: &io::Error) -> SendFailure {
+        let reset = socket_failure(error);
+        // Linux gives EPIPE, and not ECONNRESET, only if the FIN came before the RST.
+        let fin_came_first = cfg!(any(target_os = "linux", target_os = "android"))
+            && error.kind() == io::ErrorKind::BrokenPipe;
+        if !fin_came_first {
+            self.false_end = Some(reset.clone());
+        }
+        reset.into()
+    }
+}
+
+impl<S: TcpSocket> Wire for TcpWire<S> {
+    fn signals_half_close(&self) -> bool {
+        true
+    }
+
+    fn poll_receive(
+        &mut self,
+        cx: &mut Context<'_>,
+        inbox: &mut Inbox<'_>,
+    ) -> Poll<Result<Received, Reset>> {
+        let read = ready!(inbox.read_with(|space| self.socket.poll_read(cx, space)));
+        Poll::Ready(match read {
+            Ok(0) => self.false_end.take().map_or(Ok(Received::End), Err),
+            Ok(_) => Ok(Received::Data),
+            Err(error) => Err(socket_failure(&error)),
+        })
+    }
+
+    fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
+        let written = self.socket.poll_write(cx, data);
+        written.map_err(|error| self.send_failed(&error))
+    }
+
+    fn poll_end_send(&mut self, _: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        let socket = self.socket.os_socket().0;
+        // From here on a close must leave the kernel to deliver what it holds.
+        let ended = socket
+            .set_linger(None)
+            .and_then(|()| socket.shutdown(Shutdown::Write))
+            // These say only that the socket is dead. Its pending error says why.
+            .map_err(|error| socket.take_error().ok().flatten().unwrap_or(error));
+        Poll::Ready(ended.map_err(|error| self.send_failed(&error)))
+    }
+
+    fn abort(&mut self, _: &Reset) {
+        reset_on_close(&self.socket);
+    }
+}

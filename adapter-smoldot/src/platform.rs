@@ -171,6 +171,6 @@ impl<P: Platform> PlatformRef for SmoldotPlatform<P> {
     }
 
     fn wait_read_write_again<'a>(&self, stream: Pin<&'a mut Stream<P>>) -> Wait<'a, P> {
-        Wait(stream)
+        stream.wait()
     }
 }

@@ -1,6 +1,7 @@
 //! Streams, in the two steps that smoldot alternates: an access to the buffers, and a wait.
 
 mod link;
+mod pace;
 
 use alloc::{boxed::Box, vec::Vec};
 use core::{
@@ -13,7 +14,10 @@ use core::{
 use platform_core::{AddressError, ConnectError, Instant, Platform, Reset};
 use smoldot_light::platform::read_write::ReadWrite;
 
-use self::link::{Kind, Link};
+use self::{
+    link::{Kind, Link},
+    pace::{Pace, Phase},
+};
 
 /// Why a stream is of no more use to smoldot.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,25 +54,12 @@ enum State<P: Platform> {
     Failed(StreamError),
 }
 
-/// Whether smoldot is owed an access, apart from any news on the stream.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Pace {
-    /// It has had none yet.
-    Unasked,
-    /// It is owed one: the last made progress, or something has happened since.
-    Busy,
-    /// The last showed no progress, but smoldot's inner layers may have learnt only then that they
-    /// want bytes that are already here. They do not say so, and so get one more.
-    Settling,
-    Idle,
-}
-
 impl<P: Platform> Stream<P> {
     fn new(platform: P, state: State<P>) -> Self {
         Self {
             platform,
             state,
-            pace: Pace::Unasked,
+            pace: Pace::default(),
             deadline: None,
             timer: None,
         }
@@ -90,10 +81,10 @@ impl<P: Platform> Stream<P> {
         let this = self.as_mut().project();
         if let State::Open(link) = this.state {
             if link.pull() {
-                *this.pace = Pace::Busy;
+                this.pace.note_event();
             }
             // What came before a reset is smoldot's to read first (rule 13).
-            if matches!(this.pace, Pace::Unasked | Pace::Idle)
+            if matches!(this.pace.phase(), Phase::Unasked | Phase::Idle)
                 && let Some(error) = link.failure()
             {
                 *this.state = State::failed(error);
@@ -114,7 +105,7 @@ impl<P: Platform> Stream<P> {
             State::Open(link) => link.lend(&mut read_write),
             State::Failed(error) => {
                 let error = error.clone();
-                *this.pace = Pace::Idle;
+                this.pace.stop();
                 self.set_deadline(None);
                 return Err(error);
             }
@@ -128,19 +119,14 @@ impl<P: Platform> Stream<P> {
     fn end_access(mut self: Pin<&mut Self>, read_write: &mut ReadWrite<Instant>) {
         let this = self.as_mut().project();
         let deadline = read_write.wake_up_after;
-        let (progress, may_hide_progress) = match this.state {
-            State::Open(link) => (link.take_back(read_write), link.may_hide_progress()),
-            _ => (false, false),
+        let progress = match this.state {
+            State::Open(link) => link.take_back(read_write),
+            _ => false,
         };
-        *this.pace = if progress || deadline.is_some_and(|due| due <= read_write.now) {
-            Pace::Busy
-        } else if may_hide_progress && *this.pace != Pace::Settling {
-            Pace::Settling
-        } else {
-            Pace::Idle
-        };
+        let is_due = deadline.is_some_and(|due| due <= read_write.now);
+        this.pace.end_access(progress || is_due);
         // A busy access often names no deadline, and the next one names the old one again.
-        if *this.pace == Pace::Idle {
+        if this.pace.phase() == Phase::Idle {
             self.set_deadline(deadline);
         }
     }
@@ -152,26 +138,39 @@ impl<P: Platform> Stream<P> {
         }
     }
 
+    pub(crate) fn wait(mut self: Pin<&mut Self>) -> Wait<'_, P> {
+        self.as_mut().project().pace.begin_wait();
+        Wait(self)
+    }
+
     fn poll_wait(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let mut this = self.as_mut().project();
+        // A spare access is not worth a system call.
+        if this.pace.phase() == Phase::Settling {
+            return Poll::Ready(());
+        }
         if let State::Dialling(dial) = this.state
             && let Poll::Ready(outcome) = dial.as_mut().poll(cx)
         {
-            *this.pace = Pace::Busy;
+            this.pace.note_event();
             *this.state = match outcome {
                 Ok(stream) => State::Open(Link::new(stream, Kind::Whole)),
                 Err(error) => State::failed(error),
             };
         }
         // Even when an access is owed, or a busy smoldot would never flush.
-        let has_news = match this.state {
-            State::Open(link) => link.poll_news(cx).is_ready(),
-            _ => false,
-        };
-        if has_news || *this.pace != Pace::Idle {
+        if let State::Open(link) = this.state
+            && link.poll_news(cx).is_ready()
+        {
+            this.pace.note_event();
+        }
+        if this.pace.phase() != Phase::Idle {
             return Poll::Ready(());
         }
         if let State::Open(link) = this.state {
+            if link.failure().is_some() {
+                return Poll::Ready(());
+            }
             link.rest();
         }
 
@@ -182,7 +181,7 @@ impl<P: Platform> Stream<P> {
             return Poll::Pending;
         };
         ready!(timer.poll(cx));
-        *this.pace = Pace::Busy;
+        this.pace.note_event();
         self.set_deadline(None);
         Poll::Ready(())
     }
@@ -243,12 +242,14 @@ impl<P: Platform> fmt::Debug for Access<'_, P> {
 /// The future of `PlatformRef::wait_read_write_again`, which drives the stream. It is cancel-safe.
 #[derive(Debug)]
 #[must_use = "futures do nothing unless polled"]
-pub struct Wait<'a, P: Platform>(pub(crate) Pin<&'a mut Stream<P>>);
+pub struct Wait<'a, P: Platform>(Pin<&'a mut Stream<P>>);
 
 impl<P: Platform> Future for Wait<'_, P> {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.0.as_mut().poll_wait(cx)
+        ready!(self.0.as_mut().poll_wait(cx));
+        self.0.as_mut().project().pace.end_wait();
+        Poll::Ready(())
     }
 }

@@ -99,16 +99,11 @@ impl<S: Stream> Link<S> {
         progress
     }
 
-    /// Whether smoldot can be holding input, in `incoming` or in its own WebRTC framing.
-    pub(super) fn may_hide_progress(&self) -> bool {
-        self.kind == Kind::Channel || !self.incoming.is_empty()
-    }
-
     /// Drives the stream until an access would show smoldot something new.
     pub(super) fn poll_news(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         loop {
             let update = self.stream.poll_update(cx);
-            if self.pullable() > 0 || self.offer() != self.offered || self.failure().is_some() {
+            if self.pullable() > 0 || self.offer() != self.offered {
                 return Poll::Ready(());
             }
             if update != Poll::Ready(Ok(())) {

@@ -21,6 +21,7 @@ fn there_is_no_credit_until_the_dial_ends() {
     task.script.change(|world| world.answer = Some(Ok(())));
     task.run(|io| credits.push(io.write_bytes_queueable))
         .unwrap();
+    credits.dedup();
     assert_eq!(credits, [Some(0), Some(crate::CAPACITY)]);
 }
 

@@ -17,8 +17,8 @@ fn reading(read: &mut Vec<u8>, length: usize) -> impl FnMut(&mut ReadWrite<Insta
     }
 }
 
-/// smoldot's own platform reads only into spare capacity, and there sleeps until a 2 s timer. Here
-/// the clock stands still, so a stall would leave bytes unread.
+/// A platform that reads only into spare capacity sleeps here until smoldot's 2 s timer. The clock
+/// stands still in this test, so a stall would leave bytes unread.
 #[test]
 fn an_exactly_full_buffer_does_not_stall() {
     for length in [1, CAPACITY - 1, CAPACITY, CAPACITY + 1, 2 * CAPACITY] {
@@ -58,6 +58,33 @@ fn a_reader_that_learns_late_what_it_wants_gets_another_access() {
     })
     .unwrap();
     assert_eq!(read, b"late");
+}
+
+/// smoldot's multiplexer serves one substream per access, and is silent if that one had no work.
+#[test]
+fn work_behind_silent_substreams_is_reached() {
+    for substreams in 1..=20 {
+        let mut task = Task::connected();
+        task.script.world().window = usize::MAX;
+        task.run(|_| {}).unwrap();
+        // Each substream writes, which puts it in line once more. Another one waits behind them.
+        let (writes, silences) = (vec![Some(1); substreams], vec![None; substreams]);
+        let mut line = [writes, silences, vec![Some(2)]].concat().into_iter();
+        task.prompt(|io| io.write_out(line.next().flatten().into_iter().collect()))
+            .unwrap();
+        assert_eq!(task.script.world().sent.last(), Some(&2), "{substreams}");
+    }
+}
+
+#[test]
+fn a_message_that_interrupts_the_wait_counts_as_work() {
+    let mut task = Task::connected();
+    task.script.world().window = usize::MAX;
+    task.run(|_| {}).unwrap();
+    let mut line = [vec![], vec![], vec![2]].into_iter();
+    task.prompt(|io| io.write_out(line.next().unwrap_or_default()))
+        .unwrap();
+    assert_eq!(task.script.world().sent, [2]);
 }
 
 #[test]

@@ -1,0 +1,120 @@
+// Follows a chain with smoldot in wasm, and prints what the native example prints.
+//
+// Arguments: the module, the chain spec, how many finalised blocks to wait for, the log level, and
+// optionally a storage key to read at the end.
+
+/** JSON-RPC with smoldot: `call` resolves with a result, and `event` with the next notification. */
+class Rpc {
+  #calls = new Map();
+  #nextId = 0;
+  #notify;
+  #events = new ReadableStream({ start: (queue) => void (this.#notify = queue) }).getReader();
+  #send;
+
+  constructor(send) {
+    this.#send = send;
+  }
+
+  receive(text) {
+    const { id, result, error, params } = JSON.parse(text);
+    if (params) return this.#notify.enqueue(params.result);
+    const { resolve, reject } = this.#calls.get(id);
+    this.#calls.delete(id);
+    return error ? reject(new Error(error.message)) : resolve(result);
+  }
+
+  call(method, ...params) {
+    return new Promise((resolve, reject) => {
+      const id = this.#nextId++;
+      this.#calls.set(id, { resolve, reject });
+      this.#send(JSON.stringify({ jsonrpc: "2.0", id, method, params }));
+    });
+  }
+
+  async event() {
+    return (await this.#events.read()).value;
+  }
+}
+
+/** A header has its number, as a SCALE compact integer, after the parent's hash. */
+function blockNumber(header) {
+  const bytes = header.slice(66, 76).match(/../g);
+  const mode = Number.parseInt(bytes[0], 16) & 3;
+  const digits = mode === 3 ? bytes.slice(1) : bytes.slice(0, 2 ** mode);
+  const number = Number.parseInt(digits.toReversed().join(""), 16);
+  return mode === 3 ? number : number >>> 2;
+}
+
+async function follow(rpc, blocks, key, print) {
+  let subscription = await rpc.call("chainHead_v1_follow", false);
+  const head = (method, ...params) => rpc.call(`chainHead_v1_${method}`, subscription, ...params);
+  const show = async (label, hash) => {
+    const header = await head("header", hash);
+    if (header) print(`${label} #${blockNumber(header)} ${hash}`);
+    return Boolean(header);
+  };
+  let reading; // The block whose storage is being read.
+  let left = blocks;
+  for (;;) {
+    const event = await rpc.event();
+    switch (event.event) {
+      case "initialized":
+        await head("unpin", event.finalizedBlockHashes);
+        break;
+      case "newBlock":
+        await show("new", event.blockHash);
+        break;
+      case "finalized":
+        for (const hash of event.finalizedBlockHashes) {
+          if (left > 0 && (await show("finalized", hash))) left--;
+        }
+        if (left === 0 && key === undefined) return;
+        if (left === 0 && reading === undefined) {
+          reading = event.finalizedBlockHashes.at(-1);
+          await head("storage", reading, [{ key, type: "value" }], null);
+        }
+        await head("unpin", [...event.finalizedBlockHashes, ...event.prunedBlockHashes]);
+        break;
+      case "operationStorageItems":
+        return print(`storage ${reading} ${event.items[0].value}`);
+      case "operationStorageDone":
+        return print(`storage ${reading} none`);
+      case "operationInaccessible":
+        reading = undefined;
+        break;
+      case "operationError":
+        throw new Error(`cannot read the storage: ${event.error}`);
+      case "stop":
+        reading = undefined;
+        subscription = await rpc.call("chainHead_v1_follow", false);
+        break;
+    }
+  }
+}
+
+export default async function main({ host, args, print, load }) {
+  const [module, spec, blocks, logLevel, key] = args;
+  const entry = ["node", "deno", "bun"].includes(host) ? "node" : "browser";
+  const { start } = await import(`../../backend-wasm/js/dist/${entry}.js`);
+  const rpc = new Rpc((request) => client.call("json_rpc_request", request));
+  const client = await start(await load(module), {
+    logLevel,
+    log: (level, target, message) => console.error(`${level} ${target}: ${message}`),
+    imports: { app: { json_rpc_response: (response) => rpc.receive(response) } },
+  });
+  try {
+    try {
+      client.call("add_chain", new TextDecoder().decode(await load(spec)));
+    } catch (error) {
+      throw new Error(`invalid chain spec ${spec}: ${error.message}`, { cause: error });
+    }
+    const crash = await Promise.race([follow(rpc, Number(blocks), key, print), client.stopped]);
+    if (crash) throw crash;
+    return 0;
+  } catch (error) {
+    console.error(`error: ${error.message}`);
+    return 1;
+  } finally {
+    await client.shutdown();
+  }
+}

@@ -1,0 +1,97 @@
+//! Building and starting a client on each host.
+
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::Result;
+
+use super::{Host, NATIVE_PACKAGES, program};
+use crate::{
+    shell,
+    tools::{self, Loopback},
+};
+
+/// What a client is to do.
+pub(super) struct Job<'a> {
+    pub(super) spec: &'a Path,
+    pub(super) ca: Option<&'a Path>,
+    pub(super) blocks: u32,
+    pub(super) storage_key: Option<&'a str>,
+    pub(super) log: &'a str,
+}
+
+/// A client that is built and ready to start.
+pub(super) enum Client {
+    Native,
+    Wasm { host: tools::Host, module: PathBuf },
+}
+
+impl Client {
+    /// Builds for `host`, where `wasm_package` is what runs in JavaScript.
+    pub(super) fn build(host: Host, wasm_package: &str) -> Result<Self> {
+        let host = match host {
+            Host::Native => {
+                shell::run(&mut shell::cargo(&format!("build {NATIVE_PACKAGES}")))?;
+                return Ok(Self::Native);
+            }
+            Host::Node => tools::Host::Node,
+            Host::Chromium => tools::Host::Chromium,
+        };
+        tools::build_js_host()?;
+        // Installs the host now, before several threads ask for it at once.
+        host.runner(&Loopback::host())?;
+        let module = tools::build_wasm(wasm_package, "dev")?;
+        Ok(Self::Wasm { host, module })
+    }
+
+    pub(super) fn follow(&self, network: &Loopback, job: &Job<'_>) -> Result<Command> {
+        let blocks = job.blocks.to_string();
+        let mut command;
+        match self {
+            Self::Native => {
+                command = network.command(program("light-client"));
+                command
+                    .arg(job.spec)
+                    .args(["--blocks", &blocks, "--log", job.log])
+                    .args(option("--ca", job.ca))
+                    .args(option("--storage", job.storage_key));
+            }
+            Self::Wasm { host, module } => {
+                command = host.runner(network)?;
+                command
+                    .args(option("--trust", job.ca))
+                    .arg("tests/light-client-wasm/follow.js")
+                    .args([module, job.spec])
+                    .args([&blocks, job.log])
+                    .args(job.storage_key);
+            }
+        }
+        Ok(command)
+    }
+
+    /// The interoperability test, against the WebRTC listener at `address`.
+    pub(super) fn interop(&self, network: &Loopback, address: &str) -> Result<Command> {
+        let mut command;
+        match self {
+            Self::Native => command = network.command(program("interop")),
+            Self::Wasm { host, module } => {
+                command = host.runner(network)?;
+                command.arg("tests/interop/run.js").arg(module);
+            }
+        }
+        command.arg(address);
+        Ok(command)
+    }
+}
+
+fn option<'a>(
+    name: &'a str,
+    value: Option<&'a (impl AsRef<OsStr> + ?Sized)>,
+) -> impl Iterator<Item = &'a OsStr> {
+    value
+        .into_iter()
+        .flat_map(move |value| [name.as_ref(), value.as_ref()])
+}

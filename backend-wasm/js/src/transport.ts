@@ -21,6 +21,8 @@ export interface Target {
   readonly url: string;
   /** WebRTC: the SHA-256 of the peer's certificate. Otherwise empty. */
   readonly certhash: Uint8Array;
+  /** WebRTC: the handshake that this dial asks for, if it has a wish. */
+  readonly webRtcVersion?: 1 | 2 | undefined;
   /** The most bytes that will have been given to one socket's `send` and not reported drained. */
   readonly sendBuffer: number;
   /** The largest WebSocket message to accept. */
@@ -81,7 +83,7 @@ export interface Socket {
   send(bytes: Uint8Array<ArrayBuffer>): void;
   /** Sends a FIN, after all has drained. Absent if the transport has no half-close. */
   endSend?(): void;
-  /** Starts the closing handshake of a WebSocket or data channel. Events go on until its end. */
+  /** Starts the closing handshake of a WebSocket. Events go on until its end. */
   close?(): void;
   /** Stops reading from the peer. Absent where that is impossible or would lose bytes. */
   pause?(): void;

@@ -1,0 +1,64 @@
+// The numbers of the wasm interface, which docs/wasm-abi.md describes. A name's code is its
+// position in its list.
+
+export const VERSION = 1;
+
+export const TRANSPORTS = ['tcp', 'ws', 'wss', 'webrtc'] as const;
+
+export const HOST_KINDS = ['ip4', 'ip6', 'dns', 'dns4', 'dns6'] as const;
+
+export const EVENTS = [
+  'timer',
+  'open',
+  'data',
+  'drained',
+  'stopped',
+  'sendFailed',
+  'end',
+  'failed',
+  'channel',
+] as const;
+
+export const FAILURES = [
+  'unreachable',
+  'unsupported',
+  'forbidden',
+  'lookup',
+  'refused',
+  'tls',
+  'handshake',
+  'timeout',
+  'peer',
+  'io',
+  'protocol',
+  'overflow',
+  'lost',
+] as const;
+
+export const SETTINGS = [
+  'logLevel',
+  'transports',
+  'refusePrivate',
+  'sendBuffer',
+  'readBuffer',
+  'websocketMessage',
+  'inboundQueue',
+  'inboundSubstreams',
+  'connectTimeout',
+] as const;
+
+export const LOG_LEVELS = ['off', 'error', 'warn', 'info', 'debug', 'trace'] as const;
+
+export const VALUE_KINDS = ['bytes', 'text', 'error'] as const;
+
+export type EventName = (typeof EVENTS)[number];
+export type Setting = (typeof SETTINGS)[number];
+
+/** The exports of every module, beside the embedder's own. */
+export interface Exports {
+  memory: WebAssembly.Memory;
+  platform_version(): number;
+  platform_start(): void;
+  platform_run(budget: number): number;
+  platform_event(handle: number, event: number, value: number, code: number, buffer: number): number;
+}

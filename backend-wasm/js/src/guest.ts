@@ -1,0 +1,131 @@
+import { EVENTS, type EventName, type Exports } from './abi.js';
+import { Scheduler, type YieldTurn } from './scheduler.js';
+
+/** What crosses the boundary in a call. */
+export type Value = number | string | Uint8Array;
+
+/** What the host holds for one of the module's handles. */
+export interface Resource {
+  /** Frees it and silences it. `abort` asks for a reset, where that means anything. */
+  free(abort: boolean): void;
+}
+
+/** The `slot` of `hand_over` that is the result of the export being called. */
+const RESULT = 2 ** 32 - 1;
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
+
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : String(thrown);
+}
+
+/** One instance of a module: the only way in, and all that must be freed when it dies. */
+export class Guest {
+  /** Set as soon as the instance exists. */
+  exports!: Exports;
+  readonly scheduler: Scheduler;
+  readonly resources = new Map<number, Resource>();
+  /** The buffers lent to the call in progress, by index. */
+  readonly buffers = new Map<number, Uint8Array>();
+  /** What the module has passed with `hand_over`, by slot, until it is picked up. */
+  readonly handedOver = new Map<number, Value | Error>();
+  /** Sockets that have been given up and are not yet free. */
+  readonly closing = new Set<Promise<unknown>>();
+  readonly stopped: Promise<Error | undefined>;
+  readonly #onCrash: (error: Error) => void;
+  #resolveStopped!: (crash: Error | undefined) => void;
+  /** What a call gets once the instance is dead. */
+  #death: Error | undefined;
+  #depth = 0;
+  #lastIndex = 0;
+
+  constructor(yieldTurn: YieldTurn, cpuShare: number, onCrash: (error: Error) => void) {
+    const run = (budget: number): boolean => !!this.#enter(() => this.exports.platform_run(budget));
+    this.scheduler = new Scheduler(run, yieldTurn, cpuShare);
+    this.#onCrash = onCrash;
+    this.stopped = new Promise((resolve) => (this.#resolveStopped = resolve));
+  }
+
+  /** Whether the module is on the stack, and so must not be entered. */
+  get busy(): boolean {
+    return this.#depth > 0;
+  }
+
+  /** A view of the module's memory, good until that next grows. */
+  view(pointer: number, length: number): Uint8Array<ArrayBuffer> {
+    return new Uint8Array(this.exports.memory.buffer, pointer, length);
+  }
+
+  text(pointer: number, length: number): string {
+    return decoder.decode(this.view(pointer, length));
+  }
+
+  /** Delivers an event. The module must not be busy. */
+  event(handle: number, name: EventName, value = 0, payload?: Uint8Array | string, code = 0): void {
+    const event = EVENTS.indexOf(name);
+    this.#enter(() => this.exports.platform_event(handle, event, value, code, payload ? this.#lend(payload) : 0));
+  }
+
+  /** Calls an export by name, and throws what it reports or what killed the instance. */
+  call(name: string, args: readonly (Value | boolean)[]): Value | undefined {
+    if (this.#death) throw this.#death;
+    if (this.busy) throw new Error(`cannot call ${name} from an import: use queueMicrotask`);
+    const target: unknown = Reflect.get(this.exports, name);
+    if (typeof target !== 'function') throw new TypeError(`the module does not export ${name}`);
+    const plain = (arg: unknown): boolean => /^(number|string|boolean)$/.test(typeof arg);
+    if (args.length !== target.length || !args.every((a) => plain(a) || a instanceof Uint8Array)) {
+      throw new TypeError(`${name} takes ${target.length} numbers, strings or Uint8Arrays`);
+    }
+    const toWasm = (arg: Value | boolean): number =>
+      typeof arg === 'string' || typeof arg === 'object' ? this.#lend(arg) + 0.5 : +arg;
+    const returned = this.#enter(() => target(...args.map(toWasm)) as number);
+    const result = this.#death ?? this.handedOver.get(RESULT) ?? returned;
+    this.handedOver.clear();
+    if (result instanceof Error) throw result;
+    return result;
+  }
+
+  /** Counts a socket as held until what its transport returned has settled. */
+  dispose(free: () => void | Promise<void>): void {
+    const freed: Promise<unknown> = (async () => free())()
+      .catch(() => {})
+      .then(() => this.closing.delete(freed));
+    this.closing.add(freed);
+  }
+
+  /** Kills the instance and frees all that it holds. Only the first call counts. */
+  stop(crash?: Error): void {
+    if (this.#death) return;
+    this.#death = crash ?? new Error('the module has been shut down');
+    this.scheduler.stop();
+    for (const resource of this.resources.values()) resource.free(true);
+    this.resources.clear();
+    void Promise.all(this.closing).then(() => this.#resolveStopped(crash));
+    // From an empty stack, so that a handler that throws cannot upset the clean-up.
+    if (crash) queueMicrotask(() => this.#onCrash(crash));
+  }
+
+  #lend(value: Uint8Array | string): number {
+    // It counts through every index but 0, so that a stale one finds nothing.
+    this.#lastIndex = (this.#lastIndex + 1) >>> 0 || 1;
+    this.buffers.set(this.#lastIndex, typeof value === 'string' ? encoder.encode(value) : value);
+    return this.#lastIndex;
+  }
+
+  #enter(call: () => number): number | undefined {
+    if (this.#death) return undefined;
+    const start = performance.now();
+    this.#depth++;
+    try {
+      return call();
+    } catch (cause) {
+      this.stop(new Error(`the module crashed: ${messageOf(cause)}`, { cause }));
+      return undefined;
+    } finally {
+      this.#depth--;
+      this.buffers.clear();
+      this.scheduler.charge(performance.now() - start);
+    }
+  }
+}

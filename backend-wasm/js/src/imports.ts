@@ -1,0 +1,106 @@
+// The functions that a module imports. docs/wasm-abi.md describes each.
+
+import { HOST_KINDS, LOG_LEVELS, SETTINGS, TRANSPORTS, VALUE_KINDS } from './abi.js';
+import { Multistream } from './connection.js';
+import type { Guest } from './guest.js';
+import { settingsOf, type Imports, type LogLevel, type Options } from './options.js';
+import { Stream } from './stream.js';
+import { readTarget } from './target.js';
+import { Timer } from './timer.js';
+import type { Transports } from './transport.js';
+
+/** The most that `getRandomValues` fills at once. */
+const RANDOM_CHUNK = 65536;
+
+type Import = (...args: number[]) => number | void;
+
+function logToConsole(level: LogLevel, target: string, message: string): void {
+  // No format string, so that a peer's `%c` stays text.
+  console[level === 'trace' ? 'debug' : level](`[${target}] ${message}`);
+}
+
+function mapValues<A, B>(from: Readonly<Record<string, A>>, map: (value: A) => B): Record<string, B> {
+  return Object.fromEntries(Object.entries(from).map(([name, value]) => [name, map(value)]));
+}
+
+/** The functions of the `platform` module. */
+export function platformImports(guest: Guest, transports: Transports, options: Options): Record<string, Import> {
+  const settings = settingsOf(options);
+  const log = options.log ?? logToConsole;
+  const origin = performance.now();
+  const stream = (handle: number): Stream => guest.resources.get(handle) as Stream;
+  const connection = (handle: number): Multistream => guest.resources.get(handle) as Multistream;
+  const free = (handle: number, abort: boolean): void => {
+    guest.resources.get(handle)!.free(abort);
+    guest.resources.delete(handle);
+  };
+
+  return {
+    buffer_size: (index) => guest.buffers.get(index)?.length ?? -1,
+    buffer_copy(index, pointer, length) {
+      const buffer = guest.buffers.get(index);
+      if (buffer?.length !== length) return 0;
+      guest.view(pointer, length).set(buffer);
+      return 1;
+    },
+    hand_over(slot, kind, pointer, length) {
+      const name = VALUE_KINDS[kind];
+      const value = name === 'bytes' ? guest.view(pointer, length).slice() : guest.text(pointer, length);
+      guest.handedOver.set(slot, name === 'error' ? new Error(value as string) : value);
+    },
+
+    setting: (key) => settings[SETTINGS[key]!] ?? -1,
+    log: (level, target, targetLength, message, length) =>
+      log(LOG_LEVELS[level] as LogLevel, guest.text(target, targetLength), guest.text(message, length)),
+    panic: (message, length) => guest.stop(new Error(`the module ${guest.text(message, length)}`)),
+    random(pointer, length) {
+      for (let done = 0; done < length; done += RANDOM_CHUNK) {
+        crypto.getRandomValues(guest.view(pointer + done, Math.min(length - done, RANDOM_CHUNK)));
+      }
+    },
+
+    now: () => performance.now() - origin,
+    unix_time: () => Date.now(),
+    request_run: () => guest.scheduler.requestRun(),
+    timer_start: (handle, delay) => void guest.resources.set(handle, new Timer(guest, handle, delay)),
+
+    supports(code, hostKind, local) {
+      const transport = transports[TRANSPORTS[code]!];
+      return transport && (transport.supports?.(HOST_KINDS[hostKind]!, !!local) ?? true) ? 1 : 0;
+    },
+    connect(handle, pointer) {
+      const [target, queueLimit] = readTarget(guest, pointer);
+      const name = target.transport;
+      if (name === 'webrtc') {
+        const connect = transports[name]!.connect.bind(transports[name], target);
+        guest.resources.set(handle, new Multistream(guest, handle, queueLimit, connect));
+      } else {
+        new Stream(guest, queueLimit, (events) => transports[name]!.connect(target, events)).bind(handle);
+      }
+    },
+    channel_open: (parent, handle, handshake) => connection(parent).openChannel(handle, !!handshake),
+    channel_accept: (parent, handle) => connection(parent).acceptChannel(handle),
+    stream_send: (handle, pointer, length) => stream(handle).send(guest.view(pointer, length).slice()),
+    stream_credit: (handle, bytes) => stream(handle).grant(bytes),
+    stream_end_send: (handle) => stream(handle).endSend(),
+    stream_close: (handle) => stream(handle).close(),
+    abort: (handle) => free(handle, true),
+    release: (handle) => free(handle, false),
+  };
+}
+
+/** All of a module's imports: ours and the embedder's. */
+export function linkImports(guest: Guest, platform: Record<string, Import>, own: Imports): WebAssembly.Imports {
+  // Wasm hands an `i32` over as signed, and ours are all unsigned: a pointer may be above 2 GiB.
+  const unsigned = (target: Import): Import => (...args) => target(...args.map((n) => (n < 0 ? n >>> 0 : n)));
+  const withValues = (target: unknown): unknown => {
+    if (typeof target !== 'function') return target;
+    return (...args: unknown[]): unknown => {
+      for (const [slot, value] of guest.handedOver) args[slot] = value;
+      guest.handedOver.clear();
+      return target(...args);
+    };
+  };
+  const modules = mapValues(own, (module) => mapValues(module, withValues));
+  return { ...modules, platform: mapValues(platform, unsigned) } as WebAssembly.Imports;
+}

@@ -1,0 +1,77 @@
+import { LOG_LEVELS, SETTINGS, TRANSPORTS, type Setting } from './abi.js';
+import type { TransportName, Transports } from './transport.js';
+
+export type LogLevel = 'error' | 'warn' | 'info' | 'debug' | 'trace';
+
+/** What the module may dial. Its own policy can narrow this, and cannot widen it. */
+export interface Policy {
+  /** The allowed transports. By default, all. */
+  readonly transports?: readonly TransportName[];
+  /** Refuses private and loopback addresses, and `localhost`. Names are not resolved for this. */
+  readonly refusePrivate?: boolean;
+}
+
+/** The limits that the module's platform starts with. Sizes are in bytes. */
+export interface Limits {
+  /** Per stream. 128 KiB by default. */
+  readonly sendBuffer?: number;
+  /** Per stream. 64 KiB by default. */
+  readonly readBuffer?: number;
+  /** One WebSocket message. 16 MiB by default. */
+  readonly websocketMessage?: number;
+  /** Unread input of a connection that cannot be paused. 32 MiB by default. */
+  readonly inboundQueue?: number;
+  /** Inbound substreams not yet accepted. 64 by default. */
+  readonly inboundSubstreams?: number;
+  /** In milliseconds, for a connect or the opening of a substream. 20 s by default. */
+  readonly connectTimeout?: number;
+}
+
+/** The embedder's own imports, by module and name. Rust's `&str` and `&[u8]` arrive as copies. */
+export type Imports = Readonly<Record<string, Readonly<Record<string, unknown>>>>;
+
+export interface Options {
+  /** Replaces the runtime's own transports. */
+  readonly transports?: Transports;
+  readonly policy?: Policy;
+  readonly limits?: Limits;
+  /** Takes the records of Rust's `log`. By default they go to the console. */
+  readonly log?: (level: LogLevel, target: string, message: string) => void;
+  /** The most detailed level to log. `info` by default. */
+  readonly logLevel?: LogLevel | 'off';
+  /** The share of one core that the module may use: above 0, and at most the default of 1. */
+  readonly cpuShare?: number;
+  readonly imports?: Imports;
+  /** Told of a panic, a trap or an import that threw. By default the console is. */
+  readonly onCrash?: (error: Error) => void;
+}
+
+/** Throws unless an option is `valid`. */
+export function check(valid: boolean, name: string, value: unknown): void {
+  if (!valid) throw new RangeError(`invalid option ${name}: ${String(value)}`);
+}
+
+/** What the `setting` import answers. The module decides which limits make sense. */
+export function settingsOf(options: Options): Partial<Record<Setting, number>> {
+  const { policy = {}, limits = {}, logLevel = 'info' } = options;
+  check(LOG_LEVELS.includes(logLevel), 'logLevel', logLevel);
+  // A misspelt ban must not pass for no ban.
+  for (const name of Object.keys(policy)) {
+    check(name === 'transports' || name === 'refusePrivate', 'policy', name);
+  }
+  let transports = 0;
+  for (const name of policy.transports ?? TRANSPORTS) {
+    check(TRANSPORTS.includes(name), 'policy.transports', name);
+    transports |= 1 << TRANSPORTS.indexOf(name);
+  }
+  for (const [name, value = 0] of Object.entries(limits) as [Setting, number?][]) {
+    const known = SETTINGS.includes(name, SETTINGS.indexOf('sendBuffer'));
+    check(known && value === value >>> 0, `limits.${name}`, value);
+  }
+  return {
+    ...limits,
+    logLevel: LOG_LEVELS.indexOf(logLevel),
+    transports,
+    refusePrivate: policy.refusePrivate ? 1 : 0,
+  };
+}

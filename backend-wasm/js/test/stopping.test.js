@@ -1,0 +1,81 @@
+// Crashes and shutdown.
+
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+
+import { mockTransports } from './support/mock-transport.js';
+import { bytesOf, startProbe, TCP, turn, until, WEBRTC } from './support/probe.js';
+
+const crashes = {
+  'a panic in a call': [(client) => assert.throws(() => client.call('panic_now', 'boom'), /boom/), /panicked at .*boundary.rs.*\nboom/],
+  'a panic in a task': [(client) => client.call('panic_later', 'boom'), /panicked at .*tasks.rs.*\nboom/],
+  'a trap': [(client) => assert.throws(() => client.call('trap')), /crashed: unreachable/],
+  'an import that throws': [(client) => client.call('take_turns', 'throw', 9), /crashed: thrown/],
+  'an import with a senseless result': [(client) => assert.throws(() => client.call('call_mixed', '', '')), /import mixed: .* not a u32/],
+};
+
+for (const [name, [crash, message]] of Object.entries(crashes)) {
+  test(`${name} kills that instance, frees what it held and tells the cause once`, async (t) => {
+    const { transports, sockets, connections, faults } = mockTransports();
+    const own = { report: () => assert.fail('thrown'), mixed: () => -1 };
+    const { client, crashes: told } = await startProbe(t, { transports, own });
+    const neighbour = await startProbe(t);
+    client.call('connect', 0, TCP);
+    client.call('connect', 1, WEBRTC);
+    client.call('sleep', 'never', 1e9, Infinity);
+    await until(() => client.usage().timers > 0);
+    assert.deepEqual(client.usage(), { sockets: 2, timers: 2, buffers: 0 });
+
+    crash(client);
+    const error = await client.stopped;
+    assert.match(error.message, message);
+    sockets[0].events.open();
+    sockets[0].events.data(bytesOf('late'));
+    await turn();
+    assert.deepEqual(told, [error]);
+    assert.throws(() => client.call('now'), error);
+    assert.deepEqual(client.usage(), { sockets: 0, timers: 0, buffers: 0 });
+    assert.deepEqual([sockets[0].calls, connections[0].releases, faults], [['abort'], 1, []]);
+    assert.equal(neighbour.client.call('join', 'a', 'b'), 'ab');
+  });
+}
+
+test('shutdown waits for sockets to be free, also if they fail to', async (t) => {
+  const { promise, reject } = Promise.withResolvers();
+  const { client } = await startProbe(t, mockTransports({ abort: () => promise }));
+  client.call('connect', 0, TCP);
+  let done = false;
+  const shutdowns = Promise.all([client.shutdown(), client.shutdown()]).then(() => (done = true));
+  await turn();
+  assert.equal(done, false);
+  assert.equal(client.usage().sockets, 1);
+  reject(new Error('cannot close'));
+  await shutdowns;
+  assert.equal(await client.stopped, undefined);
+  assert.throws(() => client.call('now'), /shut down/);
+});
+
+test('an import may shut the module down', async (t) => {
+  const { client, crashes: told } = await startProbe(t, { own: { report: () => void client.shutdown() } });
+  client.call('take_turns', 'busy', 2 ** 32 - 1);
+  assert.equal(await client.stopped, undefined);
+  assert.deepEqual(told, []);
+});
+
+test('stopped while busy on real sockets, Node exits by itself', async (t) => {
+  const ends = [];
+  const server = createServer((socket) => {
+    ends.push(new Promise((resolve) => socket.on('error', resolve).on('close', resolve)));
+    socket.resume();
+  }).listen(0, '127.0.0.1');
+  t.after(() => server.close());
+  await once(server, 'listening');
+  const script = fileURLToPath(new URL('support/stop-while-busy.js', import.meta.url));
+  const child = spawn(process.execPath, [script, server.address().port], { stdio: 'inherit', timeout: 60_000 });
+  assert.deepEqual(await once(child, 'exit'), [0, null]);
+  await Promise.all(ends);
+});

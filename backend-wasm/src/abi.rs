@@ -1,0 +1,223 @@
+//! The imports and exports, which `docs/wasm-abi.md` describes. All of the crate's `unsafe` is here.
+//!
+//! The host can write anywhere in memory, so it is trusted to stay inside the ranges that it is
+//! given. No number that it passes or returns is trusted.
+
+#![allow(unsafe_code)]
+
+use platform_core::Transport;
+
+pub(crate) const VERSION: u32 = 1;
+
+/// In the order of their codes.
+pub(crate) const TRANSPORTS: [Transport; 4] = [
+    Transport::Tcp,
+    Transport::WebSocket,
+    Transport::SecureWebSocket,
+    Transport::WebRtcDirect,
+];
+
+#[derive(Clone, Copy)]
+pub(crate) enum HostKind {
+    Ip4,
+    Ip6,
+    Dns,
+    Dns4,
+    Dns6,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum ValueKind {
+    Bytes,
+    Text,
+    Error,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Setting {
+    LogLevel,
+    Transports,
+    RefusePrivate,
+    SendBuffer,
+    ReadBuffer,
+    WebsocketMessage,
+    InboundQueue,
+    InboundSubstreams,
+    ConnectTimeout,
+}
+
+impl Setting {
+    /// `None` if the host leaves it at its default.
+    pub(crate) fn get(self) -> Option<u32> {
+        let value = raw::setting(self as u32);
+        (value >= 0.0).then_some(value as u32)
+    }
+}
+
+/// What `connect` points to.
+#[repr(C)]
+pub(crate) struct Target<'a> {
+    pub(crate) transport: u32,
+    pub(crate) host_kind: u32,
+    pub(crate) port: u32,
+    pub(crate) host: Span<'a>,
+    pub(crate) path: Span<'a>,
+    pub(crate) server_name: Span<'a>,
+    pub(crate) certhash: Span<'a>,
+    pub(crate) send_buffer: usize,
+    pub(crate) websocket_message: usize,
+    pub(crate) inbound_queue: usize,
+    pub(crate) webrtc_version: u32,
+}
+
+/// A slice with a fixed layout.
+#[repr(C)]
+pub(crate) struct Span<'a>(*const u8, usize, std::marker::PhantomData<&'a [u8]>);
+
+impl<'a> From<&'a [u8]> for Span<'a> {
+    fn from(bytes: &'a [u8]) -> Self {
+        Self(bytes.as_ptr(), bytes.len(), std::marker::PhantomData)
+    }
+}
+
+/// On other targets the crate still builds, so that a workspace can be checked as a whole.
+#[cfg(not(target_family = "wasm"))]
+pub fn no_host() -> ! {
+    panic!("backend-wasm has a host only inside a WebAssembly module")
+}
+
+macro_rules! imports {
+    (
+        safe { $(fn $safe:ident($($a:ident: $a_type:ty),*) $(-> $a_result:ty)?;)* }
+        unsafe { $(fn $unsafe:ident($($b:ident: $b_type:ty),*) $(-> $b_result:ty)?;)* }
+    ) => {
+        // SAFETY: the signatures are checked when the module is instantiated, and the functions
+        // marked safe take no pointer.
+        #[cfg(target_family = "wasm")]
+        #[link(wasm_import_module = "platform")]
+        unsafe extern "C" {
+            $(pub(crate) safe fn $safe($($a: $a_type),*) $(-> $a_result)?;)*
+            $(pub(super) fn $unsafe($($b: $b_type),*) $(-> $b_result)?;)*
+        }
+        $(#[cfg(not(target_family = "wasm"))]
+        pub(crate) fn $safe($(_: $a_type),*) $(-> $a_result)? { super::no_host() })*
+        $(#[cfg(not(target_family = "wasm"))]
+        pub(super) unsafe fn $unsafe($(_: $b_type),*) $(-> $b_result)? { super::no_host() })*
+    };
+}
+
+mod raw {
+    imports! {
+        safe {
+            fn buffer_size(index: u32) -> i32;
+            fn setting(key: u32) -> f64;
+            fn now() -> f64;
+            fn unix_time() -> f64;
+            fn request_run();
+            fn timer_start(handle: u32, delay: f64);
+            fn supports(transport: u32, host_kind: u32, local: u32) -> u32;
+            fn channel_open(connection: u32, handle: u32, handshake: u32);
+            fn channel_accept(connection: u32, handle: u32);
+            fn stream_credit(handle: u32, bytes: usize);
+            fn stream_end_send(handle: u32);
+            fn stream_close(handle: u32);
+            fn abort(handle: u32);
+            fn release(handle: u32);
+        }
+        unsafe {
+            fn buffer_copy(index: u32, pointer: *mut u8, length: usize) -> u32;
+            fn hand_over(slot: u32, kind: u32, pointer: *const u8, length: usize);
+            fn log(level: u32, target: *const u8, target_length: usize, message: *const u8, length: usize);
+            fn panic(message: *const u8, length: usize);
+            fn random(pointer: *mut u8, length: usize);
+            fn connect(handle: u32, target: *const super::Target<'_>);
+            fn stream_send(handle: u32, pointer: *const u8, length: usize);
+        }
+    }
+}
+
+pub(crate) use raw::{
+    abort, buffer_size, channel_accept, channel_open, now, release, request_run, stream_close,
+    stream_credit, stream_end_send, supports, timer_start, unix_time,
+};
+
+pub(crate) fn buffer_copy(index: u32, destination: &mut [u8]) -> bool {
+    // SAFETY: the host writes only inside the slice, during the call, and any bytes are valid.
+    unsafe { raw::buffer_copy(index, destination.as_mut_ptr(), destination.len()) == 1 }
+}
+
+pub(crate) fn random(destination: &mut [u8]) {
+    // SAFETY: the host writes only inside the slice, during the call, and any bytes are valid.
+    unsafe { raw::random(destination.as_mut_ptr(), destination.len()) }
+}
+
+pub(crate) fn hand_over(slot: u32, kind: ValueKind, bytes: &[u8]) {
+    // SAFETY: the host only reads the slice, during the call.
+    unsafe { raw::hand_over(slot, kind as u32, bytes.as_ptr(), bytes.len()) }
+}
+
+pub(crate) fn log(level: log::Level, target: &str, message: &str) {
+    let (level, length) = (level as u32, message.len());
+    // SAFETY: the host only reads the two strings, during the call.
+    unsafe {
+        raw::log(
+            level,
+            target.as_ptr(),
+            target.len(),
+            message.as_ptr(),
+            length,
+        )
+    }
+}
+
+pub(crate) fn panic(message: &str) {
+    // SAFETY: the host only reads the string, during the call.
+    unsafe { raw::panic(message.as_ptr(), message.len()) }
+}
+
+pub(crate) fn connect(handle: u32, target: &Target<'_>) {
+    // SAFETY: the host only reads the record and the slices that it borrows, during the call.
+    unsafe { raw::connect(handle, target) }
+}
+
+pub(crate) fn stream_send(handle: u32, bytes: &[u8]) {
+    // SAFETY: the host only reads the slice, during the call.
+    unsafe { raw::stream_send(handle, bytes.as_ptr(), bytes.len()) }
+}
+
+// SAFETY, of each `no_mangle`: the prefix `platform_` is reserved for these symbols. They are public
+// so that the code behind them counts as used on other targets too.
+
+/// See `docs/wasm-abi.md`.
+#[cfg_attr(target_family = "wasm", unsafe(no_mangle))]
+pub extern "C" fn platform_version() -> u32 {
+    VERSION
+}
+
+/// See `docs/wasm-abi.md`.
+#[cfg_attr(target_family = "wasm", unsafe(no_mangle))]
+pub extern "C" fn platform_start() {
+    crate::diagnostics::install();
+    if let Err(error) = crate::settings::limits() {
+        crate::embed::refuse::<()>(&format!("{error}"));
+    }
+}
+
+/// See `docs/wasm-abi.md`.
+#[cfg_attr(target_family = "wasm", unsafe(no_mangle))]
+pub extern "C" fn platform_run(budget: f64) -> u32 {
+    crate::executor::run(budget).into()
+}
+
+/// See `docs/wasm-abi.md`.
+#[cfg_attr(target_family = "wasm", unsafe(no_mangle))]
+pub extern "C" fn platform_event(
+    handle: u32,
+    event: u32,
+    value: u32,
+    code: u32,
+    buffer: u32,
+) -> u32 {
+    let event = crate::event::Event::decode(event, value, code, buffer);
+    crate::handle::deliver(handle, event) as u32
+}

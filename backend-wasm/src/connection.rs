@@ -1,0 +1,91 @@
+//! WebRTC connections.
+
+use std::{
+    fmt,
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
+
+use platform_core::{
+    Address, ConnectError, Connection, DialOptions, Direction, Fingerprints, Framing, OpenError,
+    Reset, webrtc::WebRtcConnection,
+};
+
+use crate::{WasmPlatform, WasmStream, channels::HostChannels, dial::Dial};
+
+/// A WebRTC connection of [`WasmPlatform`].
+#[derive(Debug)]
+pub struct WasmConnection(WebRtcConnection<HostChannels, WasmStream>);
+
+impl Connection for WasmConnection {
+    type Stream = WasmStream;
+
+    fn open_substream(&mut self) -> Result<(), OpenError> {
+        self.0.open_substream()
+    }
+
+    fn poll_next_substream(
+        &mut self,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<(WasmStream, Direction), Reset>> {
+        self.0.poll_next_substream(cx)
+    }
+
+    fn fingerprints(&self) -> &Fingerprints {
+        self.0.fingerprints()
+    }
+
+    fn reset(&mut self) {
+        self.0.reset();
+    }
+}
+
+/// A WebRTC connect of [`WasmPlatform`]. Dropping it gives up.
+#[must_use = "dropping it gives up the connect"]
+pub struct ConnectMultistream {
+    dial: Dial<HostChannels>,
+    remote: [u8; 32],
+    framing: Framing,
+}
+
+impl ConnectMultistream {
+    pub(crate) fn start(platform: &WasmPlatform, address: &Address, options: &DialOptions) -> Self {
+        Self {
+            dial: Dial::start(platform, address, options, true, HostChannels::connect),
+            // An address that has none is refused.
+            remote: address.certhash().copied().unwrap_or_default(),
+            framing: options.framing,
+        }
+    }
+}
+
+impl Future for ConnectMultistream {
+    type Output = Result<WasmConnection, ConnectError>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let (mut channels, local) = ready!(self.dial.poll(cx, HostChannels::poll_started))?;
+        let (shared, handshake) = (channels.shared(), channels.open_channel(true));
+        let fingerprints = Fingerprints {
+            local,
+            remote: self.remote,
+        };
+        let (clock, limits) = (WasmPlatform::new(), self.dial.limits);
+        let connection = WebRtcConnection::new(
+            channels,
+            clock,
+            handshake,
+            fingerprints,
+            limits,
+            self.framing,
+            |wire, limits| WasmStream::new(Box::new(wire), limits),
+        );
+        shared.set_driver(connection.driver());
+        Poll::Ready(Ok(WasmConnection(connection)))
+    }
+}
+
+impl fmt::Debug for ConnectMultistream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ConnectMultistream").finish_non_exhaustive()
+    }
+}

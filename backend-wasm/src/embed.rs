@@ -1,0 +1,280 @@
+//! An embedder's own exports and imports.
+//!
+//! Every value crosses as an `f64`, which holds each `u32` and `i32` with its sign.
+
+use std::fmt::Display;
+
+use crate::{
+    abi::{self, ValueKind},
+    buffer::{BufferError, HostBuffer},
+};
+
+/// Defines functions that the host can call, with `client.call(name, ...args)` in JavaScript.
+///
+/// | Rust | JavaScript | Argument | Result |
+/// | --- | --- | --- | --- |
+/// | `String` | `string` | yes | yes |
+/// | `Vec<u8>` | `Uint8Array` | yes | yes |
+/// | [`HostBuffer`] | either | yes | |
+/// | `u32`, `i32`, `f64` | `number` | yes | yes |
+/// | `bool` | 0 or 1 | yes | yes |
+/// | `()` | `undefined` | | yes |
+/// | `Result<T, impl Display>` | `T`, or a thrown `Error` | | yes |
+///
+/// If an argument does not fit its type, the function is not run and the call throws. The module
+/// lives on. On other targets these are ordinary functions.
+///
+/// ```
+/// #![forbid(unsafe_code)]
+///
+/// backend_wasm::export! {
+///     fn repeat(text: String, times: u32) -> Result<String, &'static str> {
+///         if times > 100 {
+///             return Err("too many");
+///         }
+///         Ok(text.repeat(times as usize))
+///     }
+/// }
+/// # fn main() { assert_eq!(repeat("ab".into(), 2).unwrap(), "abab"); }
+/// ```
+#[macro_export]
+macro_rules! export {
+    ($(
+        $(#[$attribute:meta])*
+        $visibility:vis fn $name:ident($($argument:ident: $type:ty),* $(,)?) $(-> $result:ty)? $body:block
+    )*) => {$(
+        $(#[$attribute])*
+        $visibility fn $name($($argument: $type),*) $(-> $result)? $body
+
+        const _: () = {
+            use $crate::__private::{Argument, Returned};
+
+            // The prefix keeps the symbol from replacing another, such as `memcpy`.
+            #[cfg_attr(target_family = "wasm", unsafe(export_name = concat!("app_", stringify!($name))))]
+            #[allow(dead_code, unused_parens)]
+            extern "C" fn __export($($argument: f64),*) -> <($($result)?) as Returned>::Raw {
+                $(let $argument = match <$type as Argument>::from_host($argument) {
+                    Ok(value) => value,
+                    Err(message) => return $crate::__private::refuse(message),
+                };)*
+                Returned::into_host($name($($argument),*))
+            }
+        };
+    )*};
+}
+
+/// Declares functions of the host, which JavaScript supplies in the `imports` option.
+///
+/// Arguments may be `&str`, `&[u8]`, `u32`, `i32`, `f64` or `bool`; JavaScript gets its own copy
+/// of text and bytes. The result may be one of the number types, or `bool`.
+///
+/// # Panics
+///
+/// The functions panic if the result does not fit its type, and on targets other than wasm.
+///
+/// ```
+/// backend_wasm::import! {
+///     from "app";
+///     fn on_response(id: u32, json: &str);
+///     fn is_visible() -> bool;
+/// }
+/// ```
+#[macro_export]
+macro_rules! import {
+    (from $module:literal; $(
+        $(#[$attribute:meta])*
+        $visibility:vis fn $name:ident($($argument:ident: $type:ty),* $(,)?) $(-> $result:ty)?;
+    )*) => {
+        // The linker would bind a name in "env" to any symbol of the program.
+        const _: () = assert!(
+            !matches!($module.as_bytes(), b"env" | b"platform"),
+            "this module name is reserved",
+        );
+        $(
+            $(#[$attribute])*
+            #[allow(unused_mut, unused_parens, unused_variables)]
+            $visibility fn $name($($argument: $type),*) $(-> $result)? {
+                #[cfg(target_family = "wasm")]
+                #[link(wasm_import_module = $module)]
+                unsafe extern "C" {
+                    safe fn $name($($argument: f64),*) -> f64;
+                }
+                #[cfg(not(target_family = "wasm"))]
+                fn $name($($argument: f64),*) -> f64 {
+                    $crate::__private::no_host()
+                }
+
+                let mut slots = 0..;
+                let raw = $name($($crate::__private::pass($argument, &mut slots)),*);
+                $crate::__private::answer::<($($result)?)>(raw, stringify!($name))
+            }
+        )*
+    };
+}
+
+/// The slot of `hand_over` that is the result of the export being called.
+const RESULT: u32 = u32::MAX;
+
+/// What the host can pass to an export, or answer from an import.
+pub trait Argument: Sized {
+    /// Converts it, or says why not.
+    fn from_host(raw: f64) -> Result<Self, &'static str>;
+}
+
+/// What can be passed to an import.
+pub trait Passed {
+    /// Gives the number to pass, and hands over any bytes in `slot`.
+    fn pass(self, slot: u32) -> f64;
+}
+
+/// What an export can return.
+pub trait Returned {
+    /// The wasm function's result.
+    type Raw: Default;
+    /// Gives that result, and hands over any bytes.
+    fn into_host(self) -> Self::Raw;
+}
+
+/// Makes the export being called throw.
+pub fn refuse<Raw: Default>(message: &str) -> Raw {
+    abi::hand_over(RESULT, ValueKind::Error, message.as_bytes());
+    Raw::default()
+}
+
+/// Passes an import's next argument.
+pub fn pass(value: impl Passed, slots: &mut std::ops::RangeFrom<u32>) -> f64 {
+    slots.start += 1;
+    value.pass(slots.start - 1)
+}
+
+/// Converts an import's result.
+pub fn answer<T: Argument>(raw: f64, import: &str) -> T {
+    T::from_host(raw).unwrap_or_else(|why| panic!("the result of the import {import}: {why}"))
+}
+
+macro_rules! numbers {
+    ($($type:ty),*) => {$(
+        impl Passed for $type {
+            fn pass(self, _: u32) -> f64 {
+                self.into()
+            }
+        }
+
+        impl Returned for $type {
+            type Raw = f64;
+            fn into_host(self) -> f64 {
+                self.into()
+            }
+        }
+    )*};
+}
+numbers!(u32, i32, f64, bool);
+
+fn exact<T: Copy + Into<f64>>(raw: f64, value: T, error: &'static str) -> Result<T, &'static str> {
+    if value.into() == raw {
+        Ok(value)
+    } else {
+        Err(error)
+    }
+}
+
+impl Argument for u32 {
+    fn from_host(raw: f64) -> Result<Self, &'static str> {
+        exact(raw, raw as u32, "the value is not a u32")
+    }
+}
+
+impl Argument for i32 {
+    fn from_host(raw: f64) -> Result<Self, &'static str> {
+        exact(raw, raw as i32, "the value is not an i32")
+    }
+}
+
+impl Argument for bool {
+    fn from_host(raw: f64) -> Result<Self, &'static str> {
+        exact(raw, raw == 1.0, "the value is not a boolean")
+    }
+}
+
+impl Argument for f64 {
+    fn from_host(raw: f64) -> Result<Self, &'static str> {
+        Ok(raw)
+    }
+}
+
+impl Argument for () {
+    fn from_host(_: f64) -> Result<Self, &'static str> {
+        Ok(())
+    }
+}
+
+impl Argument for HostBuffer {
+    fn from_host(raw: f64) -> Result<Self, &'static str> {
+        // The half keeps a buffer from passing for an integer, and an integer for a buffer.
+        exact(raw - 0.5, raw as u32, "the value is not text or bytes").map(Self::from_index)
+    }
+}
+
+impl Argument for Vec<u8> {
+    fn from_host(raw: f64) -> Result<Self, &'static str> {
+        HostBuffer::from_host(raw)?
+            .to_vec()
+            .map_err(BufferError::message)
+    }
+}
+
+impl Argument for String {
+    fn from_host(raw: f64) -> Result<Self, &'static str> {
+        HostBuffer::from_host(raw)?
+            .to_text()
+            .map_err(BufferError::message)
+    }
+}
+
+impl Passed for &[u8] {
+    fn pass(self, slot: u32) -> f64 {
+        abi::hand_over(slot, ValueKind::Bytes, self);
+        0.0
+    }
+}
+
+impl Passed for &str {
+    fn pass(self, slot: u32) -> f64 {
+        abi::hand_over(slot, ValueKind::Text, self.as_bytes());
+        0.0
+    }
+}
+
+impl Returned for () {
+    type Raw = ();
+    fn into_host(self) {}
+}
+
+impl Returned for Vec<u8> {
+    type Raw = ();
+    fn into_host(self) {
+        self.as_slice().pass(RESULT);
+    }
+}
+
+impl Returned for String {
+    type Raw = ();
+    fn into_host(self) {
+        self.as_str().pass(RESULT);
+    }
+}
+
+impl<T: Returned, E: Display> Returned for Result<T, E> {
+    type Raw = T::Raw;
+    fn into_host(self) -> T::Raw {
+        match self {
+            Ok(value) => value.into_host(),
+            Err(error) => {
+                let message = error.to_string();
+                // Its destructor may call an import, which would clear what was handed over.
+                drop(error);
+                refuse(&message)
+            }
+        }
+    }
+}

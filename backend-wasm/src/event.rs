@@ -1,0 +1,109 @@
+//! What the host tells the module.
+
+use std::borrow::Cow;
+
+use platform_core::{ConnectError, ConnectErrorKind, Reset, ResetKind};
+
+use crate::HostBuffer;
+
+/// A failure's message is dropped if it is longer.
+const MAX_MESSAGE: usize = 16 * 1024;
+
+pub(crate) enum Event {
+    Timer,
+    Open {
+        half_close: bool,
+        fingerprint: HostBuffer,
+    },
+    Data(HostBuffer),
+    Drained(usize),
+    Stopped,
+    SendFailed(Failure),
+    End,
+    Failed(Failure),
+    Channel,
+    Unknown,
+}
+
+impl Event {
+    pub(crate) fn decode(event: u32, value: u32, code: u32, buffer: u32) -> Self {
+        let buffer = HostBuffer::from_index(buffer);
+        match event {
+            0 => Self::Timer,
+            1 => Self::Open {
+                half_close: value == 1,
+                fingerprint: buffer,
+            },
+            2 => Self::Data(buffer),
+            3 => Self::Drained(value as usize),
+            4 => Self::Stopped,
+            5 => Self::SendFailed(Failure::decode(value, code, &buffer)),
+            6 => Self::End,
+            7 => Self::Failed(Failure::decode(value, code, &buffer)),
+            8 => Self::Channel,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+/// A connect's error or a reset, depending on when it comes.
+#[derive(Clone)]
+pub(crate) struct Failure {
+    before_open: ConnectErrorKind,
+    pub(crate) reset: Reset,
+}
+
+impl Failure {
+    fn decode(reason: u32, close_code: u32, message: &HostBuffer) -> Self {
+        use {ConnectErrorKind as Connect, ResetKind as Kind};
+        const KINDS: [(Connect, Kind); 13] = [
+            (Connect::Unreachable, Kind::Io),
+            (Connect::Unsupported, Kind::Io),
+            (Connect::Forbidden, Kind::Io),
+            (Connect::Lookup, Kind::Io),
+            (Connect::Refused, Kind::Io),
+            (Connect::Tls, Kind::Protocol),
+            (Connect::Handshake, Kind::Protocol),
+            (Connect::TimedOut, Kind::TimedOut),
+            (Connect::Unreachable, Kind::Peer),
+            (Connect::Unreachable, Kind::Io),
+            (Connect::Handshake, Kind::Protocol),
+            (Connect::Unreachable, Kind::Overflow),
+            (Connect::Unreachable, Kind::ConnectionLost),
+        ];
+        let (before_open, kind) = *KINDS.get(reason as usize).unwrap_or(&KINDS[0]);
+        let message = match message.text_within(MAX_MESSAGE) {
+            Ok(text) if !text.is_empty() => Cow::Owned(text),
+            _ => Cow::Borrowed("the host gave no reason"),
+        };
+        let mut reset = Reset::new(kind, message);
+        if let Ok(code @ 1..) = u16::try_from(close_code) {
+            reset = reset.with_close_code(code);
+        }
+        Self { before_open, reset }
+    }
+
+    pub(crate) fn connect_error(&self) -> ConnectError {
+        ConnectError::new(self.before_open, self.reset.message().to_owned())
+    }
+}
+
+/// The host broke a rule of the interface, which this names.
+#[derive(Clone, Copy)]
+pub(crate) struct Violation(pub(crate) &'static str);
+
+impl Violation {
+    pub(crate) const ORDER: Self = Self("the host sent an event out of order");
+    pub(crate) const DATA: Self =
+        Self("the host's data is missing, of a false size or beyond its credit");
+    pub(crate) const DRAINED: Self = Self("the host drained more than was sent");
+}
+
+impl From<Violation> for Failure {
+    fn from(Violation(rule): Violation) -> Self {
+        Self {
+            before_open: ConnectErrorKind::Handshake,
+            reset: Reset::new(ResetKind::Protocol, rule),
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! A stream of the host, as a wire.
+
+use std::{
+    mem,
+    sync::{Arc, Mutex, MutexGuard},
+    task::{Context, Poll, Waker},
+};
+
+use platform_core::{
+    ConnectError, Reset, ResetKind,
+    wire::{Inbox, Received, SendFailure, Wire},
+};
+
+use crate::{
+    abi,
+    event::{Event, Failure, Violation},
+    handle::{Handle, Listener, lock, wake},
+};
+
+/// Dropped before it is open, it gives up the connect.
+pub(crate) struct Socket {
+    handle: Handle,
+    state: Arc<Mutex<State>>,
+}
+
+/// What the host has told, until the next poll takes it up.
+#[derive(Default)]
+struct State {
+    phase: Phase,
+    half_close: bool,
+    /// Never more than the read buffer has room for, together with `credit`.
+    arrived: Vec<u8>,
+    credit: usize,
+    /// What follows `arrived`.
+    end: Option<Result<(), Reset>>,
+    in_flight: usize,
+    send_failure: Option<SendFailure>,
+    /// The peer has reset the stream or the host has given it up, so it must not be aborted.
+    dead: bool,
+    waker: Option<Waker>,
+}
+
+#[derive(Default)]
+enum Phase {
+    #[default]
+    Connecting,
+    Refused(ConnectError),
+    Open,
+}
+
+impl State {
+    fn apply(&mut self, event: Event) -> Result<(), Violation> {
+        match (&self.phase, event) {
+            (_, Event::Failed(failure)) => {
+                self.dead = true;
+                self.fail(failure);
+            }
+            (Phase::Connecting, Event::Open { half_close, .. }) => {
+                self.phase = Phase::Open;
+                self.half_close = half_close;
+            }
+            (Phase::Open, Event::Data(buffer)) if self.end.is_none() => {
+                let size = buffer.append_to(&mut self.arrived, self.credit);
+                self.credit -= size.map_err(|_| Violation::DATA)?;
+            }
+            (Phase::Open, Event::Drained(bytes)) => {
+                self.in_flight = self
+                    .in_flight
+                    .checked_sub(bytes)
+                    .ok_or(Violation::DRAINED)?;
+            }
+            (Phase::Open, Event::Stopped) => {
+                self.send_failure.get_or_insert(SendFailure::Stopped);
+            }
+            (Phase::Open, Event::SendFailed(Failure { reset, .. })) => {
+                self.dead |= reset.kind() == ResetKind::Peer;
+                self.fail_send(&reset);
+            }
+            (Phase::Open, Event::End) if self.end.is_none() => self.end = Some(Ok(())),
+            _ => return Err(Violation::ORDER),
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, failure: Failure) {
+        if let Phase::Connecting = self.phase {
+            self.phase = Phase::Refused(failure.connect_error());
+        }
+        self.fail_send(&failure.reset);
+        self.end.get_or_insert(Err(failure.reset));
+    }
+
+    fn fail_send(&mut self, reset: &Reset) {
+        if !matches!(self.send_failure, Some(SendFailure::Reset(_))) {
+            self.send_failure = Some(reset.clone().into());
+        }
+    }
+}
+
+impl Listener for Mutex<State> {
+    fn on_event(&self, _: u32, event: Event) -> Result<(), Violation> {
+        let mut state = lock(self);
+        let outcome = state.apply(event);
+        if let Err(violation) = outcome {
+            state.fail(violation.into());
+        }
+        wake(state, |state| &mut state.waker);
+        outcome
+    }
+}
+
+impl Socket {
+    pub(crate) fn connect(target: &abi::Target<'_>) -> Self {
+        let state = Arc::new(Mutex::new(State::default()));
+        let mut handle = Handle::new(state.clone());
+        handle.aborts = true;
+        abi::connect(handle.id, target);
+        Self { handle, state }
+    }
+
+    pub(crate) fn poll_open(&mut self, cx: &Context<'_>) -> Poll<Result<(), ConnectError>> {
+        let result = match &self.watch(cx).phase {
+            Phase::Connecting => return Poll::Pending,
+            Phase::Refused(error) => Err(error.clone()),
+            Phase::Open => Ok(()),
+        };
+        self.handle.aborts = result.is_err();
+        Poll::Ready(result)
+    }
+
+    /// The state, with the next event set to wake `cx`.
+    fn watch(&self, cx: &Context<'_>) -> MutexGuard<'_, State> {
+        let mut state = lock(&self.state);
+        state.waker = Some(cx.waker().clone());
+        state
+    }
+
+    fn sending(&self, cx: &Context<'_>) -> Result<MutexGuard<'_, State>, SendFailure> {
+        let state = self.watch(cx);
+        state.send_failure.clone().map_or(Ok(state), Err)
+    }
+}
+
+impl Wire for Socket {
+    fn signals_half_close(&self) -> bool {
+        lock(&self.state).half_close
+    }
+
+    fn poll_receive(
+        &mut self,
+        cx: &mut Context<'_>,
+        inbox: &mut Inbox<'_>,
+    ) -> Poll<Result<Received, Reset>> {
+        let mut state = self.watch(cx);
+        if !state.arrived.is_empty() {
+            inbox.hand_over(mem::take(&mut state.arrived));
+            return Poll::Ready(Ok(Received::Data));
+        }
+        if let Some(end) = state.end.clone() {
+            return Poll::Ready(end.map(|()| Received::End));
+        }
+        let more = inbox.room().saturating_sub(state.credit);
+        if more > 0 {
+            state.credit += more;
+            abi::stream_credit(self.handle.id, more);
+        }
+        Poll::Pending
+    }
+
+    /// It takes everything: what is in flight counts against the stream's bound.
+    fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
+        self.sending(cx)?.in_flight += data.len();
+        abi::stream_send(self.handle.id, data);
+        Poll::Ready(Ok(data.len()))
+    }
+
+    fn unflushed(&self) -> usize {
+        lock(&self.state).in_flight
+    }
+
+    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        match self.sending(cx)?.in_flight {
+            0 => Poll::Ready(Ok(())),
+            _ => Poll::Pending,
+        }
+    }
+
+    fn poll_end_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        if self.sending(cx)?.half_close {
+            abi::stream_end_send(self.handle.id);
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        if !self.sending(cx)?.half_close {
+            abi::stream_close(self.handle.id);
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn abort(&mut self, _: &Reset) {
+        self.handle.aborts = true;
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        // The caller may not have polled since the peer's reset, and so not know of it.
+        self.handle.aborts &= !lock(&self.state).dead;
+    }
+}

@@ -1,0 +1,68 @@
+//! Values that cross the boundary, and ways to die.
+
+use std::cell::RefCell;
+
+use backend_wasm::{BufferError, HostBuffer, WasmPlatform};
+use platform_core::prelude::*;
+
+thread_local! {
+    static KEPT: RefCell<HostBuffer> = RefCell::new(HostBuffer::from_index(0));
+}
+
+backend_wasm::export! {
+    fn echo_bytes(bytes: Vec<u8>) -> Vec<u8> {
+        bytes
+    }
+
+    fn join(first: String, second: String) -> String {
+        first + &second
+    }
+
+    fn subtract(from: u32, amount: i32) -> Result<u32, &'static str> {
+        from.checked_sub_signed(amount).ok_or("out of range")
+    }
+
+    fn call_mixed(bytes: Vec<u8>, text: String) -> u32 {
+        crate::mixed(u32::MAX, &bytes, -1, &text)
+    }
+
+    fn keep(buffer: HostBuffer) -> Result<u32, BufferError> {
+        let size = buffer.size()?;
+        KEPT.set(buffer);
+        Ok(size as u32)
+    }
+
+    /// The argument is there to be mistaken for the kept buffer.
+    fn read_kept(_other: HostBuffer) -> Result<Vec<u8>, BufferError> {
+        KEPT.with_borrow(HostBuffer::to_vec)
+    }
+
+    fn pointer_of(bytes: Vec<u8>) -> u32 {
+        bytes.as_ptr().addr() as u32
+    }
+
+    /// Takes up address space without touching it.
+    fn occupy(bytes: u32) {
+        std::mem::forget(std::hint::black_box(Vec::<u8>::with_capacity(bytes as usize)));
+    }
+
+    fn random(length: u32) -> Vec<u8> {
+        let mut bytes = vec![0; length as usize];
+        WasmPlatform::new().fill_random(&mut bytes);
+        bytes
+    }
+
+    fn log_at_each_level(message: String) {
+        for level in log::Level::iter() {
+            log::log!(target: "probe", level, "{message}");
+        }
+    }
+
+    fn panic_now(message: String) {
+        panic!("{message}");
+    }
+
+    fn trap() {
+        std::process::abort();
+    }
+}

@@ -56,6 +56,7 @@ mod policy;
 mod reset;
 mod stream;
 mod time;
+pub mod webrtc;
 pub mod wire;
 
 pub use address::{

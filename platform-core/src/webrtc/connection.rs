@@ -1,0 +1,97 @@
+//! The connection's handle.
+
+use alloc::sync::Arc;
+use core::{
+    fmt,
+    task::{Context, Poll},
+};
+
+use super::{
+    ChannelId, DataChannels, Driver, SubstreamWire,
+    multiplexer::{Handle, Multiplexer},
+    shared::Shared,
+};
+use crate::{Connection, Direction, Fingerprints, Framing, Limits, OpenError, Reset, Stream};
+
+/// Makes a [`Connection`] of [`DataChannels`]. Its substreams are of the backend's type `S`.
+///
+/// It and its substreams are `Send + Sync` if the channels, the clock and its sleep are `Send`.
+pub struct WebRtcConnection<C: DataChannels, S> {
+    pub(super) shared: Arc<Shared<C>>,
+    fingerprints: Fingerprints,
+    limits: Limits,
+    framing: Framing,
+    wrap: fn(SubstreamWire<C>, &Limits) -> S,
+}
+
+impl<C: DataChannels, S> WebRtcConnection<C, S> {
+    /// Takes over a peer connection whose dial has begun. The connect time-out starts now.
+    ///
+    /// `handshake` is the pre-negotiated channel, which must exist from the start because the
+    /// listener speaks first on it. `wrap` makes a stream of each wire, as
+    /// [`Buffered::new`](crate::wire::Buffered::new) does.
+    pub fn new(
+        channels: C,
+        clock: C::Clock,
+        handshake: ChannelId,
+        fingerprints: Fingerprints,
+        limits: Limits,
+        framing: Framing,
+        wrap: fn(SubstreamWire<C>, &Limits) -> S,
+    ) -> Self {
+        let multiplexer = Multiplexer::new(channels, clock, handshake, limits, framing);
+        Self {
+            shared: Shared::new(multiplexer),
+            fingerprints,
+            limits,
+            framing,
+            wrap,
+        }
+    }
+
+    /// A way for the backend to have its events handled without waiting for a poll.
+    pub fn driver(&self) -> Driver<C> {
+        Driver(Arc::downgrade(&self.shared))
+    }
+}
+
+impl<C: DataChannels, S: Stream> Connection for WebRtcConnection<C, S> {
+    type Stream = S;
+
+    fn open_substream(&mut self) -> Result<(), OpenError> {
+        self.shared.run(Multiplexer::open)
+    }
+
+    fn poll_next_substream(&mut self, cx: &mut Context<'_>) -> Poll<Result<(S, Direction), Reset>> {
+        let next = self
+            .shared
+            .poll(Handle::Connection, cx, Multiplexer::next_substream);
+        next.map_ok(|(id, direction)| {
+            let wire = SubstreamWire::new(self.shared.clone(), id, self.framing);
+            ((self.wrap)(wire, &self.limits), direction)
+        })
+    }
+
+    fn fingerprints(&self) -> &Fingerprints {
+        &self.fingerprints
+    }
+
+    fn reset(&mut self) {
+        self.shared
+            .run(|multiplexer| multiplexer.fail(Reset::local()));
+    }
+}
+
+impl<C: DataChannels, S> Drop for WebRtcConnection<C, S> {
+    fn drop(&mut self) {
+        self.shared.release(Handle::Connection);
+    }
+}
+
+impl<C: DataChannels, S> fmt::Debug for WebRtcConnection<C, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("WebRtcConnection")
+            .field("framing", &self.framing)
+            .finish_non_exhaustive()
+    }
+}

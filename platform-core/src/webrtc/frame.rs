@@ -1,0 +1,170 @@
+//! The libp2p WebRTC frame: a varint length, then a protobuf message with an optional flag
+//! (field 1) and optional bytes (field 2).
+
+use alloc::vec::Vec;
+
+/// The largest frame, with its length prefix, and so the largest message that is sent.
+pub const MAX_FRAME: usize = 16_384;
+
+/// What is left of a frame after the prefix (2), the field's tag (1) and its length (2).
+pub(super) const MAX_PAYLOAD: usize = MAX_FRAME - 5;
+
+const FLAG_TAG: u8 = 1 << 3;
+const PAYLOAD_TAG: u8 = 2 << 3 | 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Flag {
+    Fin = 0,
+    StopSending = 1,
+    ResetStream = 2,
+    FinAck = 3,
+}
+
+impl Flag {
+    /// The frame that carries this flag and nothing else.
+    pub(super) const fn frame(self) -> [u8; 3] {
+        [2, FLAG_TAG, self as u8]
+    }
+
+    fn from_number(number: u64) -> Option<Self> {
+        [
+            Self::Fin,
+            Self::StopSending,
+            Self::ResetStream,
+            Self::FinAck,
+        ]
+        .into_iter()
+        .find(|flag| *flag as u64 == number)
+    }
+}
+
+/// A decoded frame. Its bytes come before its flag.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Frame<'a> {
+    pub(super) payload: &'a [u8],
+    pub(super) flag: Option<Flag>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum FrameError {
+    TooLarge,
+    Malformed,
+}
+
+/// The frame for 1 to [`MAX_PAYLOAD`] bytes.
+pub(super) fn encode(payload: &[u8]) -> Vec<u8> {
+    debug_assert!((1..=MAX_PAYLOAD).contains(&payload.len()));
+    let length_bytes = if payload.len() < 0x80 { 1 } else { 2 };
+    let mut frame = Vec::with_capacity(payload.len() + 5);
+    push_length(&mut frame, 1 + length_bytes + payload.len());
+    frame.push(PAYLOAD_TAG);
+    push_length(&mut frame, payload.len());
+    frame.extend_from_slice(payload);
+    frame
+}
+
+fn push_length(frame: &mut Vec<u8>, length: usize) {
+    if length < 0x80 {
+        frame.push(length as u8);
+    } else {
+        frame.extend_from_slice(&[length as u8 | 0x80, (length >> 7) as u8]);
+    }
+}
+
+/// Finds whole frames in bytes that come split or joined. It holds less than one frame.
+#[derive(Debug, Default)]
+pub(super) struct Splitter {
+    partial: Vec<u8>,
+}
+
+impl Splitter {
+    /// Takes bytes off `input` up to the end of the next frame, and shows `read` that frame with
+    /// its prefix. `None` means that `input` ran out first.
+    pub(super) fn next<T>(
+        &mut self,
+        input: &mut &[u8],
+        read: impl FnOnce(&[u8]) -> T,
+    ) -> Result<Option<T>, FrameError> {
+        if self.partial.is_empty()
+            && let Some(size) = frame_size(input)?
+            && let Some((frame, rest)) = input.split_at_checked(size)
+        {
+            *input = rest;
+            return Ok(Some(read(frame)));
+        }
+        loop {
+            let missing = frame_size(&self.partial)?.map_or(1, |size| size - self.partial.len());
+            if missing == 0 {
+                return Ok(Some(read(&self.take_partial())));
+            }
+            if input.is_empty() {
+                return Ok(None);
+            }
+            let (taken, rest) = input.split_at(missing.min(input.len()));
+            self.partial.reserve_exact(missing);
+            self.partial.extend_from_slice(taken);
+            *input = rest;
+        }
+    }
+
+    /// The start of a frame whose end has not come.
+    pub(super) fn take_partial(&mut self) -> Vec<u8> {
+        core::mem::take(&mut self.partial)
+    }
+}
+
+/// The size of the frame that `bytes` begin, with its prefix, once the prefix is whole.
+fn frame_size(bytes: &[u8]) -> Result<Option<usize>, FrameError> {
+    let size = match *bytes {
+        [] | [0x80..=0xff] => return Ok(None),
+        [low @ 0..0x80, ..] => 1 + usize::from(low),
+        [low, high @ 0..0x80, ..] => 2 + (usize::from(low & 0x7f) | usize::from(high) << 7),
+        _ => return Err(FrameError::TooLarge),
+    };
+    if size > MAX_FRAME {
+        return Err(FrameError::TooLarge);
+    }
+    Ok(Some(size))
+}
+
+/// Decodes a frame that a [`Splitter`] found. As in protobuf, unknown fields and unknown flags are
+/// skipped, and of a repeated field the last counts.
+pub(super) fn decode(mut bytes: &[u8]) -> Result<Frame<'_>, FrameError> {
+    let bytes = &mut bytes;
+    varint(bytes)?;
+    let mut frame = Frame::default();
+    while !bytes.is_empty() {
+        let tag = varint(bytes)?;
+        match (tag >> 3, tag & 7) {
+            (1, 0) => frame.flag = Flag::from_number(varint(bytes)?).or(frame.flag),
+            (2, 2) => frame.payload = delimited(bytes)?,
+            (3.., 0) => _ = varint(bytes)?,
+            (3.., 1) => _ = take(bytes, 8)?,
+            (3.., 2) => _ = delimited(bytes)?,
+            (3.., 5) => _ = take(bytes, 4)?,
+            _ => return Err(FrameError::Malformed),
+        }
+    }
+    Ok(frame)
+}
+
+fn varint(bytes: &mut &[u8]) -> Result<u64, FrameError> {
+    let mut value = 0;
+    for shift in (0..64).step_by(7) {
+        let byte = take(bytes, 1)?[0];
+        value |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Ok(value);
+        }
+    }
+    Err(FrameError::Malformed)
+}
+
+fn delimited<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8], FrameError> {
+    let length = usize::try_from(varint(bytes)?).map_err(|_| FrameError::Malformed)?;
+    take(bytes, length)
+}
+
+fn take<'a>(bytes: &mut &'a [u8], length: usize) -> Result<&'a [u8], FrameError> {
+    bytes.split_off(..length).ok_or(FrameError::Malformed)
+}

@@ -1,0 +1,386 @@
+//! All the channels of one connection: opening, accepting, taking turns and failing together.
+
+use alloc::{
+    boxed::Box,
+    collections::{BTreeMap, VecDeque},
+    string::ToString,
+    vec::Vec,
+};
+use core::{
+    mem,
+    pin::Pin,
+    task::{Context, Poll},
+};
+
+use super::{
+    ChannelEvent, ChannelId, DataChannels,
+    channel::{Channel, Link},
+};
+use crate::{Clock, Direction, Framing, Instant, Limits, OpenError, Reset, ResetKind};
+
+/// With this many channels, no more is opened. It is well below SCTP's 32,768 for each side.
+pub(super) const MAX_CHANNELS: usize = 8192;
+/// Events that one call handles before it lets other tasks run.
+const EVENTS_PER_DRIVE: usize = 256;
+
+/// A handle that may be waiting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Handle {
+    Connection,
+    Substream(ChannelId),
+}
+
+type Timer<C> = Pin<Box<<<C as DataChannels>::Clock as Clock>::Sleep>>;
+
+pub(super) struct Multiplexer<C: DataChannels> {
+    /// A reset takes the transport's place, which closes it.
+    transport: Result<C, Reset>,
+    clock: C::Clock,
+    limits: Limits,
+    framing: Framing,
+    /// Set for the earliest deadline.
+    timer: Option<(Instant, Timer<C>)>,
+    /// When the dial fails, until any channel has opened.
+    dial_deadline: Option<Instant>,
+
+    channels: BTreeMap<ChannelId, Channel>,
+    /// The handshake channel, until the first open claims it.
+    handshake: Option<ChannelId>,
+    /// Opens that have not been yielded, in order, each with its deadline.
+    outbound: VecDeque<(ChannelId, Instant)>,
+    /// The backlog, which is `None` once nobody can accept.
+    inbound: Option<VecDeque<ChannelId>>,
+    /// The channels that have data to send, in turn.
+    turns: VecDeque<ChannelId>,
+    /// At least the unread bytes of all channels. They are counted only when it passes the limit.
+    unread_at_most: usize,
+
+    /// A handle has made work for [`drive`](Self::drive).
+    has_work: bool,
+    /// The handles that have something new to see.
+    news: Vec<Handle>,
+}
+
+impl<C: DataChannels> Multiplexer<C> {
+    pub(super) fn new(
+        transport: C,
+        clock: C::Clock,
+        handshake: ChannelId,
+        limits: Limits,
+        framing: Framing,
+    ) -> Self {
+        let mut channels = BTreeMap::new();
+        channels.insert(handshake, Channel::new(Link::Opening, framing));
+        Self {
+            transport: Ok(transport),
+            timer: None,
+            dial_deadline: Some(clock.now() + limits.connect_timeout()),
+            clock,
+            limits,
+            framing,
+            channels,
+            handshake: Some(handshake),
+            outbound: VecDeque::new(),
+            inbound: Some(VecDeque::new()),
+            turns: VecDeque::new(),
+            unread_at_most: 0,
+            has_work: false,
+            news: Vec::new(),
+        }
+    }
+
+    pub(super) fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    pub(super) fn has_work(&self) -> bool {
+        self.has_work
+    }
+
+    pub(super) fn take_news(&mut self) -> Vec<Handle> {
+        mem::take(&mut self.news)
+    }
+
+    #[cfg(test)]
+    pub(super) fn channel_count(&self) -> usize {
+        self.channels.len()
+    }
+
+    /// A substream's channel, for what gives the transport nothing to do.
+    pub(super) fn channel(&mut self, id: ChannelId) -> &mut Channel {
+        self.channels
+            .get_mut(&id)
+            .expect("a channel outlives its substream")
+    }
+
+    /// Changes a substream's channel in a way that the transport may have to act on.
+    pub(super) fn change<T>(&mut self, id: ChannelId, change: impl FnOnce(&mut Channel) -> T) -> T {
+        let channel = self.channel(id);
+        let had_turn = channel.outbox.has_data();
+        let result = change(channel);
+        if channel.outbox.has_data() && !had_turn {
+            self.turns.push_back(id);
+        }
+        self.has_work = true;
+        result
+    }
+
+    pub(super) fn open(&mut self) -> Result<(), OpenError> {
+        let transport = self.transport.as_mut().map_err(|reset| reset.clone())?;
+        if self.channels.len() >= MAX_CHANNELS {
+            return Err(OpenError::TooMany);
+        }
+        let id = match self.handshake.take() {
+            Some(id) => id,
+            None => {
+                let id = transport.open();
+                if self.channels.contains_key(&id) {
+                    let reset = Reset::new(ResetKind::Io, "the backend used a channel's id twice");
+                    self.fail(reset.clone());
+                    return Err(reset.into());
+                }
+                self.channels
+                    .insert(id, Channel::new(Link::Opening, self.framing));
+                id
+            }
+        };
+        let deadline = self.clock.now() + self.limits.connect_timeout();
+        self.outbound.push_back((id, deadline));
+        self.has_work = true;
+        self.news.push(Handle::Connection);
+        Ok(())
+    }
+
+    /// Outbound substreams come in the order of their opens, so the first is the handshake's.
+    pub(super) fn next_substream(&mut self) -> Poll<Result<(ChannelId, Direction), Reset>> {
+        self.transport.as_ref().map_err(Reset::clone)?;
+        if let Some(&(id, _)) = self.outbound.front()
+            && self.is_answered(id)
+        {
+            self.outbound.pop_front();
+            return Poll::Ready(Ok((id, Direction::Outbound)));
+        }
+        match self.inbound.as_mut().and_then(VecDeque::pop_front) {
+            Some(id) => Poll::Ready(Ok((id, Direction::Inbound))),
+            None => Poll::Pending,
+        }
+    }
+
+    /// A channel that closes before it opens is yielded, reset. But while no channel has opened,
+    /// that is the dial failing, and the connection's reset will say why.
+    fn is_answered(&self, id: ChannelId) -> bool {
+        let link = self.channels.get(&id).map(|channel| channel.link);
+        link != Some(Link::Opening) && self.dial_deadline.is_none()
+    }
+
+    pub(super) fn release(&mut self, handle: Handle) {
+        let mut ids = Vec::new();
+        match handle {
+            Handle::Substream(id) => ids.push(id),
+            Handle::Connection => {
+                ids.extend(self.handshake.take());
+                ids.extend(self.outbound.drain(..).map(|(id, _)| id));
+                ids.extend(self.inbound.take().into_iter().flatten());
+            }
+        }
+        let now = self.clock.now();
+        for id in ids {
+            self.change(id, |channel| channel.release(now));
+        }
+    }
+
+    pub(super) fn fail(&mut self, reset: Reset) {
+        if self.transport.is_err() {
+            return;
+        }
+        let lost = match reset.kind() {
+            ResetKind::Local | ResetKind::ConnectionLost => reset.clone(),
+            _ => Reset::new(ResetKind::ConnectionLost, reset.to_string()),
+        };
+        for (&id, channel) in &mut self.channels {
+            if !channel.is_finished() {
+                channel.fail(lost.clone());
+                channel.link = Link::Closed;
+                self.news.push(Handle::Substream(id));
+            }
+        }
+        self.transport = Err(reset);
+        self.timer = None;
+        self.turns.clear();
+        self.release(Handle::Connection);
+        self.news.push(Handle::Connection);
+    }
+
+    /// Does all that can be done now. `cx` is woken when there may be more.
+    pub(super) fn drive(&mut self, cx: &mut Context<'_>) {
+        let mut budget = EVENTS_PER_DRIVE;
+        loop {
+            while budget > 0
+                && let Ok(transport) = &mut self.transport
+                && let Poll::Ready(event) = transport.poll_event(cx)
+            {
+                budget -= 1;
+                self.handle(event);
+            }
+            let now = self.clock.now();
+            let called = self.send_flags() | self.send_data() | self.close_channels(now);
+            if budget == 0 {
+                cx.waker().wake_by_ref();
+            }
+            if budget == 0 || !called {
+                self.watch_deadlines(cx, now);
+                break;
+            }
+        }
+        self.channels.retain(|_, channel| !channel.is_spent());
+        self.has_work = false;
+    }
+
+    fn handle(&mut self, event: ChannelEvent) {
+        let id = match event {
+            ChannelEvent::Failed(reset) => return self.fail(reset),
+            ChannelEvent::Incoming(id) => return self.admit(id),
+            ChannelEvent::Opened(id)
+            | ChannelEvent::Message(id, _)
+            | ChannelEvent::Drained(id, _)
+            | ChannelEvent::Closed(id) => id,
+        };
+        let Some(channel) = self.channels.get_mut(&id) else {
+            return;
+        };
+        let was_opening = channel.link == Link::Opening;
+        match event {
+            ChannelEvent::Opened(_) if was_opening => {
+                channel.link = Link::Open;
+                self.dial_deadline = None;
+            }
+            ChannelEvent::Message(_, message) => {
+                channel.on_message(&message);
+                self.unread_at_most = self.unread_at_most.saturating_add(message.len());
+                self.limit_unread();
+            }
+            ChannelEvent::Drained(_, bytes) => channel.outbox.drained(bytes),
+            ChannelEvent::Closed(_) => channel.on_closed(),
+            _ => return,
+        }
+        self.news.push(if was_opening {
+            Handle::Connection
+        } else {
+            Handle::Substream(id)
+        });
+    }
+
+    fn admit(&mut self, id: ChannelId) {
+        let (Ok(transport), false) = (&mut self.transport, self.channels.contains_key(&id)) else {
+            return;
+        };
+        self.dial_deadline = None;
+        self.news.push(Handle::Connection);
+        match &mut self.inbound {
+            Some(backlog) if backlog.len() < self.limits.inbound_substreams() => {
+                backlog.push_back(id);
+                self.channels
+                    .insert(id, Channel::new(Link::Open, self.framing));
+            }
+            _ => transport.close(id),
+        }
+    }
+
+    /// Data channels cannot slow the peer, so the one that holds the most gives way (rule 17).
+    fn limit_unread(&mut self) {
+        while self.unread_at_most > self.limits.inbound_queue() {
+            self.unread_at_most = self.channels.values().map(Channel::unread).sum();
+            if self.unread_at_most > self.limits.inbound_queue()
+                && let Some((&id, fullest)) = self
+                    .channels
+                    .iter_mut()
+                    .max_by_key(|(_, channel)| channel.unread())
+            {
+                let cause = "the connection's inbound queue is full of unread bytes";
+                fullest.abort(Reset::new(ResetKind::Overflow, cause));
+                self.news.push(Handle::Substream(id));
+            }
+        }
+    }
+
+    fn send_flags(&mut self) -> bool {
+        let Ok(transport) = &mut self.transport else {
+            return false;
+        };
+        let mut sent = false;
+        for (&id, channel) in &mut self.channels {
+            if channel.link == Link::Open && channel.outbox.send_flags(|m| transport.send(id, m)) {
+                self.news.push(Handle::Substream(id));
+                sent = true;
+            }
+        }
+        sent
+    }
+
+    /// Stops at the first refusal, or small messages would starve large ones.
+    fn send_data(&mut self) -> bool {
+        let mut sent = false;
+        while let (Ok(transport), Some(&id)) = (&mut self.transport, self.turns.front()) {
+            if let Some(channel) = self.channels.get_mut(&id)
+                && channel.link == Link::Open
+                && channel.outbox.has_data()
+            {
+                if !channel
+                    .outbox
+                    .send_data(|message| transport.send(id, message))
+                {
+                    break;
+                }
+                if channel.outbox.has_data() {
+                    self.turns.push_back(id);
+                }
+                self.news.push(Handle::Substream(id));
+                sent = true;
+            }
+            self.turns.pop_front();
+        }
+        sent
+    }
+
+    fn close_channels(&mut self, now: Instant) -> bool {
+        let Ok(transport) = &mut self.transport else {
+            return false;
+        };
+        let mut closed = false;
+        for (&id, channel) in &mut self.channels {
+            if channel.is_due_to_close(now) {
+                transport.close(id);
+                channel.link = Link::Closed;
+                self.news.push(Handle::Substream(id));
+                closed = true;
+            }
+        }
+        closed
+    }
+
+    fn watch_deadlines(&mut self, cx: &mut Context<'_>, now: Instant) {
+        let unanswered = self.outbound.iter().find(|(id, _)| !self.is_answered(*id));
+        let (fatal, cause) = match self.dial_deadline {
+            Some(deadline) => (Some(deadline), "the peer did not answer the dial"),
+            None => (
+                unanswered.map(|open| open.1),
+                "the peer did not open a substream",
+            ),
+        };
+        if fatal.is_some_and(|deadline| deadline <= now) {
+            self.fail(Reset::new(ResetKind::TimedOut, cause));
+        }
+        let deadlines = self.channels.values().filter_map(Channel::deadline);
+        let (Ok(_), Some(next)) = (&self.transport, deadlines.chain(fatal).min()) else {
+            return self.timer = None;
+        };
+        self.timer.take_if(|(deadline, _)| *deadline != next);
+        let (_, sleep) = self
+            .timer
+            .get_or_insert_with(|| (next, Box::pin(self.clock.sleep_until(next))));
+        if sleep.as_mut().poll(cx).is_ready() {
+            self.timer = None;
+            cx.waker().wake_by_ref();
+        }
+    }
+}

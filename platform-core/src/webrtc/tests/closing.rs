@@ -1,0 +1,218 @@
+//! The ways in which one substream ends.
+
+use alloc::vec;
+use core::time::Duration;
+
+use super::rig::*;
+use crate::{
+    Framing, Limits, ReadBuffer, ResetKind, SendState, Stream,
+    webrtc::{
+        ChannelEvent,
+        channel::{FIN_ACK_TIMEOUT, LINGER},
+        frame::{Flag::*, encode},
+    },
+};
+
+const ID: crate::webrtc::ChannelId = HANDSHAKE;
+const MOMENT: Duration = Duration::from_millis(1);
+
+#[test]
+fn the_channel_closes_only_after_fin_and_fin_ack_in_either_order() {
+    for order in [[Fin, FinAck], [FinAck, Fin]] {
+        let (peer, _connection, mut stream) = Peer::connect();
+        stream.send(b"ask").unwrap();
+        stream.close_send();
+        settle(&mut stream);
+        assert_eq!(peer.calls(), [data(ID, b"ask"), flag(ID, Fin)]);
+        peer.say(ID, b"reply");
+        peer.signal(ID, order[0]);
+        assert_eq!(read(&mut stream), b"reply");
+        assert!(!stream.status().finished);
+        peer.signal(ID, order[1]);
+        settle(&mut stream);
+        assert!(stream.status().finished);
+        drop(stream);
+        assert_eq!(peer.calls(), [flag(ID, FinAck), Call::Close(ID)]);
+    }
+}
+
+#[test]
+fn the_wait_for_fin_ack_starts_when_fin_has_drained_and_ends_by_its_deadline() {
+    let (peer, _connection, mut stream) = Peer::connect();
+    // An acknowledgement of nothing must not count.
+    peer.signal(ID, FinAck);
+    peer.signal(ID, Fin);
+    settle(&mut stream);
+    peer.script().holds_messages = true;
+    stream.close_send();
+    settle(&mut stream);
+    peer.pass(FIN_ACK_TIMEOUT * 2);
+    peer.emit(ChannelEvent::Drained(ID, 3));
+    settle(&mut stream);
+    peer.pass(FIN_ACK_TIMEOUT - MOMENT);
+    let task = settle(&mut stream);
+    assert!(!stream.status().finished);
+    peer.pass(MOMENT);
+    assert!(task.was_woken());
+    settle(&mut stream);
+    assert!(stream.status().finished);
+    assert_eq!(peer.script().timers, 0);
+}
+
+#[test]
+fn bytes_come_before_their_frames_flag_and_fin_is_acknowledged_once() {
+    let (peer, _connection, mut stream) = Peer::connect();
+    peer.emit(ChannelEvent::Message(
+        ID,
+        vec![5, 8, 0, 0x12, 1, b'x', 2, 8, 0],
+    ));
+    assert_eq!(read(&mut stream), b"x");
+    assert_eq!(stream.read_buffer(), ReadBuffer::Closed);
+    assert_eq!(peer.calls(), [flag(ID, FinAck)]);
+}
+
+#[test]
+fn a_closed_channel_is_a_clean_end_only_of_what_had_its_fin() {
+    for (ours, theirs) in [(false, false), (false, true), (true, false), (true, true)] {
+        let (peer, _connection, mut stream) = Peer::connect();
+        if ours {
+            stream.close_send();
+            settle(&mut stream);
+        }
+        peer.say(ID, b"tail");
+        if theirs {
+            peer.signal(ID, Fin);
+        }
+        peer.emit(ChannelEvent::Closed(ID));
+        assert_eq!(read(&mut stream), b"tail");
+        assert_eq!(stream.read_buffer() == ReadBuffer::Closed, theirs);
+        let reset = (!ours || !theirs).then_some(ResetKind::Peer);
+        assert_eq!(reset_kind(&mut stream), reset);
+    }
+}
+
+#[test]
+fn stop_sending_loses_only_what_had_not_left() {
+    let (peer, _connection, mut stream) = Peer::connect();
+    peer.set_room(Some(0));
+    stream.send(b"unsent").unwrap();
+    settle(&mut stream);
+    peer.signal(ID, StopSending);
+    peer.say(ID, b"still coming");
+    peer.signal(ID, Fin);
+    peer.set_room(None);
+    assert_eq!(read(&mut stream), b"still coming");
+    let status = stream.status();
+    assert_eq!(
+        (status.send, status.unflushed, status.finished),
+        (SendState::Stopped, 6, true)
+    );
+    assert_eq!(peer.calls(), [flag(ID, FinAck), Call::Close(ID)]);
+}
+
+#[test]
+fn a_reset_leaves_with_no_poll_and_never_answers_the_peers() {
+    let (peer, mut connection, mut stream) = Peer::connect();
+    stream.reset();
+    assert_eq!(peer.calls(), [flag(ID, ResetStream), Call::Close(ID)]);
+
+    // The stream has not been polled since, so only the channel knows.
+    let (id, stream) = peer.accept(&mut connection);
+    peer.signal(id, ResetStream);
+    drop(stream);
+    assert_eq!(peer.calls(), [Call::Close(id)]);
+    assert_eq!(channel_count(&connection), 0);
+}
+
+#[test]
+fn a_reset_with_no_room_still_closes_at_once() {
+    let (peer, _connection, mut stream) = Peer::connect();
+    peer.set_room(Some(0));
+    stream.send(b"cut").unwrap();
+    stream.close_send();
+    settle(&mut stream);
+    drop(stream);
+    peer.set_room(None);
+    assert_eq!(peer.calls(), [Call::Close(ID)]);
+}
+
+#[test]
+fn a_bad_frame_resets_its_substream_alone() {
+    let after_fin = [&Fin.frame()[..], &encode(b"late")].concat();
+    for (bad, cause) in [
+        (&[0xff, 0xff][..], "above 16384"),
+        (&[1, 0xff], "malformed"),
+        (&after_fin, "after its FIN"),
+    ] {
+        let (peer, mut connection, mut stream) = Peer::connect();
+        let (id, mut other) = peer.accept(&mut connection);
+        peer.emit(ChannelEvent::Message(ID, bad.to_vec()));
+        peer.say(ID, b"never read");
+        peer.say(id, b"alive");
+        assert_eq!(read(&mut other), b"alive");
+        assert_eq!(peer.calls(), [flag(ID, ResetStream), Call::Close(ID)]);
+        assert_eq!(read(&mut stream), b"");
+        let reset = stream.status().reset.unwrap();
+        assert_eq!(reset.kind(), ResetKind::Protocol);
+        assert!(reset.message().contains(cause), "{reset}");
+    }
+}
+
+#[test]
+fn a_substream_dropped_after_its_fin_closes_in_order_through_another_handle() {
+    let (peer, mut connection, mut stream) = Peer::connect();
+    stream.close_send();
+    settle(&mut stream);
+    drop(stream);
+    assert_eq!(peer.calls(), [flag(ID, Fin), flag(ID, StopSending)]);
+    peer.signal(ID, FinAck);
+    assert!(next(&mut connection).is_none());
+    assert_eq!(peer.calls(), [Call::Close(ID)]);
+    assert_eq!(channel_count(&connection), 0);
+}
+
+#[test]
+fn a_dropped_substream_that_cannot_drain_is_freed_by_a_deadline() {
+    let (peer, connection, mut stream) = Peer::connect();
+    peer.set_room(Some(0));
+    stream.close_send();
+    drop(stream);
+    peer.pass(LINGER - MOMENT);
+    assert_eq!(channel_count(&connection), 1);
+    peer.pass(MOMENT);
+    assert_eq!(channel_count(&connection), 0);
+    assert_eq!(peer.calls(), [Call::Close(ID)]);
+}
+
+#[test]
+fn a_dropped_unframed_channel_sends_what_it_accepted_and_closes_when_that_has_drained() {
+    let (peer, mut connection, mut stream) =
+        Peer::connect_with(Limits::default(), Framing::Unframed);
+    peer.script().holds_messages = true;
+    stream
+        .send(&[&encode(b"bye")[..], &Fin.frame()].concat())
+        .unwrap();
+    drop(stream);
+    assert_eq!(peer.calls(), [data(ID, b"bye"), flag(ID, Fin)]);
+    peer.emit(ChannelEvent::Drained(ID, 9));
+    assert!(next(&mut connection).is_none());
+    assert_eq!(peer.calls(), [Call::Close(ID)]);
+}
+
+#[test]
+fn an_unframed_channel_passes_flags_on_and_ends_when_either_side_closes_it() {
+    for by_peer in [false, true] {
+        let (peer, _connection, mut stream) =
+            Peer::connect_with(Limits::default(), Framing::Unframed);
+        assert!(!stream.signals_half_close());
+        peer.signal(ID, ResetStream);
+        assert_eq!(read(&mut stream), ResetStream.frame());
+        match by_peer {
+            true => peer.emit(ChannelEvent::Closed(ID)),
+            false => stream.begin_close(),
+        }
+        settle(&mut stream);
+        assert!(stream.status().finished);
+        assert_eq!(peer.calls() == [Call::Close(ID)], !by_peer);
+    }
+}

@@ -1,0 +1,239 @@
+//! Rules 16 to 18.
+
+use alloc::{vec, vec::Vec};
+use core::time::Duration;
+
+use super::rig::*;
+use crate::{
+    Connection, Direction, Framing, Limits, OpenError, ReadBuffer, Reset, ResetKind, Stream,
+    webrtc::{ChannelEvent, ChannelId, frame::Flag::*, multiplexer::MAX_CHANNELS},
+};
+
+fn dial() -> (Peer, Dialled) {
+    Peer::dial(Limits::default(), Framing::Libp2p)
+}
+
+fn failure(connection: &mut Dialled) -> Reset {
+    next(connection).expect("no answer").unwrap_err()
+}
+
+#[test]
+fn handles_can_be_sent_and_shared() {
+    fn check<T: Send + Sync>() {}
+    check::<Dialled>();
+    check::<Substream>();
+    check::<crate::webrtc::Driver<Transport>>();
+}
+
+#[test]
+fn the_first_outbound_substream_is_the_handshakes_with_what_came_before_it_was_asked_for() {
+    let (peer, mut connection) = dial();
+    peer.say(HANDSHAKE, b"noise");
+    connection.open_substream().unwrap();
+    connection.open_substream().unwrap();
+    peer.emit(ChannelEvent::Opened(ChannelId(1)));
+    assert!(next(&mut connection).is_none());
+    peer.emit(ChannelEvent::Opened(HANDSHAKE));
+    for expected in [&b"noise"[..], b""] {
+        let (mut stream, direction) = next(&mut connection).unwrap().unwrap();
+        assert_eq!(
+            (read(&mut stream), direction),
+            (expected.to_vec(), Direction::Outbound)
+        );
+    }
+    assert!(next(&mut connection).is_none());
+}
+
+#[test]
+fn a_channel_that_opens_twice_is_yielded_once() {
+    let (peer, mut connection, _handshake) = Peer::connect();
+    let (id, _stream) = peer.accept(&mut connection);
+    for id in [HANDSHAKE, id] {
+        peer.emit(ChannelEvent::Opened(id));
+        peer.emit(ChannelEvent::Incoming(id));
+    }
+    assert!(next(&mut connection).is_none());
+    assert_eq!(peer.calls(), []);
+}
+
+#[test]
+fn a_channel_that_closes_before_it_opens_is_yielded_reset() {
+    let (peer, mut connection, _handshake) = Peer::connect();
+    connection.open_substream().unwrap();
+    peer.emit(ChannelEvent::Closed(ChannelId(1)));
+    peer.emit(ChannelEvent::Opened(ChannelId(1)));
+    let (mut stream, _) = next(&mut connection).unwrap().unwrap();
+    assert_eq!(reset_kind(&mut stream), Some(ResetKind::Peer));
+    assert_eq!(peer.calls(), []);
+}
+
+#[test]
+fn a_failing_dial_yields_its_reason_and_no_substream() {
+    let (peer, mut connection) = dial();
+    connection.open_substream().unwrap();
+    peer.emit(ChannelEvent::Closed(HANDSHAKE));
+    assert!(next(&mut connection).is_none());
+    let reason = Reset::new(ResetKind::Protocol, "wrong certificate");
+    peer.emit(ChannelEvent::Failed(reason.clone()));
+    assert_eq!(failure(&mut connection), reason);
+    connection.reset();
+    assert_eq!(connection.open_substream(), Err(OpenError::Reset(reason)));
+    assert_eq!(peer.calls(), [Call::Drop]);
+}
+
+#[test]
+fn a_dial_times_out_even_if_nothing_is_opened() {
+    let (peer, mut connection) = dial();
+    assert!(next(&mut connection).is_none());
+    peer.pass(Limits::default().connect_timeout());
+    assert_eq!(failure(&mut connection).kind(), ResetKind::TimedOut);
+    assert_eq!(peer.script().timers, 0);
+}
+
+#[test]
+fn an_unanswered_open_resets_the_connection_by_its_own_deadline() {
+    let (peer, mut connection, mut stream) = Peer::connect();
+    peer.pass(Duration::from_secs(60));
+    connection.open_substream().unwrap();
+    peer.pass(Limits::default().connect_timeout() - Duration::from_millis(1));
+    assert_eq!(reset_kind(&mut stream), None);
+    peer.pass(Duration::from_millis(1));
+    assert_eq!(reset_kind(&mut stream), Some(ResetKind::ConnectionLost));
+    assert_eq!(failure(&mut connection).kind(), ResetKind::TimedOut);
+}
+
+#[test]
+fn an_open_that_was_answered_can_wait_for_its_caller() {
+    let (peer, mut connection, mut stream) = Peer::connect();
+    connection.open_substream().unwrap();
+    peer.emit(ChannelEvent::Opened(ChannelId(1)));
+    peer.pass(Duration::from_secs(3600));
+    assert_eq!(reset_kind(&mut stream), None);
+    assert!(next(&mut connection).unwrap().is_ok());
+}
+
+#[test]
+fn a_peer_that_opens_without_end_fills_only_the_backlog() {
+    let limits = Limits::default().with_inbound_substreams(3).unwrap();
+    let (peer, mut connection, _handshake) = Peer::connect_with(limits, Framing::Libp2p);
+    let driver = connection.driver();
+    let offer = |_| {
+        let id = peer.offer();
+        peer.say(id, &[id.0 as u8]);
+        driver.drive();
+        id
+    };
+    let ids: Vec<_> = (0..10_000).map(offer).collect();
+    assert!(
+        peer.calls()
+            .into_iter()
+            .eq(ids[3..].iter().copied().map(Call::Close))
+    );
+    assert_eq!(channel_count(&connection), 4);
+    for id in &ids[..3] {
+        let (mut stream, direction) = next(&mut connection).unwrap().unwrap();
+        assert_eq!(
+            (read(&mut stream), direction),
+            (vec![id.0 as u8], Direction::Inbound)
+        );
+    }
+    assert!(next(&mut connection).is_none());
+    peer.accept(&mut connection);
+}
+
+#[test]
+fn opens_are_refused_at_the_limit() {
+    let (_peer, mut connection) = dial();
+    connection
+        .shared
+        .peek(|all| (0..MAX_CHANNELS).for_each(|_| all.open().unwrap()));
+    assert_eq!(connection.open_substream(), Err(OpenError::TooMany));
+}
+
+#[test]
+fn overflow_resets_the_substream_that_holds_the_most_with_no_poll() {
+    let limits = Limits::default().with_inbound_queue(1000).unwrap();
+    let (peer, mut connection, mut flooded) = Peer::connect_with(limits, Framing::Libp2p);
+    let (id, mut modest) = peer.accept(&mut connection);
+    // What has been read does not count.
+    peer.say(id, &[0; 900]);
+    assert_eq!(read(&mut modest).len(), 900);
+    peer.say(HANDSHAKE, &[1; 900]);
+    peer.signal(HANDSHAKE, Fin);
+    peer.say(id, &[2; 100]);
+    connection.driver().drive();
+    assert_eq!(peer.calls(), [flag(HANDSHAKE, FinAck)]);
+
+    peer.say(id, &[2]);
+    connection.driver().drive();
+    assert_eq!(
+        peer.calls(),
+        [flag(HANDSHAKE, ResetStream), Call::Close(HANDSHAKE)]
+    );
+    assert_eq!(read(&mut flooded), b"");
+    assert!(
+        matches!(flooded.read_buffer(), ReadBuffer::Reset(r) if r.kind() == ResetKind::Overflow)
+    );
+    assert_eq!(read(&mut modest), [2; 101]);
+}
+
+#[test]
+fn a_connections_reset_spares_only_finished_substreams() {
+    for local in [false, true] {
+        let limits = Limits::default().with_read_buffer(1).unwrap();
+        let (peer, mut connection, mut finished) = Peer::connect_with(limits, Framing::Libp2p);
+        let (id, mut open) = peer.accept(&mut connection);
+        finished.close_send();
+        settle(&mut finished);
+        peer.say(HANDSHAKE, b"whole");
+        peer.signal(HANDSHAKE, Fin);
+        peer.signal(HANDSHAKE, FinAck);
+        peer.say(id, b"part");
+        settle(&mut open);
+        match local {
+            true => connection.reset(),
+            false => peer.emit(ChannelEvent::Failed(Reset::new(ResetKind::Io, "gone"))),
+        }
+
+        assert_eq!(read(&mut finished), b"whole");
+        assert!(finished.status().finished);
+        let (left, kind) = match local {
+            true => (&b""[..], ResetKind::Local),
+            false => (&b"part"[..], ResetKind::ConnectionLost),
+        };
+        assert_eq!(
+            (read(&mut open), reset_kind(&mut open)),
+            (left.to_vec(), Some(kind))
+        );
+        assert_eq!(peer.calls().last(), Some(&Call::Drop));
+    }
+}
+
+#[test]
+fn dropping_the_connection_closes_what_nobody_can_take_and_spares_the_rest() {
+    let (peer, mut connection, mut stream) = Peer::connect();
+    connection.open_substream().unwrap();
+    let (opening, waiting) = (ChannelId(1), peer.offer());
+    let driver = connection.driver();
+    drop(connection);
+    assert_eq!(
+        peer.calls(),
+        [flag(waiting, ResetStream), Call::Close(waiting)]
+    );
+
+    let late = peer.offer();
+    peer.emit(ChannelEvent::Opened(opening));
+    peer.say(HANDSHAKE, b"alive");
+    assert_eq!(read(&mut stream), b"alive");
+    assert_eq!(peer.calls(), [Call::Close(late), Call::Close(opening)]);
+
+    drop(stream);
+    driver.drive();
+    let last = [
+        flag(HANDSHAKE, ResetStream),
+        Call::Close(HANDSHAKE),
+        Call::Drop,
+    ];
+    assert_eq!(peer.calls(), last);
+    assert_eq!(peer.script().timers, 0);
+}

@@ -1,0 +1,9 @@
+//! Orders of events that a real peer cannot produce on demand, on a scripted transport.
+
+mod closing;
+mod connection;
+mod frame;
+mod random;
+mod rig;
+mod sending;
+mod waking;

@@ -24,6 +24,9 @@ use crate::{
     wire::{Guarded, Link, TcpWire, WebSocketWire},
 };
 
+#[cfg(feature = "webrtc")]
+pub(crate) type Connection = crate::SocketConnection;
+#[cfg(not(feature = "webrtc"))]
 pub(crate) type Connection = platform_core::NoConnection<SocketStream>;
 
 /// A dial in progress. Dropping it frees its sockets.
@@ -101,6 +104,22 @@ impl<R: Runtime> Dial<R> {
         Ok(SocketStream::new(wire, &limits))
     }
 
+    #[cfg(feature = "webrtc")]
+    pub(crate) async fn multistream(self) -> Result<Connection, ConnectError> {
+        let deadline = self.begin(true)?;
+        let certhash = self.address.certhash().copied();
+        let certhash = certhash.ok_or_else(|| unsupported(self.address.transport()))?;
+        let peers = self.candidates(deadline).await?;
+        crate::webrtc::connect(
+            &self.platform,
+            &peers,
+            certhash,
+            self.limits(),
+            &self.options,
+        )
+    }
+
+    #[cfg(not(feature = "webrtc"))]
     pub(crate) async fn multistream(self) -> Result<Connection, ConnectError> {
         self.begin(true)?;
         Err(unsupported(Transport::WebRtcDirect))

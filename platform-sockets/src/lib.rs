@@ -28,6 +28,8 @@ mod dial;
 mod platform;
 mod runtime;
 mod tls;
+#[cfg(feature = "webrtc")]
+mod webrtc;
 mod wire;
 
 pub use builder::Builder;
@@ -38,6 +40,8 @@ pub use runtime::{OsSocket, Runtime, Task, TcpSocket, UdpSocket};
 #[cfg(feature = "rustls")]
 pub use rustls;
 pub use tls::RootsError;
+#[cfg(feature = "webrtc")]
+pub use webrtc::SocketConnection;
 
 type BoxedWire = Box<dyn platform_core::wire::Wire + Send + Sync>;
 

@@ -114,28 +114,17 @@ pub struct Udp(Async<std::net::UdpSocket>);
 
 impl UdpSocket for Udp {
     fn poll_receive(&self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
-        retry(
-            || self.0.get_ref().recv(buffer),
-            || self.0.poll_readable(cx),
-        )
-    }
-
-    fn poll_send(&self, cx: &mut Context<'_>, datagram: &[u8]) -> Poll<io::Result<usize>> {
-        retry(
-            || self.0.get_ref().send(datagram),
-            || self.0.poll_writable(cx),
-        )
-    }
-}
-
-fn retry(
-    mut attempt: impl FnMut() -> io::Result<usize>,
-    mut poll_ready: impl FnMut() -> Poll<io::Result<()>>,
-) -> Poll<io::Result<usize>> {
-    loop {
-        match attempt() {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => ready!(poll_ready())?,
-            result => return Poll::Ready(result),
+        loop {
+            match self.0.get_ref().recv(buffer) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    ready!(self.0.poll_readable(cx))?;
+                }
+                received => return Poll::Ready(received),
+            }
         }
+    }
+
+    fn os_socket(&self) -> OsSocket<'_> {
+        OsSocket::new(&self.0)
     }
 }

@@ -141,7 +141,7 @@ impl UdpSocket for Udp {
         received.map_ok(|()| buffer.filled().len())
     }
 
-    fn poll_send(&self, cx: &mut Context<'_>, datagram: &[u8]) -> Poll<io::Result<usize>> {
-        self.0.poll_send(cx, datagram)
+    fn os_socket(&self) -> OsSocket<'_> {
+        OsSocket::new(&self.0)
     }
 }

@@ -65,14 +65,12 @@ pub trait TcpSocket: Send + Sync + Unpin + 'static {
 }
 
 /// A connected, non-blocking UDP socket.
-///
-/// Each method makes one attempt. If that would block, it arranges to wake the latest waker.
 pub trait UdpSocket: Send + Sync + 'static {
-    /// Receives one datagram.
+    /// Receives one datagram. If there is none, it arranges to wake the latest waker.
     fn poll_receive(&self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>>;
 
-    /// Sends one datagram.
-    fn poll_send(&self, cx: &mut Context<'_>, datagram: &[u8]) -> Poll<io::Result<usize>>;
+    /// The system's socket, for sending: a reset must leave without waiting for a poll.
+    fn os_socket(&self) -> OsSocket<'_>;
 }
 
 /// A borrowed socket of the system's.

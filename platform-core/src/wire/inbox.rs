@@ -155,7 +155,8 @@ impl Inbox<'_> {
         &mut self,
         read: impl FnOnce(&mut [u8]) -> Poll<Result<usize, E>>,
     ) -> Poll<Result<usize, E>> {
-        let length = self.room().min(FIRST_READ.max(self.queue.len()));
+        let unread = self.queue.len();
+        let length = self.room().min(FIRST_READ.max(2 * unread) - unread);
         let front = self.queue.settle();
         let result = read(front.spare(length)).map_ok(|filled| filled.min(length));
         if let Poll::Ready(Ok(filled)) = result {

@@ -1,0 +1,171 @@
+//! The `dial` example, run as a user runs it.
+
+use std::{
+    io::Write,
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+    thread,
+};
+
+use futures::executor::block_on;
+use platform_peer::{End, Listen, Listener, Peer, Step, Transport, Until, Welcome};
+
+/// `cargo test` builds the examples beside the tests.
+fn program() -> PathBuf {
+    let tests = std::env::current_exe().unwrap();
+    let name = format!("../examples/dial{}", std::env::consts::EXE_SUFFIX);
+    tests.parent().unwrap().join(name)
+}
+
+fn start(args: &[&str]) -> Child {
+    let mut command = Command::new(program());
+    command
+        .args(args)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    command
+        .spawn()
+        .expect("run `cargo test` with no target filter, so that it builds the examples")
+}
+
+/// The exit code, standard output and standard error.
+fn finish(child: Child) -> (i32, Vec<u8>, String) {
+    let output = child.wait_with_output().unwrap();
+    let errors = String::from_utf8(output.stderr).unwrap();
+    (output.status.code().unwrap(), output.stdout, errors)
+}
+
+fn dial(args: &[&str], input: &[u8]) -> (i32, Vec<u8>, String) {
+    let mut child = start(args);
+    let mut stdin = child.stdin.take().unwrap();
+    thread::scope(|scope| {
+        // A failed run does not read its input.
+        scope.spawn(move || stdin.write_all(input));
+        finish(child)
+    })
+}
+
+fn listen(peer: &Peer, listen: Listen) -> Listener {
+    block_on(peer.control().listen(listen)).unwrap()
+}
+
+#[test]
+fn more_than_every_buffer_holds_flows_both_ways_at_once() {
+    let peer = Peer::start().unwrap();
+    let listener = listen(&peer, Listen::echo(Transport::Tcp));
+    let input = Vec::from_iter(0..=250).repeat(100_000);
+    let (code, output, errors) = dial(&[listener.address()], &input);
+    assert_eq!((code, errors.as_str()), (0, ""));
+    assert!(output == input, "{} of {} bytes", output.len(), input.len());
+}
+
+#[cfg(feature = "webrtc")]
+#[test]
+fn a_webrtc_address_gets_one_substream() {
+    let peer = Peer::start().unwrap();
+    let listener = listen(&peer, Listen::echo(Transport::WebRtc));
+    assert_eq!(
+        dial(&[listener.address()], b"hi"),
+        (0, b"hi".into(), String::new())
+    );
+    assert_eq!(block_on(listener.accepted()), Ok(1));
+}
+
+#[test]
+fn wss_needs_its_root_and_then_waits_for_the_close() {
+    let peer = Peer::start().unwrap();
+    let script = [
+        Step::AwaitReceived(3),
+        Step::Say(b"reply".into()),
+        Step::Finish,
+    ];
+    let listener = listen(&peer, Listen::new(Transport::Wss).script(script));
+    let ca = format!("{}/ca-{}.pem", env!("CARGO_TARGET_TMPDIR"), listener.port());
+    std::fs::write(&ca, peer.ca_pem()).unwrap();
+    let trusted = dial(&["--ca", &ca, listener.address()], b"ask");
+    std::fs::remove_file(ca).unwrap();
+    assert_eq!(trusted, (0, b"reply".into(), String::new()));
+
+    let (code, _, errors) = dial(&[listener.address()], b"ask");
+    assert!(
+        code == 1 && errors.contains("TLS failed"),
+        "{code}: {errors}"
+    );
+}
+
+#[test]
+fn linger_closes_by_itself() {
+    let peer = Peer::start().unwrap();
+    for (listen_as, end) in [
+        (Listen::new(Transport::Tcp), End::Fin),
+        (
+            Listen::new(Transport::Ws).script([Step::AwaitEnd, Step::Finish]),
+            End::Close(Some(1000)),
+        ),
+    ] {
+        let listener = listen(&peer, listen_as);
+        let (code, _, errors) = dial(&["--linger", "0.05", listener.address()], b"ask");
+        assert_eq!((code, errors.as_str()), (0, ""));
+        let seen = block_on(listener.stream(0).wait(Until::Ended)).unwrap();
+        assert_eq!((seen.received, seen.end), (3, Some(end)));
+    }
+}
+
+#[test]
+fn the_peers_close_or_reset_ends_it_while_its_input_is_open() {
+    let peer = Peer::start().unwrap();
+    for (last, expected, words) in [(Step::Finish, 0, ""), (Step::Close(Some(4001)), 1, "4001")] {
+        let script = [Step::Say(b"bye".into()), last];
+        let listener = listen(&peer, Listen::new(Transport::Ws).script(script));
+        let mut child = start(&[listener.address()]);
+        let _open = child.stdin.take();
+        let (code, output, errors) = finish(child);
+        assert_eq!((code, &output[..]), (expected, &b"bye"[..]));
+        assert!(errors.contains(words), "{errors}");
+    }
+}
+
+#[test]
+fn a_killed_process_resets_its_tcp_stream() {
+    let peer = Peer::start().unwrap();
+    let listener = listen(&peer, Listen::new(Transport::Tcp));
+    let mut child = start(&[listener.address()]);
+    child.stdin.as_mut().unwrap().write_all(b"half").unwrap();
+    block_on(listener.stream(0).wait(Until::Received(4))).unwrap();
+    let _open = child.stdin.take();
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let seen = block_on(listener.stream(0).wait(Until::Ended)).unwrap();
+    assert_eq!(seen.end, Some(End::Reset));
+}
+
+#[test]
+fn each_failure_has_its_code_and_its_cause() {
+    let peer = Peer::start().unwrap();
+    let refusing = listen(&peer, Listen::new(Transport::Tcp).welcome(Welcome::Refuse));
+    let silent = listen(&peer, Listen::new(Transport::Ws).welcome(Welcome::Silent));
+    let resetting = listen(
+        &peer,
+        Listen::new(Transport::Tcp).script([Step::AwaitEnd, Step::Reset]),
+    );
+    let cases: [(&[&str], i32, &str); 8] = [
+        (&[refusing.address()], 1, "refused"),
+        (&["--timeout", "0.1", silent.address()], 1, "timed out"),
+        (&[resetting.address()], 1, "reset by the peer"),
+        (&["localhost:1"], 2, "malformed"),
+        (&["/ip4/127.0.0.1/udp/1/quic-v1"], 2, "quic-v1"),
+        (&["--timeout", "0", silent.address()], 2, "above zero"),
+        (
+            &["--linger", "-1", silent.address()],
+            2,
+            "number of seconds",
+        ),
+        (&["--ca", "missing.pem", silent.address()], 2, "missing.pem"),
+    ];
+    for (args, expected, words) in cases {
+        let (code, output, errors) = dial(args, b"");
+        assert_eq!((code, output.len()), (expected, 0), "{args:?}: {errors}");
+        assert!(errors.contains(words), "{args:?}: {errors}");
+    }
+}

@@ -1,0 +1,81 @@
+//! The `futures::io` adapter.
+
+use std::{io, task::Poll};
+
+use futures::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, executor::block_on};
+use platform_core::{Reset, ResetKind, StreamIo};
+
+use crate::script::{Arrival, Task, pair, reason};
+
+#[test]
+fn close_is_a_half_close() {
+    let (stream, peer) = pair(4, 4);
+    let mut io = StreamIo::new(stream);
+    peer.grant(100);
+    block_on(io.write_all(b"a long request")).unwrap();
+    block_on(io.close()).unwrap();
+    assert_eq!(peer.script().written, b"a long request");
+    assert!(peer.script().end_sent);
+    let late = block_on(io.write(b"late")).unwrap_err();
+    assert_eq!(late.kind(), io::ErrorKind::BrokenPipe);
+
+    peer.say(b"one line\nthe rest");
+    peer.deliver(Arrival::End);
+    let (mut line, mut rest) = (String::new(), String::new());
+    block_on(io.read_line(&mut line)).unwrap();
+    block_on(io.read_to_string(&mut rest)).unwrap();
+    assert_eq!((&*line, &*rest), ("one line\n", "the rest"));
+}
+
+#[test]
+fn a_reset_is_an_error_that_holds_the_reason() {
+    let (stream, peer) = pair(4, 4);
+    peer.say(b"cut");
+    peer.deliver(Arrival::Failure(reason(ResetKind::Peer)));
+    let mut read = Vec::new();
+    let error = block_on(StreamIo::new(stream).read_to_end(&mut read)).unwrap_err();
+    assert_eq!(read, b"cut");
+    assert_eq!(error.kind(), io::ErrorKind::ConnectionReset);
+    assert_eq!(error.downcast::<Reset>().unwrap(), reason(ResetKind::Peer));
+}
+
+#[test]
+fn split_halves_are_both_woken_whichever_polled_last() {
+    let (stream, peer) = pair(4, 4);
+    let (mut reader, mut writer) = StreamIo::new(stream).split();
+    let (reading, writing) = (Task::default(), Task::default());
+    let buffer = &mut [0; 4];
+    assert!(reading.poll(reader.read(buffer)).is_pending());
+    assert!(writing.poll(writer.write_all(b"too long")).is_pending());
+    assert!(reading.take_wake(), "the send made work");
+    assert!(reading.poll(reader.read(buffer)).is_pending());
+    assert!(writing.poll(writer.flush()).is_pending());
+    assert!(!reading.take_wake());
+    peer.say(b"in");
+    assert!(reading.take_wake());
+
+    // The writer takes in the reader's bytes, after the reader has looked and gone back to sleep.
+    assert!(matches!(
+        reading.poll(reader.read(buffer)),
+        Poll::Ready(Ok(2))
+    ));
+    assert!(reading.poll(reader.read(buffer)).is_pending());
+    peer.script()
+        .arrivals
+        .push_back(Arrival::Read(b"more".into()));
+    assert!(writing.poll(writer.flush()).is_pending());
+    assert!(reading.take_wake());
+
+    // Idle halves do not wake each other.
+    assert!(matches!(
+        reading.poll(reader.read(buffer)),
+        Poll::Ready(Ok(4))
+    ));
+    assert!(reading.poll(reader.read(buffer)).is_pending());
+    assert!(writing.poll(writer.flush()).is_pending());
+    writing.take_wake();
+    assert!(reading.poll(reader.read(buffer)).is_pending());
+    assert!(!reading.take_wake() && !writing.take_wake());
+    peer.grant(4);
+    assert!(writing.take_wake());
+}

@@ -1,0 +1,10 @@
+//! `Buffered`, the named futures and the I/O adapter, over a scripted wire.
+
+#[cfg(feature = "std")]
+mod io;
+mod memory;
+mod model;
+mod script;
+mod table;
+mod waits;
+mod wakers;

@@ -1,0 +1,71 @@
+//! `cargo xtask test`: every check, in stages.
+
+use std::{process::ExitCode, time::Instant};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+
+use crate::{
+    conformance, hosts, light_client,
+    shell::{self, cargo},
+    wasm, webrtc,
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Run only these stages.
+    stages: Vec<Stage>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Stage {
+    /// rustfmt, clippy and rustdoc.
+    Lint,
+    /// The default crates' tests, and the tour.
+    Native,
+    /// Native WebRTC, with its interoperability tests.
+    Webrtc,
+    /// The conformance suite on the native backends.
+    Conformance,
+    /// The wasm guest and its JavaScript host.
+    Wasm,
+    /// The conformance suite in each JavaScript runtime and browser.
+    Hosts,
+    /// smoldot, end to end.
+    LightClient,
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let stages = match args.stages.as_slice() {
+        [] => Stage::value_variants(),
+        chosen => chosen,
+    };
+    for stage in stages {
+        let start = Instant::now();
+        match stage {
+            Stage::Lint => lint(),
+            Stage::Native => native(),
+            Stage::Webrtc => webrtc::test(),
+            Stage::Conformance => conformance::test(),
+            Stage::Wasm => wasm::test(),
+            Stage::Hosts => hosts::test(),
+            Stage::LightClient => light_client::test(),
+        }
+        .with_context(|| format!("stage {stage:?}"))?;
+        eprintln!("stage {stage:?} passed in {} s", start.elapsed().as_secs());
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn lint() -> Result<()> {
+    shell::run(&mut cargo("fmt --all --check"))?;
+    shell::run(&mut cargo(
+        "clippy --workspace --all-targets --all-features -- -D warnings",
+    ))?;
+    shell::run(cargo("doc --workspace --all-features --no-deps").env("RUSTDOCFLAGS", "-D warnings"))
+}
+
+fn native() -> Result<()> {
+    shell::run(&mut cargo("test"))?;
+    shell::run(&mut cargo("run --example tour"))
+}

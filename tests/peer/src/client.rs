@@ -1,11 +1,11 @@
 //! Handles through which a test gives orders. They work on any executor.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
 use futures::channel::oneshot;
 
 use crate::{
-    protocol::{Answer, Listen, Order, Reply, Request, Seen, Step, Until},
+    protocol::{Answer, Listen, Order, Reply, Request, Seen, Step, Time, Until},
     webrtc,
 };
 
@@ -44,6 +44,15 @@ impl Control {
         answer
             .unwrap_or_else(|_| Err("it has stopped".into()))
             .map_err(ControlError)
+    }
+
+    /// Waits on the peer's timer, which owes nothing to the backend under test, and then reads its
+    /// clocks.
+    pub async fn sleep(&self, duration: Duration) -> Result<Time, ControlError> {
+        match self.call(Request::Sleep(duration)).await? {
+            Reply::Time(time) => Ok(time),
+            other => Err(unexpected(other)),
+        }
     }
 
     /// Opens a listener on a port of its own.

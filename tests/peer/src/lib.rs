@@ -38,6 +38,6 @@ pub mod webrtc;
 
 pub use client::{Control, ControlError, Listener, Remote};
 pub use messages::Inbox;
-pub use protocol::{End, Greeting, Host, Listen, Seen, Step, Transport, Until, Welcome};
+pub use protocol::{End, Greeting, Host, Listen, Seen, Step, Time, Transport, Until, Welcome};
 #[cfg(not(target_family = "wasm"))]
 pub use server::Peer;

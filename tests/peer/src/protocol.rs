@@ -1,6 +1,9 @@
 //! What a test can ask of the peer, and what the peer answers.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::{
+    net::{IpAddr, Ipv4Addr, Ipv6Addr},
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -255,6 +258,16 @@ impl Seen {
     }
 }
 
+/// A reading of the peer's clocks, against which a backend's can be checked.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Time {
+    /// Monotonic time since the peer started.
+    pub uptime: Duration,
+    /// Wall-clock time since 1970.
+    pub unix: Duration,
+}
+
 /// What the binary prints when it is ready, as one line of JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -272,6 +285,7 @@ pub struct Greeting {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
+    Sleep(Duration),
     Listen(Listen),
     Release(u64),
     Count(u64),
@@ -293,6 +307,7 @@ pub(crate) enum Order {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Reply {
+    Time(Time),
     Listening { id: u64, port: u16, address: String },
     Count(usize),
     Seen(Seen),

@@ -126,6 +126,7 @@ fn only_the_proper_certificate_verifies() {
     let peer = Peer::start().unwrap();
     let mut roots = rustls::RootCertStore::empty();
     roots.add(peer.ca_der().to_vec().into()).unwrap();
+    #[allow(deprecated, reason = "as in the peer")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let config = rustls::ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()

@@ -70,6 +70,10 @@ fn acceptor(ca: &Authority, names: &[&str], key: &KeyPair) -> Result<TlsAcceptor
     params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     params.use_authority_key_identifier_extension = true;
     let chain = vec![params.signed_by(key, ca)?.der().clone()];
+    #[allow(
+        deprecated,
+        reason = "it lacks post-quantum algorithms, which loopback can do without"
+    )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let mut config = ServerConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?

@@ -5,6 +5,7 @@ use std::{
     collections::HashMap,
     io,
     rc::Rc,
+    time::{Instant, UNIX_EPOCH},
 };
 
 use futures::future::{self, LocalBoxFuture};
@@ -17,7 +18,7 @@ use super::{
     tcp,
 };
 use crate::{
-    Listen, Seen, Step, Transport,
+    Listen, Seen, Step, Time, Transport,
     protocol::{Answer, Reply, Request},
     webrtc,
 };
@@ -84,6 +85,7 @@ pub(super) struct Listeners {
     certificates: Certificates,
     open: RefCell<HashMap<u64, Rc<(Acceptor, Bound)>>>,
     next_id: Cell<u64>,
+    started: Instant,
 }
 
 impl Listeners {
@@ -92,6 +94,7 @@ impl Listeners {
             certificates,
             open: RefCell::default(),
             next_id: Cell::new(0),
+            started: Instant::now(),
         }
     }
 
@@ -135,6 +138,13 @@ impl Listeners {
     pub(super) async fn answer(&self, request: Request) -> Answer {
         const RELEASED: &str = "the listener was released";
         match request {
+            Request::Sleep(duration) => {
+                tokio::time::sleep(duration).await;
+                Ok(Reply::Time(Time {
+                    uptime: self.started.elapsed(),
+                    unix: UNIX_EPOCH.elapsed().unwrap_or_default(),
+                }))
+            }
             Request::Listen(listen) => {
                 let (acceptor, bound) = self
                     .bind(listen, true)

@@ -1,0 +1,178 @@
+//! The cases. Each is an `async fn(&Lab<'_>) -> Check`, and is listed here under its rule.
+
+pub(crate) mod closing;
+pub(crate) mod connection;
+pub(crate) mod dialling;
+pub(crate) mod dropping;
+pub(crate) mod flat;
+pub(crate) mod receiving;
+pub(crate) mod resets;
+pub(crate) mod sending;
+pub(crate) mod services;
+pub(crate) mod wakers;
+pub(crate) mod websocket;
+
+/// Calls the macro `$then` with `$arguments` and the list: for each rule its number and module, and
+/// for each case its function and the transports that it is about.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __stream_cases {
+    ([$($then:tt)+] $arguments:tt) => {
+        $($then)+! { $arguments
+            1 flat {
+                a_wait_to_read_also_sends [tcp ws wss webrtc]
+                a_wait_to_send_also_receives [tcp ws wss]
+                a_wait_never_consumes [tcp ws wss webrtc]
+                a_ping_is_answered [ws wss]
+                both_directions_saturate_at_once [tcp ws wss webrtc]
+            }
+            2 flat {
+                input_shows_only_in_an_update [tcp ws wss webrtc]
+                credit_and_resets_show_only_in_an_update [tcp ws wss webrtc]
+            }
+            3 wakers {
+                input_wakes_the_latest_waker [tcp ws wss webrtc]
+                credit_wakes_the_latest_waker [tcp ws wss webrtc]
+                a_send_wakes_a_pending_update [tcp ws wss webrtc]
+                a_consume_wakes_a_pending_update [tcp ws wss webrtc]
+                an_update_is_ready_when_something_changes [tcp ws wss webrtc]
+                cancelled_waits_lose_nothing [tcp ws wss webrtc]
+                a_stream_that_waits_for_input_is_idle [tcp ws wss webrtc]
+                a_stream_that_waits_for_credit_is_idle [tcp ws wss webrtc]
+                a_half_closed_stream_is_idle [tcp webrtc]
+                a_busy_stream_lets_other_tasks_run [tcp ws wss webrtc]
+            }
+            4 flat {
+                a_finished_stream_gives_ended [tcp ws wss webrtc]
+                a_stream_reset_by_the_peer_gives_ended [tcp ws wss webrtc]
+                a_stream_reset_locally_gives_ended [tcp ws wss webrtc]
+            }
+            5 sending {
+                a_send_costs_exactly_its_length [tcp ws wss webrtc]
+                a_send_above_the_credit_changes_nothing [tcp ws wss webrtc]
+                a_closed_side_refuses_data [tcp ws wss webrtc]
+                a_reset_stream_refuses_data [tcp ws wss webrtc]
+                sends_of_any_size_arrive_intact [tcp ws wss webrtc]
+                no_sequence_of_calls_goes_wrong [tcp ws wss webrtc]
+            }
+            6 sending {
+                a_stalled_reader_stops_the_sender [tcp ws wss webrtc]
+                credit_is_conserved [tcp ws wss webrtc]
+                flushed_bytes_need_no_further_poll [tcp ws wss webrtc]
+                a_buffer_of_one_byte_works [tcp ws wss webrtc]
+            }
+            7 receiving {
+                reads_of_any_size_are_intact [tcp ws wss webrtc]
+                a_frame_gathers_in_place [tcp ws wss webrtc]
+                a_full_buffer_is_not_the_end [tcp ws wss webrtc]
+                consuming_too_much_changes_nothing [tcp ws wss webrtc]
+                a_full_buffer_slows_the_peer [tcp ws wss]
+                a_peer_that_cannot_be_slowed_overflows [tcp ws wss webrtc]
+            }
+            7 websocket {
+                messages_of_every_form_are_bytes [ws wss]
+                a_message_above_the_limit_resets [ws wss]
+                a_claim_of_a_huge_frame_resets [ws wss]
+            }
+            8 receiving {
+                closed_shows_after_the_last_byte [tcp ws wss webrtc]
+                a_cut_off_frame_fails_its_wait [tcp ws wss webrtc]
+                a_slow_reader_gets_every_byte_before_the_end [tcp ws wss webrtc]
+            }
+            9 closing {
+                a_fin_follows_the_last_byte [tcp webrtc]
+                reading_goes_on_after_our_end [tcp webrtc]
+                sending_goes_on_after_the_peers_end [tcp webrtc]
+                both_ends_may_cross [tcp webrtc]
+                close_send_may_be_repeated [tcp ws wss webrtc]
+                the_peer_can_stop_our_sending [ws wss webrtc]
+                a_flush_fails_if_a_stop_left_bytes_unsent [ws wss webrtc]
+            }
+            10 websocket {
+                only_websocket_cannot_signal_a_half_close [tcp ws wss webrtc]
+                close_send_writes_no_close_frame [ws wss]
+                a_normal_close_is_clean_and_answered [ws wss]
+                any_other_close_code_is_a_reset [ws wss]
+                an_end_with_no_close_is_a_reset [ws wss]
+            }
+            11 closing {
+                close_flushes_and_ends_both_directions [tcp ws wss webrtc]
+                close_discards_input [tcp ws wss webrtc]
+                close_waits_for_the_peers_end [tcp ws wss webrtc]
+                close_may_follow_the_peers_end [tcp ws wss webrtc]
+                close_fails_on_a_reset [tcp ws wss webrtc]
+            }
+            12 resets {
+                the_peer_resets_an_idle_stream [tcp ws wss webrtc]
+                the_peer_resets_a_stalled_stream [tcp ws wss]
+                the_peer_resets_after_our_end [tcp ws wss webrtc]
+                a_channel_closed_with_no_fin_is_a_reset [webrtc]
+                the_first_reason_stays [tcp ws wss webrtc]
+                a_clean_end_that_is_read_late_is_no_reset [tcp ws wss webrtc]
+            }
+            12 websocket {
+                a_protocol_violation_resets [ws wss]
+            }
+            13 resets {
+                unread_bytes_outlast_the_peers_reset [tcp ws wss webrtc]
+                a_failed_send_does_not_make_a_clean_end [tcp ws wss webrtc]
+                a_reply_outlasts_a_failed_send [tcp ws wss webrtc]
+                a_clean_end_outlasts_a_later_reset [tcp webrtc]
+                a_local_reset_discards_both_buffers [tcp ws wss webrtc]
+            }
+            14 dropping {
+                reset_aborts_a_new_stream [tcp ws wss webrtc]
+                reset_aborts_a_flushed_stream [tcp ws wss webrtc]
+                reset_aborts_a_stalled_stream [tcp ws wss webrtc]
+                reset_aborts_a_closing_stream [tcp ws wss webrtc]
+                reset_aborts_after_the_peers_end [tcp webrtc]
+                drop_aborts_a_new_stream [tcp ws wss webrtc]
+                drop_aborts_a_flushed_stream [tcp ws wss webrtc]
+                drop_aborts_a_stalled_stream [tcp ws wss webrtc]
+                drop_aborts_a_closing_stream [tcp ws wss webrtc]
+                drop_aborts_after_the_peers_end [tcp webrtc]
+                reset_after_our_end_stops_the_peer [tcp ws wss webrtc]
+                drop_after_a_flushed_end_closes_in_order [tcp ws wss webrtc]
+                drop_when_finished_loses_nothing [tcp webrtc]
+            }
+            15 dropping {
+                a_second_reset_does_nothing [tcp ws wss webrtc]
+                a_finished_stream_is_not_reset [tcp ws wss webrtc]
+                a_dropped_stream_frees_its_socket [tcp ws wss]
+                late_events_do_not_reach_a_new_stream [tcp ws wss webrtc]
+            }
+            19 dialling {
+                supports_agrees_with_the_dials [platform]
+                an_ipv6_address_is_dialled [tcp ws wss webrtc]
+                a_name_is_dialled [tcp ws wss]
+                a_dial_has_the_platforms_limits [tcp ws wss]
+                the_request_has_the_host_and_path_dialled [ws wss]
+                a_closed_port_is_refused [tcp ws wss]
+                a_plain_http_reply_fails_the_handshake [ws wss]
+                an_untrusted_certificate_fails [wss]
+                a_certificate_for_another_name_fails [wss]
+                a_silent_peer_times_out [ws wss]
+                a_dropped_dial_frees_its_socket [ws wss]
+            }
+            20 services {
+                now_never_goes_back [platform]
+                now_keeps_pace_with_real_time [platform]
+                unix_time_is_the_wall_clock [platform]
+                a_sleep_never_ends_early [platform]
+                a_sleep_takes_any_duration [platform]
+                a_short_sleep_passes_a_long_one [platform]
+                a_sleep_wakes_the_latest_waker [platform]
+                a_dropped_sleep_frees_its_timer [platform]
+            }
+            21 services {
+                random_bytes_fill_any_buffer [platform]
+                random_bytes_neither_repeat_nor_lean [platform]
+            }
+            22 services {
+                spawned_tasks_run_side_by_side [platform]
+                yield_now_gives_way_and_returns [platform]
+            }
+        }
+    };
+}
+pub(crate) use __stream_cases as stream_cases;

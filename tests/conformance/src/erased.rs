@@ -1,0 +1,109 @@
+//! Any backend behind trait objects, so that the cases are compiled once for all of them.
+
+use std::{
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use futures::{FutureExt, TryFutureExt, future::LocalBoxFuture};
+use platform_core::{
+    Address, AddressKind, Clock, ConnectError, Connection, DialOptions, Direction, Entropy,
+    Fingerprints, Instant, Limits, Network, OpenError, Reset, Stream,
+};
+
+pub(crate) type AnyStream = Box<dyn Stream>;
+pub(crate) type AnyConnection = Box<dyn Connection<Stream = AnyStream>>;
+pub(crate) type Dial<T> = LocalBoxFuture<'static, Result<T, ConnectError>>;
+pub(crate) type Wait = LocalBoxFuture<'static, ()>;
+
+/// The methods of `Network`, `Clock` and `Entropy`.
+pub(crate) trait AnyPlatform {
+    fn supports(&self, kind: AddressKind) -> bool;
+    fn limits(&self) -> Limits;
+    fn connect_stream(&self, address: &Address, options: DialOptions) -> Dial<AnyStream>;
+    fn connect_multistream(&self, address: &Address, options: DialOptions) -> Dial<AnyConnection>;
+    fn now(&self) -> Instant;
+    fn unix_time(&self) -> Duration;
+    fn sleep(&self, duration: Duration) -> Wait;
+    fn sleep_until(&self, deadline: Instant) -> Wait;
+    fn yield_now(&self) -> Wait;
+    fn fill_random(&self, buffer: &mut [u8]);
+}
+
+impl<P: Network + Clock + Entropy> AnyPlatform for P {
+    fn supports(&self, kind: AddressKind) -> bool {
+        Network::supports(self, kind)
+    }
+
+    fn limits(&self) -> Limits {
+        Network::limits(self)
+    }
+
+    fn connect_stream(&self, address: &Address, options: DialOptions) -> Dial<AnyStream> {
+        let dial = Network::connect_stream(self, address, options);
+        dial.map_ok(erase_stream::<P::Stream>).boxed_local()
+    }
+
+    fn connect_multistream(&self, address: &Address, options: DialOptions) -> Dial<AnyConnection> {
+        let dial = Network::connect_multistream(self, address, options);
+        dial.map_ok(erase_connection::<P::Connection>).boxed_local()
+    }
+
+    fn now(&self) -> Instant {
+        Clock::now(self)
+    }
+
+    fn unix_time(&self) -> Duration {
+        Clock::unix_time(self)
+    }
+
+    fn sleep(&self, duration: Duration) -> Wait {
+        Clock::sleep(self, duration).boxed_local()
+    }
+
+    fn sleep_until(&self, deadline: Instant) -> Wait {
+        Clock::sleep_until(self, deadline).boxed_local()
+    }
+
+    fn yield_now(&self) -> Wait {
+        Clock::yield_now(self).boxed_local()
+    }
+
+    fn fill_random(&self, buffer: &mut [u8]) {
+        Entropy::fill_random(self, buffer);
+    }
+}
+
+fn erase_stream<S: Stream + 'static>(stream: S) -> AnyStream {
+    Box::new(stream)
+}
+
+fn erase_connection<C: Connection<Stream: 'static> + 'static>(connection: C) -> AnyConnection {
+    Box::new(Boxing(connection))
+}
+
+struct Boxing<C>(C);
+
+impl<C: Connection<Stream: 'static>> Connection for Boxing<C> {
+    type Stream = AnyStream;
+
+    fn open_substream(&mut self) -> Result<(), OpenError> {
+        self.0.open_substream()
+    }
+
+    fn poll_next_substream(
+        &mut self,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<(AnyStream, Direction), Reset>> {
+        let next = self.0.poll_next_substream(cx);
+        next.map_ok(|(stream, direction)| (erase_stream(stream), direction))
+    }
+
+    fn fingerprints(&self) -> &Fingerprints {
+        self.0.fingerprints()
+    }
+
+    fn reset(&mut self) {
+        self.0.reset();
+    }
+}

@@ -1,0 +1,184 @@
+//! What a case works with: the backend, the peer, and a note of what it is waiting for.
+
+use std::{
+    cell::{Cell, RefCell},
+    future::poll_fn,
+    pin::pin,
+    time::Duration,
+};
+
+use platform_core::{Address, ConnectionExt, DialOptions, Limits};
+use platform_peer::{Control, ControlError, Listen, Listener, Remote, Seen, Time, Until};
+
+use crate::{
+    Backend, Capability, Transport,
+    check::{Check, Stop, Succeed},
+    erased::{AnyConnection, AnyPlatform, AnyStream},
+    pair::{Pair, Sight},
+};
+
+/// How long a case watches for something that must not happen. A slow machine makes such a check
+/// weaker, and never makes it fail.
+pub(crate) const QUIET: Duration = Duration::from_millis(100);
+
+pub(crate) struct Lab<'a> {
+    pub(crate) backend: &'a Backend,
+    pub(crate) platform: &'a dyn AnyPlatform,
+    pub(crate) control: &'a Control,
+    transport: Option<Transport>,
+    awaited: RefCell<String>,
+    /// The last look at a stream during that wait.
+    pub(crate) sight: Cell<Option<Sight>>,
+    /// The connections beneath the substreams of [`Self::open`], with their handshake channels.
+    carriers: RefCell<Vec<(AnyConnection, AnyStream)>>,
+}
+
+impl<'a> Lab<'a> {
+    pub(crate) fn new(
+        backend: &'a Backend,
+        control: &'a Control,
+        transport: Option<Transport>,
+    ) -> Self {
+        Self {
+            backend,
+            platform: &*backend.platform,
+            control,
+            transport,
+            awaited: RefCell::new("the case to end".into()),
+            sight: Cell::new(None),
+            carriers: RefCell::default(),
+        }
+    }
+
+    /// The transport of this trial. The cases in the `platform` column do not ask.
+    pub(crate) fn transport(&self) -> Transport {
+        self.transport.unwrap_or(Transport::Tcp)
+    }
+
+    pub(crate) fn has(&self, capability: Capability) -> bool {
+        self.backend.has(capability, self.transport())
+    }
+
+    pub(crate) fn require(&self, capability: Capability) -> Check {
+        match self.has(capability) {
+            true => Ok(()),
+            false => Err(Stop::NotApplicable(format!(
+                "the backend lacks {capability:?}"
+            ))),
+        }
+    }
+
+    /// More bytes than all the buffers on the way to the peer and back will hold.
+    pub(crate) fn bulk(&self) -> u64 {
+        match self.transport() {
+            Transport::WebRtc => 1 << 20,
+            _ => 8 << 20,
+        }
+    }
+
+    /// Awaits `future`. If it hangs, the failure is "expected `what`".
+    pub(crate) async fn expect<T>(&self, what: &str, future: impl Future<Output = T>) -> T {
+        self.awaited.replace(what.into());
+        self.sight.set(None);
+        future.await
+    }
+
+    /// The failure of a case that the watchdog has stopped.
+    pub(crate) fn hang(&self) -> Stop {
+        let mut seen = format!("a hang of {:?}", self.backend.patience);
+        if let Some(sight) = self.sight.get() {
+            seen += &format!(" at {sight:?}");
+        }
+        Stop::broken(self.awaited.borrow(), seen)
+    }
+
+    /// Awaits the peer's answer, and polls no stream. It does poll the connections of
+    /// [`Self::open`], as rule 17 requires of a caller.
+    pub(crate) async fn ask<T>(
+        &self,
+        what: &str,
+        order: impl Future<Output = Result<T, ControlError>>,
+    ) -> Check<T> {
+        let mut order = pin!(order);
+        let answer = poll_fn(|cx| {
+            for (connection, _) in &mut *self.carriers.borrow_mut() {
+                // The peer opens none, and a reset shows on the substream.
+                drop(connection.poll_next_substream(cx));
+            }
+            order.as_mut().poll(cx)
+        });
+        Ok(self.expect(what, answer).await?)
+    }
+
+    /// Waits until the peer has seen something, and polls no stream.
+    pub(crate) async fn observe(&self, peer: &Remote, until: Until) -> Check<Seen> {
+        let what = format!("the peer to reach {until:?} with no poll of the stream");
+        self.ask(&what, peer.wait(until)).await
+    }
+
+    /// Lets time pass on the peer's clock, and reads it.
+    pub(crate) async fn pause(&self, duration: Duration) -> Check<Time> {
+        let what = "the peer's timer to fire";
+        self.ask(what, self.control.sleep(duration)).await
+    }
+
+    pub(crate) async fn listen(&self, listen: Listen) -> Check<(Listener, Address)> {
+        let listener = self.ask("a listener", self.control.listen(listen)).await?;
+        let address = parse(listener.address())?;
+        Ok((listener, address))
+    }
+
+    /// A new stream on this trial's transport, with the default limits.
+    pub(crate) async fn open(&self) -> Check<Pair<'_>> {
+        self.open_with(Limits::default()).await
+    }
+
+    pub(crate) async fn open_with(&self, limits: Limits) -> Check<Pair<'_>> {
+        let (listener, address) = self.listen(Listen::new(self.transport())).await?;
+        self.dial(&listener, &address, limits).await
+    }
+
+    /// These limits, with no connect time-out: it is for the watchdog to say what is too slow.
+    pub(crate) fn options(&self, limits: Limits) -> Check<DialOptions> {
+        let limits = limits.with_connect_timeout(self.backend.patience.saturating_mul(2))?;
+        Ok(DialOptions::default().with_limits(limits))
+    }
+
+    /// Dials a listener that has no stream yet. On WebRTC the stream is an ordinary substream.
+    pub(crate) async fn dial(
+        &self,
+        listener: &Listener,
+        address: &Address,
+        limits: Limits,
+    ) -> Check<Pair<'_>> {
+        let options = self.options(limits)?;
+        let (stream, index) = if address.transport().is_multistream() {
+            let dial = self.platform.connect_multistream(address, options);
+            let dialled = self.expect("the dial to end", dial).await;
+            let mut connection = dialled.succeeds("the dial")?;
+            let handshake = self.substream(&mut connection).await?;
+            let stream = self.substream(&mut connection).await?;
+            self.carriers.borrow_mut().push((connection, handshake));
+            (stream, 1)
+        } else {
+            let dial = self.platform.connect_stream(address, options);
+            let dialled = self.expect("the dial to end", dial).await;
+            (dialled.succeeds("the dial")?, 0)
+        };
+        let peer = listener.stream(index);
+        self.observe(&peer, Until::Accepted).await?;
+        Ok(Pair::new(self, stream, peer))
+    }
+
+    /// Opens a substream, on a connection whose peer opens none.
+    pub(crate) async fn substream(&self, connection: &mut AnyConnection) -> Check<AnyStream> {
+        connection.open_substream().succeeds("open_substream")?;
+        let next = self.expect("a substream", connection.next_substream());
+        Ok(next.await.succeeds("opening a substream")?.0)
+    }
+}
+
+pub(crate) fn parse(address: &str) -> Check<Address> {
+    let parsed = address.parse();
+    parsed.map_err(|error| Stop::Setup(format!("{address}: {error}")))
+}

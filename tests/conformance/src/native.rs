@@ -1,0 +1,190 @@
+//! Running the suite as `#[test]`s, with a peer in the same process.
+
+use std::{
+    any::Any,
+    env,
+    fs::OpenOptions,
+    io::{self, Write},
+    path::Path,
+    pin::Pin,
+    sync::{
+        LazyLock,
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread,
+    time::Duration,
+};
+
+use platform_peer::Peer;
+
+use crate::{Backend, Outcome, Report, Trial};
+
+/// A case, for the backend's executor to run to its end. It is not `Send`.
+pub type Task = Pin<Box<dyn Future<Output = ()>>>;
+
+/// If this variable names a folder, each test adds its [`Report::line`] to a file there, named
+/// for the package under test.
+pub const REPORT_DIR: &str = "CONFORMANCE_REPORT_DIR";
+
+static PEER: LazyLock<io::Result<Peer>> = LazyLock::new(Peer::start);
+
+enum Progress {
+    Started { patience: Duration },
+    Ended(Outcome),
+}
+
+/// Runs one trial on a thread of its own, so that a panic or a poll that never returns is a
+/// failure like any other.
+///
+/// `backend` is called inside `block_on`, with the PEM certificate of the authority to trust.
+pub fn run(
+    trial: Trial,
+    block_on: impl FnOnce(Task) + Send + 'static,
+    backend: impl FnOnce(&str) -> Backend + Send + 'static,
+) -> Report {
+    let outcome = supervise(trial, block_on, backend).unwrap_or_else(Outcome::Failed);
+    Report::new(trial, outcome)
+}
+
+fn supervise(
+    trial: Trial,
+    block_on: impl FnOnce(Task) + Send + 'static,
+    backend: impl FnOnce(&str) -> Backend + Send + 'static,
+) -> Result<Outcome, String> {
+    let peer = PEER.as_ref();
+    let peer = peer.map_err(|error| format!("cannot start the peer: {error}"))?;
+    let (progress, news) = mpsc::channel();
+    let task = move || async move {
+        let backend = backend(peer.ca_pem());
+        let patience = backend.patience;
+        let _ = progress.send(Progress::Started { patience });
+        let report = trial.run(&backend, &peer.control()).await;
+        drop(backend);
+        let _ = progress.send(Progress::Ended(report.outcome));
+    };
+    let thread = thread::Builder::new()
+        .name(trial.to_string())
+        .spawn(move || block_on(Box::pin(task())))
+        .map_err(|error| format!("cannot start a thread: {error}"))?;
+    let mut limit = Duration::from_secs(120);
+    loop {
+        match news.recv_timeout(limit) {
+            // Time enough for the watchdog inside, which can say more.
+            Ok(Progress::Started { patience }) => limit = patience.saturating_mul(2),
+            Ok(Progress::Ended(outcome)) => return Ok(outcome),
+            Err(RecvTimeoutError::Timeout) => {
+                return Err(format!(
+                    "expected every call to return, but saw the thread blocked for {limit:?}"
+                ));
+            }
+            Err(RecvTimeoutError::Disconnected) => {
+                return Err(match thread.join() {
+                    Ok(()) => "`block_on` dropped the case before its end".into(),
+                    Err(panic) => format!("expected no panic, but saw \"{}\"", text(&*panic)),
+                });
+            }
+        }
+    }
+}
+
+fn text(panic: &(dyn Any + Send)) -> &str {
+    let owned = panic.downcast_ref::<String>().map(String::as_str);
+    let literal = panic.downcast_ref::<&str>().copied();
+    owned.or(literal).unwrap_or("a panic with no message")
+}
+
+/// Makes a test's verdict of a report.
+#[doc(hidden)]
+pub fn conclude(package: &str, report: &Report) {
+    if let Some(folder) = env::var_os(REPORT_DIR) {
+        let path = Path::new(&folder).join(package);
+        let file = OpenOptions::new().create(true).append(true).open(&path);
+        // One write, so that the lines of parallel tests do not mix.
+        file.and_then(|mut file| file.write_all((report.line() + "\n").as_bytes()))
+            .unwrap_or_else(|error| panic!("cannot write to {}: {error}", path.display()));
+    }
+    match report.outcome {
+        Outcome::Passed => {}
+        Outcome::Failed(_) => panic!("{report}"),
+        // `eprintln!` would be captured, and the harness would show a plain "ok".
+        _ => drop(io::stderr().write_all(format!("{report}\n").as_bytes())),
+    }
+}
+
+/// Defines one `#[test]` for each case on each of a backend's transports, named like
+/// `tcp::a_fin_follows_the_last_byte`. The peer starts by itself.
+///
+/// - `transports` lists any of `tcp`, `ws`, `wss` and `webrtc`, each with `#[cfg(…)]` if need be.
+///   `webrtc` needs this crate's feature of that name.
+/// - `block_on` runs a [`Task`] on the backend's executor.
+/// - `backend` makes a [`Backend`] that trusts the authority whose PEM certificate it is given. It
+///   is called inside `block_on`, once for each test.
+///
+/// The [front page](crate) has an example.
+#[macro_export]
+macro_rules! suite {
+    (
+        transports: [$($(#[$condition:meta])* $transport:ident),* $(,)?],
+        block_on: $block_on:expr,
+        backend: $backend:expr $(,)?
+    ) => {
+        #[allow(dead_code, reason = "only the tests call it")]
+        fn conformance_trial(name: &str) {
+            let make: fn(&str) -> $crate::Backend = $backend;
+            let columns = [None, $($(#[$condition])* $crate::__column!($transport)),*];
+            let transports: Vec<$crate::Transport> = columns.into_iter().flatten().collect();
+            let trial = $crate::Trial::find(name).expect("tests and trials come from one list");
+            let backend = move |ca: &str| make(ca).transports(&transports);
+            let report = $crate::native::run(trial, $block_on, backend);
+            $crate::native::conclude(env!("CARGO_PKG_NAME"), &report);
+        }
+
+        $crate::__module!(platform);
+        $($(#[$condition])* $crate::__module!($transport);)*
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __module {
+    ($column:ident) => {
+        mod $column {
+            $crate::__stream_cases! { [$crate::__tests] { $column } }
+            $crate::__connection_cases! { [$crate::__tests] { $column } }
+        }
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __tests {
+    ({ $wanted:ident } $($rule:literal $module:ident { $($name:ident [$($column:ident)+])+ })*) => {
+        $($($($crate::__if_same! { $wanted $column
+            #[test]
+            fn $name() {
+                super::conformance_trial(concat!(stringify!($column), "::", stringify!($name)));
+            }
+        })+)+)*
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_same {
+    (tcp tcp $test:item) => {
+        $test
+    };
+    (ws ws $test:item) => {
+        $test
+    };
+    (wss wss $test:item) => {
+        $test
+    };
+    (webrtc webrtc $test:item) => {
+        $test
+    };
+    (platform platform $test:item) => {
+        $test
+    };
+    ($wanted:ident $column:ident $test:item) => {};
+}

@@ -1,4 +1,37 @@
 //! Holds a backend to the rules of `docs/contract.md`, against a real peer on loopback.
+//!
+//! In a test file of the backend's crate, [`suite!`] defines one `#[test]` for each case and
+//! transport:
+//!
+//! ```
+//! use backend_tokio::{Builder, Tokio};
+//! use platform_conformance::{Backend, Outcome, Transport, Trial, native};
+//!
+//! fn block_on(case: native::Task) {
+//!     tokio::runtime::Runtime::new().unwrap().block_on(case);
+//! }
+//!
+//! fn backend(authority: &str) -> Backend {
+//!     let builder = Builder::new(Tokio::current().unwrap());
+//!     Backend::new(builder.add_roots_pem(authority).unwrap().build())
+//! }
+//!
+//! platform_conformance::suite! {
+//!     transports: [tcp, ws, wss],
+//!     block_on: block_on,
+//!     backend: backend,
+//! }
+//!
+//! // Each of those tests does this.
+//! # fn main() {
+//! let trial = Trial::find("wss::a_ping_is_answered").unwrap();
+//! let report = native::run(trial, block_on, |ca| backend(ca).transports(&[Transport::Wss]));
+//! assert_eq!(report.outcome, Outcome::Passed);
+//! # }
+//! ```
+//!
+//! Where there are no threads or no `#[test]`, as in wasm, call [`Trial::run`] for each of
+//! [`trials`]. `docs/conformance.md` describes the outcomes and what a backend can declare.
 
 mod backend;
 mod cases;

@@ -8,7 +8,7 @@ use platform_peer::{Step, pattern};
 use crate::{
     Capability,
     check::{Check, Stop, Succeed, ensure, equal},
-    lab::Lab,
+    lab::{Lab, QUIET},
     pair::{Pair, UNBOUNDED},
 };
 
@@ -114,7 +114,8 @@ pub(crate) async fn a_peer_that_cannot_be_slowed_overflows(lab: &Lab<'_>) -> Che
     // With a full buffer the reset may go unnoticed until a consume.
     while pair.sight().reset.is_none() {
         pair.take(1)?;
-        pair.linger().await?;
+        let what = "an overflow once the queue's limit is passed";
+        pair.beside(what, lab.control.sleep(QUIET)).await?;
     }
     pair.shows("an overflow that discards the input", |s| {
         (s.reset, s.receive) == (Some(ResetKind::Overflow), ReceiveState::Reset)

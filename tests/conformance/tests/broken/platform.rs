@@ -1,0 +1,165 @@
+//! Faults of dialling, clocks, randomness and spawning.
+
+use std::{cell::Cell, future::poll_fn, mem::ManuallyDrop, time::Duration};
+
+use backend_tokio::{Builder, Tokio, TokioPlatform};
+use futures::{
+    FutureExt,
+    future::{LocalBoxFuture, Ready, ready},
+};
+use platform_core::{
+    Address, AddressKind, Clock, ConnectError, ConnectErrorKind, DialOptions, Entropy, Instant,
+    Limits, Network, NoConnection, Spawn, Transport, wire::Buffered,
+};
+use socket2::SockRef;
+
+use crate::{Fault, stream::FaultyStream, tcp_wire::TcpWire, wire::FaultyWire};
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+#[derive(Clone)]
+pub(crate) struct Faulty {
+    fault: Fault,
+    sound: TokioPlatform,
+    readings: Cell<u32>,
+}
+
+impl Faulty {
+    pub(crate) fn new(fault: Fault, authority: &str) -> Self {
+        let builder = Builder::new(Tokio::current().unwrap()).without_system_roots();
+        Self {
+            fault,
+            sound: builder.add_roots_pem(authority).unwrap().build(),
+            readings: Cell::new(0),
+        }
+    }
+}
+
+/// The same future, which holds on to everything when it is dropped.
+fn leaking<T: 'static>(future: impl Future<Output = T> + 'static) -> LocalBoxFuture<'static, T> {
+    let mut future = ManuallyDrop::new(Box::pin(future));
+    poll_fn(move |cx| future.poll_unpin(cx)).boxed_local()
+}
+
+async fn dial_tcp(fault: Fault, address: Address, limits: Limits) -> std::io::Result<FaultyStream> {
+    let target = (address.host().to_string(), address.port());
+    let wire = TcpWire::new(tokio::net::TcpStream::connect(target).await?)?;
+    let asks = fault == Fault::AsksTheSocketInAGetter;
+    let socket = asks.then(|| SockRef::from(&wire.socket).try_clone());
+    let mut stream = FaultyStream::new(fault, Buffered::new(FaultyWire::new(fault, wire), &limits));
+    stream.socket = socket.transpose()?;
+    Ok(stream)
+}
+
+impl Network for Faulty {
+    type Stream = FaultyStream;
+    type Connection = NoConnection<FaultyStream>;
+    type ConnectStream = LocalBoxFuture<'static, Result<FaultyStream, ConnectError>>;
+    type ConnectMultistream = Ready<Result<Self::Connection, ConnectError>>;
+
+    fn supports(&self, kind: AddressKind) -> bool {
+        self.fault == Fault::ClaimsEveryTransport || !kind.transport.is_multistream()
+    }
+
+    fn limits(&self) -> Limits {
+        self.sound.limits()
+    }
+
+    fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream {
+        let (fault, mut address) = (self.fault, address.clone());
+        let mut limits = options.limits.unwrap_or(self.limits());
+        match fault {
+            Fault::IgnoresTheDialsLimits => limits = self.limits(),
+            Fault::NeverTimesOut => limits = limits.with_connect_timeout(HOUR).unwrap(),
+            Fault::DropsThePath => address = address.with_path("/").unwrap(),
+            _ => {}
+        }
+        if address.transport() == Transport::Tcp {
+            let refused =
+                |e: std::io::Error| ConnectError::new(ConnectErrorKind::Refused, e.to_string());
+            return async move { dial_tcp(fault, address, limits).await.map_err(refused) }
+                .boxed_local();
+        }
+        let dial = self
+            .sound
+            .connect_stream(&address, options.with_limits(limits));
+        let dial = dial.map(move |dialled| match dialled {
+            Ok(stream) => Ok(FaultyStream::new(fault, stream)),
+            Err(error) if fault == Fault::HidesWhyADialFailed => Err(ConnectError::new(
+                ConnectErrorKind::Unreachable,
+                error.to_string(),
+            )),
+            Err(error) => Err(error),
+        });
+        match fault {
+            Fault::DialOutlivesItsFuture => leaking(dial),
+            _ => dial.boxed_local(),
+        }
+    }
+
+    fn connect_multistream(&self, _: &Address, _: DialOptions) -> Self::ConnectMultistream {
+        ready(Err(ConnectError::new(
+            ConnectErrorKind::Unsupported,
+            "no WebRTC",
+        )))
+    }
+}
+
+impl Clock for Faulty {
+    type Sleep = LocalBoxFuture<'static, ()>;
+    type Yield = LocalBoxFuture<'static, ()>;
+
+    fn now(&self) -> Instant {
+        let (now, reading) = (self.sound.now(), self.readings.get());
+        self.readings.set(reading + 1);
+        match self.fault {
+            Fault::FollowsTheWallClock if reading < 1000 => now + HOUR,
+            Fault::TakesMillisForMicros => Instant::from_origin(now.since_origin() / 1000),
+            _ => now,
+        }
+    }
+
+    fn unix_time(&self) -> Duration {
+        match self.fault {
+            Fault::GivesUptimeAsUnixTime => self.now().since_origin(),
+            _ => self.sound.unix_time(),
+        }
+    }
+
+    fn sleep_until(&self, deadline: Instant) -> Self::Sleep {
+        let millis = (deadline - self.now()).as_millis();
+        match self.fault {
+            Fault::RoundsATimerDown if millis < 10 => ready(()).boxed_local(),
+            Fault::TimerOverflows if millis > i32::MAX as u128 => ready(()).boxed_local(),
+            Fault::TimerOutlivesItsFuture => leaking(self.sound.sleep_until(deadline)),
+            _ => self.sound.sleep_until(deadline).boxed_local(),
+        }
+    }
+
+    fn yield_now(&self) -> Self::Yield {
+        match self.fault {
+            Fault::YieldDoesNothing => ready(()).boxed_local(),
+            _ => self.sound.yield_now().boxed_local(),
+        }
+    }
+}
+
+impl Entropy for Faulty {
+    fn fill_random(&self, buffer: &mut [u8]) {
+        let length = buffer.len();
+        match self.fault {
+            Fault::FillsOnly64Kib => self.sound.fill_random(&mut buffer[..length.min(65_536)]),
+            Fault::SeedsEachCallAlike => fastrand::Rng::with_seed(0).fill(buffer),
+            _ => self.sound.fill_random(buffer),
+        }
+    }
+}
+
+impl Spawn for Faulty {
+    fn spawn(&self, name: &str, task: impl Future<Output = ()> + Send + 'static) {
+        match self.fault {
+            Fault::PollsATaskOnce => drop(task.now_or_never()),
+            _ => self.sound.spawn(name, task),
+        }
+    }
+}

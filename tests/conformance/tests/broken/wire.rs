@@ -1,0 +1,144 @@
+//! Faults of a TCP wire, beneath a sound `Buffered`.
+
+use std::{
+    net::Shutdown,
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
+
+use platform_core::{
+    Reset,
+    wire::{Inbox, Received, SendFailure, Wire},
+};
+use socket2::SockRef;
+use tokio::io::{AsyncRead, ReadBuf};
+
+use crate::{Fault, tcp_wire::TcpWire};
+
+const LIBRARY_BUFFER: usize = 64 * 1024;
+
+pub(crate) struct FaultyWire {
+    fault: Fault,
+    sound: TcpWire,
+    /// Queues that the faults hide from `Buffered`.
+    outgoing: Vec<u8>,
+    incoming: Vec<u8>,
+    blocked: bool,
+}
+
+impl FaultyWire {
+    pub(crate) fn new(fault: Fault, sound: TcpWire) -> Self {
+        Self {
+            fault,
+            sound,
+            outgoing: Vec::new(),
+            incoming: Vec::new(),
+            blocked: false,
+        }
+    }
+
+    fn drain(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        while !self.outgoing.is_empty() {
+            let taken = ready!(self.sound.poll_send(cx, &self.outgoing))?;
+            self.outgoing.drain(..taken);
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn hold(&mut self, data: &[u8], most: usize) -> Poll<Result<usize, SendFailure>> {
+        let taken = data.len().min(most);
+        self.outgoing.extend_from_slice(&data[..taken]);
+        Poll::Ready(Ok(taken))
+    }
+
+    fn read_ahead(&mut self, cx: &mut Context<'_>) {
+        let mut space = vec![0; LIBRARY_BUFFER];
+        let mut space = ReadBuf::new(&mut space);
+        let _ = Pin::new(&mut self.sound.socket).poll_read(cx, &mut space);
+        if !space.filled().is_empty() {
+            self.incoming.extend_from_slice(space.filled());
+            cx.waker().wake_by_ref();
+        }
+    }
+
+    fn socket(&self) -> SockRef<'_> {
+        SockRef::from(&self.sound.socket)
+    }
+}
+
+impl Wire for FaultyWire {
+    fn signals_half_close(&self) -> bool {
+        true
+    }
+
+    fn poll_receive(
+        &mut self,
+        cx: &mut Context<'_>,
+        inbox: &mut Inbox<'_>,
+    ) -> Poll<Result<Received, Reset>> {
+        if !self.incoming.is_empty() {
+            inbox.hand_over(std::mem::take(&mut self.incoming));
+            return Poll::Ready(Ok(Received::Data));
+        }
+        match self.fault {
+            Fault::ReadsOnlyWhenFlushed if self.blocked => return Poll::Pending,
+            Fault::ForgetsAFailedSend => self.sound.failure = None,
+            _ => {}
+        }
+        match ready!(self.sound.poll_receive(cx, inbox)) {
+            Err(_) if self.fault == Fault::ShowsAResetAsTheEnd => Poll::Ready(Ok(Received::End)),
+            received => Poll::Ready(received),
+        }
+    }
+
+    fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
+        match self.fault {
+            Fault::QueuesWithoutBound => self.hold(data, usize::MAX),
+            Fault::LeavesBytesInALibrary | Fault::FinOvertakesData => {
+                ready!(self.drain(cx))?;
+                self.hold(data, LIBRARY_BUFFER)
+            }
+            Fault::SwapsTheHalvesOfItsRing => {
+                let (front, back) = data.split_at(data.len() / 2);
+                self.sound.poll_send(cx, &[back, front].concat())
+            }
+            _ => {
+                let sent = self.sound.poll_send(cx, data);
+                self.blocked = sent.is_pending();
+                sent
+            }
+        }
+    }
+
+    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        match self.fault {
+            Fault::QueuesWithoutBound => drop(self.drain(cx)),
+            Fault::ReadsWithoutBound | Fault::NeverOverflows => self.read_ahead(cx),
+            _ => {}
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_end_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        match self.fault {
+            Fault::SendsNoFin => return Poll::Ready(Ok(())),
+            Fault::ShutsDownBothWays => drop(self.socket().shutdown(Shutdown::Both)),
+            _ => {}
+        }
+        self.sound.poll_end_send(cx)
+    }
+
+    fn abort(&mut self, reason: &Reset) {
+        match self.fault {
+            Fault::ResetSendsFin => drop(self.socket().set_linger(None)),
+            _ => self.sound.abort(reason),
+        }
+    }
+
+    fn abandon(&mut self, unsent: &[u8]) {
+        match self.fault {
+            Fault::DropSendsFin => drop(self.socket().set_linger(None)),
+            _ => self.sound.abandon(unsent),
+        }
+    }
+}

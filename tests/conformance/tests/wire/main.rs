@@ -1,0 +1,95 @@
+//! The example of `docs/writing-a-backend.md`: a platform round a wire of its own, under the suite.
+
+mod tcp_wire;
+
+use std::{io, time::Duration};
+
+use backend_tokio::{Tokio, TokioPlatform};
+use futures::future::{BoxFuture, Ready, ready};
+use platform_conformance::Backend;
+use platform_core::{
+    Address, AddressKind, Clock, ConnectError, ConnectErrorKind, DialOptions, Entropy, Instant,
+    Limits, Network, NoConnection, Transport, wire::Buffered,
+};
+use tcp_wire::TcpWire;
+use tokio::{net::TcpStream, time::timeout};
+
+/// It borrows its clock and its randomness from a backend that has them.
+struct Example(TokioPlatform);
+
+impl Network for Example {
+    type Stream = Buffered<TcpWire>;
+    type Connection = NoConnection<Self::Stream>;
+    type ConnectStream = BoxFuture<'static, Result<Self::Stream, ConnectError>>;
+    type ConnectMultistream = Ready<Result<Self::Connection, ConnectError>>;
+
+    fn supports(&self, kind: AddressKind) -> bool {
+        kind.transport == Transport::Tcp
+    }
+
+    fn limits(&self) -> Limits {
+        Limits::default()
+    }
+
+    fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream {
+        if !self.supports(address.kind()) {
+            return Box::pin(ready(Err(unsupported())));
+        }
+        let limits = options.limits.unwrap_or(self.limits());
+        let connect = TcpStream::connect((address.host().to_string(), address.port()));
+        Box::pin(async move {
+            let dial = async { TcpWire::new(timeout(limits.connect_timeout(), connect).await??) };
+            Ok(Buffered::new(dial.await.map_err(failed)?, &limits))
+        })
+    }
+
+    fn connect_multistream(&self, _: &Address, _: DialOptions) -> Self::ConnectMultistream {
+        ready(Err(unsupported()))
+    }
+}
+
+fn unsupported() -> ConnectError {
+    ConnectError::new(ConnectErrorKind::Unsupported, "this platform has only TCP")
+}
+
+fn failed(error: io::Error) -> ConnectError {
+    let kind = match error.kind() {
+        io::ErrorKind::ConnectionRefused => ConnectErrorKind::Refused,
+        io::ErrorKind::TimedOut => ConnectErrorKind::TimedOut,
+        _ => ConnectErrorKind::Unreachable,
+    };
+    ConnectError::new(kind, error.to_string())
+}
+
+impl Clock for Example {
+    type Sleep = <TokioPlatform as Clock>::Sleep;
+    type Yield = <TokioPlatform as Clock>::Yield;
+
+    fn now(&self) -> Instant {
+        self.0.now()
+    }
+
+    fn unix_time(&self) -> Duration {
+        self.0.unix_time()
+    }
+
+    fn sleep_until(&self, deadline: Instant) -> Self::Sleep {
+        self.0.sleep_until(deadline)
+    }
+
+    fn yield_now(&self) -> Self::Yield {
+        self.0.yield_now()
+    }
+}
+
+impl Entropy for Example {
+    fn fill_random(&self, buffer: &mut [u8]) {
+        self.0.fill_random(buffer);
+    }
+}
+
+platform_conformance::suite! {
+    transports: [tcp],
+    block_on: |case| tokio::runtime::Runtime::new().unwrap().block_on(case),
+    backend: |_| Backend::without_spawn(Example(TokioPlatform::new(Tokio::current().unwrap()))),
+}

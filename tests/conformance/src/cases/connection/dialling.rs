@@ -1,0 +1,105 @@
+//! Rule 18: a dial resolves at once, and what becomes of it shows on the connection.
+
+use std::time::Duration;
+
+use platform_core::{Address, ConnectErrorKind, DialOptions, Limits, ResetKind, WebRtcVersion};
+use platform_peer::{Listen, Welcome, webrtc::Order};
+
+use super::session::Session;
+use crate::{
+    Transport,
+    check::{Check, Stop, Succeed, ensure, equal},
+    lab::Lab,
+};
+
+pub(crate) async fn an_unreachable_peer_shows_as_a_reset(lab: &Lab<'_>) -> Check {
+    for welcome in [Welcome::Silent, Welcome::Refuse] {
+        let listen = Listen::new(Transport::WebRtc).welcome(welcome);
+        let (listener, address) = lab.listen(listen).await?;
+        let mut timeout = Duration::from_millis(500);
+        let connection = loop {
+            let limits = Limits::default().with_connect_timeout(timeout)?;
+            let options = DialOptions::default().with_limits(limits);
+            let dial = lab.platform.connect_multistream(&address, options);
+            match lab.expect("the dial to resolve with no answer", dial).await {
+                // A busy machine may need longer even for the certificate.
+                Err(error) if error.kind() == ConnectErrorKind::TimedOut => timeout *= 2,
+                dialled => break dialled.succeeds("a dial that nobody answers")?,
+            }
+        };
+        let mut session = Session::new(lab, listener, connection);
+        // It may have failed already.
+        let _ = session.connection.open_substream();
+        let reset = session.fails().await?;
+        if welcome == Welcome::Silent {
+            equal("the reset's kind", reset.kind(), ResetKind::TimedOut)?;
+        }
+    }
+    Ok(())
+}
+
+fn certhash(address: &Address) -> Check<[u8; 32]> {
+    let missing = || Stop::Setup(format!("{address} has no certhash"));
+    address.certhash().copied().ok_or_else(missing)
+}
+
+pub(crate) async fn a_wrong_certhash_resets_the_connection(lab: &Lab<'_>) -> Check {
+    let (listener, right) = lab.listen(Listen::new(Transport::WebRtc)).await?;
+    let mut hash = certhash(&right)?;
+    hash[31] ^= 1;
+    let wrong = Address::webrtc_direct(right.host().clone(), right.port(), hash);
+    let options = lab.options(Limits::default())?;
+    let mut session = Session::dial(lab, listener, &wrong, options).await?;
+    let _ = session.connection.open_substream();
+    session.fails().await?;
+    let accepted = lab
+        .ask("the peer's count", session.listener.accepted())
+        .await?;
+    equal("the channels that reached the impostor", accepted, 0)
+}
+
+pub(crate) async fn the_fingerprints_are_those_of_the_certificates(lab: &Lab<'_>) -> Check {
+    let (listener, address) = lab.listen(Listen::new(Transport::WebRtc)).await?;
+    let options = lab.options(Limits::default())?;
+    let mut session = Session::dial(lab, listener, &address, options).await?;
+    let fingerprints = *session.connection.fingerprints();
+    equal(
+        "the remote fingerprint",
+        fingerprints.remote,
+        certhash(&address)?,
+    )?;
+    let _handshake = session.open().await?;
+    let seen = session.order(Order::Report).await?;
+    equal(
+        "the local fingerprint",
+        Some(fingerprints.local),
+        seen.fingerprint,
+    )
+}
+
+pub(crate) async fn the_handshake_version_is_the_one_asked_for(lab: &Lab<'_>) -> Check {
+    for (version, number) in [(WebRtcVersion::V1, 1), (WebRtcVersion::V2, 2)] {
+        let (listener, address) = lab.listen(Listen::new(Transport::WebRtc)).await?;
+        let mut options = lab.options(Limits::default())?;
+        options.webrtc_version = version;
+        let dial = lab.platform.connect_multistream(&address, options);
+        match lab.expect("the dial to end", dial).await {
+            // A browser may forbid the first version, and must then say so.
+            Err(error) if version == WebRtcVersion::V1 => {
+                let kind = error.kind();
+                ensure(
+                    kind == ConnectErrorKind::Unsupported,
+                    "`Unsupported`, if anything",
+                    error,
+                )?;
+            }
+            dialled => {
+                let mut session = Session::new(lab, listener, dialled.succeeds("the dial")?);
+                session.open().await?.round_trip().await?;
+                let seen = session.tell(Order::Report).await?;
+                equal("the version that the peer saw", seen.version, Some(number))?;
+            }
+        }
+    }
+    Ok(())
+}

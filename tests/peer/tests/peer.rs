@@ -12,7 +12,7 @@ use futures::{FutureExt, executor::block_on};
 use platform_peer::{
     Control, End, Greeting, Host, Listen, Listener, Peer, Step, Transport, Until, Welcome, pattern,
 };
-use tungstenite::{Message, WebSocket};
+use tungstenite::{Message, WebSocket, protocol::CloseFrame};
 
 fn listen(listen: Listen) -> (Peer, Listener) {
     let peer = Peer::start().unwrap();
@@ -119,6 +119,18 @@ fn it_echoes_over_websocket_and_records_the_request() {
     assert_eq!((seen.end, seen.resets), (Some(End::Close(None)), 0));
     assert_eq!(seen.target.as_deref(), Some("/a?b"));
     assert_eq!(seen.host.as_deref(), Some("example.invalid"));
+}
+
+#[test]
+fn a_close_that_aborts_is_answered_unasked() {
+    let (_peer, listener) = listen(Listen::new(Transport::Ws));
+    let mut socket = upgrade(dial(&listener));
+    let (code, reason) = (4000.into(), "".into());
+    socket.close(Some(CloseFrame { code, reason })).unwrap();
+    assert!(socket.read().unwrap().is_close());
+    socket.get_ref().shutdown(Shutdown::Write).unwrap();
+    let seen = block_on(listener.stream(0).wait(Until::Gone)).unwrap();
+    assert_eq!(seen.end, Some(End::Close(Some(4000))));
 }
 
 #[test]

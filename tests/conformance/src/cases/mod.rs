@@ -112,6 +112,7 @@ macro_rules! __stream_cases {
             }
             12 websocket {
                 a_protocol_violation_resets [ws wss]
+                text_that_is_not_utf8_resets [ws wss]
             }
             13 resets {
                 unread_bytes_outlast_the_peers_reset [tcp ws wss webrtc]

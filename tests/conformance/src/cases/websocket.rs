@@ -84,6 +84,12 @@ pub(crate) async fn a_protocol_violation_resets(lab: &Lab<'_>) -> Check {
     Ok(())
 }
 
+pub(crate) async fn text_that_is_not_utf8_resets(lab: &Lab<'_>) -> Check {
+    let mut pair = lab.open().await?;
+    pair.tell([frame(LAST | TEXT, &[0xc3, 0x28])]).await?;
+    is_reset_for(lab, &mut pair, ResetKind::Protocol).await
+}
+
 pub(crate) async fn only_websocket_cannot_signal_a_half_close(lab: &Lab<'_>) -> Check {
     let signals = lab.open().await?.stream.signals_half_close();
     let expected = !lab.transport().is_websocket();

@@ -49,12 +49,12 @@ fn assert_caught(fault: Fault, rule: u8, trial: &str, evidence: &str) {
     }
     // Some faults show as a hang, so the first try is short. A slow machine can cut it off before
     // it has reached the fault.
-    let has = |outcome: &Outcome, text| matches!(outcome, Outcome::Failed(f) if f.contains(text));
+    let caught = |outcome: &Outcome| matches!(outcome, Outcome::Failed(f) if f.contains(evidence));
     let mut outcome = attempt(fault, 1);
-    if !has(&outcome, evidence) && (has(&outcome, "a hang") || has(&outcome, "thread blocked")) {
+    if !caught(&outcome) && outcome != Outcome::Passed {
         outcome = attempt(fault, 60);
     }
-    assert!(has(&outcome, evidence), "{outcome:?}");
+    assert!(caught(&outcome), "{outcome:?}");
 }
 
 /// Each line is a fault, the rule that it breaks, the case that catches it, and what that says.

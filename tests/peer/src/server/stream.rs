@@ -60,6 +60,8 @@ impl State {
             Input::End(end) => {
                 seen.resets += u32::from(end == End::Reset);
                 self.aborted |= !matches!(end, End::Fin | End::Close(_));
+                // The transport answers an abort's Close by itself.
+                self.sent_last |= !end.is_clean();
                 seen.end.get_or_insert(end);
             }
         }

@@ -92,6 +92,14 @@ async function follow(rpc, blocks, key, print) {
   }
 }
 
+async function context(what, action) {
+  try {
+    return await action();
+  } catch (error) {
+    throw new Error(`${what}: ${error.message}`, { cause: error });
+  }
+}
+
 export default async function main({ host, args, print, load }) {
   const [module, spec, blocks, logLevel, key] = args;
   const entry = ["node", "deno", "bun"].includes(host) ? "node" : "browser";
@@ -103,11 +111,8 @@ export default async function main({ host, args, print, load }) {
     imports: { app: { json_rpc_response: (response) => rpc.receive(response) } },
   });
   try {
-    try {
-      client.call("add_chain", new TextDecoder().decode(await load(spec)));
-    } catch (error) {
-      throw new Error(`invalid chain spec ${spec}: ${error.message}`, { cause: error });
-    }
+    const text = new TextDecoder().decode(await context(`cannot read ${spec}`, () => load(spec)));
+    await context(`invalid chain spec ${spec}`, () => client.call("add_chain", text));
     const crash = await Promise.race([follow(rpc, Number(blocks), key, print), client.stopped]);
     if (crash) throw crash;
     return 0;

@@ -56,6 +56,7 @@ enum Command {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let args = Args::parse();
+    env_logger::init();
     let signer = if args.wrong_key {
         Signer::Impostor
     } else {

@@ -40,12 +40,11 @@ async fn steps(platform: &impl Platform, address: Address, report: impl Fn(&str)
     let mut ping = substreams.open().await?;
     negotiate(&mut ping, PING).await?;
     let mut payload = [0; 32];
-    for _ in 0..3 {
-        platform.fill_random(&mut payload);
-        write(&mut ping, &payload).await?;
-        ensure!(read(&mut ping, 32).await? == payload, "a wrong pong");
-    }
-    report("ping: 3 answered");
+    // Only once: after a pong, rust-libp2p does not poll the substream until something else happens.
+    platform.fill_random(&mut payload);
+    write(&mut ping, &payload).await?;
+    ensure!(read(&mut ping, 32).await? == payload, "a wrong pong");
+    report("ping: answered by the listener");
 
     let mut pong = substreams.accept().await?;
     negotiate(&mut pong, PING).await?;
@@ -105,8 +104,13 @@ async fn negotiate(stream: &mut impl Stream, protocol: &str) -> Result<()> {
         lines.push(u8::try_from(name.len() + 1)?);
         lines.extend(name.bytes().chain([b'\n']));
     }
-    write(stream, &lines).await?;
-    let answer = read(stream, lines.len()).await?;
+    let exchange = async {
+        write(stream, &lines).await?;
+        read(stream, lines.len()).await
+    };
+    let answer = exchange
+        .await
+        .with_context(|| format!("negotiating {protocol}"))?;
     ensure!(answer == lines, "{protocol}: {}", answer.escape_ascii());
     Ok(())
 }

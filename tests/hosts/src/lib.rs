@@ -1,1 +1,51 @@
-//! The conformance suite as a wasm module, for JavaScript runtimes and browsers.
+//! The conformance suite as a wasm module. `conformance.js` runs it, and carries its orders to the
+//! reference peer outside the backend under test.
+
+mod declarations;
+
+use std::sync::OnceLock;
+
+use futures::{StreamExt, stream};
+use platform_conformance::{
+    Trial,
+    peer::{Control, Inbox},
+    trials,
+};
+
+/// Most of a trial's time is spent waiting, and each has listeners of its own.
+const AT_ONCE: usize = 4;
+
+static INBOX: OnceLock<Inbox> = OnceLock::new();
+
+backend_wasm::import! {
+    from "suite";
+    fn order(message: &str);
+    fn started(trial: &str);
+    fn finished(trial: &str, line: &str);
+    fn done();
+}
+
+backend_wasm::export! {
+    fn run(host: String, filter: String) -> Result<(), String> {
+        let backend = declarations::backend(&host).ok_or(format!("unknown host {host}"))?;
+        let (control, inbox) = Control::over_messages(order);
+        INBOX.set(inbox).map_err(|_| "the suite has already run")?;
+        backend_wasm::spawn_local(async move {
+            let run = async |trial: Trial| {
+                let name = trial.to_string();
+                started(&name);
+                finished(&name, &trial.run(&backend, &control).await.line());
+            };
+            stream::iter(trials().filter(|trial| trial.to_string().contains(&filter)))
+                .for_each_concurrent(AT_ONCE, |trial| run(trial))
+                .await;
+            done();
+        });
+        Ok(())
+    }
+
+    fn answer(message: Vec<u8>) -> Result<(), String> {
+        let inbox = INBOX.get().ok_or("the suite is not running")?;
+        inbox.deliver(&message).map_err(|error| error.to_string())
+    }
+}

@@ -3,10 +3,14 @@
 mod host;
 mod install;
 mod loopback;
+mod peer;
 mod programs;
 mod toolchain;
 
 pub(crate) use host::Host;
 pub(crate) use loopback::Loopback;
-pub(crate) use programs::{build_js_host, node, node_path, npm, npm_install, twiggy, wasm_opt};
+pub(crate) use peer::Peer;
+pub(crate) use programs::{
+    build_js_host, cargo_fuzz, node, node_path, npm, npm_install, twiggy, wasm_opt,
+};
 pub(crate) use toolchain::{build_wasm, wasm_cargo};

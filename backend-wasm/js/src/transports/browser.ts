@@ -5,7 +5,7 @@ import { connectWebRtc, type WebRtcVersion } from './browser-webrtc.js';
 import { connectWebSocket } from './browser-websocket.js';
 
 export interface BrowserTransportOptions {
-  /** The WebRTC-direct handshake. By default it is 1, and 2 where the browser forbids 1. */
+  /** The WebRTC-direct handshake, unless a dial chooses. By default 1, or 2 where 1 is forbidden. */
   readonly webRtcVersion?: WebRtcVersion | undefined;
 }
 
@@ -21,7 +21,8 @@ export function browserTransports({ webRtcVersion }: BrowserTransportOptions = {
     wss,
     webrtc: globalThis.RTCPeerConnection && {
       supports: (hostKind) => hostKind.startsWith('ip'),
-      connect: (target, events) => connectWebRtc(target, events, webRtcVersion),
+      connect: (target, events) =>
+        connectWebRtc(target, events, target.webRtcVersion ?? webRtcVersion),
     },
   };
 }

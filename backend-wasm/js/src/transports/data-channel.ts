@@ -41,7 +41,6 @@ export function attachChannel(
       queue.send(bytes);
       follow();
     },
-    close: () => channel.close(),
     abort: free,
     release: free,
   };

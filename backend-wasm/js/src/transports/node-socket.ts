@@ -1,10 +1,16 @@
 // What TCP and WebSocket both need of a `node:net` socket.
 
 import { connect, type OnReadOpts, type Socket } from 'node:net';
+import process from 'node:process';
 
 import type { ConnectFailure, ResetReason, Target } from '../transport.js';
 
 export type SystemError = NodeJS.ErrnoException;
+
+export const isDeno = 'deno' in process.versions;
+export const isNode = !isDeno && !('bun' in process.versions);
+
+type Done = (error?: Error | null) => void;
 
 export function dial({ host, hostKind, port }: Target, onread?: OnReadOpts): Socket {
   const family = hostKind === 'dns4' ? 4 : hostKind === 'dns6' ? 6 : 0;
@@ -46,10 +52,14 @@ function attempts(error: SystemError): SystemError[] {
  * a reply that the system has received and we have not yet read.
  */
 export function outliveFailedWrites(socket: Socket, failed: (error: SystemError) => void): void {
-  const divert = (done: () => void) => (error?: Error | null) => {
-    if (error) failed(error);
-    done();
-  };
+  const divert =
+    (done: Done): Done =>
+    (error) => {
+      // A write that was cancelled as the socket closed says nothing of the cause.
+      if (!error || socket.destroyed) return done(error);
+      failed(error);
+      done();
+    };
   /* oxlint-disable no-underscore-dangle -- These are the documented hooks of a writable stream. */
   const { _write: write, _writev: writev } = socket;
   socket._write = (chunk, encoding, done) => write.call(socket, chunk, encoding, divert(done));

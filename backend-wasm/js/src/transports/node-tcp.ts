@@ -9,6 +9,8 @@ import {
   connectFailure,
   describe,
   dial,
+  isDeno,
+  isNode,
   outliveFailedWrites,
   reset,
   resetReason,
@@ -18,8 +20,6 @@ import {
 
 const READ_SIZE = 65536;
 const NOTHING = new Uint8Array();
-
-const isNode = !('deno' in process.versions || 'bun' in process.versions);
 
 let sharedBuffer: Buffer | undefined;
 
@@ -31,7 +31,7 @@ function readBuffer(): Buffer {
 
 /** Linux gives EPIPE, and not ECONNRESET, only if a FIN came before the RST. Deno blurs the two. */
 function provesCleanEnd({ code }: SystemError): boolean {
-  return code === 'EPIPE' && process.platform === 'linux' && !('deno' in process.versions);
+  return code === 'EPIPE' && process.platform === 'linux' && !isDeno;
 }
 
 export function connectTcp(target: Target, events: SocketEvents): Socket {
@@ -83,7 +83,9 @@ export function connectTcp(target: Target, events: SocketEvents): Socket {
       return closed;
     },
     release() {
-      socket.destroy();
+      // Deno can fail a write on a live connection, where a FIN would pass the part for the whole.
+      if (writeError) reset(socket);
+      else socket.destroy();
       return closed;
     },
   };

@@ -2,6 +2,7 @@
 
 import type { Buffer } from 'node:buffer';
 import { isIP, type Socket as NetSocket } from 'node:net';
+import { Duplex } from 'node:stream';
 import { connect as connectTls, type ConnectionOptions } from 'node:tls';
 
 import { WebSocket } from 'ws-package';
@@ -12,6 +13,7 @@ import {
   connectFailure,
   describe,
   dial,
+  isDeno,
   outliveFailedWrites,
   reset,
   resetReason,
@@ -50,6 +52,8 @@ class NodeWebSocket implements Socket {
   readonly #events: SocketEvents;
   readonly #tcp: NetSocket;
   readonly #closed: Promise<void>;
+  /** Deno's TLS socket reads on while paused, without limit, unless the one below is paused too. */
+  readonly #pausesTcp: boolean;
   /** The TLS socket once there is one, and otherwise the TCP socket. */
   #top: NetSocket;
   #webSocket: PromptWebSocket | undefined;
@@ -59,6 +63,7 @@ class NodeWebSocket implements Socket {
 
   constructor(target: Target, events: SocketEvents, trust: ConnectionOptions) {
     this.#events = events;
+    this.#pausesTcp = isDeno && target.transport === 'wss';
     this.#top = this.#tcp = dial(target);
     this.#closed = whenClosed(this.#tcp);
     this.#tcp.on('error', (error) => this.#socketFailed(error));
@@ -82,10 +87,12 @@ class NodeWebSocket implements Socket {
 
   pause(): void {
     this.#webSocket?.pause();
+    if (this.#pausesTcp) this.#tcp.pause();
   }
 
   resume(): void {
     this.#webSocket?.resume();
+    if (this.#pausesTcp) this.#tcp.resume();
   }
 
   abort(): Promise<void> {
@@ -120,7 +127,8 @@ class NodeWebSocket implements Socket {
     const name = target.serverName || target.host;
     // An address is checked against the certificate too, but may not be sent as the server's name.
     const servername = isIP(name) ? '' : name.replace(/\.$/, '');
-    this.#top = connectTls({ ...trust, socket: this.#tcp, host: name, servername });
+    const socket = this.#pausesTcp ? relay(this.#tcp) : this.#tcp;
+    this.#top = connectTls({ ...trust, socket, host: name, servername });
     this.#top.on('error', (error) => this.#socketFailed(error));
     this.#top.on('secureConnect', () => this.#step(() => this.#upgrade(target)));
   }
@@ -181,6 +189,20 @@ class NodeWebSocket implements Socket {
     this.#top.destroy();
     this.#tcp.destroy();
   }
+}
+
+/** Keeps TLS from taking the socket over, so that pausing the socket still works. */
+function relay(socket: NetSocket): Duplex {
+  const duplex = new Duplex({
+    read() {},
+    write: (bytes, _, done) => void socket.write(bytes, done),
+    final: (done) => void socket.end(done),
+  });
+  socket.on('data', (bytes) => duplex.push(bytes));
+  socket.on('end', () => duplex.push(null));
+  socket.on('close', () => duplex.destroy());
+  duplex.on('close', () => socket.destroy());
+  return duplex;
 }
 
 /** Tells a message that is too large, or in too many parts, from one that is malformed. */

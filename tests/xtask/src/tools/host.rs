@@ -1,6 +1,6 @@
 //! The JavaScript runtimes and browsers that a script can run in.
 
-use std::{fmt, process::Command};
+use std::{fmt, path::PathBuf, process::Command};
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -29,17 +29,22 @@ impl Host {
         runner
             .args(["tests/hosts/runner/run.js", "--host", &self.to_string()])
             .arg("--program")
-            .arg(match self {
-                Self::Node => programs::node_path()?,
-                Self::Deno => programs::deno()?,
-                Self::Bun => programs::bun()?,
-                Self::Chromium | Self::ChromiumWorker | Self::ChromiumNoV1 => programs::chromium()?,
-                Self::Firefox => programs::firefox()?,
-            });
+            .arg(self.program()?);
         if self.is_browser() {
             runner.arg("--certutil").arg(programs::certutil()?);
         }
         Ok(runner)
+    }
+
+    /// The runtime or browser itself, installed if need be.
+    pub(crate) fn program(self) -> Result<PathBuf> {
+        match self {
+            Self::Node => programs::node_path(),
+            Self::Deno => programs::deno(),
+            Self::Bun => programs::bun(),
+            Self::Chromium | Self::ChromiumWorker | Self::ChromiumNoV1 => programs::chromium(),
+            Self::Firefox => programs::firefox(),
+        }
     }
 
     pub(crate) fn is_browser(self) -> bool {

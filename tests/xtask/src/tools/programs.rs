@@ -20,6 +20,7 @@ const DENO: &str = "2.9.6";
 const BUN: &str = "1.5.0";
 
 const BINARYEN: &str = "121";
+const CARGO_FUZZ: &str = "0.13.2";
 const TWIGGY: &str = "0.8.0";
 
 const JS_HOST: &str = "backend-wasm/js";
@@ -80,18 +81,12 @@ pub(crate) fn wasm_opt() -> Result<Command> {
 
 /// The size profiler for wasm.
 pub(crate) fn twiggy() -> Result<Command> {
-    chosen("XTASK_TWIGGY", || {
-        if let Some(found) = on_path(&["twiggy"]) {
-            return Ok(found);
-        }
-        let arguments = format!("install twiggy --version {TWIGGY} --debug --root");
-        install::once(&format!("twiggy-{TWIGGY}"), |folder| {
-            run_aside(shell::cargo(&arguments).arg(folder))
-        })
-        .map(|prefix| prefix.join("bin/twiggy"))
-        .context("twiggy is not on PATH; run `cargo install twiggy`")
-    })
-    .map(shell::command)
+    chosen("XTASK_TWIGGY", || from_crates("twiggy", TWIGGY)).map(shell::command)
+}
+
+/// The driver of the fuzz targets.
+pub(crate) fn cargo_fuzz() -> Result<Command> {
+    chosen("XTASK_CARGO_FUZZ", || from_crates("cargo-fuzz", CARGO_FUZZ)).map(shell::command)
 }
 
 /// The path of that Node, to run it in a [`Loopback`](super::Loopback).
@@ -169,4 +164,17 @@ fn from_npm(name: &str, version: &str) -> Result<PathBuf> {
     })
     .map(|prefix| prefix.join("node_modules/.bin").join(name))
     .with_context(|| format!("run `npm install --global {package}`"))
+}
+
+/// A program from `PATH`, or else built from its crate.
+fn from_crates(name: &str, version: &str) -> Result<PathBuf> {
+    if let Some(found) = on_path(&[name]) {
+        return Ok(found);
+    }
+    let arguments = format!("install {name} --version {version} --locked --debug --root");
+    install::once(&format!("{name}-{version}"), |folder| {
+        run_aside(shell::cargo(&arguments).arg(folder))
+    })
+    .map(|prefix| prefix.join("bin").join(name))
+    .with_context(|| format!("{name} is not on PATH; run `cargo install {name}`"))
 }

@@ -1,0 +1,63 @@
+//! The reference peer as a process.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    path::PathBuf,
+    process::{self, Child, Stdio},
+};
+
+use anyhow::{Context, Result};
+
+use super::{Loopback, install::run_aside};
+use crate::shell;
+
+/// A running reference peer, with its WebRTC listener. It stops when dropped.
+pub(crate) struct Peer {
+    process: Child,
+    /// The JSON that it printed when it was ready.
+    greeting: String,
+    /// A file with the certificate of its authority, in PEM.
+    pub(crate) authority: PathBuf,
+}
+
+impl Peer {
+    pub(crate) fn start(network: &Loopback) -> Result<Self> {
+        run_aside(&mut shell::cargo(
+            "build --quiet --package platform-peer --features webrtc",
+        ))?;
+        let authority = shell::target_dir().join(format!("peer-{}.pem", process::id()));
+        let mut process = network
+            .command(shell::target_dir().join("debug/platform-peer"))
+            .arg("--ca")
+            .arg(&authority)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .context("cannot start the reference peer")?;
+        let output = process.stdout.take().context("the peer has no output")?;
+        let mut peer = Self {
+            authority,
+            greeting: String::new(),
+            process,
+        };
+        BufReader::new(output).read_line(&mut peer.greeting)?;
+        Ok(peer)
+    }
+
+    /// An address in the greeting: `control`, or a transport's name for its echo listener.
+    pub(crate) fn address(&self, name: &str) -> Result<&str> {
+        let after = self.greeting.split_once(&format!(r#""{name}":""#));
+        after
+            .and_then(|(_, rest)| rest.split('"').next())
+            .with_context(|| format!("the reference peer did not announce a {name} address"))
+    }
+}
+
+impl Drop for Peer {
+    fn drop(&mut self) {
+        // `wait` closes its standard input first, which is its signal to stop.
+        let _ = self.process.wait();
+        let _ = fs::remove_file(&self.authority);
+    }
+}

@@ -104,8 +104,9 @@ impl Channel {
         }
     }
 
-    /// Lets time pass, and says whether the link is to be closed now.
-    pub(super) fn is_due_to_close(&mut self, now: Instant) -> bool {
+    /// Lets time pass, and says whether the link is to be closed now, or if it `stays_open`
+    /// to be given up.
+    pub(super) fn is_due_to_close(&mut self, now: Instant, stays_open: bool) -> bool {
         match self.sending {
             Sending::Ending if self.outbox.is_drained() => {
                 self.sending = Sending::Unacknowledged(now + FIN_ACK_TIMEOUT);
@@ -120,7 +121,8 @@ impl Channel {
             (Link::Closed, _) => false,
             (_, Owner::Gone(deadline)) if deadline <= now => true,
             (Link::Opening, _) => false,
-            // A RESET_STREAM that found no room is not waited for: the close says the same.
+            // A RESET_STREAM that found no room is waited for only if no close will say the same.
+            (Link::Open, _) if stays_open && self.outbox.has_flag(Flag::ResetStream) => false,
             (Link::Open, _) => in_order || self.reset.is_some(),
         }
     }
@@ -213,10 +215,12 @@ impl Channel {
             // The clean end is behind a hole now.
             self.receiving = Receiving::Open;
         }
-        self.reset.get_or_insert(reset);
-        self.splitter = Splitter::default();
-        self.outbox.discard_data();
-        self.outbox.discard_flags();
+        if self.reset.is_none() {
+            self.reset = Some(reset);
+            self.splitter = Splitter::default();
+            self.outbox.discard_data();
+            self.outbox.discard_flags();
+        }
     }
 
     /// Resets the substream from this side. The peer is told at most once (rule 15).

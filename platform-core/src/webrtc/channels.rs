@@ -54,7 +54,7 @@ pub trait DataChannels {
     /// channel gets data only while less than its send buffer's worth is undrained.
     fn send(&mut self, channel: ChannelId, message: &[u8]) -> bool;
 
-    /// Closes a channel. It is called at most once for each, and never after its `Closed`. No
-    /// further event for that channel is needed.
+    /// Closes a channel. It is called at most once for each, and never after its `Closed`, and
+    /// never for the handshake channel. No further event for that channel is needed.
     fn close(&mut self, channel: ChannelId);
 }

@@ -6,8 +6,9 @@ use alloc::vec::Vec;
 /// The largest frame, with its length prefix, and so the largest message that is sent.
 pub const MAX_FRAME: usize = 16_384;
 
-/// What is left of a frame after the prefix (2), the field's tag (1) and its length (2).
-pub(super) const MAX_PAYLOAD: usize = MAX_FRAME - 5;
+/// The most that one frame of ours carries. With the prefix (2), the field's tag (1) and its
+/// length (2) that makes 8,192 bytes, above which rust-libp2p's listener closes the channel.
+pub(super) const MAX_PAYLOAD: usize = 8192 - 5;
 
 const FLAG_TAG: u8 = 1 << 3;
 const PAYLOAD_TAG: u8 = 2 << 3 | 2;
@@ -51,9 +52,9 @@ pub(super) enum FrameError {
     Malformed,
 }
 
-/// The frame for 1 to [`MAX_PAYLOAD`] bytes.
+/// The frame for some bytes, which must fit [`MAX_FRAME`].
 pub(super) fn encode(payload: &[u8]) -> Vec<u8> {
-    debug_assert!((1..=MAX_PAYLOAD).contains(&payload.len()));
+    debug_assert!((1..=MAX_FRAME - 5).contains(&payload.len()));
     let length_bytes = if payload.len() < 0x80 { 1 } else { 2 };
     let mut frame = Vec::with_capacity(payload.len() + 5);
     push_length(&mut frame, 1 + length_bytes + payload.len());

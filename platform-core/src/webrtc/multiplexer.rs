@@ -20,6 +20,8 @@ use crate::{Clock, Direction, Framing, Instant, Limits, OpenError, Reset, ResetK
 
 /// With this many channels, no more is opened. It is well below SCTP's 32,768 for each side.
 pub(super) const MAX_CHANNELS: usize = 8192;
+/// How often an open is tried again before its substream is yielded reset.
+pub(super) const OPEN_RETRIES: u8 = 8;
 /// Events that one call handles before it lets other tasks run.
 const EVENTS_PER_DRIVE: usize = 256;
 
@@ -28,6 +30,13 @@ const EVENTS_PER_DRIVE: usize = 256;
 pub(super) enum Handle {
     Connection,
     Substream(ChannelId),
+}
+
+/// A call of `open_substream` whose substream has not been yielded.
+struct Open {
+    id: ChannelId,
+    deadline: Instant,
+    retries: u8,
 }
 
 type Timer<C> = Pin<Box<<<C as DataChannels>::Clock as Clock>::Sleep>>;
@@ -44,10 +53,9 @@ pub(super) struct Multiplexer<C: DataChannels> {
     dial_deadline: Option<Instant>,
 
     channels: BTreeMap<ChannelId, Channel>,
-    /// The handshake channel, until the first open claims it.
-    handshake: Option<ChannelId>,
-    /// Opens that have not been yielded, in order, each with its deadline.
-    outbound: VecDeque<(ChannelId, Instant)>,
+    handshake: ChannelId,
+    handshake_is_claimed: bool,
+    outbound: VecDeque<Open>,
     /// The backlog, which is `None` once nobody can accept.
     inbound: Option<VecDeque<ChannelId>>,
     /// The channels that have data to send, in turn.
@@ -79,7 +87,8 @@ impl<C: DataChannels> Multiplexer<C> {
             limits,
             framing,
             channels,
-            handshake: Some(handshake),
+            handshake,
+            handshake_is_claimed: false,
             outbound: VecDeque::new(),
             inbound: Some(VecDeque::new()),
             turns: VecDeque::new(),
@@ -126,35 +135,58 @@ impl<C: DataChannels> Multiplexer<C> {
     }
 
     pub(super) fn open(&mut self) -> Result<(), OpenError> {
-        let transport = self.transport.as_mut().map_err(|reset| reset.clone())?;
+        self.transport.as_ref().map_err(Reset::clone)?;
         if self.channels.len() >= MAX_CHANNELS {
             return Err(OpenError::TooMany);
         }
-        let id = match self.handshake.take() {
-            Some(id) => id,
-            None => {
-                let id = transport.open();
-                if self.channels.contains_key(&id) {
-                    let reset = Reset::new(ResetKind::Io, "the backend used a channel's id twice");
-                    self.fail(reset.clone());
-                    return Err(reset.into());
-                }
-                self.channels
-                    .insert(id, Channel::new(Link::Opening, self.framing));
-                id
-            }
+        let (id, retries) = match mem::replace(&mut self.handshake_is_claimed, true) {
+            false => (self.handshake, 0),
+            true => (self.open_channel()?, OPEN_RETRIES),
         };
         let deadline = self.clock.now() + self.limits.connect_timeout();
-        self.outbound.push_back((id, deadline));
+        self.outbound.push_back(Open {
+            id,
+            deadline,
+            retries,
+        });
         self.has_work = true;
         self.news.push(Handle::Connection);
         Ok(())
     }
 
+    fn open_channel(&mut self) -> Result<ChannelId, Reset> {
+        let id = self
+            .transport
+            .as_mut()
+            .map_err(|reset| reset.clone())?
+            .open();
+        if self.channels.contains_key(&id) {
+            let reset = Reset::new(ResetKind::Io, "the backend used a channel's id twice");
+            self.fail(reset.clone());
+            return Err(reset);
+        }
+        self.channels
+            .insert(id, Channel::new(Link::Opening, self.framing));
+        Ok(id)
+    }
+
+    /// When both sides close a channel at once, the peer's last SCTP reset can come after the
+    /// stream's number is in use again. It then closes a new channel before that opens.
+    fn retry_open(&mut self, closed: ChannelId) {
+        let may_retry = |open: &Open| open.id == closed && open.retries > 0;
+        if let Some(place) = self.outbound.iter().position(may_retry)
+            && let Ok(id) = self.open_channel()
+        {
+            self.channels.remove(&closed);
+            self.outbound[place].id = id;
+            self.outbound[place].retries -= 1;
+        }
+    }
+
     /// Outbound substreams come in the order of their opens, so the first is the handshake's.
     pub(super) fn next_substream(&mut self) -> Poll<Result<(ChannelId, Direction), Reset>> {
         self.transport.as_ref().map_err(Reset::clone)?;
-        if let Some(&(id, _)) = self.outbound.front()
+        if let Some(&Open { id, .. }) = self.outbound.front()
             && self.is_answered(id)
         {
             self.outbound.pop_front();
@@ -166,7 +198,7 @@ impl<C: DataChannels> Multiplexer<C> {
         }
     }
 
-    /// A channel that closes before it opens is yielded, reset. But while no channel has opened,
+    /// A channel that keeps closing before it opens is yielded, reset. But while no channel has opened,
     /// that is the dial failing, and the connection's reset will say why.
     fn is_answered(&self, id: ChannelId) -> bool {
         let link = self.channels.get(&id).map(|channel| channel.link);
@@ -178,8 +210,10 @@ impl<C: DataChannels> Multiplexer<C> {
         match handle {
             Handle::Substream(id) => ids.push(id),
             Handle::Connection => {
-                ids.extend(self.handshake.take());
-                ids.extend(self.outbound.drain(..).map(|(id, _)| id));
+                if !mem::replace(&mut self.handshake_is_claimed, true) {
+                    ids.push(self.handshake);
+                }
+                ids.extend(self.outbound.drain(..).map(|open| open.id));
                 ids.extend(self.inbound.take().into_iter().flatten());
             }
         }
@@ -260,7 +294,12 @@ impl<C: DataChannels> Multiplexer<C> {
                 self.limit_unread();
             }
             ChannelEvent::Drained(_, bytes) => channel.outbox.drained(bytes),
-            ChannelEvent::Closed(_) => channel.on_closed(),
+            ChannelEvent::Closed(_) => {
+                channel.on_closed();
+                if was_opening && channel.unread() == 0 {
+                    self.retry_open(id);
+                }
+            }
             _ => return,
         }
         self.news.push(if was_opening {
@@ -348,8 +387,13 @@ impl<C: DataChannels> Multiplexer<C> {
         };
         let mut closed = false;
         for (&id, channel) in &mut self.channels {
-            if channel.is_due_to_close(now) {
-                transport.close(id);
+            // The handshake channel only falls silent. Closed, it would free stream 0 for the next
+            // open, after which rust-libp2p's listener accepts no channel at all.
+            let stays_open = id == self.handshake;
+            if channel.is_due_to_close(now, stays_open) {
+                if !stays_open {
+                    transport.close(id);
+                }
                 channel.link = Link::Closed;
                 self.news.push(Handle::Substream(id));
                 closed = true;
@@ -359,11 +403,11 @@ impl<C: DataChannels> Multiplexer<C> {
     }
 
     fn watch_deadlines(&mut self, cx: &mut Context<'_>, now: Instant) {
-        let unanswered = self.outbound.iter().find(|(id, _)| !self.is_answered(*id));
+        let unanswered = self.outbound.iter().find(|open| !self.is_answered(open.id));
         let (fatal, cause) = match self.dial_deadline {
             Some(deadline) => (Some(deadline), "the peer did not answer the dial"),
             None => (
-                unanswered.map(|open| open.1),
+                unanswered.map(|open| open.deadline),
                 "the peer did not open a substream",
             ),
         };

@@ -10,7 +10,8 @@ use alloc::{
     task::Wake,
 };
 use core::{
-    fmt, mem,
+    fmt,
+    ops::Bound::{self, Excluded, Unbounded},
     sync::atomic::{AtomicBool, Ordering::SeqCst},
     task::{Context, Waker},
 };
@@ -35,9 +36,27 @@ impl Waiters {
         self.wakers.lock().remove(&handle)
     }
 
+    /// Takes the wakers one by one, so that the map keeps its memory for the next wait.
     fn wake_all(&self) {
-        let wakers = mem::take(&mut *self.wakers.lock());
-        wakers.into_values().for_each(Waker::wake);
+        let mut after = Unbounded;
+        while let Some(handle) = self.first(after) {
+            self.wake_one(handle);
+            after = Excluded(handle);
+        }
+    }
+
+    fn first(&self, after: Bound<Handle>) -> Option<Handle> {
+        let wakers = self.wakers.lock();
+        wakers
+            .range((after, Unbounded))
+            .next()
+            .map(|(handle, _)| *handle)
+    }
+
+    fn wake_one(&self, handle: Handle) {
+        if let Some(waker) = self.take(handle) {
+            waker.wake();
+        }
     }
 }
 
@@ -95,10 +114,9 @@ impl<C: DataChannels> Shared<C> {
         if self.waiters.due.load(SeqCst) {
             self.waiters.wake_all();
         }
-        let wakers = news
-            .into_iter()
-            .filter_map(|handle| self.waiters.take(handle));
-        wakers.for_each(Waker::wake);
+        for handle in news {
+            self.waiters.wake_one(handle);
+        }
         result
     }
 

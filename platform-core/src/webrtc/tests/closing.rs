@@ -5,7 +5,7 @@ use core::time::Duration;
 
 use super::rig::*;
 use crate::{
-    Framing, Limits, ReadBuffer, ResetKind, SendState, Stream,
+    Connection, Framing, Limits, ReadBuffer, ResetKind, SendState, Stream,
     webrtc::{
         ChannelEvent,
         channel::{FIN_ACK_TIMEOUT, LINGER},
@@ -13,7 +13,6 @@ use crate::{
     },
 };
 
-const ID: crate::webrtc::ChannelId = HANDSHAKE;
 const MOMENT: Duration = Duration::from_millis(1);
 
 #[test]
@@ -23,16 +22,16 @@ fn the_channel_closes_only_after_fin_and_fin_ack_in_either_order() {
         stream.send(b"ask").unwrap();
         stream.close_send();
         settle(&mut stream);
-        assert_eq!(peer.calls(), [data(ID, b"ask"), flag(ID, Fin)]);
-        peer.say(ID, b"reply");
-        peer.signal(ID, order[0]);
+        assert_eq!(peer.calls(), [data(FIRST, b"ask"), flag(FIRST, Fin)]);
+        peer.say(FIRST, b"reply");
+        peer.signal(FIRST, order[0]);
         assert_eq!(read(&mut stream), b"reply");
         assert!(!stream.status().finished);
-        peer.signal(ID, order[1]);
+        peer.signal(FIRST, order[1]);
         settle(&mut stream);
         assert!(stream.status().finished);
         drop(stream);
-        assert_eq!(peer.calls(), [flag(ID, FinAck), Call::Close(ID)]);
+        assert_eq!(peer.calls(), [flag(FIRST, FinAck), Call::Close(FIRST)]);
     }
 }
 
@@ -40,14 +39,14 @@ fn the_channel_closes_only_after_fin_and_fin_ack_in_either_order() {
 fn the_wait_for_fin_ack_starts_when_fin_has_drained_and_ends_by_its_deadline() {
     let (peer, _connection, mut stream) = Peer::connect();
     // An acknowledgement of nothing must not count.
-    peer.signal(ID, FinAck);
-    peer.signal(ID, Fin);
+    peer.signal(FIRST, FinAck);
+    peer.signal(FIRST, Fin);
     settle(&mut stream);
     peer.script().holds_messages = true;
     stream.close_send();
     settle(&mut stream);
     peer.pass(FIN_ACK_TIMEOUT * 2);
-    peer.emit(ChannelEvent::Drained(ID, 3));
+    peer.emit(ChannelEvent::Drained(FIRST, 3));
     settle(&mut stream);
     peer.pass(FIN_ACK_TIMEOUT - MOMENT);
     let task = settle(&mut stream);
@@ -63,12 +62,12 @@ fn the_wait_for_fin_ack_starts_when_fin_has_drained_and_ends_by_its_deadline() {
 fn bytes_come_before_their_frames_flag_and_fin_is_acknowledged_once() {
     let (peer, _connection, mut stream) = Peer::connect();
     peer.emit(ChannelEvent::Message(
-        ID,
+        FIRST,
         vec![5, 8, 0, 0x12, 1, b'x', 2, 8, 0],
     ));
     assert_eq!(read(&mut stream), b"x");
     assert_eq!(stream.read_buffer(), ReadBuffer::Closed);
-    assert_eq!(peer.calls(), [flag(ID, FinAck)]);
+    assert_eq!(peer.calls(), [flag(FIRST, FinAck)]);
 }
 
 #[test]
@@ -79,11 +78,11 @@ fn a_closed_channel_is_a_clean_end_only_of_what_had_its_fin() {
             stream.close_send();
             settle(&mut stream);
         }
-        peer.say(ID, b"tail");
+        peer.say(FIRST, b"tail");
         if theirs {
-            peer.signal(ID, Fin);
+            peer.signal(FIRST, Fin);
         }
-        peer.emit(ChannelEvent::Closed(ID));
+        peer.emit(ChannelEvent::Closed(FIRST));
         assert_eq!(read(&mut stream), b"tail");
         assert_eq!(stream.read_buffer() == ReadBuffer::Closed, theirs);
         let reset = (!ours || !theirs).then_some(ResetKind::Peer);
@@ -97,9 +96,9 @@ fn stop_sending_loses_only_what_had_not_left() {
     peer.set_room(Some(0));
     stream.send(b"unsent").unwrap();
     settle(&mut stream);
-    peer.signal(ID, StopSending);
-    peer.say(ID, b"still coming");
-    peer.signal(ID, Fin);
+    peer.signal(FIRST, StopSending);
+    peer.say(FIRST, b"still coming");
+    peer.signal(FIRST, Fin);
     peer.set_room(None);
     assert_eq!(read(&mut stream), b"still coming");
     let status = stream.status();
@@ -107,14 +106,14 @@ fn stop_sending_loses_only_what_had_not_left() {
         (status.send, status.unflushed, status.finished),
         (SendState::Stopped, 6, true)
     );
-    assert_eq!(peer.calls(), [flag(ID, FinAck), Call::Close(ID)]);
+    assert_eq!(peer.calls(), [flag(FIRST, FinAck), Call::Close(FIRST)]);
 }
 
 #[test]
 fn a_reset_leaves_with_no_poll_and_never_answers_the_peers() {
     let (peer, mut connection, mut stream) = Peer::connect();
     stream.reset();
-    assert_eq!(peer.calls(), [flag(ID, ResetStream), Call::Close(ID)]);
+    assert_eq!(peer.calls(), [flag(FIRST, ResetStream), Call::Close(FIRST)]);
 
     // The stream has not been polled since, so only the channel knows.
     let (id, stream) = peer.accept(&mut connection);
@@ -133,7 +132,7 @@ fn a_reset_with_no_room_still_closes_at_once() {
     settle(&mut stream);
     drop(stream);
     peer.set_room(None);
-    assert_eq!(peer.calls(), [Call::Close(ID)]);
+    assert_eq!(peer.calls(), [Call::Close(FIRST)]);
 }
 
 #[test]
@@ -146,11 +145,11 @@ fn a_bad_frame_resets_its_substream_alone() {
     ] {
         let (peer, mut connection, mut stream) = Peer::connect();
         let (id, mut other) = peer.accept(&mut connection);
-        peer.emit(ChannelEvent::Message(ID, bad.to_vec()));
-        peer.say(ID, b"never read");
+        peer.emit(ChannelEvent::Message(FIRST, bad.to_vec()));
+        peer.say(FIRST, b"never read");
         peer.say(id, b"alive");
         assert_eq!(read(&mut other), b"alive");
-        assert_eq!(peer.calls(), [flag(ID, ResetStream), Call::Close(ID)]);
+        assert_eq!(peer.calls(), [flag(FIRST, ResetStream), Call::Close(FIRST)]);
         assert_eq!(read(&mut stream), b"");
         let reset = stream.status().reset.unwrap();
         assert_eq!(reset.kind(), ResetKind::Protocol);
@@ -164,10 +163,10 @@ fn a_substream_dropped_after_its_fin_closes_in_order_through_another_handle() {
     stream.close_send();
     settle(&mut stream);
     drop(stream);
-    assert_eq!(peer.calls(), [flag(ID, Fin), flag(ID, StopSending)]);
-    peer.signal(ID, FinAck);
+    assert_eq!(peer.calls(), [flag(FIRST, Fin), flag(FIRST, StopSending)]);
+    peer.signal(FIRST, FinAck);
     assert!(next(&mut connection).is_none());
-    assert_eq!(peer.calls(), [Call::Close(ID)]);
+    assert_eq!(peer.calls(), [Call::Close(FIRST)]);
     assert_eq!(channel_count(&connection), 0);
 }
 
@@ -181,7 +180,7 @@ fn a_dropped_substream_that_cannot_drain_is_freed_by_a_deadline() {
     assert_eq!(channel_count(&connection), 1);
     peer.pass(MOMENT);
     assert_eq!(channel_count(&connection), 0);
-    assert_eq!(peer.calls(), [Call::Close(ID)]);
+    assert_eq!(peer.calls(), [Call::Close(FIRST)]);
 }
 
 #[test]
@@ -193,10 +192,10 @@ fn a_dropped_unframed_channel_sends_what_it_accepted_and_closes_when_that_has_dr
         .send(&[&encode(b"bye")[..], &Fin.frame()].concat())
         .unwrap();
     drop(stream);
-    assert_eq!(peer.calls(), [data(ID, b"bye"), flag(ID, Fin)]);
-    peer.emit(ChannelEvent::Drained(ID, 9));
+    assert_eq!(peer.calls(), [data(FIRST, b"bye"), flag(FIRST, Fin)]);
+    peer.emit(ChannelEvent::Drained(FIRST, 9));
     assert!(next(&mut connection).is_none());
-    assert_eq!(peer.calls(), [Call::Close(ID)]);
+    assert_eq!(peer.calls(), [Call::Close(FIRST)]);
 }
 
 #[test]
@@ -205,14 +204,27 @@ fn an_unframed_channel_passes_flags_on_and_ends_when_either_side_closes_it() {
         let (peer, _connection, mut stream) =
             Peer::connect_with(Limits::default(), Framing::Unframed);
         assert!(!stream.signals_half_close());
-        peer.signal(ID, ResetStream);
+        peer.signal(FIRST, ResetStream);
         assert_eq!(read(&mut stream), ResetStream.frame());
         match by_peer {
-            true => peer.emit(ChannelEvent::Closed(ID)),
+            true => peer.emit(ChannelEvent::Closed(FIRST)),
             false => stream.begin_close(),
         }
         settle(&mut stream);
         assert!(stream.status().finished);
-        assert_eq!(peer.calls() == [Call::Close(ID)], !by_peer);
+        assert_eq!(peer.calls() == [Call::Close(FIRST)], !by_peer);
     }
+}
+
+#[test]
+fn the_handshake_channel_is_never_closed_and_so_waits_to_send_its_reset() {
+    let (peer, mut connection) = Peer::dial(Limits::default(), Framing::Libp2p);
+    connection.open_substream().unwrap();
+    peer.emit(ChannelEvent::Opened(HANDSHAKE));
+    peer.set_room(Some(0));
+    drop(next(&mut connection).unwrap().unwrap());
+    peer.set_room(None);
+    peer.say(HANDSHAKE, b"ignored");
+    assert_eq!(channel_count(&connection), 0);
+    assert_eq!(peer.calls(), [flag(HANDSHAKE, ResetStream)]);
 }

@@ -6,7 +6,11 @@ use core::time::Duration;
 use super::rig::*;
 use crate::{
     Connection, Direction, Framing, Limits, OpenError, ReadBuffer, Reset, ResetKind, Stream,
-    webrtc::{ChannelEvent, ChannelId, frame::Flag::*, multiplexer::MAX_CHANNELS},
+    webrtc::{
+        ChannelEvent, ChannelId,
+        frame::Flag::*,
+        multiplexer::{MAX_CHANNELS, OPEN_RETRIES},
+    },
 };
 
 fn dial() -> (Peer, Dialled) {
@@ -46,9 +50,9 @@ fn the_first_outbound_substream_is_the_handshakes_with_what_came_before_it_was_a
 
 #[test]
 fn a_channel_that_opens_twice_is_yielded_once() {
-    let (peer, mut connection, _handshake) = Peer::connect();
+    let (peer, mut connection, _first) = Peer::connect();
     let (id, _stream) = peer.accept(&mut connection);
-    for id in [HANDSHAKE, id] {
+    for id in [FIRST, id] {
         peer.emit(ChannelEvent::Opened(id));
         peer.emit(ChannelEvent::Incoming(id));
     }
@@ -57,14 +61,25 @@ fn a_channel_that_opens_twice_is_yielded_once() {
 }
 
 #[test]
-fn a_channel_that_closes_before_it_opens_is_yielded_reset() {
-    let (peer, mut connection, _handshake) = Peer::connect();
-    connection.open_substream().unwrap();
-    peer.emit(ChannelEvent::Closed(ChannelId(1)));
-    peer.emit(ChannelEvent::Opened(ChannelId(1)));
-    let (mut stream, _) = next(&mut connection).unwrap().unwrap();
-    assert_eq!(reset_kind(&mut stream), Some(ResetKind::Peer));
-    assert_eq!(peer.calls(), []);
+fn a_channel_that_closes_before_it_opens_is_tried_again_and_at_last_yielded_reset() {
+    for failures in [1, u64::from(OPEN_RETRIES) + 1] {
+        let (peer, mut connection, _first) = Peer::connect();
+        connection.open_substream().unwrap();
+        for id in (1..=failures).map(ChannelId) {
+            assert!(next(&mut connection).is_none());
+            peer.emit(ChannelEvent::Closed(id));
+            peer.emit(ChannelEvent::Opened(id));
+        }
+        peer.emit(ChannelEvent::Opened(ChannelId(2)));
+        let (mut stream, _) = next(&mut connection).unwrap().unwrap();
+        assert_eq!(
+            reset_kind(&mut stream),
+            (failures > 1).then_some(ResetKind::Peer)
+        );
+        assert_eq!(peer.calls(), []);
+        drop(stream);
+        assert_eq!(channel_count(&connection), 1);
+    }
 }
 
 #[test]
@@ -115,7 +130,7 @@ fn an_open_that_was_answered_can_wait_for_its_caller() {
 #[test]
 fn a_peer_that_opens_without_end_fills_only_the_backlog() {
     let limits = Limits::default().with_inbound_substreams(3).unwrap();
-    let (peer, mut connection, _handshake) = Peer::connect_with(limits, Framing::Libp2p);
+    let (peer, mut connection, _first) = Peer::connect_with(limits, Framing::Libp2p);
     let driver = connection.driver();
     let offer = |_| {
         let id = peer.offer();
@@ -158,18 +173,15 @@ fn overflow_resets_the_substream_that_holds_the_most_with_no_poll() {
     // What has been read does not count.
     peer.say(id, &[0; 900]);
     assert_eq!(read(&mut modest).len(), 900);
-    peer.say(HANDSHAKE, &[1; 900]);
-    peer.signal(HANDSHAKE, Fin);
+    peer.say(FIRST, &[1; 900]);
+    peer.signal(FIRST, Fin);
     peer.say(id, &[2; 100]);
     connection.driver().drive();
-    assert_eq!(peer.calls(), [flag(HANDSHAKE, FinAck)]);
+    assert_eq!(peer.calls(), [flag(FIRST, FinAck)]);
 
     peer.say(id, &[2]);
     connection.driver().drive();
-    assert_eq!(
-        peer.calls(),
-        [flag(HANDSHAKE, ResetStream), Call::Close(HANDSHAKE)]
-    );
+    assert_eq!(peer.calls(), [flag(FIRST, ResetStream), Call::Close(FIRST)]);
     assert_eq!(read(&mut flooded), b"");
     assert!(
         matches!(flooded.read_buffer(), ReadBuffer::Reset(r) if r.kind() == ResetKind::Overflow)
@@ -185,9 +197,9 @@ fn a_connections_reset_spares_only_finished_substreams() {
         let (id, mut open) = peer.accept(&mut connection);
         finished.close_send();
         settle(&mut finished);
-        peer.say(HANDSHAKE, b"whole");
-        peer.signal(HANDSHAKE, Fin);
-        peer.signal(HANDSHAKE, FinAck);
+        peer.say(FIRST, b"whole");
+        peer.signal(FIRST, Fin);
+        peer.signal(FIRST, FinAck);
         peer.say(id, b"part");
         settle(&mut open);
         match local {
@@ -223,17 +235,13 @@ fn dropping_the_connection_closes_what_nobody_can_take_and_spares_the_rest() {
 
     let late = peer.offer();
     peer.emit(ChannelEvent::Opened(opening));
-    peer.say(HANDSHAKE, b"alive");
+    peer.say(FIRST, b"alive");
     assert_eq!(read(&mut stream), b"alive");
     assert_eq!(peer.calls(), [Call::Close(late), Call::Close(opening)]);
 
     drop(stream);
     driver.drive();
-    let last = [
-        flag(HANDSHAKE, ResetStream),
-        Call::Close(HANDSHAKE),
-        Call::Drop,
-    ];
+    let last = [flag(FIRST, ResetStream), Call::Close(FIRST), Call::Drop];
     assert_eq!(peer.calls(), last);
     assert_eq!(peer.script().timers, 0);
 }

@@ -2,7 +2,10 @@ use alloc::{vec, vec::Vec};
 
 use fastrand::Rng;
 
-use crate::webrtc::frame::{Flag, FrameError, MAX_FRAME, MAX_PAYLOAD, Splitter, decode, encode};
+use crate::webrtc::frame::{Flag, FrameError, MAX_FRAME, Splitter, decode, encode};
+
+/// The payload of the largest frame.
+const LARGEST: usize = 16_379;
 
 type Decoded = (Vec<(Vec<u8>, Option<Flag>)>, Option<FrameError>);
 
@@ -69,14 +72,14 @@ fn frames_have_the_bytes_of_the_specification() {
         [[2, 8, 0], [2, 8, 1], [2, 8, 2], [2, 8, 3]]
     );
     assert_eq!(encode(b"hi"), [4, 0x12, 2, b'h', b'i']);
-    let largest = encode(&[7; MAX_PAYLOAD]);
+    let largest = encode(&[7; LARGEST]);
     assert_eq!(largest.len(), MAX_FRAME);
     assert_eq!(largest[..6], [0xfe, 0x7f, 0x12, 0xfb, 0x7f, 7]);
 }
 
 #[test]
 fn payloads_around_every_varint_boundary_round_trip() {
-    for size in (1..300).chain(MAX_PAYLOAD - 3..=MAX_PAYLOAD) {
+    for size in (1..300).chain(LARGEST - 3..=LARGEST) {
         let payload = vec![size as u8; size];
         assert_eq!(
             decode_whole(&encode(&payload)),
@@ -133,7 +136,7 @@ fn bad_frames_are_refused_as_soon_as_they_show() {
 fn frames_survive_any_split() {
     for seed in 0..500 {
         let rng = &mut Rng::with_seed(seed);
-        let (bytes, frames) = any_frames(rng, MAX_PAYLOAD);
+        let (bytes, frames) = any_frames(rng, LARGEST);
         assert_eq!(
             decode_in_pieces(&bytes, || any_size(rng, 40_000)),
             frames,

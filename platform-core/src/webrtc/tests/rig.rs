@@ -26,7 +26,9 @@ use crate::{
     wire::Buffered,
 };
 
-pub(super) const HANDSHAKE: ChannelId = ChannelId(0);
+pub(super) const HANDSHAKE: ChannelId = ChannelId(u64::MAX);
+/// The channel of the substream that [`Peer::connect`] gives. Later ones count from 1.
+pub(super) const FIRST: ChannelId = ChannelId(0);
 
 pub(super) type Substream = Buffered<SubstreamWire<Transport>>;
 pub(super) type Dialled = WebRtcConnection<Transport, Substream>;
@@ -86,11 +88,14 @@ impl Peer {
         (peer, connection)
     }
 
-    /// A connection with its handshake substream.
+    /// A connection whose handshake channel is done with, and an ordinary substream.
     pub(super) fn connect_with(limits: Limits, framing: Framing) -> (Self, Dialled, Substream) {
         let (peer, mut connection) = Self::dial(limits, framing);
         connection.open_substream().unwrap();
         peer.emit(ChannelEvent::Opened(HANDSHAKE));
+        drop(next(&mut connection).unwrap().unwrap());
+        peer.calls();
+        peer.emit(ChannelEvent::Incoming(FIRST));
         let (stream, _) = next(&mut connection).unwrap().unwrap();
         (peer, connection, stream)
     }

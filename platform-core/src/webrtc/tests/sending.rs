@@ -18,11 +18,11 @@ fn credit_is_the_payload_of_what_has_drained_and_never_more() {
     let (peer, _connection, mut stream) = Peer::connect();
     let capacity = stream.writable_bytes();
     peer.script().holds_messages = true;
-    peer.emit(ChannelEvent::Drained(HANDSHAKE, usize::MAX));
+    peer.emit(ChannelEvent::Drained(FIRST, usize::MAX));
     stream.send(&[7; MAX_PAYLOAD + 10]).unwrap();
     settle(&mut stream);
-    for (drained, unflushed) in [(MAX_FRAME - 1, MAX_PAYLOAD + 10), (1, 10), (usize::MAX, 0)] {
-        peer.emit(ChannelEvent::Drained(HANDSHAKE, drained));
+    for (drained, unflushed) in [(8191, MAX_PAYLOAD + 10), (1, 10), (usize::MAX, 0)] {
+        peer.emit(ChannelEvent::Drained(FIRST, drained));
         settle(&mut stream);
         assert_eq!(stream.writable_bytes(), capacity - unflushed);
     }
@@ -36,7 +36,7 @@ fn tiny_sends_do_not_multiply_what_the_transport_holds() {
     while stream.send(b"x").is_ok() {
         settle(&mut stream);
     }
-    assert_eq!(peer.calls(), vec![data(HANDSHAKE, b"x"); 100]);
+    assert_eq!(peer.calls(), vec![data(FIRST, b"x"); 100]);
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn substreams_take_turns_and_flags_go_first() {
         peer.set_room(Some(1));
         streams.iter_mut().for_each(|stream| drop(settle(stream)));
     }
-    let [one, other] = [HANDSHAKE, id].map(|id| data(id, &[7; MAX_PAYLOAD]));
+    let [one, other] = [FIRST, id].map(|id| data(id, &[7; MAX_PAYLOAD]));
     assert!(peer.calls() == [flag(id, FinAck), one.clone(), other.clone(), one, other]);
 }
 
@@ -67,7 +67,7 @@ fn each_unframed_frame_leaves_in_one_message_however_it_was_sent() {
             .with_send_buffer(rng.usize(500..40_000))
             .unwrap();
         let (peer, _connection, mut stream) = Peer::connect_with(limits, Framing::Unframed);
-        let sizes = [1, 125, 126, 127, 128, 5000, MAX_PAYLOAD];
+        let sizes = [1, 125, 126, 127, 128, 5000, MAX_FRAME - 5];
         let frames: Vec<_> = (0..10)
             .map(|n| encode(&vec![n; rng.choice(sizes).unwrap()]))
             .collect();
@@ -79,10 +79,7 @@ fn each_unframed_frame_leaves_in_one_message_however_it_was_sent() {
             settle(&mut stream);
             assert_eq!(stream.status().unflushed, 0, "seed {seed}");
         }
-        let expected: Vec<_> = frames
-            .into_iter()
-            .map(|f| Call::Send(HANDSHAKE, f))
-            .collect();
+        let expected: Vec<_> = frames.into_iter().map(|f| Call::Send(FIRST, f)).collect();
         assert!(peer.calls() == expected, "seed {seed}");
     }
 }
@@ -92,5 +89,5 @@ fn an_oversized_frame_from_the_caller_is_an_error_and_is_not_sent() {
     let (peer, _connection, mut stream) = Peer::connect_with(Limits::default(), Framing::Unframed);
     stream.send(&[0xff, 0x7f, 0]).unwrap();
     assert_eq!(reset_kind(&mut stream), Some(ResetKind::Protocol));
-    assert_eq!(peer.calls(), [Call::Close(HANDSHAKE)]);
+    assert_eq!(peer.calls(), [Call::Close(FIRST)]);
 }

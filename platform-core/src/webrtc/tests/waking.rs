@@ -19,7 +19,7 @@ fn a_waiter_is_woken_whatever_became_of_the_handle_that_polled_last() {
         settle(&mut last);
         let _kept = (!dropped).then_some(last);
         assert!(!task.was_woken());
-        peer.say(HANDSHAKE, b"news");
+        peer.say(FIRST, b"news");
         assert!(task.was_woken());
     }
 }
@@ -32,7 +32,7 @@ fn news_that_another_handle_finds_wakes_only_its_owner() {
     stream.send(b"x").unwrap();
     let (owner, other) = (settle(&mut stream), settle(&mut bystander));
     // As in a browser, where the backend wakes nobody and calls the driver.
-    peer.emit_quietly(ChannelEvent::Drained(HANDSHAKE, 4));
+    peer.emit_quietly(ChannelEvent::Drained(FIRST, 4));
     connection.driver().drive();
     assert!(owner.was_woken() && !other.was_woken());
 }
@@ -42,7 +42,7 @@ fn a_substream_with_a_full_buffer_still_drives_the_others() {
     let limits = Limits::default().with_read_buffer(1).unwrap();
     let (peer, mut connection, mut full) = Peer::connect_with(limits, Framing::Libp2p);
     let (id, _unpolled) = peer.accept(&mut connection);
-    peer.say(HANDSHAKE, b"more than fits");
+    peer.say(FIRST, b"more than fits");
     let task = settle(&mut full);
     peer.signal(id, Fin);
     assert!(task.was_woken());
@@ -53,16 +53,11 @@ fn a_substream_with_a_full_buffer_still_drives_the_others() {
 #[test]
 fn a_flood_of_events_is_taken_a_part_at_a_time() {
     let (peer, mut connection, mut stream) = Peer::connect();
-    (0..5000).for_each(|_| peer.say(HANDSHAKE, b"x"));
+    (0..5000).for_each(|_| peer.say(FIRST, b"x"));
     let task = Arc::<Task>::default();
     let poll = connection.poll_next_substream(&mut Context::from_waker(&task.clone().into()));
     assert!(poll.is_pending() && task.was_woken());
-    assert!(
-        connection
-            .shared
-            .peek(|all| all.channel(HANDSHAKE).unread())
-            < 1000
-    );
+    assert!(connection.shared.peek(|all| all.channel(FIRST).unread()) < 1000);
     assert_eq!(read(&mut stream).len(), 5000);
 }
 
@@ -84,7 +79,7 @@ fn a_waker_may_drop_a_handle() {
             .poll_update(&mut Context::from_waker(&waker))
             .is_pending()
     );
-    (0..1000).for_each(|_| peer.emit_quietly(ChannelEvent::Drained(HANDSHAKE, 0)));
+    (0..1000).for_each(|_| peer.emit_quietly(ChannelEvent::Drained(FIRST, 0)));
     connection.driver().drive();
     assert_eq!(peer.calls(), [flag(id, ResetStream), Call::Close(id)]);
 }

@@ -65,11 +65,13 @@ pub(crate) async fn close_ends_without_a_fin_ack(lab: &Lab<'_>) -> Check {
     intact_with_end(&pair.observe(Until::Ended).await?, pair.sent)
 }
 
-async fn unframed<'a>(lab: &'a Lab<'a>) -> Check<(Session<'a>, Pair<'a>)> {
+/// The handshake channel, which must be kept, and an ordinary one.
+async fn unframed<'a>(lab: &'a Lab<'a>) -> Check<(Session<'a>, Pair<'a>, Pair<'a>)> {
     let options = lab
         .options(Limits::default())?
         .with_framing(Framing::Unframed);
     let mut session = Session::start_with(lab, Listen::new(Transport::WebRtc), options).await?;
+    let handshake = session.open().await?;
     let pair = session.open().await?;
     let signals = pair.stream.signals_half_close();
     equal(
@@ -77,12 +79,12 @@ async fn unframed<'a>(lab: &'a Lab<'a>) -> Check<(Session<'a>, Pair<'a>)> {
         signals,
         false,
     )?;
-    Ok((session, pair))
+    Ok((session, handshake, pair))
 }
 
 /// The peer takes a message that is not exactly one frame for an error.
 pub(crate) async fn an_unframed_channel_sends_each_frame_in_one_message(lab: &Lab<'_>) -> Check {
-    let (_session, mut pair) = unframed(lab).await?;
+    let (_session, _handshake, mut pair) = unframed(lab).await?;
     let bytes = [
         frame(0, 200),
         frame(200, 300),
@@ -111,14 +113,14 @@ pub(crate) async fn an_unframed_channel_sends_each_frame_in_one_message(lab: &La
 }
 
 pub(crate) async fn a_dropped_unframed_channel_sends_what_it_accepted(lab: &Lab<'_>) -> Check {
-    let (mut session, mut pair) = unframed(lab).await?;
+    let (mut session, _handshake, mut pair) = unframed(lab).await?;
     let frames = (0..7).map(|index| frame(index * 16_000, 16_000));
     let bytes: Vec<u8> = frames.flatten().chain(FIN).collect();
     pair.stream
         .send(&bytes)
         .succeeds("a send within the credit")?;
     let (peer, _) = pair.drop_stream();
-    session.order(Order::AwaitChannels(0)).await?;
+    session.order(Order::AwaitChannels(1)).await?;
     let seen = lab.observe(&peer, Until::Ended).await?;
     intact_with_end(&seen, 7 * 16_000)
 }

@@ -134,9 +134,7 @@ async fn impatient<'a>(lab: &'a Lab<'a>) -> Check<(Session<'a>, Pair<'a>)> {
             Ok((session, handshake))
         };
         let attempt: Check<_> = attempt.await;
-        if attempt.is_ok()
-            || lab.pause(Duration::ZERO).await?.uptime - started.uptime < timeout
-        {
+        if attempt.is_ok() || lab.pause(Duration::ZERO).await?.uptime - started.uptime < timeout {
             return attempt;
         }
         timeout *= 2;

@@ -35,7 +35,3 @@ mod stream;
 pub use connection::{Connection, NextSubstream};
 pub use platform::SmoldotPlatform;
 pub use stream::{Access, Stream, StreamError, Wait};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/light-clients.md")]
-struct Guide;

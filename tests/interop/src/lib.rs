@@ -126,3 +126,7 @@ async fn read(stream: &mut impl Stream, length: usize) -> Result<Vec<u8>> {
     stream.consume(length)?;
     Ok(bytes)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/light-clients.md")]
+struct Guide;

@@ -1,0 +1,16 @@
+//! The `webrtc` stage: the native tests that need str0m, less the conformance suite.
+
+use anyhow::Result;
+
+use crate::shell::{self, cargo};
+
+/// The same features as the conformance stage turns on, so that both use one build.
+const FEATURES: &str = "--features backend-async-std/webrtc,backend-tokio/webrtc";
+
+pub(crate) fn test() -> Result<()> {
+    // Most of these tests spend their time waiting, so more threads than cores is faster.
+    shell::run(&mut cargo(&format!(
+        "test {FEATURES} --test webrtc --test broken_connections -- --test-threads=8"
+    )))?;
+    shell::run(&mut cargo("run --example tour --features webrtc"))
+}

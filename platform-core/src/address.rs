@@ -3,15 +3,22 @@
 mod error;
 mod host;
 mod identity;
+mod ip;
 mod kind;
 mod multiaddress;
+mod scan;
 mod target;
 mod url;
 
 use alloc::{format, string::String};
-use core::{fmt, net::IpAddr, str::FromStr};
+use core::{
+    fmt,
+    net::{IpAddr, Ipv4Addr},
+    str::FromStr,
+};
 
 pub use error::{AddressError, AddressErrorKind};
+use error::{Fault, Parsed};
 pub use host::{Family, Host, Name};
 pub use identity::PeerId;
 pub use kind::{AddressKind, HostKind, Transport};
@@ -86,16 +93,17 @@ impl Address {
     /// Sets the path and query of a WebSocket address. What a URL cannot hold is percent-encoded.
     pub fn with_path(mut self, path: &str) -> Result<Self, AddressError> {
         if !self.transport.is_websocket() {
-            return Err(AddressError::malformed("only a WebSocket has a path"));
+            return Err(Fault::malformed("only a WebSocket has a path").into());
         }
-        self.target = Target::new(path.bytes())?;
+        self.target = Target::default();
+        self.target.read(path.as_bytes(), false)?;
         Ok(self)
     }
 
     /// Sets the name under which a secure WebSocket's host is addressed, in TLS and in HTTP.
     pub fn with_server_name(mut self, name: Name) -> Result<Self, AddressError> {
         if self.transport != Transport::SecureWebSocket {
-            return Err(AddressError::malformed("only wss has a server name"));
+            return Err(Fault::malformed("only wss has a server name").into());
         }
         self.server_name = Some(name);
         Ok(self)
@@ -162,22 +170,40 @@ impl Address {
         }
         Some(url + path)
     }
+
+    /// Fills in a blank address.
+    fn read(&mut self, text: &str) -> Parsed {
+        if text.len() > MAX_TEXT {
+            return Err(Fault::malformed("it is longer than 4096 bytes"));
+        }
+        // Files from Windows begin with a byte-order mark.
+        match text
+            .trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+            .as_bytes()
+        {
+            [] => Err(Fault::malformed("it is empty")),
+            [b'/', protocols @ ..] => multiaddress::read(protocols, self),
+            text => url::read(text, self),
+        }
+    }
+
+    fn read_port(&mut self, text: &[u8]) -> Parsed {
+        self.port = match scan::number(text, 10) {
+            Some(port) => port,
+            None if text.is_empty() => return Err(Fault::missing("port")),
+            None => return Err(Fault::invalid(text, "a port from 0 to 65535")),
+        };
+        Ok(())
+    }
 }
 
 impl FromStr for Address {
     type Err = AddressError;
 
     fn from_str(text: &str) -> Result<Self, AddressError> {
-        if text.len() > MAX_TEXT {
-            return Err(AddressError::malformed("it is longer than 4096 bytes"));
-        }
-        // Files from Windows begin with a byte-order mark.
-        let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-        match text.strip_prefix('/') {
-            Some(protocols) => multiaddress::parse(protocols),
-            None if text.is_empty() => Err(AddressError::malformed("it is empty")),
-            None => url::parse(text),
-        }
+        let mut address = Self::tcp(Ipv4Addr::UNSPECIFIED, 0);
+        address.read(text)?;
+        Ok(address)
     }
 }
 
@@ -191,25 +217,4 @@ impl fmt::Debug for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Address({self})")
     }
-}
-
-/// Digits only: `u16::from_str` would take a sign.
-fn parse_port(text: &str) -> Result<u16, AddressError> {
-    let port = text.bytes().try_fold(0u16, |port, digit| {
-        let digit = digit.is_ascii_digit().then(|| digit - b'0')?;
-        port.checked_mul(10)?.checked_add(digit.into())
-    });
-    match port {
-        _ if text.is_empty() => Err(AddressError::missing("port")),
-        Some(port) => Ok(port),
-        None => Err(AddressError::invalid(text, "a port from 0 to 65535")),
-    }
-}
-
-/// Splits at the first of the ASCII `separators`, which stays with the second part.
-fn split_before<'a>(text: &'a str, separators: &[u8]) -> (&'a str, &'a str) {
-    text.bytes()
-        .position(|byte| separators.contains(&byte))
-        .and_then(|at| text.split_at_checked(at))
-        .unwrap_or((text, ""))
 }

@@ -1,6 +1,6 @@
 //! Why text is not an address that can be dialled.
 
-use alloc::string::String;
+use alloc::{boxed::Box, string::String};
 
 /// Text that could not be made an [`Address`](crate::Address).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -39,42 +39,60 @@ impl AddressError {
     pub fn message(&self) -> &str {
         &self.message
     }
+}
 
-    pub(super) fn new(kind: AddressErrorKind, parts: &[&str]) -> Self {
-        let mut message = String::new();
-        parts.iter().for_each(|part| message.push_str(part));
-        Self { kind, message }
-    }
+/// An error inside the parser. It is one word, which keeps each `?` small.
+pub(super) struct Fault(Box<AddressError>);
 
-    pub(super) fn malformed(cause: &str) -> Self {
-        Self::new(AddressErrorKind::Malformed, &[cause])
-    }
+pub(super) type Parsed<T = ()> = Result<T, Fault>;
 
-    pub(super) fn unsupported(cause: &str) -> Self {
-        Self::new(AddressErrorKind::Unsupported, &[cause])
-    }
-
-    pub(super) fn missing(what: &str) -> Self {
-        Self::new(AddressErrorKind::Malformed, &["the ", what, " is missing"])
-    }
-
-    pub(super) fn invalid(text: &str, what: &str) -> Self {
-        let parts = ["`", &printable(text), "` is not ", what];
-        Self::new(AddressErrorKind::Malformed, &parts)
+impl From<Fault> for AddressError {
+    fn from(fault: Fault) -> Self {
+        *fault.0
     }
 }
 
-/// A peer's text made fit for a log line: short, and with `?` for all but printable ASCII.
-pub(super) fn printable(text: &str) -> String {
-    let mut shown = String::new();
-    for character in text.chars() {
-        if shown.len() == 80 {
-            return shown + "...";
-        }
-        shown.push(match character {
-            ' '..='~' => character,
-            _ => '?',
-        });
+impl Fault {
+    pub(super) fn malformed(cause: &str) -> Self {
+        let (kind, message) = (AddressErrorKind::Malformed, String::new());
+        Self(Box::new(AddressError { kind, message })).and(cause)
     }
-    shown
+
+    pub(super) fn unsupported(cause: &str) -> Self {
+        let mut fault = Self::malformed(cause);
+        fault.0.kind = AddressErrorKind::Unsupported;
+        fault
+    }
+
+    pub(super) fn missing(what: &str) -> Self {
+        Self::malformed("the ").and(what).and(" is missing")
+    }
+
+    pub(super) fn invalid(text: &[u8], what: &str) -> Self {
+        Self::malformed("`").quote(text).and("` is not ").and(what)
+    }
+
+    pub(super) fn and(self, words: &str) -> Self {
+        self.show(words.as_bytes())
+    }
+
+    /// Adds a peer's text, fit for a log line: each character but printable ASCII becomes a `?`.
+    pub(super) fn show(mut self, text: &[u8]) -> Self {
+        for &byte in text {
+            self.0.message.push(match byte {
+                b' '..=b'~' => byte.into(),
+                0x80..0xc0 => continue,
+                _ => '?',
+            });
+        }
+        self
+    }
+
+    /// The same, cut short if it is long.
+    pub(super) fn quote(self, text: &[u8]) -> Self {
+        match text.split_at_checked(80) {
+            Some((start, [_, ..])) => self.show(start).and("..."),
+            _ => self.show(text),
+        }
+    }
 }

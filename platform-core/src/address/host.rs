@@ -7,7 +7,12 @@ use core::{
     str::FromStr,
 };
 
-use super::{AddressError, HostKind};
+use super::{
+    AddressError, HostKind,
+    error::{Fault, Parsed},
+    ip,
+    scan::{Scanner, is_word, spells},
+};
 
 /// The machine that an address names. It parses from an IP address or a name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -56,21 +61,29 @@ impl Host {
         }
     }
 
-    /// An IP address of `family`.
-    pub(super) fn parse_ip(text: &str, family: Family) -> Result<Self, AddressError> {
+    /// Becomes the IP address of `family` that `text` is.
+    pub(super) fn read_ip(&mut self, text: &[u8], family: Family) -> Parsed {
         let what = match family {
             Family::V6 => "an IPv6 address",
             Family::Any | Family::V4 => "an IPv4 address",
         };
-        match text.parse() {
-            Ok(ip) if family.admits(ip) => Ok(Self::Ip(ip)),
-            _ => Err(AddressError::invalid(text, what)),
+        match self.take_ip(text, family) {
+            true => Ok(()),
+            false => Err(Fault::invalid(text, what)),
         }
     }
 
-    /// A name, or an IP address in the place of one.
-    pub(super) fn parse(text: &str, family: Family) -> Result<Self, AddressError> {
-        Self::parse_ip(text, family).or_else(|_| Ok(Self::Name(text.parse()?, family)))
+    /// Becomes the name that `text` is, or the IP address in the place of one.
+    pub(super) fn read(&mut self, text: &[u8], family: Family) -> Parsed {
+        if !self.take_ip(text, family) {
+            *self = Self::Name(Name::parse(text)?, family);
+        }
+        Ok(())
+    }
+
+    fn take_ip(&mut self, text: &[u8], family: Family) -> bool {
+        let ip = ip::parse(text).filter(|&ip| family.admits(ip));
+        ip.map(|ip| *self = Self::Ip(ip)).is_some()
     }
 }
 
@@ -78,7 +91,9 @@ impl FromStr for Host {
     type Err = AddressError;
 
     fn from_str(text: &str) -> Result<Self, AddressError> {
-        Self::parse(text, Family::Any)
+        let mut host = Ipv4Addr::UNSPECIFIED.into();
+        Self::read(&mut host, text.as_bytes(), Family::Any)?;
+        Ok(host)
     }
 }
 
@@ -127,26 +142,48 @@ impl Name {
     }
 
     pub(crate) fn is_under(&self, top_level: &str) -> bool {
-        labels(&self.0).next_back() == Some(top_level.as_bytes())
+        last_label(self.0.as_bytes()).is_some_and(|label| spells(label, top_level))
+    }
+
+    pub(super) fn parse(text: &[u8]) -> Parsed<Self> {
+        let what = match last_label(text) {
+            _ if text.is_empty() => return Err(Fault::missing("host")),
+            None if text.iter().any(|&byte| byte >= 0x80) => {
+                "a host name in ASCII: write it in its xn-- form"
+            }
+            None => "a host name",
+            Some(label) if is_number(label) => "a host name, nor an IP address that fits here",
+            Some(_) => {
+                let mut name = String::new();
+                text.iter()
+                    .for_each(|byte| name.push(byte.to_ascii_lowercase().into()));
+                return Ok(Self(name));
+            }
+        };
+        Err(Fault::invalid(text, what))
     }
 }
 
-fn labels(name: &str) -> impl DoubleEndedIterator<Item = &[u8]> {
-    let name = name.as_bytes();
-    let name = name.strip_suffix(b".").unwrap_or(name);
-    name.split(|&byte| byte == b'.')
-}
-
-fn is_label(label: &[u8]) -> bool {
-    let allowed = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
-    (1..=63).contains(&label.len()) && label.iter().all(allowed)
+/// `None` unless `name` is well-formed.
+fn last_label(name: &[u8]) -> Option<&[u8]> {
+    let ([labels @ .., b'.'] | labels) = name;
+    let mut rest = Scanner(labels);
+    loop {
+        let label = rest.until(b".");
+        if labels.len() > 253 || !matches!(label.len(), 1..=63) || !is_word(label, b"-_") {
+            return None;
+        }
+        if !rest.skip(b'.') {
+            return Some(label);
+        }
+    }
 }
 
 /// Browsers and resolvers read a name that ends in a number, such as `127.1` or `0x7f000001`, as
 /// an IPv4 address. As a name it would slip past the policy.
 fn is_number(label: &[u8]) -> bool {
     match label {
-        [b'0', b'x', digits @ ..] => digits.iter().all(u8::is_ascii_hexdigit),
+        [b'0', b'x' | b'X', digits @ ..] => digits.iter().all(u8::is_ascii_hexdigit),
         digits => digits.iter().all(u8::is_ascii_digit),
     }
 }
@@ -155,21 +192,7 @@ impl FromStr for Name {
     type Err = AddressError;
 
     fn from_str(text: &str) -> Result<Self, AddressError> {
-        let name = text.to_ascii_lowercase();
-        let what = if name.is_empty() {
-            return Err(AddressError::missing("host"));
-        } else if !name.is_ascii() {
-            "a host name in ASCII: write it in its xn-- form"
-        } else if name.len() > 253 + usize::from(name.ends_with('.'))
-            || !labels(&name).all(is_label)
-        {
-            "a host name"
-        } else if labels(&name).next_back().is_some_and(is_number) {
-            "a host name, nor an IP address that fits here"
-        } else {
-            return Ok(Self(name));
-        };
-        Err(AddressError::invalid(text, what))
+        Ok(Self::parse(text.as_bytes())?)
     }
 }
 

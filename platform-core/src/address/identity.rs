@@ -5,7 +5,14 @@ use core::{fmt, str::FromStr};
 
 use base64ct::{Base64UrlUnpadded, Encoding};
 
-use super::AddressError;
+use super::{
+    AddressError,
+    error::{Fault, Parsed},
+    scan::digit,
+};
+
+const BASE58: &[u8] = b"123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
+const BASE64_URL: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
 const IDENTITY: u8 = 0x00;
 const SHA_256: u8 = 0x12;
@@ -25,28 +32,64 @@ impl PeerId {
     /// The multihash.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut buffer = [0; MAX_PEER_ID];
-        decode_base58(&self.0, &mut buffer).to_vec()
+        decode_base58(self.0.as_bytes(), &mut buffer)
+            .unwrap_or_default()
+            .to_vec()
+    }
+
+    pub(super) fn parse(text: &[u8]) -> Parsed<Self> {
+        match decode_base58(text, &mut [0; MAX_PEER_ID]) {
+            Some(
+                [IDENTITY, length @ 1..=u8::MAX, digest @ ..] | [SHA_256, length @ 32, digest @ ..],
+            ) if usize::from(*length) == digest.len() => {
+                let mut id = String::new();
+                text.iter().for_each(|&byte| id.push(byte.into()));
+                Ok(Self(id))
+            }
+            _ => Err(Fault::invalid(text, "a peer id in base58")),
+        }
     }
 }
 
-/// Empty if `text` is not base58, or too long.
-fn decode_base58<'a>(text: &str, buffer: &'a mut [u8]) -> &'a [u8] {
-    let length = bs58::decode(text).onto(&mut *buffer).unwrap_or(0);
-    &buffer[..length]
+/// `None` if `text` is not base58, or does not fit `zeros`.
+fn decode_base58<'a>(text: &[u8], zeros: &'a mut [u8]) -> Option<&'a [u8]> {
+    for &character in text {
+        let mut carry = digit(BASE58, character)?;
+        for byte in zeros.iter_mut().rev() {
+            carry += usize::from(*byte) * 58;
+            *byte = carry as u8;
+            carry >>= 8;
+        }
+        if carry > 0 {
+            return None;
+        }
+    }
+    // Each leading `1` stands for a leading zero.
+    let leading = |bytes: &[u8], zero| bytes.iter().take_while(|&&byte| byte == zero).count();
+    zeros.get(leading(zeros, 0).checked_sub(leading(text, b'1'))?..)
+}
+
+/// `None` if `text` is not the one base64url spelling of some bytes, or does not fit `buffer`.
+fn decode_base64<'a>(text: &[u8], buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+    let (mut value, mut bits, mut length) = (0, 0, 0);
+    for &character in text {
+        value = value << 6 | digit(BASE64_URL, character)?;
+        bits += 6;
+        if bits >= 8 {
+            bits -= 8;
+            *buffer.get_mut(length)? = (value >> bits) as u8;
+            value &= (1 << bits) - 1;
+            length += 1;
+        }
+    }
+    buffer.get(..length).filter(|_| value == 0 && bits < 6)
 }
 
 impl FromStr for PeerId {
     type Err = AddressError;
 
     fn from_str(text: &str) -> Result<Self, AddressError> {
-        match decode_base58(text, &mut [0; MAX_PEER_ID]) {
-            [IDENTITY, length @ 1..=u8::MAX, digest @ ..] | [SHA_256, length @ 32, digest @ ..]
-                if usize::from(*length) == digest.len() =>
-            {
-                Ok(Self(text.into()))
-            }
-            _ => Err(AddressError::invalid(text, "a peer id in base58")),
-        }
+        Ok(Self::parse(text.as_bytes())?)
     }
 }
 
@@ -56,22 +99,32 @@ impl fmt::Display for PeerId {
     }
 }
 
-pub(super) fn parse_certhash(text: &str) -> Result<[u8; 32], AddressError> {
-    let invalid = || AddressError::invalid(text, "a certhash: `u` and a multihash in base64url");
+pub(super) fn read_certhash(text: &[u8], hash: &mut [u8; 32]) -> Parsed {
     let mut buffer = [0; 72];
-    let multihash = text
-        .strip_prefix('u')
-        .and_then(|base64| Base64UrlUnpadded::decode(base64, &mut buffer).ok())
-        .ok_or_else(invalid)?;
+    let multihash = match text {
+        [b'u', base64 @ ..] => decode_base64(base64, &mut buffer).unwrap_or_default(),
+        _ => &[],
+    };
     // The code is a varint.
-    let last = multihash.iter().position(|&byte| byte < 0x80);
-    match last.and_then(|last| multihash.split_at_checked(last + 1)) {
-        Some((code, [length, digest @ ..])) if usize::from(*length) == digest.len() => match code {
-            [SHA_256] => digest.try_into().map_err(|_| invalid()),
-            _ => Err(AddressError::unsupported("the certhash is not SHA-256")),
-        },
-        _ => Err(invalid()),
+    let mut end_of_code = multihash;
+    while let [0x80..=0xff, rest @ ..] = end_of_code {
+        end_of_code = rest;
     }
+    if let [_, length, digest @ ..] = end_of_code
+        && usize::from(*length) == digest.len()
+    {
+        if multihash.first() != Some(&SHA_256) {
+            return Err(Fault::unsupported("the certhash is not SHA-256"));
+        }
+        if let Ok(digest) = digest.try_into() {
+            *hash = digest;
+            return Ok(());
+        }
+    }
+    Err(Fault::invalid(
+        text,
+        "a certhash: `u` and a multihash in base64url",
+    ))
 }
 
 pub(super) fn print_certhash(hash: &[u8; 32], f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -2,101 +2,101 @@
 
 use core::{fmt, net::IpAddr};
 
-use percent_encoding::percent_decode_str;
-
 use super::{
-    Address, AddressError, AddressErrorKind, Family, Host, Target, Transport, error::printable,
-    identity, parse_port, split_before,
+    Address, Family, Host, Name, PeerId, Transport,
+    error::{Fault, Parsed},
+    identity,
+    scan::{Scanner, is_word, spells},
 };
 
 /// In the wrong place, one of these is a slip. Any other name is a protocol that we lack.
-const KNOWN: &[u8] =
-    b"ip4 ip6 dns dns4 dns6 tcp udp tls sni ws wss http-path webrtc-direct certhash p2p";
+#[rustfmt::skip]
+const KNOWN: &[&str] = &[
+    "ip4", "ip6", "dns", "dns4", "dns6", "tcp", "udp", "tls", "sni", "ws", "wss", "http-path",
+    "webrtc-direct", "certhash", "p2p",
+];
 
 /// The parts that are still to be parsed.
-struct Parts<'a>(&'a str);
+#[derive(Clone, Copy)]
+struct Parts<'a>(Scanner<'a>);
 
 impl<'a> Parts<'a> {
-    fn peek(&self) -> &'a str {
-        split_before(self.0, b"/").0
-    }
-
-    fn next(&mut self) -> &'a str {
-        let (part, rest) = split_before(self.0, b"/");
-        self.0 = rest.strip_prefix('/').unwrap_or(rest);
+    fn next(&mut self) -> &'a [u8] {
+        let part = self.0.until(b"/");
+        self.0.skip(b'/');
         part
     }
 
     fn take(&mut self, protocol: &str) -> bool {
-        let found = self.peek().eq_ignore_ascii_case(protocol);
+        let mut after = *self;
+        let found = spells(after.next(), protocol);
         if found {
-            self.next();
+            *self = after;
         }
         found
     }
 
-    fn value(&mut self, what: &str) -> Result<&'a str, AddressError> {
-        match self.next() {
-            "" => Err(AddressError::missing(what)),
-            value => Ok(value),
+    /// Fails unless the next part has something in it.
+    fn require(&self, what: &str) -> Parsed {
+        match self.0.0 {
+            [] | [b'/', ..] => Err(Fault::missing(what)),
+            _ => Ok(()),
         }
     }
 
     /// The error for whatever stands where `expected` should.
-    fn unexpected(&self, expected: &str) -> AddressError {
-        let part = self.peek();
-        let is_known = |known: &[u8]| known.eq_ignore_ascii_case(part.as_bytes());
-        let is_name = part.bytes().next().is_some_and(|b| b.is_ascii_alphabetic())
-            && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
+    fn unexpected(&mut self, expected: &str) -> Fault {
         if self.0.is_empty() {
-            AddressError::missing(expected)
-        } else if is_name && !KNOWN.split(|&byte| byte == b' ').any(is_known) {
-            let parts = ["the protocol `", &printable(part), "` cannot be dialled"];
-            AddressError::new(AddressErrorKind::Unsupported, &parts)
+            return Fault::missing(expected);
+        }
+        let part = self.next();
+        let is_known = KNOWN.iter().any(|known| spells(part, known));
+        if !is_known && part.first().is_some_and(u8::is_ascii_alphabetic) && is_word(part, b"-") {
+            Fault::unsupported("the protocol `")
+                .quote(part)
+                .and("` cannot be dialled")
         } else {
-            let parts = [
-                "`/",
-                &printable(part),
-                "` stands in place of the ",
-                expected,
-            ];
-            AddressError::new(AddressErrorKind::Malformed, &parts)
+            Fault::malformed("`/")
+                .quote(part)
+                .and("` stands in place of the ")
+                .and(expected)
         }
     }
 }
 
-/// Parses what follows the leading slash.
-pub(super) fn parse(text: &str) -> Result<Address, AddressError> {
-    let parts = &mut Parts(text);
-    let host = parse_host(parts)?;
-    let mut address = if parts.take("tcp") {
-        let mut address = Address::tcp(host, parse_port(parts.next())?);
-        parse_over_tcp(parts, &mut address)?;
-        address
-    } else if parts.take("udp") {
-        let port = parse_port(parts.next())?;
-        Address::webrtc_direct(host, port, parse_over_udp(parts)?)
-    } else {
+/// Reads what follows the leading slash into a blank `address`.
+pub(super) fn read(text: &[u8], address: &mut Address) -> Parsed {
+    let parts = &mut Parts(Scanner(text));
+    read_host(parts, &mut address.host)?;
+    let tcp = parts.take("tcp");
+    if !tcp && !parts.take("udp") {
         return Err(parts.unexpected("/tcp or /udp port"));
-    };
-    if parts.take("p2p") || parts.take("ipfs") {
-        address.peer_id = Some(parts.value("peer id")?.parse()?);
     }
-    match parts.0 {
-        "" => Ok(address),
-        _ => Err(parts.unexpected("end")),
+    address.read_port(parts.next())?;
+    if tcp {
+        read_over_tcp(parts, address)?;
+    } else {
+        read_over_udp(parts, address)?;
+    }
+    if parts.take("p2p") || parts.take("ipfs") {
+        parts.require("peer id")?;
+        address.peer_id = Some(PeerId::parse(parts.next())?);
+    }
+    match parts.0.is_empty() {
+        true => Ok(()),
+        false => Err(parts.unexpected("end")),
     }
 }
 
-fn parse_host(parts: &mut Parts<'_>) -> Result<Host, AddressError> {
-    for (protocol, family) in [("ip4", Family::V4), ("ip6", Family::V6)] {
-        if parts.take(protocol) {
-            return Host::parse_ip(parts.value("IP address")?, family);
-        }
+fn read_host(parts: &mut Parts<'_>, host: &mut Host) -> Parsed {
+    let v4 = parts.take("ip4");
+    if v4 || parts.take("ip6") {
+        parts.require("IP address")?;
+        return host.read_ip(parts.next(), if v4 { Family::V4 } else { Family::V6 });
     }
-    for family in [Family::Any, Family::V4, Family::V6] {
+    for &family in &[Family::Any, Family::V4, Family::V6] {
         if parts.take(dns_protocol(family)) {
-            return Host::parse(parts.next(), family);
+            return host.read(parts.next(), family);
         }
     }
     Err(parts.unexpected("/ip4, /ip6 or /dns host"))
@@ -110,10 +110,10 @@ fn dns_protocol(family: Family) -> &'static str {
     }
 }
 
-fn parse_over_tcp(parts: &mut Parts<'_>, address: &mut Address) -> Result<(), AddressError> {
+fn read_over_tcp(parts: &mut Parts<'_>, address: &mut Address) -> Parsed {
     let tls = parts.take("tls");
     if tls && parts.take("sni") {
-        address.server_name = Some(parts.next().parse()?);
+        address.server_name = Some(Name::parse(parts.next())?);
     }
     // The `x-parity` forms are how rust-libp2p writes a WebSocket with a path.
     let (secure, has_path) = if parts.take("ws") {
@@ -121,7 +121,7 @@ fn parse_over_tcp(parts: &mut Parts<'_>, address: &mut Address) -> Result<(), Ad
     } else if parts.take("x-parity-ws") {
         (tls, true)
     } else if tls && parts.0.is_empty() {
-        return Err(AddressError::unsupported("/tls is dialled only with /ws"));
+        return Err(Fault::unsupported("/tls is dialled only with /ws"));
     } else if tls {
         return Err(parts.unexpected("/ws"));
     } else if parts.take("wss") {
@@ -136,14 +136,15 @@ fn parse_over_tcp(parts: &mut Parts<'_>, address: &mut Address) -> Result<(), Ad
         false => Transport::WebSocket,
     };
     if has_path {
-        address.target = Target::new(percent_decode_str(parts.value("path")?))?;
+        parts.require("path")?;
+        address.target.read(parts.next(), true)?;
     }
     Ok(())
 }
 
-fn parse_over_udp(parts: &mut Parts<'_>) -> Result<[u8; 32], AddressError> {
+fn read_over_udp(parts: &mut Parts<'_>, address: &mut Address) -> Parsed {
     if parts.0.is_empty() {
-        return Err(AddressError::unsupported(
+        return Err(Fault::unsupported(
             "/udp is dialled only with /webrtc-direct",
         ));
     }
@@ -153,7 +154,9 @@ fn parse_over_udp(parts: &mut Parts<'_>) -> Result<[u8; 32], AddressError> {
     if !parts.take("certhash") {
         return Err(parts.unexpected("certhash"));
     }
-    identity::parse_certhash(parts.value("certhash")?)
+    parts.require("certhash")?;
+    address.transport = Transport::WebRtcDirect;
+    identity::read_certhash(parts.next(), address.certhash.insert([0; 32]))
 }
 
 pub(super) fn print(address: &Address, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -182,9 +185,9 @@ pub(super) fn print(address: &Address, f: &mut fmt::Formatter<'_>) -> fmt::Resul
 
 #[cfg(feature = "multiaddr")]
 impl TryFrom<&multiaddr::Multiaddr> for Address {
-    type Error = AddressError;
+    type Error = super::AddressError;
 
-    fn try_from(multiaddr: &multiaddr::Multiaddr) -> Result<Self, AddressError> {
+    fn try_from(multiaddr: &multiaddr::Multiaddr) -> Result<Self, Self::Error> {
         use alloc::string::ToString;
         use multiaddr::Protocol::{Dns, Dns4, Dns6, Sni};
 

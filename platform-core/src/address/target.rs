@@ -3,9 +3,12 @@
 use alloc::string::String;
 use core::fmt;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode_byte, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::AddressError;
+use super::{
+    error::{Fault, Parsed},
+    scan::{HEX, has, is_word, number},
+};
 
 /// The longest that a target may be as one part of a multiaddress. It leaves room for all the
 /// other parts, so that every address prints to text that is short enough to parse.
@@ -22,28 +25,39 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
 pub(super) struct Target(String);
 
 impl Target {
-    /// Keeps `bytes` as written, escapes included, apart from those that a URL cannot hold.
-    pub(super) fn new(bytes: impl Iterator<Item = u8>) -> Result<Self, AddressError> {
-        let mut bytes = bytes.peekable();
-        bytes.next_if_eq(&b'/');
-        let mut text = String::from("/");
+    /// Fills an empty target with `text` as written, apart from what a URL cannot hold. `unescape`
+    /// first undoes the escapes that make it one part of a multiaddress.
+    pub(super) fn read(&mut self, mut text: &[u8], unescape: bool) -> Parsed {
         let mut printed = 0;
-        for byte in bytes {
-            if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
-                text.push(byte.into());
+        let mut is_first = true;
+        while let Some(&(mut byte)) = text.split_off_first() {
+            if let (true, b'%', Some((digits, rest))) = (unescape, byte, text.split_at_checked(2))
+                && let Some(escaped) = number(digits, 16)
+            {
+                (byte, text) = (escaped as u8, rest);
+            }
+            if core::mem::take(&mut is_first) && byte == b'/' {
+                continue;
+            }
+            if printed == 0 {
+                self.0.push('/');
+            }
+            if is_word(&[byte], b"-._~") {
                 printed += 1;
-            } else if b"!$%&'()*+,/:;=?@[]".contains(&byte) {
-                text.push(byte.into());
+            } else if has(b"!$%&'()*+,/:;=?@[]", byte) {
                 printed += 3;
             } else {
-                text.push_str(percent_encode_byte(byte));
+                self.0.push('%');
+                self.0.push(HEX[usize::from(byte >> 4)].into());
+                byte = HEX[usize::from(byte & 15)];
                 printed += 5;
             }
+            self.0.push(byte.into());
             if printed > MAX_PRINTED {
-                return Err(AddressError::malformed("the path is too long"));
+                return Err(Fault::malformed("the path is too long"));
             }
         }
-        Ok(Self(if printed == 0 { String::new() } else { text }))
+        Ok(())
     }
 
     pub(super) fn as_str(&self) -> &str {

@@ -1,8 +1,9 @@
 //! `ws://` and `wss://` URLs.
 
 use super::{
-    Address, AddressError, AddressErrorKind, Family, Host, Target, Transport, error::printable,
-    parse_port, split_before,
+    Address, Family, HostKind, Transport,
+    error::{Fault, Parsed},
+    scan::{Scanner, has, is_word, spells},
 };
 
 pub(super) fn default_port(transport: Transport) -> u16 {
@@ -12,91 +13,100 @@ pub(super) fn default_port(transport: Transport) -> u16 {
     }
 }
 
-pub(super) fn parse(text: &str) -> Result<Address, AddressError> {
-    let (scheme, rest) = split_before(text, b":");
-    let (Some(rest), true) = (rest.strip_prefix("://"), is_scheme(scheme)) else {
-        return Err(no_scheme(text));
-    };
-    let transport = match scheme.to_ascii_lowercase().as_str() {
-        "ws" => Transport::WebSocket,
-        "wss" => Transport::SecureWebSocket,
-        other => {
-            let hint = match other {
-                "https" => "wss://",
-                "http" => "ws://",
-                _ => "ws://, wss:// or a multiaddress such as /dns/HOST/tcp/PORT",
-            };
-            let parts = [&printable(other), ":// cannot be dialled: use ", hint];
-            return Err(AddressError::new(AddressErrorKind::Unsupported, &parts));
+/// Reads a URL into a blank `address`.
+pub(super) fn read(text: &[u8], address: &mut Address) -> Parsed {
+    let mut rest = Scanner(text);
+    let scheme = rest.until(b":");
+    match rest.0 {
+        [b':', b'/', b'/', after @ ..] if !scheme.is_empty() && is_word(scheme, b"+-.") => {
+            rest.0 = after;
         }
+        _ => return Err(no_scheme(text, address)),
+    }
+    address.transport = if spells(scheme, "ws") {
+        Transport::WebSocket
+    } else if spells(scheme, "wss") {
+        Transport::SecureWebSocket
+    } else {
+        return Err(other_scheme(scheme));
     };
-    let (authority, target) = split_before(rest, b"/?");
-    if rest.bytes().any(|byte| byte == b'#') {
-        return Err(AddressError::malformed(
+    if has(rest.0, b'#') {
+        return Err(Fault::malformed(
             "a WebSocket URL has no fragment: write # as %23",
         ));
     }
-    let (host, port) = parse_authority(authority)?;
-    let mut address = Address::new(host, port.unwrap_or(default_port(transport)), transport);
-    address.target = Target::new(target.bytes())?;
-    Ok(address)
+    address.port = default_port(address.transport);
+    read_authority(rest.until(b"/?"), address)?;
+    address.target.read(rest.0, false)
 }
 
-fn is_scheme(text: &str) -> bool {
-    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte);
-    !text.is_empty() && text.bytes().all(allowed)
+/// An authority's host, without brackets, and then the rest. `None` if the brackets are wrong.
+fn split_authority(text: &[u8]) -> Option<(&[u8], Scanner<'_>)> {
+    let mut rest = Scanner(text);
+    let bracketed = rest.skip(b'[');
+    let host = rest.until(if bracketed { b"]" } else { b":" });
+    let well_formed = match bracketed {
+        true => rest.skip(b']') && (rest.is_empty() || rest.0[0] == b':'),
+        false => !has(rest.0.get(1..).unwrap_or_default(), b':'),
+    };
+    well_formed.then_some((host, rest))
 }
 
-fn parse_authority(text: &str) -> Result<(Host, Option<u16>), AddressError> {
+fn read_authority(text: &[u8], address: &mut Address) -> Parsed {
     // The text is not quoted, as it may hold a password.
-    if text.bytes().any(|byte| byte == b'@') {
-        return Err(AddressError::unsupported(
+    if has(text, b'@') {
+        return Err(Fault::unsupported(
             "the host has a user name or password before it",
         ));
     }
-    let invalid = || AddressError::invalid(text, "a host and port; an IPv6 address goes in [ ]");
-    let (host, port) = match text.strip_prefix('[') {
-        Some(rest) => {
-            let (ip, rest) = split_before(rest, b"]");
-            let port = rest.strip_prefix(']').ok_or_else(invalid)?;
-            (Host::parse_ip(ip, Family::V6)?, port)
-        }
-        None if text.bytes().filter(|&byte| byte == b':').count() > 1 => return Err(invalid()),
-        None => {
-            let (host, port) = split_before(text, b":");
-            (host.parse()?, port)
-        }
+    let Some((host, mut port)) = split_authority(text) else {
+        return Err(Fault::invalid(
+            text,
+            "a host and port; an IPv6 address goes in [ ]",
+        ));
     };
-    match port.strip_prefix(':') {
-        Some(port) => Ok((host, Some(parse_port(port)?))),
-        None if port.is_empty() => Ok((host, None)),
-        None => Err(invalid()),
+    match text {
+        [b'[', ..] => address.host.read_ip(host, Family::V6)?,
+        _ => address.host.read(host, Family::Any)?,
+    }
+    match port.skip(b':') {
+        true => address.read_port(port.0),
+        false => Ok(()),
     }
 }
 
+fn other_scheme(scheme: &[u8]) -> Fault {
+    let hint = if spells(scheme, "https") {
+        "wss://"
+    } else if spells(scheme, "http") {
+        "ws://"
+    } else {
+        "ws://, wss:// or a multiaddress such as /dns/HOST/tcp/PORT"
+    };
+    Fault::unsupported("")
+        .quote(scheme)
+        .and(":// cannot be dialled: use ")
+        .and(hint)
+}
+
 /// `host:port` could mean either transport, so the error spells out both.
-fn no_scheme(text: &str) -> AddressError {
-    let Ok((_, Some(_))) = parse_authority(text) else {
-        return AddressError::invalid(text, "a multiaddress or a ws:// or wss:// URL");
+fn no_scheme(text: &[u8], address: &mut Address) -> Fault {
+    let is_authority = read_authority(text, address).is_ok();
+    let (true, Some((host, Scanner([b':', port @ ..])))) = (is_authority, split_authority(text))
+    else {
+        return Fault::invalid(text, "a multiaddress or a ws:// or wss:// URL");
     };
-    let (protocol, (host, rest)) = match text.strip_prefix('[') {
-        Some(rest) => ("/ip6/", split_before(rest, b"]")),
-        None => {
-            let parts = split_before(text, b":");
-            let is_ip = Host::parse_ip(parts.0, Family::V4).is_ok();
-            (if is_ip { "/ip4/" } else { "/dns/" }, parts)
-        }
+    let protocol = match address.host.kind() {
+        HostKind::Ipv4 => "/ip4/",
+        HostKind::Ipv6 => "/ip6/",
+        HostKind::Name => "/dns/",
     };
-    let port = rest.trim_start_matches([']', ':']);
-    let parts = [
-        "it names no transport: write ",
-        protocol,
-        host,
-        "/tcp/",
-        port,
-        " for TCP, or ws://",
-        text,
-        " for WebSocket",
-    ];
-    AddressError::new(AddressErrorKind::Malformed, &parts)
+    Fault::malformed("it names no transport: write ")
+        .and(protocol)
+        .show(host)
+        .and("/tcp/")
+        .show(port)
+        .and(" for TCP, or ws://")
+        .show(text)
+        .and(" for WebSocket")
 }

@@ -199,7 +199,7 @@ pub extern "C" fn platform_version() -> u32 {
 pub extern "C" fn platform_start() {
     crate::diagnostics::install();
     if let Err(error) = crate::settings::limits() {
-        crate::embed::refuse::<()>(&format!("{error}"));
+        crate::embed::refuse::<()>(&crate::diagnostics::render(&error));
     }
 }
 

@@ -1,5 +1,7 @@
 //! Sends log records and panic messages to the host.
 
+use std::fmt::{Display, Write};
+
 use log::{LevelFilter, Log, Metadata, Record};
 
 use crate::abi::{self, Setting};
@@ -13,24 +15,31 @@ impl Log for HostLog {
 
     fn log(&self, record: &Record<'_>) {
         if self.enabled(record.metadata()) {
-            abi::log(
-                record.level(),
-                record.target(),
-                &std::fmt::format(*record.args()),
-            );
+            abi::log(record.level(), record.target(), &render(record.args()));
         }
     }
 
     fn flush(&self) {}
 }
 
+/// `to_string`, without its second panic if `value` fails, and in one copy for all types.
+pub(crate) fn render(value: &dyn Display) -> String {
+    let mut text = String::new();
+    let _ = write!(text, "{value}");
+    text
+}
+
 pub(crate) fn install() {
-    std::panic::set_hook(Box::new(|panic| abi::panic(&format!("{panic}"))));
+    std::panic::set_hook(Box::new(|panic| abi::panic(&render(panic))));
     // A logger that the module has set for itself stays.
     if log::set_logger(&HostLog).is_ok() {
-        let level = Setting::LogLevel
-            .get()
-            .and_then(|code| LevelFilter::iter().nth(code as usize));
-        log::set_max_level(level.unwrap_or(LevelFilter::Info));
+        log::set_max_level(match Setting::LogLevel.get() {
+            Some(0) => LevelFilter::Off,
+            Some(1) => LevelFilter::Error,
+            Some(2) => LevelFilter::Warn,
+            Some(3) | None => LevelFilter::Info,
+            Some(4) => LevelFilter::Debug,
+            Some(_) => LevelFilter::Trace,
+        });
     }
 }

@@ -7,6 +7,7 @@ use std::fmt::Display;
 use crate::{
     abi::{self, ValueKind},
     buffer::{BufferError, HostBuffer},
+    diagnostics::render,
 };
 
 /// Defines functions that the host can call, with `client.call(name, ...args)` in JavaScript.
@@ -270,7 +271,7 @@ impl<T: Returned, E: Display> Returned for Result<T, E> {
         match self {
             Ok(value) => value.into_host(),
             Err(error) => {
-                let message = error.to_string();
+                let message = render(&error);
                 // Its destructor may call an import, which would clear what was handed over.
                 drop(error);
                 refuse(&message)

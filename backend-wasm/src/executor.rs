@@ -33,6 +33,10 @@ struct Executor {
     ready: VecDeque<Arc<Task>>,
 }
 
+fn with_executor<T>(act: impl FnOnce(&mut Executor) -> T) -> T {
+    EXECUTOR.with_borrow_mut(act)
+}
+
 struct Task {
     slot: usize,
     /// Whether it is in the ready queue.
@@ -45,7 +49,7 @@ impl Wake for Task {
         if self.queued.swap(true, Relaxed) {
             return;
         }
-        let was_idle = EXECUTOR.with_borrow_mut(|executor| {
+        let was_idle = with_executor(|executor| {
             executor.ready.push_back(self);
             executor.ready.len() == 1
         });
@@ -62,7 +66,7 @@ pub fn spawn_local(future: impl Future<Output = ()> + 'static) {
 }
 
 fn spawn_boxed(future: BoxFuture) {
-    let slot = EXECUTOR.with_borrow_mut(|executor| {
+    let slot = with_executor(|executor| {
         let slot = executor.vacant.pop().unwrap_or_else(|| {
             executor.futures.push(None);
             executor.futures.len() - 1
@@ -81,9 +85,9 @@ fn spawn_boxed(future: BoxFuture) {
 /// Polls ready tasks in turn for about `budget` milliseconds. True if some are still ready.
 pub(crate) fn run(budget: f64) -> bool {
     let deadline = abi::now() + budget;
-    while let Some(task) = EXECUTOR.with_borrow_mut(|executor| executor.ready.pop_front()) {
+    while let Some(task) = with_executor(|executor| executor.ready.pop_front()) {
         poll(&task);
-        if EXECUTOR.with_borrow(|executor| executor.ready.is_empty()) {
+        if with_executor(|executor| executor.ready.is_empty()) {
             break;
         }
         // Written so that a NaN ends the run too.
@@ -100,8 +104,7 @@ fn poll(task: &Arc<Task>) {
     if task.finished.load(Relaxed) {
         return;
     }
-    let Some(mut future) = EXECUTOR.with_borrow_mut(|executor| executor.futures[task.slot].take())
-    else {
+    let Some(mut future) = with_executor(|executor| executor.futures[task.slot].take()) else {
         return;
     };
     task.queued.store(false, Relaxed);
@@ -111,9 +114,9 @@ fn poll(task: &Arc<Task>) {
         .poll(&mut Context::from_waker(&waker))
         .is_pending()
     {
-        EXECUTOR.with_borrow_mut(|executor| executor.futures[task.slot] = Some(future));
+        with_executor(|executor| executor.futures[task.slot] = Some(future));
     } else {
         task.finished.store(true, Relaxed);
-        EXECUTOR.with_borrow_mut(|executor| executor.vacant.push(task.slot));
+        with_executor(|executor| executor.vacant.push(task.slot));
     }
 }

@@ -1,7 +1,7 @@
 //! The numbers by which the host knows the module's timers, streams and connections.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     task::Waker,
 };
 
@@ -94,9 +94,12 @@ pub(crate) fn deliver(handle: u32, event: Event) -> Delivery {
     }
 }
 
-/// There is one thread, and a panic ends the instance, so this neither waits nor meets poison.
+/// There is one thread, and a panic ends the instance, so only a faulty host finds it locked.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    match mutex.try_lock() {
+        Ok(guard) => guard,
+        Err(_) => panic!("an import has called an export"),
+    }
 }
 
 /// Unlocks before it wakes, because a waker may run any code.

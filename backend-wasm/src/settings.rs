@@ -7,24 +7,18 @@ use platform_core::{LimitError, Limits, Policy};
 use crate::abi::{Setting, TRANSPORTS};
 
 pub(crate) fn limits() -> Result<Limits, LimitError> {
-    type Set = fn(Limits, usize) -> Result<Limits, LimitError>;
-    const SETTERS: [(Setting, Set); 6] = [
-        (Setting::SendBuffer, Limits::with_send_buffer),
-        (Setting::ReadBuffer, Limits::with_read_buffer),
-        (Setting::WebsocketMessage, Limits::with_websocket_message),
-        (Setting::InboundQueue, Limits::with_inbound_queue),
-        (Setting::InboundSubstreams, Limits::with_inbound_substreams),
-        (Setting::ConnectTimeout, |limits, milliseconds| {
-            limits.with_connect_timeout(Duration::from_millis(milliseconds as u64))
-        }),
-    ];
-    let mut limits = Limits::default();
-    for (setting, set) in &SETTERS {
-        if let Some(value) = setting.get() {
-            limits = set(limits, value as usize)?;
-        }
-    }
-    Ok(limits)
+    let size = |setting: Setting, default| setting.get().map_or(default, |value| value as usize);
+    let usual = Limits::default();
+    let timeout = Setting::ConnectTimeout
+        .get()
+        .map(|value| Duration::from_millis(value.into()));
+    usual
+        .with_send_buffer(size(Setting::SendBuffer, usual.send_buffer()))?
+        .with_read_buffer(size(Setting::ReadBuffer, usual.read_buffer()))?
+        .with_websocket_message(size(Setting::WebsocketMessage, usual.websocket_message()))?
+        .with_inbound_queue(size(Setting::InboundQueue, usual.inbound_queue()))?
+        .with_inbound_substreams(size(Setting::InboundSubstreams, usual.inbound_substreams()))?
+        .with_connect_timeout(timeout.unwrap_or(usual.connect_timeout()))
 }
 
 /// `policy`, narrowed by the host's.

@@ -135,9 +135,18 @@ impl Socket {
         state
     }
 
-    fn sending(&self, cx: &Context<'_>) -> Result<MutexGuard<'_, State>, SendFailure> {
-        let state = self.watch(cx);
-        state.send_failure.clone().map_or(Ok(state), Err)
+    /// Does `act` unless sending has failed. `act` says whether it is done.
+    fn poll_sending(
+        &self,
+        cx: &Context<'_>,
+        act: &dyn Fn(&mut State) -> bool,
+    ) -> Poll<Result<(), SendFailure>> {
+        let mut state = self.watch(cx);
+        match state.send_failure.clone() {
+            Some(failure) => Poll::Ready(Err(failure)),
+            None if act(&mut state) => Poll::Ready(Ok(())),
+            None => Poll::Pending,
+        }
     }
 }
 
@@ -169,9 +178,12 @@ impl Wire for Socket {
 
     /// It takes everything: what is in flight counts against the stream's bound.
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
-        self.sending(cx)?.in_flight += data.len();
-        abi::stream_send(self.handle.id, data);
-        Poll::Ready(Ok(data.len()))
+        let sent = self.poll_sending(cx, &|state| {
+            state.in_flight += data.len();
+            abi::stream_send(self.handle.id, data);
+            true
+        });
+        sent.map_ok(|()| data.len())
     }
 
     fn unflushed(&self) -> usize {
@@ -179,24 +191,25 @@ impl Wire for Socket {
     }
 
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
-        match self.sending(cx)?.in_flight {
-            0 => Poll::Ready(Ok(())),
-            _ => Poll::Pending,
-        }
+        self.poll_sending(cx, &|state| state.in_flight == 0)
     }
 
     fn poll_end_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
-        if self.sending(cx)?.half_close {
-            abi::stream_end_send(self.handle.id);
-        }
-        Poll::Ready(Ok(()))
+        self.poll_sending(cx, &|state| {
+            if state.half_close {
+                abi::stream_end_send(self.handle.id);
+            }
+            true
+        })
     }
 
     fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
-        if !self.sending(cx)?.half_close {
-            abi::stream_close(self.handle.id);
-        }
-        Poll::Ready(Ok(()))
+        self.poll_sending(cx, &|state| {
+            if !state.half_close {
+                abi::stream_close(self.handle.id);
+            }
+            true
+        })
     }
 
     fn abort(&mut self, _: &Reset) {

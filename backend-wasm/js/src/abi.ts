@@ -56,7 +56,7 @@ export type Setting = (typeof SETTINGS)[number];
 
 /** The exports of every module, beside the embedder's own. */
 export interface Exports {
-  memory: WebAssembly.Memory;
+  memory: { readonly buffer: ArrayBuffer };
   platform_version(): number;
   platform_start(): void;
   platform_run(budget: number): number;

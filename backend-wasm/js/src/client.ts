@@ -6,8 +6,11 @@ import type { YieldTurn } from './scheduler.js';
 import { Timer } from './timer.js';
 import type { Transports } from './transport.js';
 
+/** A `WebAssembly.Module`. Node's types have no name for it. */
+type CompiledModule = object;
+
 /** A module: its bytes, the answer to a `fetch` of it, or already compiled. */
-export type Source = BufferSource | Response | WebAssembly.Module;
+export type Source = ArrayBuffer | ArrayBufferView | Response | CompiledModule;
 
 /** What an instance holds now. */
 export interface Usage {
@@ -30,12 +33,19 @@ export interface Client {
   shutdown(): Promise<void>;
   /** Resolves when the instance is dead and all is free: with the cause, if it crashed. */
   readonly stopped: Promise<Error | undefined>;
+  /**
+   * The instance's own exports, for another binding layer such as wasm-bindgen's. A panic in a call
+   * made through them kills the instance as usual, but a trap is only thrown to that caller.
+   */
+  readonly exports: Readonly<Record<string, unknown>>;
 }
 
-async function compile(source: Source): Promise<WebAssembly.Module> {
+async function compile(source: unknown): Promise<WebAssembly.Module> {
   if (source instanceof WebAssembly.Module) return source;
-  if (typeof source !== 'object') throw new TypeError('pass bytes, a Response or a Module');
-  if (!('arrayBuffer' in source)) return WebAssembly.compile(source as BufferSource);
+  if (typeof source === 'string' || source instanceof URL) {
+    throw new TypeError('pass bytes, a Response or a Module, such as fetch(url)');
+  }
+  if (!(source instanceof Response)) return WebAssembly.compile(source as BufferSource);
   if (!source.ok) throw new Error(`cannot load ${source.url}: status ${source.status}`);
   return source.headers.get('content-type') === 'application/wasm'
     ? WebAssembly.compileStreaming(source)
@@ -77,5 +87,6 @@ export async function startOn(
       await guest.stopped;
     },
     stopped: guest.stopped,
+    exports: instance.exports,
   };
 }

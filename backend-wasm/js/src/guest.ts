@@ -61,6 +61,20 @@ export class Guest {
     return decoder.decode(this.view(pointer, length));
   }
 
+  /**
+   * Runs one of the module's imports. Another binding layer may have entered the module without
+   * us, so this also marks it busy, and keeps a dead one from starting what nothing would free.
+   */
+  serve<Args extends unknown[], Result>(target: (...args: Args) => Result, args: Args): Result {
+    if (this.#death) throw this.#death;
+    this.#depth++;
+    try {
+      return target(...args);
+    } finally {
+      this.#depth--;
+    }
+  }
+
   /** Delivers an event. The module must not be busy. */
   event(handle: number, name: EventName, value = 0, payload?: Uint8Array | string, code = 0): void {
     const event = EVENTS.indexOf(name);
@@ -77,6 +91,7 @@ export class Guest {
     if (args.length !== target.length || !args.every((a) => plain(a) || a instanceof Uint8Array)) {
       throw new TypeError(`${name} takes ${target.length} numbers, strings or Uint8Arrays`);
     }
+    this.handedOver.clear();
     const toWasm = (arg: Value | boolean): number =>
       typeof arg === 'string' || typeof arg === 'object' ? this.#lend(arg) + 0.5 : +arg;
     const returned = this.#enter(() => target(...args.map(toWasm)) as number);

@@ -92,13 +92,13 @@ export function platformImports(guest: Guest, transports: Transports, options: O
 /** All of a module's imports: ours and the embedder's. */
 export function linkImports(guest: Guest, platform: Record<string, Import>, own: Imports): WebAssembly.Imports {
   // Wasm hands an `i32` over as signed, and ours are all unsigned: a pointer may be above 2 GiB.
-  const unsigned = (target: Import): Import => (...args) => target(...args.map((n) => (n < 0 ? n >>> 0 : n)));
+  const unsigned = (target: Import): Import => (...args) => guest.serve(target, args.map((n) => (n < 0 ? n >>> 0 : n)));
   const withValues = (target: unknown): unknown => {
     if (typeof target !== 'function') return target;
     return (...args: unknown[]): unknown => {
       for (const [slot, value] of guest.handedOver) args[slot] = value;
       guest.handedOver.clear();
-      return target(...args);
+      return guest.serve(target as (...args: unknown[]) => unknown, args);
     };
   };
   const modules = mapValues(own, (module) => mapValues(module, withValues));

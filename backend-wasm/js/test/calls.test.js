@@ -156,6 +156,25 @@ test('log records reach the sink, down to its level', async (t) => {
   }
 });
 
+test('a module that is entered through its own exports is not entered twice, nor served once dead', async (t) => {
+  const { transports } = mockTransports({
+    connect: ({ events }) => events.open(),
+    send: ({ events }, bytes) => events.data(bytes),
+  });
+  const { client, crashes } = await startProbe(t, { transports });
+  client.call('connect', 0, TCP);
+  await turn();
+  client.call('poll', 0);
+  client.call('send', 0, 'echo');
+  client.exports.app_poll(0);
+  await turn();
+  client.call('poll', 0);
+  assert.equal(textOf(client.call('read', 0)), 'echo');
+  assert.deepEqual(crashes, []);
+  await client.shutdown();
+  assert.throws(() => client.exports.app_now(), /shut down/);
+});
+
 test('an import cannot enter the module', async (t) => {
   const { client } = await startProbe(t, {
     own: {

@@ -5,6 +5,11 @@
 use backend_wasm::{WasmPlatform, WasmStream};
 use platform_core::{Address, AddressError, DialOptions, prelude::*};
 
+// Rust's own allocator for wasm is 6 KiB larger.
+#[cfg(target_family = "wasm")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
+
 backend_wasm::export! {
     /// Sends back all that the peer at `address` sends, and then closes.
     fn echo(address: String) -> Result<(), AddressError> {

@@ -1,0 +1,64 @@
+// `cargo xtask dial-wasm`, as a user runs it.
+
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { buffer, text } from 'node:stream/consumers';
+import { test } from 'node:test';
+
+const { XTASK, PEER_CA, PEER_TCP, PEER_WSS } = process.env;
+
+/** With no `input`, standard input stays open. */
+async function dial(args, input) {
+  const child = spawn(XTASK, ['dial-wasm', ...args]);
+  if (input !== undefined) child.stdin.end(input);
+  const [output, errors, [code]] = await Promise.all([buffer(child.stdout), text(child.stderr), once(child, 'exit')]);
+  return { code, output, errors };
+}
+
+async function listen(t, onSocket) {
+  const server = createServer({ allowHalfOpen: true }, (socket) => onSocket(socket.on('error', () => {})));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => server.close());
+  return `/ip4/127.0.0.1/tcp/${server.address().port}`;
+}
+
+for (const host of ['node', 'deno', 'bun']) {
+  test(`${host}: 8 MiB come back over TCP, and nothing else is on standard output`, async () => {
+    const input = randomBytes(8 << 20);
+    const { code, output, errors } = await dial(['--host', host, PEER_TCP], input);
+    assert.equal(code, 0, errors);
+    assert(output.equals(input));
+  });
+
+  test(`${host}: wss trusts --ca, and --linger ends it`, async () => {
+    const { code, output, errors } = await dial(['--host', host, '--ca', PEER_CA, '--linger', '0.1', PEER_WSS], '');
+    assert.deepEqual([code, output.length], [0, 0], errors);
+  });
+}
+
+test('a reply to the half-close is printed', async (t) => {
+  const address = await listen(t, (socket) => socket.resume().on('end', () => socket.end('goodbye')));
+  const { code, output } = await dial([address], 'hello');
+  assert.deepEqual([code, String(output)], [0, 'goodbye']);
+});
+
+test('each failure has its exit code and its cause, with the input still open', async (t) => {
+  const resets = await listen(t, (socket) => socket.resetAndDestroy());
+  const silent = await listen(t, (socket) => socket.resume().on('end', () => socket.destroy()));
+  for (const [args, expected, cause] of [
+    [[resets], 1, /dial: .*(reset|RESET)/],
+    [['--timeout', '0.1', `${silent}/ws`], 1, /dial: timed out/],
+    [[PEER_WSS], 1, /dial: TLS failed/],
+    [['nonsense'], 2, /dial: malformed address/],
+    [['/ip4/127.0.0.1/udp/1/quic-v1'], 2, /dial: unsupported address/],
+    [['--ca', import.meta.filename, PEER_WSS], 2, /dial: --ca .*dial.test.js/],
+    [['--linger', '-1', PEER_TCP], 2, /number of seconds/],
+  ]) {
+    const { code, errors } = await dial(args);
+    assert.match(errors, cause);
+    assert.equal(code, expected);
+  }
+});

@@ -1,0 +1,88 @@
+//! `cargo xtask dial-wasm`.
+
+use std::{env, path::PathBuf, process::ExitCode, time::Duration};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+
+use crate::{
+    shell,
+    tools::{self, Host},
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The JavaScript runtime
+    #[arg(long, default_value = "node")]
+    host: Runtime,
+    /// Also trust the root certificates in this PEM file
+    #[arg(long, value_name = "FILE")]
+    ca: Vec<PathBuf>,
+    /// Give up the connect after this long [default: 20]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    timeout: Option<f64>,
+    /// Once the input has ended, close after this much silence
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    linger: Option<f64>,
+    /// A multiaddress such as /ip4/127.0.0.1/tcp/30333, or a ws:// or wss:// URL
+    address: String,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Runtime {
+    Node,
+    Deno,
+    Bun,
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().parse().ok();
+    number
+        .filter(|&number| Duration::try_from_secs_f64(number).is_ok())
+        .ok_or("expected a number of seconds, such as 5 or 0.5")
+}
+
+pub(super) fn run(args: Args) -> Result<ExitCode> {
+    let module = tools::build_wasm("wasm-dial", "wasm")?;
+    tools::build_js_host()?;
+    let (host, flags) = match args.host {
+        Runtime::Node => (Host::Node, ""),
+        Runtime::Deno => (
+            Host::Deno,
+            "run --quiet --no-config --no-lock --node-modules-dir=manual --allow-all",
+        ),
+        Runtime::Bun => (Host::Bun, "--no-install"),
+    };
+    let status = shell::command(host.program()?)
+        // A path after `--ca` is relative to where the user is.
+        .current_dir(env::current_dir()?)
+        .env("DENO_NO_UPDATE_CHECK", "1")
+        .env("DO_NOT_TRACK", "1")
+        .args(flags.split_whitespace())
+        .arg(shell::root().join("tests/wasm-dial/dial.ts"))
+        .arg(module)
+        .arg(args.address)
+        .args([args.timeout, args.linger].map(|seconds| seconds.unwrap_or(-1.0).to_string()))
+        .args(args.ca)
+        .status()
+        .with_context(|| format!("cannot start {host}"))?;
+    let code = status
+        .code()
+        .with_context(|| format!("{host} ended with {status}"))?;
+    Ok(u8::try_from(code).unwrap_or(1).into())
+}
+
+pub(super) fn test() -> Result<()> {
+    // Built and installed here, so that no test's time limit covers that.
+    tools::build_wasm("wasm-dial", "wasm")?;
+    Host::Deno.program()?;
+    Host::Bun.program()?;
+    let peer = tools::Peer::start(&tools::Loopback::host())?;
+    shell::run(
+        super::node_test("tests/wasm-dial/dial.test.js")?
+            .env("XTASK", env::current_exe()?)
+            .env("PEER_CA", &peer.authority)
+            .env("PEER_TCP", peer.address("tcp")?)
+            .env("PEER_WSS", peer.address("wss")?),
+    )
+}

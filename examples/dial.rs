@@ -24,7 +24,8 @@ struct Args {
     /// Give up the connect after this long [default: 20]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     timeout: Option<Duration>,
-    /// Once the input has ended, close after this much silence, and do not wait for the peer's end
+    /// Once the input has ended, close after this much silence, and do not wait for the peer's end.
+    /// A WebSocket message breaks the silence only when it is whole
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     linger: Option<Duration>,
     /// A multiaddress such as /ip4/127.0.0.1/tcp/30333, or a ws:// or wss:// URL

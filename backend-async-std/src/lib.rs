@@ -28,7 +28,7 @@
 //! spawner. The `rustls` feature lets it take a whole rustls configuration.
 
 use std::{
-    io::{self, IoSlice},
+    io,
     net::{IpAddr, SocketAddr, TcpStream},
     pin::Pin,
     task::{Context, Poll, ready},
@@ -93,14 +93,6 @@ impl TcpSocket for Tcp {
 
     fn poll_write(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.0).poll_write(cx, data)
-    }
-
-    fn poll_write_vectored(
-        &mut self,
-        cx: &mut Context<'_>,
-        data: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write_vectored(cx, data)
     }
 
     fn os_socket(&self) -> OsSocket<'_> {

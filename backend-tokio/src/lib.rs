@@ -20,7 +20,7 @@
 //! a whole rustls configuration.
 
 use std::{
-    io::{self, IoSlice},
+    io,
     net::{IpAddr, SocketAddr, ToSocketAddrs},
     pin::Pin,
     task::{Context, Poll},
@@ -93,8 +93,9 @@ impl Runtime for Tokio {
     }
 
     async fn sleep_until(&self, deadline: Instant) {
-        self.inside(async { tokio::time::sleep_until(deadline.into()).await })
-            .await;
+        let sleep = async { tokio::time::sleep_until(deadline.into()).await };
+        // Otherwise busy sockets spend the task's budget, and the time-out round them never fires.
+        self.inside(tokio::task::coop::unconstrained(sleep)).await;
     }
 
     fn spawn(&self, _name: &str, task: Task) {
@@ -115,14 +116,6 @@ impl TcpSocket for Tcp {
 
     fn poll_write(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.0).poll_write(cx, data)
-    }
-
-    fn poll_write_vectored(
-        &mut self,
-        cx: &mut Context<'_>,
-        data: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write_vectored(cx, data)
     }
 
     fn os_socket(&self) -> OsSocket<'_> {

@@ -7,7 +7,8 @@
 //! ```
 //! use platform_core::{Address, DialOptions, Platform, prelude::*};
 //!
-//! /// Sends a request, ends the sending side, and reads the reply to its end.
+//! /// Sends a request, ends the sending side, and reads the reply until the peer ends too. Only
+//! /// TCP tells the peer of our end: a WebSocket peer must end of its own accord.
 //! async fn ask(
 //!     platform: &impl Platform,
 //!     address: &Address,
@@ -25,8 +26,8 @@
 //!     Ok(reply)
 //! }
 //!
-//! let address: Address = "wss://node.example/rpc".parse()?;
-//! assert_eq!(address.to_string(), "/dns/node.example/tcp/443/wss/http-path/rpc");
+//! let address: Address = "/dns/node.example/tcp/30333".parse()?;
+//! assert_eq!(address.transport(), platform_core::Transport::Tcp);
 //! # Ok::<(), platform_core::AddressError>(())
 //! ```
 //!

@@ -1,5 +1,6 @@
 //! Which addresses a platform may dial.
 
+use alloc::string::String;
 use core::net::{IpAddr, Ipv4Addr};
 
 use crate::{Address, ConnectError, ConnectErrorKind, Host, Transport};
@@ -75,7 +76,7 @@ impl Policy {
 
     fn decide(&self, transport: Transport, private: bool) -> Result<(), ConnectError> {
         let cause = if self.forbidden & bit(transport) != 0 {
-            ["the policy forbids ", transport.as_str()].concat()
+            String::from("the policy forbids ") + transport.as_str()
         } else if private && self.refuses_private {
             "the policy forbids private and loopback addresses".into()
         } else {

@@ -43,6 +43,8 @@ pub trait Stream {
     fn writable_bytes(&self) -> usize;
 
     /// Queues all of `data`, or none of it. Empty data is a no-op in every state.
+    ///
+    /// This is a byte stream: on WebSocket, sends are joined and split into binary messages.
     fn send(&mut self, data: &[u8]) -> Result<(), SendError>;
 
     /// Refuses further sends. Polling then flushes what was accepted, and signals the end.

@@ -1,7 +1,7 @@
 //! What a runtime has to supply.
 
 use std::{
-    io::{self, IoSlice},
+    io,
     net::{IpAddr, SocketAddr},
     pin::Pin,
     task::{Context, Poll},
@@ -47,20 +47,10 @@ pub trait TcpSocket: Send + Sync + Unpin + 'static {
     /// Reads into `buffer`, which is never empty. Zero bytes mean the end.
     fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>>;
 
-    /// Writes from the front of `data`.
+    /// Writes from the front of `data`. It must not raise SIGPIPE, and `std`'s `write` does not.
     fn poll_write(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<io::Result<usize>>;
 
-    /// Writes from the front of several slices. TLS is faster where this is one system call.
-    fn poll_write_vectored(
-        &mut self,
-        cx: &mut Context<'_>,
-        data: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        let first = data.iter().find(|slice| !slice.is_empty());
-        self.poll_write(cx, first.map_or(&[], |slice| slice))
-    }
-
-    /// The system's socket, for setting options and for shutting it down.
+    /// The system's socket, for options, shutting down, and writes that must not wait for a poll.
     fn os_socket(&self) -> OsSocket<'_>;
 }
 

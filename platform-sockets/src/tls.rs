@@ -111,6 +111,14 @@ impl Tls {
             (None, Host::Ip(ip)) => (*ip).into(),
         };
         let connector = TlsConnector::from(self.config()?);
-        connector.connect(name, socket).await.map_err(failed)
+        connector.connect(name, socket).await.map_err(|error| {
+            // rustls has this only as an opaque error, and `openssl req -x509` causes it.
+            match error.to_string() {
+                cause if cause.contains("CaUsedAsEndEntity") => {
+                    failed("the server's certificate is an authority's: make it with CA:FALSE")
+                }
+                cause => failed(cause),
+            }
+        })
     }
 }

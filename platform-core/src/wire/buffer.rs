@@ -4,14 +4,28 @@ use alloc::vec::Vec;
 
 /// `storage[start..end]` is queued. All of `storage` is initialised, so that a socket can read
 /// into it without `unsafe`.
-#[derive(Default)]
 pub(super) struct Buffer {
     storage: Vec<u8>,
     start: usize,
     end: usize,
+    /// The most that its owner queues.
+    limit: usize,
 }
 
 impl Buffer {
+    pub(super) fn new(limit: usize) -> Self {
+        Self {
+            storage: Vec::new(),
+            start: 0,
+            end: 0,
+            limit,
+        }
+    }
+
+    pub(super) fn limit(&self) -> usize {
+        self.limit
+    }
+
     pub(super) fn bytes(&self) -> &[u8] {
         &self.storage[self.start..self.end]
     }
@@ -27,7 +41,7 @@ impl Buffer {
     /// Space for `length` more bytes, which [`commit`](Self::commit) adds to the queue.
     pub(super) fn spare(&mut self, length: usize) -> &mut [u8] {
         if self.storage.is_empty() {
-            self.storage = pool::take();
+            self.storage = pool::take(2 * self.limit);
         }
         // Moving only when that frees as much as it copies keeps the cost linear, and the storage
         // within twice the limit.
@@ -57,7 +71,7 @@ impl Buffer {
     pub(super) fn advance(&mut self, length: usize) {
         self.start += length;
         if self.is_empty() && !self.storage.is_empty() {
-            pool::give(core::mem::take(self).storage);
+            pool::give(core::mem::replace(self, Self::new(self.limit)).storage);
         }
     }
 
@@ -80,8 +94,12 @@ mod pool {
     }
 
     // `try_with`, because a stream may be dropped while its thread ends.
-    pub(super) fn take() -> Vec<u8> {
-        let spare = POOL.try_with(|pool| pool.borrow_mut().pop());
+    pub(super) fn take(largest: usize) -> Vec<u8> {
+        let spare = POOL.try_with(|pool| {
+            let mut pool = pool.borrow_mut();
+            let fitting = pool.iter().rposition(|spare| spare.len() <= largest)?;
+            Some(pool.swap_remove(fitting))
+        });
         spare.ok().flatten().unwrap_or_default()
     }
 
@@ -99,7 +117,7 @@ mod pool {
 mod pool {
     use alloc::vec::Vec;
 
-    pub(super) fn take() -> Vec<u8> {
+    pub(super) fn take(_: usize) -> Vec<u8> {
         Vec::new()
     }
 

@@ -26,13 +26,11 @@ pub struct Buffered<W: Wire> {
 
     input: Input,
     unread: ReadQueue,
-    read_capacity: usize,
 
     output: SendState,
     queued: Buffer,
     /// `queued`, plus what the wire holds. It stops falling when sending fails.
     unflushed: usize,
-    send_capacity: usize,
 
     /// The task that the last update left waiting.
     parked: Option<Waker>,
@@ -64,12 +62,10 @@ impl<W: Wire> Buffered<W> {
             wire: Some(wire),
             reset: None,
             input: Input::Open,
-            unread: ReadQueue::default(),
-            read_capacity: limits.read_buffer(),
+            unread: ReadQueue::new(limits.read_buffer()),
             output: SendState::Open,
-            queued: Buffer::default(),
+            queued: Buffer::new(limits.send_buffer()),
             unflushed: 0,
-            send_capacity: limits.send_buffer(),
             parked: None,
             ready_streak: 0,
             receive_is_due: false,
@@ -125,7 +121,7 @@ impl<W: Wire> Buffered<W> {
         if !self.receive_is_due {
             self.drive_receive(cx);
         }
-        self.unread.reveal(self.read_capacity);
+        self.unread.reveal();
         if let Err(failure) = self.drive_ending(cx) {
             self.fail_send(failure);
         }
@@ -169,11 +165,11 @@ impl<W: Wire> Buffered<W> {
     fn drive_receive(&mut self, cx: &mut Context<'_>) {
         for _ in 0..CALLS_PER_UPDATE {
             // What is already here but hidden is this update's news.
-            let wanted = self.unread.len() < self.read_capacity && !self.unread.has_hidden();
+            let wanted = self.unread.len() < self.unread.limit() && !self.unread.has_hidden();
             let (true, Some(wire)) = (wanted && self.is_receiving(), &mut self.wire) else {
                 return;
             };
-            let result = wire.poll_receive(cx, &mut self.unread.inbox(self.read_capacity));
+            let result = wire.poll_receive(cx, &mut self.unread.inbox());
             if self.input != Input::Open {
                 self.unread.clear();
             }
@@ -313,8 +309,8 @@ impl<W: Wire> Stream for Buffered<W> {
         Status {
             receive: self.receive_state(),
             send: self.output,
-            read_capacity: self.read_capacity,
-            send_capacity: self.send_capacity,
+            read_capacity: self.unread.limit(),
+            send_capacity: self.queued.limit(),
             unflushed: self.unflushed,
             reset: self.reset.as_ref(),
             finished: self.is_finished(),
@@ -341,7 +337,7 @@ impl<W: Wire> Stream for Buffered<W> {
         if wanted > 0 {
             self.unread.consume(wanted);
             // With room in the buffer, the last update had left its waker with the wire.
-            if available == self.read_capacity {
+            if available == self.unread.limit() {
                 self.wake();
             }
         }
@@ -350,7 +346,7 @@ impl<W: Wire> Stream for Buffered<W> {
 
     fn writable_bytes(&self) -> usize {
         match self.output {
-            SendState::Open => self.send_capacity - self.unflushed,
+            SendState::Open => self.queued.limit() - self.unflushed,
             _ => 0,
         }
     }

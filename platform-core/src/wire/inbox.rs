@@ -50,7 +50,6 @@ impl AsRef<[u8]> for Chunk {
 
 /// The unread bytes are `front` and then the rest of `chunk`. The caller sees the first `visible`
 /// of them, which lie wholly in `front` unless that is empty.
-#[derive(Default)]
 pub(super) struct ReadQueue {
     front: Buffer,
     chunk: Chunk,
@@ -59,6 +58,19 @@ pub(super) struct ReadQueue {
 }
 
 impl ReadQueue {
+    pub(super) fn new(limit: usize) -> Self {
+        Self {
+            front: Buffer::new(limit),
+            chunk: Chunk::default(),
+            chunk_start: 0,
+            visible: 0,
+        }
+    }
+
+    pub(super) fn limit(&self) -> usize {
+        self.front.limit()
+    }
+
     pub(super) fn visible(&self) -> &[u8] {
         if self.front.is_empty() {
             &self.chunk_rest()[..self.visible]
@@ -76,9 +88,9 @@ impl ReadQueue {
         self.len() > self.visible
     }
 
-    /// Shows as much as `limit` allows.
-    pub(super) fn reveal(&mut self, limit: usize) {
-        self.visible = self.len().min(limit);
+    /// Shows as much as the limit allows.
+    pub(super) fn reveal(&mut self) {
+        self.visible = self.len().min(self.limit());
         if !self.front.is_empty() {
             self.copy_from_chunk(self.visible.saturating_sub(self.front.len()));
         }
@@ -96,11 +108,11 @@ impl ReadQueue {
 
     pub(super) fn clear(&mut self) {
         self.front.clear();
-        *self = Self::default();
+        *self = Self::new(self.limit());
     }
 
-    pub(super) fn inbox(&mut self, limit: usize) -> Inbox<'_> {
-        Inbox { queue: self, limit }
+    pub(super) fn inbox(&mut self) -> Inbox<'_> {
+        Inbox { queue: self }
     }
 
     fn chunk_rest(&self) -> &[u8] {
@@ -131,13 +143,12 @@ impl ReadQueue {
 /// Where a wire puts the bytes that have arrived.
 pub struct Inbox<'a> {
     queue: &'a mut ReadQueue,
-    limit: usize,
 }
 
 impl Inbox<'_> {
     /// How many more bytes the read buffer holds.
     pub fn room(&self) -> usize {
-        self.limit.saturating_sub(self.queue.len())
+        self.queue.limit().saturating_sub(self.queue.len())
     }
 
     /// Copies as much of `bytes` as there is room for, and says how much that was.

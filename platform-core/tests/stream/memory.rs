@@ -68,3 +68,20 @@ fn idle_streams_hold_no_buffer() {
     // What is left is the thread's pool, which all its streams share.
     assert!(allocated.bytes_current < 4 * 65536, "{allocated:?}");
 }
+
+#[test]
+fn a_small_stream_does_not_inherit_a_busy_neighbours_buffer() {
+    let task = Task::default();
+    let (mut busy, its_peer) = pair(65536, 65536);
+    let mut small: Vec<_> = (0..100).map(|_| pair(1024, 1024)).collect();
+    let allocated = allocation_counter::measure(|| {
+        for (stream, peer) in &mut small {
+            its_peer.say(b"x");
+            task.settle(&mut busy);
+            busy.consume(1).unwrap();
+            peer.say(b"x");
+            task.settle(stream);
+        }
+    });
+    assert!(allocated.bytes_current < 400_000, "{allocated:?}");
+}

@@ -3,7 +3,7 @@
 use std::{
     io::{self, IoSlice},
     pin::Pin,
-    task::{Context, Poll},
+    task::{Context, Poll, ready},
 };
 
 use futures::{AsyncRead, AsyncWrite};
@@ -15,6 +15,13 @@ use crate::TcpSocket;
 
 /// Reads in a row before one yields.
 const READ_BUDGET: u8 = 32;
+
+/// Without this, a peer that hangs up kills a process that has not turned SIGPIPE off. On Apple's
+/// systems it is an option of the socket, which runtimes set.
+#[cfg(all(unix, not(target_vendor = "apple")))]
+const NO_SIGPIPE: i32 = libc::MSG_NOSIGNAL;
+#[cfg(not(all(unix, not(target_vendor = "apple"))))]
+const NO_SIGPIPE: i32 = 0;
 
 /// A socket that guards against two habits of the libraries above it.
 ///
@@ -34,20 +41,6 @@ impl<S: TcpSocket> Guarded<S> {
             write_failure: None,
             reads_left: READ_BUDGET,
         }
-    }
-
-    fn write(
-        &mut self,
-        length: usize,
-        write: impl FnOnce(&mut S) -> Poll<io::Result<usize>>,
-    ) -> Poll<io::Result<usize>> {
-        if self.write_failure.is_none() {
-            match write(&mut self.socket) {
-                Poll::Ready(Err(error)) => self.write_failure = Some(socket_failure(&error)),
-                other => return other,
-            }
-        }
-        Poll::Ready(Ok(length))
     }
 }
 
@@ -73,20 +66,34 @@ impl<S: TcpSocket> AsyncRead for Guarded<S> {
 
 impl<S: TcpSocket> AsyncWrite for Guarded<S> {
     fn poll_write(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         data: &[u8],
     ) -> Poll<io::Result<usize>> {
-        self.write(data.len(), |socket| socket.poll_write(cx, data))
+        self.poll_write_vectored(cx, &[IoSlice::new(data)])
     }
 
+    /// It tries the system first, because a runtime may put a write off for fairness, and the Close
+    /// of a dropped stream gets one try.
     fn poll_write_vectored(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         data: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let length = data.iter().map(|slice| slice.len()).sum();
-        self.write(length, |socket| socket.poll_write_vectored(cx, data))
+        if let (None, Some(first)) = (&self.write_failure, data.iter().find(|s| !s.is_empty())) {
+            let socket = self.socket.os_socket().0;
+            let written = match socket.send_vectored_with_flags(data, NO_SIGPIPE) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    ready!(self.socket.poll_write(cx, first))
+                }
+                written => written,
+            };
+            match written {
+                Ok(length) => return Poll::Ready(Ok(length)),
+                Err(error) => self.write_failure = Some(socket_failure(&error)),
+            }
+        }
+        Poll::Ready(Ok(data.iter().map(|slice| slice.len()).sum()))
     }
 
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -35,6 +35,9 @@ pub(crate) struct WebSocketWire<S> {
     /// The length of the one message that the libraries may hold.
     unflushed: usize,
     phase: Phase,
+    /// What was read ahead after a failed write, and how that input ended.
+    salvaged: Vec<u8>,
+    salvaged_end: Option<Result<(), Reset>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,6 +65,8 @@ impl<S: TcpSocket> WebSocketWire<S> {
             socket: upgraded.map_err(handshake_failure)?.0,
             unflushed: 0,
             phase: Phase::Open,
+            salvaged: Vec::new(),
+            salvaged_end: None,
         })
     }
 
@@ -89,14 +94,34 @@ impl<S: TcpSocket> WebSocketWire<S> {
         Pin::new(self.socket.get_mut()).poll_close(cx).map(drop)
     }
 
-    fn on_close(
-        &mut self,
-        cx: &mut Context<'_>,
-        frame: Option<CloseFrame>,
-    ) -> Result<Received, Reset> {
+    /// The next message's data, which a control frame has none of, or `None` at a clean end.
+    fn poll_message(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>, Reset>> {
+        let message = ready!(self.socket.poll_next_unpin(cx));
+        Poll::Ready(match message.unwrap_or(Err(Error::ConnectionClosed)) {
+            Ok(Message::Close(frame)) => self.on_close(cx, frame).map(|()| None),
+            Ok(data @ (Message::Binary(_) | Message::Text(_))) => Ok(Some(data.into_data())),
+            Ok(_) => Ok(Some(Bytes::new())),
+            // If a write took the system's one report, the read saw only an end of file.
+            Err(error) => Err(self.write_failure().cloned().unwrap_or(failure(error))),
+        })
+    }
+
+    /// Reads all that a dead socket still holds, which the system's buffer bounds. A server that
+    /// turns an upload away sends Close and hangs up, and its code says more than "broken pipe".
+    fn poll_salvage(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        while self.salvaged_end.is_none() && self.phase != Phase::CloseReceived {
+            match ready!(self.poll_message(cx)) {
+                Ok(Some(data)) => self.salvaged.extend_from_slice(&data),
+                end => self.salvaged_end = Some(end.map(drop)),
+            }
+        }
+        Poll::Ready(())
+    }
+
+    fn on_close(&mut self, cx: &mut Context<'_>, frame: Option<CloseFrame>) -> Result<(), Reset> {
         self.phase = Phase::CloseReceived;
         let Some(frame) = frame.filter(|frame| frame.code != CloseCode::Normal) else {
-            return Ok(Received::End);
+            return Ok(());
         };
         // A reset is not polled again, so the answer gets this one try.
         let _ = self.poll_answer_close(cx);
@@ -119,18 +144,20 @@ impl<S: TcpSocket> Wire for WebSocketWire<S> {
         cx: &mut Context<'_>,
         inbox: &mut Inbox<'_>,
     ) -> Poll<Result<Received, Reset>> {
-        let message = ready!(self.socket.poll_next_unpin(cx));
-        Poll::Ready(match message.unwrap_or(Err(Error::ConnectionClosed)) {
-            Ok(Message::Close(frame)) => self.on_close(cx, frame),
-            Ok(message) => {
-                if (message.is_binary() || message.is_text()) && !message.is_empty() {
-                    inbox.hand_over(message.into_data());
-                }
-                Ok(Received::Data)
-            }
-            // If a write took the system's one report, the read saw only an end of file.
-            Err(error) => Err(self.write_failure().cloned().unwrap_or(failure(error))),
-        })
+        if !self.salvaged.is_empty() {
+            inbox.hand_over(std::mem::take(&mut self.salvaged));
+            return Poll::Ready(Ok(Received::Data));
+        }
+        if let Some(end) = self.salvaged_end.clone() {
+            return Poll::Ready(end.map(|()| Received::End));
+        }
+        let Some(data) = ready!(self.poll_message(cx))? else {
+            return Poll::Ready(Ok(Received::End));
+        };
+        if !data.is_empty() {
+            inbox.hand_over(data);
+        }
+        Poll::Ready(Ok(Received::Data))
     }
 
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
@@ -151,9 +178,13 @@ impl<S: TcpSocket> Wire for WebSocketWire<S> {
 
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
         let drained = self.poll_drain(cx);
-        match self.phase {
-            Phase::CloseReceived => Poll::Ready(Err(SendFailure::Stopped)),
-            Phase::Open | Phase::CloseSent => drained.map_err(Into::into),
+        if matches!(&drained, Poll::Ready(Err(reset)) if reset.kind() == ResetKind::Peer) {
+            ready!(self.poll_salvage(cx));
+        }
+        match (&self.salvaged_end, self.phase) {
+            (Some(Err(reset)), _) => Poll::Ready(Err(reset.clone().into())),
+            (_, Phase::CloseReceived) => Poll::Ready(Err(SendFailure::Stopped)),
+            (_, Phase::Open | Phase::CloseSent) => drained.map_err(Into::into),
         }
     }
 

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use platform_core::{ConnectErrorKind, Limits, ReadError, Reset, ResetKind, prelude::*};
+use platform_core::{ConnectErrorKind, Limits, ReadError, Reset, ResetKind, SendError, prelude::*};
 use platform_sockets::SocketStream;
 
 use crate::rig::{dial, read_upgrade, rig, run, serve, websocket};
@@ -201,4 +201,23 @@ fn a_close_reason_stays_one_line_of_text() {
     let reset = drain(&mut stream).1.unwrap();
     assert_eq!(reset.close_code(), Some(4000));
     assert!(reset.message().ends_with(r#""a\n\u{1b}b""#), "{reset}");
+}
+
+#[test]
+fn a_close_that_turns_an_upload_away_is_not_hidden_by_the_failed_write() {
+    for (close, code) in [(&b"\x88\x02\x03\xf1"[..], Some(1009)), (CLOSE, None)] {
+        // The full read buffer keeps the Close unread until a write has failed.
+        let limits = Limits::default().with_read_buffer(2).unwrap();
+        let (mut stream, mut server) = websocket(rig(&[]).limits(limits));
+        server.write_all(&[HELLO, HELLO, close].concat()).unwrap();
+        abort(server);
+        let upload = vec![0; 16 << 20];
+        match run(stream.send_from(&mut &upload[..])).unwrap_err() {
+            SendError::Reset(reset) => assert_eq!((reset.close_code(), code), (code, Some(1009))),
+            other => assert_eq!((other, code), (SendError::Stopped, None)),
+        }
+        let (bytes, reset) = drain(&mut stream);
+        assert_eq!(bytes, b"hellohello");
+        assert_eq!(reset.map(|reset| reset.close_code()), code.map(Some));
+    }
 }

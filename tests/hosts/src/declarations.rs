@@ -1,34 +1,56 @@
 //! What each host has, lacks, and is known to get wrong. docs/hosts.md says the same to users.
 
+use std::time::Duration;
+
 use backend_wasm::WasmPlatform;
 use platform_conformance::{
     Backend, Capability, Deviation,
     Transport::{self, Tcp, WebRtc, Ws, Wss},
+    Trial,
 };
 
 const WEBSOCKETS: &[Transport] = &[Ws, Wss];
 
-pub(crate) fn backend(host: &str) -> Option<Backend> {
+/// The backend that `trial` is to judge on `host`, if there is such a host.
+pub(crate) fn backend(host: &str, trial: Trial) -> Option<Backend> {
     let backend = Backend::new(WasmPlatform::new());
     Some(match host {
-        "node" | "bun" => backend.transports(&[Tcp, Ws, Wss]),
-        "deno" => backend.transports(&[Tcp, Ws, Wss]).deviates(
-            Deviation::new(
-                "drop_when_finished_loses_nothing",
-                "after the peer's FIN, Deno fails a write that has to wait",
-            )
-            .on(&[Tcp]),
-        ),
-        "chromium" | "chromium-no-v1" | "firefox" => {
-            browser(backend).transports(&[Ws, Wss, WebRtc])
-        }
-        "chromium-worker" => browser(backend).transports(WEBSOCKETS),
+        "node" | "bun" => runtime(backend),
+        "deno" => deno(runtime(backend)),
+        "chromium" | "chromium-no-v1" => page(backend),
+        "chromium-worker" => worker(backend),
+        "firefox" => firefox(page(backend), trial),
         _ => return None,
     })
 }
 
-fn browser(backend: Backend) -> Backend {
+fn runtime(backend: Backend) -> Backend {
+    backend.transports(&[Tcp, Ws, Wss])
+}
+
+fn worker(backend: Backend) -> Backend {
     backend
+        .transports(WEBSOCKETS)
         .lacks(Capability::SlowsPeer, WEBSOCKETS)
         .lacks(Capability::TellsCauses, WEBSOCKETS)
+}
+
+fn page(backend: Backend) -> Backend {
+    worker(backend).transports(&[Ws, Wss, WebRtc])
+}
+
+fn deno(backend: Backend) -> Backend {
+    let reason = "after the peer's FIN, Deno fails a write that has to wait";
+    backend.deviates(Deviation::new("drop_when_finished_loses_nothing", reason).on(&[Tcp]))
+}
+
+fn firefox(backend: Backend, trial: Trial) -> Backend {
+    const CASE: &str = "a_dropped_dial_frees_its_socket";
+    let reason = "Firefox keeps the socket of an upgrade request that has no answer";
+    let backend = backend.deviates(Deviation::new(CASE, reason).on(&[Ws]));
+    // Only the watchdog ends this trial.
+    match (trial.case(), trial.transport()) {
+        (CASE, Some(Ws)) => backend.patience(Duration::from_secs(5)),
+        _ => backend,
+    }
 }

@@ -7,7 +7,6 @@ use std::sync::OnceLock;
 
 use futures::{StreamExt, stream};
 use platform_conformance::{
-    Trial,
     peer::{Control, Inbox},
     trials,
 };
@@ -27,17 +26,21 @@ backend_wasm::import! {
 
 backend_wasm::export! {
     fn run(host: String, filter: String) -> Result<(), String> {
-        let backend = declarations::backend(&host).ok_or(format!("unknown host {host}"))?;
+        let chosen: Option<Vec<_>> = trials()
+            .filter(|trial| trial.to_string().contains(&filter))
+            .map(|trial| Some((trial, declarations::backend(&host, trial)?)))
+            .collect();
+        let chosen = chosen.ok_or(format!("unknown host {host}"))?;
         let (control, inbox) = Control::over_messages(order);
         INBOX.set(inbox).map_err(|_| "the suite has already run")?;
         backend_wasm::spawn_local(async move {
-            let run = async |trial: Trial| {
-                let name = trial.to_string();
-                started(&name);
-                finished(&name, &trial.run(&backend, &control).await.line());
-            };
-            stream::iter(trials().filter(|trial| trial.to_string().contains(&filter)))
-                .for_each_concurrent(AT_ONCE, |trial| run(trial))
+            let control = &control;
+            stream::iter(chosen)
+                .for_each_concurrent(AT_ONCE, |(trial, backend)| async move {
+                    let name = trial.to_string();
+                    started(&name);
+                    finished(&name, &trial.run(&backend, control).await.line());
+                })
                 .await;
             done();
         });

@@ -29,9 +29,13 @@ export function connectWebRtc(
     }
   };
 
+  // Chromium announces the peer's channel before its network thread reports on it, and what leaves
+  // in between stays in `bufferedAmount` for good. Asking for statistics waits for those threads.
+  const settle = (): Promise<unknown> => peer.getStats().then(() => peer.getStats());
+
   peer.onconnectionstatechange = checkAlive;
   peer.ondatachannel = ({ channel }) =>
-    events.channel((channelEvents) => attachChannel(channel, channelEvents, checkAlive));
+    events.channel((channelEvents) => attachChannel(channel, channelEvents, checkAlive, settle));
 
   offer(peer, version)
     .then(([sdp, credential]) => {

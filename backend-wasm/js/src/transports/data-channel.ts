@@ -4,20 +4,43 @@ import type { Socket, SocketEvents } from '../transport.js';
 import { bytesOf } from './message.js';
 import { sendQueue } from './send-queue.js';
 
-/** `checkConnection` reports the connection's failure, if that is why the channel closes. */
+/**
+ * `checkConnection` reports the connection's failure, if that is why the channel closes. With
+ * `settle`, the first sends are held until its promise has settled.
+ */
 export function attachChannel(
   channel: RTCDataChannel,
   events: SocketEvents,
   checkConnection: () => void,
+  settle?: () => Promise<unknown>,
 ): Socket {
   const queue = sendQueue(channel, events);
+  let held: Uint8Array<ArrayBuffer>[] | undefined = settle && [];
 
   // The event comes only as the threshold is crossed, so it follows the queue down to nothing.
   const follow = (): void => {
     channel.bufferedAmountLowThreshold = queue.check() >> 1;
   };
 
+  const send = (bytes: Uint8Array<ArrayBuffer>): void => {
+    // A channel that is closing would throw, and its `close` event is on the way.
+    if (channel.readyState !== 'open') return;
+    queue.send(bytes);
+    follow();
+  };
+
+  const sendHeld = (): void => {
+    const messages = held;
+    held = undefined;
+    try {
+      messages?.forEach(send);
+    } catch (error) {
+      events.fail('io', String(error));
+    }
+  };
+
   const free = (): void => {
+    sendHeld();
     channel.onopen = channel.onmessage = channel.onbufferedamountlow = channel.onclose = null;
     channel.close();
   };
@@ -36,10 +59,8 @@ export function attachChannel(
 
   return {
     send(bytes) {
-      // A channel that is closing would throw, and its `close` event is on the way.
-      if (channel.readyState !== 'open') return;
-      queue.send(bytes);
-      follow();
+      if (!held) send(bytes);
+      else if (held.push(bytes) === 1) settle?.().then(sendHeld, sendHeld);
     },
     abort: free,
     release: free,

@@ -35,6 +35,7 @@ class FakePeerConnection extends FakeSocket {
   static forbidsEdits;
 
   createDataChannel = () => new FakeSocket();
+  getStats = async () => new Map();
   createOffer = async () => ({ sdp: OFFER });
 
   async setLocalDescription({ sdp }) {
@@ -195,3 +196,19 @@ test('the threshold follows a channel down to its last byte', async () => {
     assert.equal(seen.drained(), 1000 - fake.bufferedAmount);
   }
 });
+
+for (const ending of ['waits', 'is released']) {
+  test(`the first sends on the peer's channel are held, and leave when it ${ending}`, async () => {
+    const { link, peer } = await webRtc();
+    const channel = Object.assign(new FakeSocket(), { readyState: 'open' });
+    peer.ondatachannel({ channel });
+    const [[attach]] = link.all('channel');
+    const socket = attach(recorder().events);
+    socket.send(new Uint8Array(3));
+    socket.send(new Uint8Array(4));
+    assert.equal(channel.bufferedAmount, 0);
+    if (ending === 'waits') await turn();
+    else socket.release();
+    assert.equal(channel.bufferedAmount, 7);
+  });
+}

@@ -1,0 +1,60 @@
+//! A wasm-bindgen application that dials through `backend-wasm`.
+//!
+//! JavaScript enters it through wasm-bindgen's glue, and wasm-bindgen's executor polls its streams.
+
+use std::time::Duration;
+
+use backend_wasm::WasmPlatform;
+use platform_core::{DialOptions, prelude::*};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::{JsFuture, js_sys::Promise};
+
+/// Sends `request`, and resolves with as many bytes of the reply, which must fit the read buffer.
+#[wasm_bindgen]
+pub async fn ask(address: String, request: Vec<u8>) -> Result<Vec<u8>, JsError> {
+    let platform = WasmPlatform::new();
+    let connect = platform.connect_stream(&address.parse()?, DialOptions::default());
+    let mut stream = connect.await?;
+    stream.send_from(&mut &request[..]).await?;
+    let reply = stream.fill(request.len()).await?.unwrap_or(&[]).to_vec();
+    stream.close().await?;
+    Ok(reply)
+}
+
+/// Passes on a promise's outcome through a task of the platform's own executor.
+#[wasm_bindgen]
+pub fn relay(promise: Promise) -> Promise {
+    Promise::new(&mut |resolve, reject| {
+        let outcome = JsFuture::from(promise.clone());
+        backend_wasm::spawn_local(async move {
+            let platform = WasmPlatform::new();
+            platform.sleep(Duration::from_millis(1)).await;
+            let settled = match outcome.await {
+                Ok(value) => resolve.call1(&JsValue::NULL, &value),
+                Err(error) => reject.call1(&JsValue::NULL, &error),
+            };
+            settled.expect("settling a promise does not throw");
+        });
+    })
+}
+
+/// Resolves after that many milliseconds, on the platform's clock.
+#[wasm_bindgen]
+pub async fn sleep(milliseconds: u32) {
+    let delay = Duration::from_millis(milliseconds.into());
+    WasmPlatform::new().sleep(delay).await;
+}
+
+/// Draws on the host from a plain call, with no executor between.
+#[wasm_bindgen]
+pub fn random(length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    WasmPlatform::new().fill_random(&mut bytes);
+    bytes
+}
+
+/// Panics with `message`.
+#[wasm_bindgen]
+pub fn crash(message: &str) {
+    panic!("{message}");
+}

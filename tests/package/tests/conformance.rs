@@ -1,0 +1,16 @@
+//! The conformance macro, as another project calls it.
+
+use backend_tokio::{Builder, Tokio};
+use platform_conformance::Backend;
+
+platform_conformance::suite! {
+    transports: [tcp, ws, wss],
+    block_on: |case| {
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        runtime.enable_all().build().unwrap().block_on(case)
+    },
+    backend: |authority| {
+        let builder = Builder::new(Tokio::current().unwrap()).without_system_roots();
+        Backend::new(builder.add_roots_pem(authority).unwrap().build())
+    },
+}

@@ -1,0 +1,105 @@
+//! `cargo xtask package`: builds the packages, and uses them from outside the checkout.
+
+mod app;
+mod artifacts;
+mod consumer;
+mod features;
+mod guide;
+mod scratch;
+
+use std::process::{Command, ExitCode, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use self::{app::App, consumer::Consumer, scratch::Scratch};
+use crate::{
+    shell,
+    tools::{Loopback, Peer},
+};
+
+/// The crates that users depend on.
+const LIBRARIES: [&str; 8] = [
+    "platform-core",
+    "platform-sockets",
+    "backend-async-std",
+    "backend-tokio",
+    "backend-wasm",
+    "adapter-smoldot",
+    "platform-conformance",
+    "platform-peer",
+];
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// What the client sends, and the peer sends back.
+const GREETING: &str = "hello from outside";
+
+#[derive(clap::Args, Default)]
+pub(crate) struct Args {
+    /// Only build the packages
+    #[arg(long)]
+    no_verify: bool,
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let scratch = Scratch::new()?;
+    let repository = artifacts::snapshot(&scratch)?;
+    let crates = artifacts::crates()?;
+    let tarball = artifacts::tarball(&scratch, &repository)?;
+
+    if !args.no_verify {
+        let unpacked = artifacts::unpack(&scratch, &crates)?;
+        for library in &unpacked {
+            artifacts::check_licences(&library.folder)?;
+        }
+        let app = App::install(&scratch, &tarball)?;
+        let network = Loopback::new();
+        let peer = Peer::start(&network)?;
+
+        let packaged = Consumer::of_crates(&scratch, &unpacked)?;
+        for consumer in [&packaged, &Consumer::of_git(&scratch, &repository)?] {
+            consumer.run_natively(&network, &peer)?;
+            app.run_in_node(&consumer.build_wasm()?, &network, &peer)?;
+        }
+        packaged.check_without_std()?;
+        packaged.check_smoldot_adapter()?;
+        app.run_with_bindgen(&network, &peer)?;
+        app.check_types()?;
+        app.run_in_chromium(&network, &peer)?;
+        features::check(&unpacked)?;
+        guide::check_quotations()?;
+    }
+    for file in crates.iter().chain([&tarball]) {
+        println!("{}", file.display());
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(crate) fn test() -> Result<()> {
+    run(Args::default()).map(drop)
+}
+
+/// What a command prints, which must succeed.
+fn output(command: &mut Command) -> Result<String> {
+    let line = shell::describe(command);
+    eprintln!("$ {line}");
+    let output = command.stderr(Stdio::inherit()).output();
+    let output = output.with_context(|| format!("cannot start `{line}`"))?;
+    let printed = String::from_utf8(output.stdout)?;
+    ensure!(output.status.success(), "`{line}` failed:\n{printed}");
+    Ok(printed)
+}
+
+/// Runs a client, which must print the echo of the greeting `times` times.
+fn expect_echo(client: &mut Command, address: &str, times: usize) -> Result<()> {
+    let printed = output(client.args([address, GREETING]))?;
+    ensure!(
+        printed == format!("{GREETING}\n").repeat(times),
+        "the client printed {printed:?}"
+    );
+    Ok(())
+}
+
+fn read(path: &str) -> Result<String> {
+    std::fs::read_to_string(shell::root().join(path)).with_context(|| format!("cannot read {path}"))
+}

@@ -1,0 +1,108 @@
+//! A JavaScript project outside the checkout, which installs the host's tarball.
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::Result;
+
+use super::{
+    artifacts::check_licences,
+    expect_echo,
+    scratch::{Scratch, copy},
+};
+use crate::{
+    shell,
+    tools::{self, Host, Loopback, Peer},
+};
+
+/// Vite, publint and TypeScript are installed here, and not in the app, to keep them between runs.
+const TOOLS: &str = "tests/package/tools";
+
+pub(super) struct App {
+    folder: PathBuf,
+}
+
+impl App {
+    /// Copies tests/package/app, installs the tarball in it, and lints the package.
+    pub(super) fn install(scratch: &Scratch, tarball: &Path) -> Result<Self> {
+        tools::npm_install(TOOLS)?;
+        let app = Self {
+            folder: scratch.join("app"),
+        };
+        copy("tests/package/app", &app.folder)?;
+        shell::run(tools::npm(&app.folder, "install --silent --prefer-offline")?.arg(tarball))?;
+        check_licences(&app.folder.join("node_modules/backend-wasm-host"))?;
+        shell::run(app.tool("publint run --strict")?.arg(tarball))?;
+        Ok(app)
+    }
+
+    fn tool(&self, line: &str) -> Result<Command> {
+        let mut words = line.split(' ');
+        let programs = shell::root().join(TOOLS).join("node_modules/.bin");
+        let mut node = tools::node()?;
+        node.current_dir(&self.folder)
+            .args(words.next().map(|name| programs.join(name)))
+            .args(words);
+        Ok(node)
+    }
+
+    fn node(&self, network: &Loopback, script: &str) -> Result<Command> {
+        let mut node = network.command(tools::node_path()?);
+        node.current_dir(&self.folder).arg(script);
+        Ok(node)
+    }
+
+    /// Takes the client's module in, and runs it.
+    pub(super) fn run_in_node(&self, module: &Path, network: &Loopback, peer: &Peer) -> Result<()> {
+        copy(module, &self.folder.join("client.wasm"))?;
+        for transport in ["tcp", "ws"] {
+            expect_echo(
+                &mut self.node(network, "node.ts")?,
+                peer.address(transport)?,
+                1,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Takes the module of tests/package-bindgen in, with its glue, and runs it.
+    pub(super) fn run_with_bindgen(&self, network: &Loopback, peer: &Peer) -> Result<()> {
+        let module = tools::build_wasm("package-bindgen", "dev")?;
+        shell::run(
+            shell::cargo("run --quiet -p package-bindgen --example glue")
+                .args([module, self.folder.join("bindgen/pkg")]),
+        )?;
+        for case in ["shutdown", "panic", "instant-transport"] {
+            shell::run(
+                self.node(network, "bindgen/app.test.js")?
+                    .args([peer.address("tcp")?, case]),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Checks the app and the package's declarations, with Node's types alone and the DOM's alone.
+    pub(super) fn check_types(&self) -> Result<()> {
+        let types = shell::root().join(TOOLS).join("node_modules/@types");
+        shell::run(
+            self.tool("tsc -p tsconfig.node.json --typeRoots")?
+                .arg(types),
+        )?;
+        shell::run(&mut self.tool("tsc -p tsconfig.browser.json")?)
+    }
+
+    /// Runs a production build of the page, which needs both modules.
+    pub(super) fn run_in_chromium(&self, network: &Loopback, peer: &Peer) -> Result<()> {
+        // The browser is served from the checkout.
+        let mut vite = self.tool("vite build --logLevel warn --base ./ --emptyOutDir --outDir")?;
+        shell::run(vite.arg(shell::root().join("tests/package/dist")))?;
+        shell::run(
+            Host::Chromium
+                .runner(network)?
+                .args(["--timeout", "300", "tests/package/page.test.js"])
+                .arg(peer.address("ws")?),
+        )
+    }
+}

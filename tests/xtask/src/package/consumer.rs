@@ -1,0 +1,130 @@
+//! A Rust project outside the checkout, which holds the client in tests/package.
+
+use std::{path::PathBuf, process::Command};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{
+    LIBRARIES, VERSION,
+    artifacts::Unpacked,
+    expect_echo, output, read,
+    scratch::{Scratch, copy, write},
+};
+use crate::{
+    shell,
+    tools::{self, Loopback, Peer},
+};
+
+/// The client inherits these. With this profile and the checkout's lock file, the crates of other
+/// projects that are already built serve here too.
+const WORKSPACE: &str = r#"
+[workspace]
+resolver = "3"
+members = ["client", "bare", "light"]
+package = { version = "0.0.0", edition = "2024", rust-version = "1.95", license = "MIT" }
+lints = {}
+
+[profile.dev]
+debug = false
+package.crc32fast.opt-level = 3
+
+[workspace.dependencies]
+tokio = "1"
+"#;
+
+pub(super) struct Consumer {
+    folder: PathBuf,
+}
+
+impl Consumer {
+    /// A project that has the contents of the .crate files, and nothing else of ours.
+    pub(super) fn of_crates(scratch: &Scratch, crates: &[Unpacked]) -> Result<Self> {
+        let mut patches = String::from("\n[patch.crates-io]\n");
+        for Unpacked { name, folder } in crates {
+            patches += &format!("{name} = {{ path = {folder:?} }}\n");
+        }
+        let source = format!("version = \"={VERSION}\"");
+        Self::create(scratch.join("from-crates"), &source, &patches)
+    }
+
+    /// A project that depends on a git URL.
+    pub(super) fn of_git(scratch: &Scratch, url: &str) -> Result<Self> {
+        Self::create(scratch.join("from-git"), &format!("git = {url:?}"), "")
+    }
+
+    fn create(folder: PathBuf, source: &str, patches: &str) -> Result<Self> {
+        let dependencies = LIBRARIES.map(|name| format!("{name} = {{ {source} }}\n"));
+        let manifest = format!("{WORKSPACE}{}{patches}", dependencies.concat());
+        write(&folder.join("Cargo.toml"), manifest)?;
+        copy("Cargo.lock", &folder.join("Cargo.lock"))?;
+        for part in ["Cargo.toml", "src", "tests"] {
+            copy(
+                format!("tests/package/{part}"),
+                &folder.join("client").join(part),
+            )?;
+        }
+        let bare = format!("platform-core = {{ {source}, default-features = false }}");
+        for (name, dependency, code) in [
+            ("bare", &*bare, &*read("tests/package/bare.rs")?),
+            (
+                "light",
+                "adapter-smoldot.workspace = true",
+                "pub use adapter_smoldot::*;",
+            ),
+        ] {
+            let package = format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n");
+            let manifest = format!("{package}[dependencies]\n{dependency}\n");
+            write(&folder.join(name).join("Cargo.toml"), manifest)?;
+            write(&folder.join(name).join("src/lib.rs"), code)?;
+        }
+        Ok(Self { folder })
+    }
+
+    fn cargo(&self, arguments: &str) -> Command {
+        let mut cargo = shell::cargo(arguments);
+        cargo
+            .current_dir(&self.folder)
+            .env("CARGO_TARGET_DIR", shell::target_dir());
+        cargo
+    }
+
+    /// Runs the conformance macro's tests, and then the client on both backends.
+    pub(super) fn run_natively(&self, network: &Loopback, peer: &Peer) -> Result<()> {
+        eprintln!("building in {}", self.folder.display());
+        // This builds the client's program too. The conformance stage runs the other transports.
+        let mut test = self.cargo("test --quiet -p package-client --test conformance");
+        let report = output(test.args(["--", "platform::", "wss::"]))?;
+        eprintln!("{}", report.trim());
+        ensure!(
+            !report.contains("ok. 0 passed"),
+            "the macro defined no test"
+        );
+        for transport in ["tcp", "ws"] {
+            let mut client = network.command(shell::target_dir().join("debug/ask"));
+            expect_echo(&mut client, peer.address(transport)?, 2)?;
+        }
+        Ok(())
+    }
+
+    /// Builds the client as a module, and returns its path.
+    pub(super) fn build_wasm(&self) -> Result<PathBuf> {
+        let mut cargo = tools::wasm_cargo(
+            "rustc --quiet -p package-client --lib --crate-type cdylib \
+             --message-format json-render-diagnostics",
+        )?;
+        let messages = output(cargo.current_dir(&self.folder))?;
+        let module = messages.split('"').rfind(|text| text.ends_with(".wasm"));
+        Ok(module.context("cargo reported no module")?.into())
+    }
+
+    /// Shows that `platform-core` and all below it can do without std.
+    pub(super) fn check_without_std(&self) -> Result<()> {
+        shell::run(&mut self.cargo("check --quiet -p bare"))?;
+        shell::run(&mut self.cargo("check --quiet -p bare --features platform-core/bytes"))
+    }
+
+    /// The one library that the client does not use. It is only checked: smoldot is slow to build.
+    pub(super) fn check_smoldot_adapter(&self) -> Result<()> {
+        shell::run(&mut self.cargo("check --quiet -p light"))
+    }
+}

@@ -55,7 +55,8 @@ pub(crate) fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-fn describe(command: &Command) -> String {
+/// The program's name and its arguments, for messages.
+pub(crate) fn describe(command: &Command) -> String {
     let program = Path::new(command.get_program()).file_name();
     let words: Vec<_> = program
         .into_iter()

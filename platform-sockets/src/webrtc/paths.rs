@@ -14,8 +14,6 @@ const SYSTEM_BUFFER: usize = 1024 * 1024;
 
 struct Path {
     socket: Box<dyn UdpSocket>,
-    /// The same socket, for sending at once whatever the runtime believes of its readiness.
-    sender: std::net::UdpSocket,
     local: SocketAddr,
     remote: SocketAddr,
     /// The last error that the system reported, unless the path has worked since.
@@ -39,7 +37,6 @@ impl Path {
         Ok(Self {
             local: socket.local_addr()?,
             remote,
-            sender: socket.try_clone()?,
             socket: Box::new(runtime.adopt_udp(socket)?),
             error: None,
         })
@@ -93,7 +90,7 @@ impl Paths {
     /// Sends at once. A datagram that finds no room is lost, as it could be anywhere on its way.
     pub(super) fn send(&mut self, remote: SocketAddr, datagram: &[u8]) {
         if let Some(path) = self.0.iter_mut().find(|path| path.remote == remote)
-            && let Err(error) = path.sender.send(datagram)
+            && let Err(error) = path.socket.os_socket().0.send(datagram)
             && error.kind() != io::ErrorKind::WouldBlock
         {
             path.error = Some(error);

@@ -146,7 +146,7 @@ pub(crate) async fn a_peer_that_vanishes_resets_the_connection(lab: &Lab<'_>) ->
     handshake.round_trip().await?;
     session.tell(Order::Vanish).await?;
     session.ask_for(1)?;
-    // A browser calls a channel open before the peer has answered. Then its checks must fail.
+    // A browser may call a channel open before the peer has answered. Then its checks must fail.
     let reset = match session.next().await {
         Ok((_unanswered, _)) => session.fails().await?,
         Err(reset) => reset,

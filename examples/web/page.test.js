@@ -9,12 +9,15 @@ export default async function main({ args: [address], print }) {
   async function until(what, holds) {
     const deadline = performance.now() + 60_000;
     while (!holds()) {
-      if (performance.now() > deadline) throw new Error(`never ${what}:\n${frame.contentDocument.body.innerText}`);
+      if (performance.now() > deadline)
+        throw new Error(`never ${what}:\n${frame.contentDocument.body.innerText}`);
       await new Promise((resolve) => setTimeout(resolve, 5));
     }
   }
   const see = (texts) =>
-    until(JSON.stringify(texts), () => Object.entries(texts).every(([id, text]) => element(id).textContent.startsWith(text)));
+    until(JSON.stringify(texts), () =>
+      Object.entries(texts).every(([id, text]) => element(id).textContent.startsWith(text)),
+    );
   async function click(id) {
     await until(`${id} enabled`, () => element(id)?.disabled === false);
     element(id).click();
@@ -29,10 +32,9 @@ export default async function main({ args: [address], print }) {
   await see({ tail: '<b>text</b>', received: '12 bytes' });
 
   const credits = new Set();
-  new MutationObserver((changes) => changes.forEach((change) => credits.add(change.addedNodes[0].data))).observe(
-    element('credit'),
-    { childList: true },
-  );
+  new MutationObserver((changes) =>
+    changes.forEach((change) => credits.add(change.addedNodes[0].data)),
+  ).observe(element('credit'), { childList: true });
   await click('flood');
   await see({ received: '16,777,228 bytes', waiting: '0 bytes', credit: FULL });
   if (!credits.has('0 of 131,072 bytes')) throw new Error('the credit never ran out');
@@ -48,7 +50,10 @@ export default async function main({ args: [address], print }) {
   await click('reset');
   await see({ sending: 'Reset', receiving: 'Reset', reason: 'reset locally' });
 
-  for (const [text, failure] of [['nonsense', 'malformed address'], ['/ip4/127.0.0.1/tcp/1', 'unsupported address']]) {
+  for (const [text, failure] of [
+    ['nonsense', 'malformed address'],
+    ['/ip4/127.0.0.1/tcp/1', 'unsupported address'],
+  ]) {
     element('address').value = text;
     await click('connect');
     await see({ failure });

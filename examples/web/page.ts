@@ -91,5 +91,6 @@ on('compose', 'submit', () => call('send', `${element<HTMLInputElement>('message
 on('flood', 'click', () => call('send', '.'.repeat(FLOOD)));
 for (const order of ['half_close', 'close', 'reset']) on(order, 'click', () => call(order));
 
-element<HTMLInputElement>('address').value = new URLSearchParams(location.search).get('address') ?? '';
+element<HTMLInputElement>('address').value =
+  new URLSearchParams(location.search).get('address') ?? '';
 enable(['connect'], true);

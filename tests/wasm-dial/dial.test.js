@@ -14,12 +14,18 @@ const { XTASK, PEER_CA, PEER_TCP, PEER_WSS } = process.env;
 async function dial(args, input) {
   const child = spawn(XTASK, ['dial-wasm', ...args]);
   if (input !== undefined) child.stdin.end(input);
-  const [output, errors, [code]] = await Promise.all([buffer(child.stdout), text(child.stderr), once(child, 'exit')]);
+  const [output, errors, [code]] = await Promise.all([
+    buffer(child.stdout),
+    text(child.stderr),
+    once(child, 'exit'),
+  ]);
   return { code, output, errors };
 }
 
 async function listen(t, onSocket) {
-  const server = createServer({ allowHalfOpen: true }, (socket) => onSocket(socket.on('error', () => {})));
+  const server = createServer({ allowHalfOpen: true }, (socket) =>
+    onSocket(socket.on('error', () => {})),
+  );
   await once(server.listen(0, '127.0.0.1'), 'listening');
   t.after(() => server.close());
   return `/ip4/127.0.0.1/tcp/${server.address().port}`;
@@ -34,13 +40,18 @@ for (const host of ['node', 'deno', 'bun']) {
   });
 
   test(`${host}: wss trusts --ca, and --linger ends it`, async () => {
-    const { code, output, errors } = await dial(['--host', host, '--ca', PEER_CA, '--linger', '0.1', PEER_WSS], '');
+    const { code, output, errors } = await dial(
+      ['--host', host, '--ca', PEER_CA, '--linger', '0.1', PEER_WSS],
+      '',
+    );
     assert.deepEqual([code, output.length], [0, 0], errors);
   });
 }
 
 test('a reply to the half-close is printed', async (t) => {
-  const address = await listen(t, (socket) => socket.resume().on('end', () => socket.end('goodbye')));
+  const address = await listen(t, (socket) =>
+    socket.resume().on('end', () => socket.end('goodbye')),
+  );
   const { code, output } = await dial([address], 'hello');
   assert.deepEqual([code, String(output)], [0, 'goodbye']);
 });

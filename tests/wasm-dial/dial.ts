@@ -62,7 +62,9 @@ for (const file of caFiles) roots.push(await readRoots(file));
 const client: Client = await start(await readFile(modulePath), {
   transports: nodeTransports(roots.length > 0 ? { ca: [...rootCertificates, ...roots] } : {}),
   logLevel: 'off',
-  imports: { dial: { read, write, finish: (code: number, message: string) => void finish(code, message) } },
+  imports: {
+    dial: { read, write, finish: (code: number, message: string) => void finish(code, message) },
+  },
   onCrash: (error) => void finish(1, error.message),
 });
 client.call('run', address, Number(timeout), Number(linger));

@@ -60,5 +60,11 @@ export interface Exports {
   platform_version(): number;
   platform_start(): void;
   platform_run(budget: number): number;
-  platform_event(handle: number, event: number, value: number, code: number, buffer: number): number;
+  platform_event(
+    handle: number,
+    event: number,
+    value: number,
+    code: number,
+    buffer: number,
+  ): number;
 }

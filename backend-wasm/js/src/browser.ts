@@ -18,6 +18,9 @@ function yieldTurn(resume: () => void): void {
 }
 
 /** Loads a module that was built on `backend-wasm`, and starts it. */
-export async function start(source: Source | PromiseLike<Source>, options: Options = {}): Promise<Client> {
+export async function start(
+  source: Source | PromiseLike<Source>,
+  options: Options = {},
+): Promise<Client> {
   return startOn(yieldTurn, options.transports ?? browserTransports(), source, options);
 }

@@ -78,7 +78,9 @@ export class Guest {
   /** Delivers an event. The module must not be busy. */
   event(handle: number, name: EventName, value = 0, payload?: Uint8Array | string, code = 0): void {
     const event = EVENTS.indexOf(name);
-    this.#enter(() => this.exports.platform_event(handle, event, value, code, payload ? this.#lend(payload) : 0));
+    this.#enter(() =>
+      this.exports.platform_event(handle, event, value, code, payload ? this.#lend(payload) : 0),
+    );
   }
 
   /** Calls an export by name, and throws what it reports or what killed the instance. */

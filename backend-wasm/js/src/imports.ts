@@ -19,12 +19,19 @@ function logToConsole(level: LogLevel, target: string, message: string): void {
   console[level === 'trace' ? 'debug' : level](`[${target}] ${message}`);
 }
 
-function mapValues<A, B>(from: Readonly<Record<string, A>>, map: (value: A) => B): Record<string, B> {
+function mapValues<A, B>(
+  from: Readonly<Record<string, A>>,
+  map: (value: A) => B,
+): Record<string, B> {
   return Object.fromEntries(Object.entries(from).map(([name, value]) => [name, map(value)]));
 }
 
 /** The functions of the `platform` module. */
-export function platformImports(guest: Guest, transports: Transports, options: Options): Record<string, Import> {
+export function platformImports(
+  guest: Guest,
+  transports: Transports,
+  options: Options,
+): Record<string, Import> {
   const settings = settingsOf(options);
   const log = options.log ?? logToConsole;
   const origin = performance.now();
@@ -45,13 +52,18 @@ export function platformImports(guest: Guest, transports: Transports, options: O
     },
     hand_over(slot, kind, pointer, length) {
       const name = VALUE_KINDS[kind];
-      const value = name === 'bytes' ? guest.view(pointer, length).slice() : guest.text(pointer, length);
+      const value =
+        name === 'bytes' ? guest.view(pointer, length).slice() : guest.text(pointer, length);
       guest.handedOver.set(slot, name === 'error' ? new Error(value as string) : value);
     },
 
     setting: (key) => settings[SETTINGS[key]!] ?? -1,
     log: (level, target, targetLength, message, length) =>
-      log(LOG_LEVELS[level] as LogLevel, guest.text(target, targetLength), guest.text(message, length)),
+      log(
+        LOG_LEVELS[level] as LogLevel,
+        guest.text(target, targetLength),
+        guest.text(message, length),
+      ),
     panic: (message, length) => guest.stop(new Error(`the module ${guest.text(message, length)}`)),
     random(pointer, length) {
       for (let done = 0; done < length; done += RANDOM_CHUNK) {
@@ -62,7 +74,8 @@ export function platformImports(guest: Guest, transports: Transports, options: O
     now: () => performance.now() - origin,
     unix_time: () => Date.now(),
     request_run: () => guest.scheduler.requestRun(),
-    timer_start: (handle, delay) => void guest.resources.set(handle, new Timer(guest, handle, delay)),
+    timer_start: (handle, delay) =>
+      void guest.resources.set(handle, new Timer(guest, handle, delay)),
 
     supports(code, hostKind, local) {
       const transport = transports[TRANSPORTS[code]!];
@@ -75,12 +88,16 @@ export function platformImports(guest: Guest, transports: Transports, options: O
         const connect = transports[name]!.connect.bind(transports[name], target);
         guest.resources.set(handle, new Multistream(guest, handle, queueLimit, connect));
       } else {
-        new Stream(guest, queueLimit, (events) => transports[name]!.connect(target, events)).bind(handle);
+        new Stream(guest, queueLimit, (events) => transports[name]!.connect(target, events)).bind(
+          handle,
+        );
       }
     },
-    channel_open: (parent, handle, handshake) => connection(parent).openChannel(handle, !!handshake),
+    channel_open: (parent, handle, handshake) =>
+      connection(parent).openChannel(handle, !!handshake),
     channel_accept: (parent, handle) => connection(parent).acceptChannel(handle),
-    stream_send: (handle, pointer, length) => stream(handle).send(guest.view(pointer, length).slice()),
+    stream_send: (handle, pointer, length) =>
+      stream(handle).send(guest.view(pointer, length).slice()),
     stream_credit: (handle, bytes) => stream(handle).grant(bytes),
     stream_end_send: (handle) => stream(handle).endSend(),
     stream_close: (handle) => stream(handle).close(),
@@ -90,9 +107,19 @@ export function platformImports(guest: Guest, transports: Transports, options: O
 }
 
 /** All of a module's imports: ours and the embedder's. */
-export function linkImports(guest: Guest, platform: Record<string, Import>, own: Imports): WebAssembly.Imports {
+export function linkImports(
+  guest: Guest,
+  platform: Record<string, Import>,
+  own: Imports,
+): WebAssembly.Imports {
   // Wasm hands an `i32` over as signed, and ours are all unsigned: a pointer may be above 2 GiB.
-  const unsigned = (target: Import): Import => (...args) => guest.serve(target, args.map((n) => (n < 0 ? n >>> 0 : n)));
+  const unsigned =
+    (target: Import): Import =>
+    (...args) =>
+      guest.serve(
+        target,
+        args.map((n) => (n < 0 ? n >>> 0 : n)),
+      );
   const withValues = (target: unknown): unknown => {
     if (typeof target !== 'function') return target;
     return (...args: unknown[]): unknown => {

@@ -10,7 +10,15 @@ export { nodeTransports, type NodeTransportOptions } from './transports/node.js'
 export type * from './types.js';
 
 /** Loads a module that was built on `backend-wasm`, and starts it. */
-export async function start(source: Source | PromiseLike<Source>, options: Options = {}): Promise<Client> {
+export async function start(
+  source: Source | PromiseLike<Source>,
+  options: Options = {},
+): Promise<Client> {
   // A `MessageChannel` would starve timers in these runtimes.
-  return startOn((resume) => void setImmediate(resume), options.transports ?? nodeTransports(), source, options);
+  return startOn(
+    (resume) => void setImmediate(resume),
+    options.transports ?? nodeTransports(),
+    source,
+    options,
+  );
 }

@@ -162,7 +162,8 @@ export class Stream implements Resource {
     this.#drained = 0;
     if (drained > 0) this.#tell('drained', drained);
     if (this.#due('stopped')) this.#tell('stopped');
-    while (this.#queue.length > 0 && this.#credit > 0) this.#deliver(this.#queue.take(this.#credit));
+    while (this.#queue.length > 0 && this.#credit > 0)
+      this.#deliver(this.#queue.take(this.#credit));
     this.#report('sendFailed', this.#sendFault);
     if (this.#queue.length === 0) {
       if (this.#due('end')) this.#tell('end');

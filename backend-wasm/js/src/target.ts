@@ -23,7 +23,9 @@ export function readTarget(guest: Guest, pointer: number): [Target, number] {
     authority = new URL(`ws://[${groups.join(':')}]`).host;
     host = authority.slice(1, -1);
   }
-  const url = transport.startsWith('ws') ? `${transport}://${serverName || authority}:${port}${path}` : '';
+  const url = transport.startsWith('ws')
+    ? `${transport}://${serverName || authority}:${port}${path}`
+    : '';
   const target: Target = {
     transport,
     hostKind,

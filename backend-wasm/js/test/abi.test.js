@@ -51,12 +51,22 @@ function signatures(bytes) {
 }
 
 test('a module that uses everything has the documented functions and no others', () => {
-  assert.deepEqual(signatures(probeBytes), { imports: functions('Imports'), exports: functions('Exports') });
-  assert(WebAssembly.Module.exports(probe).some(({ name, kind }) => name === 'memory' && kind === 'memory'));
+  assert.deepEqual(signatures(probeBytes), {
+    imports: functions('Imports'),
+    exports: functions('Exports'),
+  });
+  assert(
+    WebAssembly.Module.exports(probe).some(
+      ({ name, kind }) => name === 'memory' && kind === 'memory',
+    ),
+  );
 });
 
 test('the host has the documented imports, each with its number of parameters', () => {
-  const ours = Object.entries(platformImports(undefined, {}, {})).map(([name, f]) => [name, f.length]);
+  const ours = Object.entries(platformImports(undefined, {}, {})).map(([name, f]) => [
+    name,
+    f.length,
+  ]);
   const documented = Object.entries(functions('Imports')).map(([name, type]) => [
     name,
     type.split(')')[0].match(/\w+/g)?.length ?? 0,
@@ -71,10 +81,20 @@ test('the host declares the documented exports', async () => {
 
 // The module's codes are held to the same tables by the mock host, which reads them from the page.
 test('the host has the documented codes', () => {
-  const tables = ['Events', 'Transports', 'Host kinds', 'Failures', 'Settings', 'Log levels', 'Value kinds'];
+  const tables = [
+    'Events',
+    'Transports',
+    'Host kinds',
+    'Failures',
+    'Settings',
+    'Log levels',
+    'Value kinds',
+  ];
   for (const table of tables) {
     const names = abi[table.toUpperCase().replace(' ', '_')];
-    const inSnakeCase = names.map((name) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`));
+    const inSnakeCase = names.map((name) =>
+      name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
+    );
     assert.deepEqual(inSnakeCase, codes(table));
   }
 });

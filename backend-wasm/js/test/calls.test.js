@@ -11,7 +11,11 @@ const imports = { probe: { report() {}, mixed() {} } };
 
 test('a module loads from bytes or a response, whatever its content type', async () => {
   const headers = { 'content-type': 'application/wasm' };
-  for (const source of [probeBytes, new Response(probeBytes), Promise.resolve(new Response(probeBytes, { headers }))]) {
+  for (const source of [
+    probeBytes,
+    new Response(probeBytes),
+    Promise.resolve(new Response(probeBytes, { headers })),
+  ]) {
     const client = await start(source, { imports });
     assert.equal(client.call('join', 'a', 'b'), 'ab');
     await client.shutdown();
@@ -21,8 +25,38 @@ test('a module loads from bytes or a response, whatever its content type', async
 test('a module that cannot run is refused with the cause', async () => {
   const header = [0, 97, 115, 109, 1, 0, 0, 0];
   const name = [...bytesOf('platform_version')];
-  const version7 = [1, 5, 1, 96, 0, 1, 127, 3, 2, 1, 0, 7, 20, 1, 16, ...name, 0, 0, 10, 6, 1, 4, 0, 65, 7, 11];
-  await assert.rejects(start(Uint8Array.from([...header, ...version7])), /version 7 .* this host 1/);
+  const version7 = [
+    1,
+    5,
+    1,
+    96,
+    0,
+    1,
+    127,
+    3,
+    2,
+    1,
+    0,
+    7,
+    20,
+    1,
+    16,
+    ...name,
+    0,
+    0,
+    10,
+    6,
+    1,
+    4,
+    0,
+    65,
+    7,
+    11,
+  ];
+  await assert.rejects(
+    start(Uint8Array.from([...header, ...version7])),
+    /version 7 .* this host 1/,
+  );
   await assert.rejects(start(Uint8Array.from(header)), /does not export platform_version/);
   await assert.rejects(start(new Response('', { status: 404 })), /status 404/);
   await assert.rejects(start(probeBytes), /probe/);
@@ -49,7 +83,14 @@ test('senseless options are refused by name', async () => {
 });
 
 test('each limit reaches its place', async (t) => {
-  const limits = { sendBuffer: 1, readBuffer: 2, websocketMessage: 3, inboundQueue: 4, inboundSubstreams: 5, connectTimeout: 6 };
+  const limits = {
+    sendBuffer: 1,
+    readBuffer: 2,
+    websocketMessage: 3,
+    inboundQueue: 4,
+    inboundSubstreams: 5,
+    connectTimeout: 6,
+  };
   const { client } = await startProbe(t, { limits });
   assert.equal(
     client.call('limits'),
@@ -61,13 +102,18 @@ test('every policy agrees with `supports` and with what is dialled', async (t) =
   const names = ['tcp', 'ws', 'wss', 'webrtc'];
   const local = [TCP, WS, `${WS}s`, WEBRTC];
   for (let bits = 0; bits < 32; bits++) {
-    const policy = { transports: names.filter((_, n) => bits & (1 << n)), refusePrivate: bits >= 16 };
+    const policy = {
+      transports: names.filter((_, n) => bits & (1 << n)),
+      refusePrivate: bits >= 16,
+    };
     // Only mocks are given these addresses.
     const { transports, sockets, connections } = mockTransports();
     const { client } = await startProbe(t, { policy, transports });
     for (const [n, name] of names.entries()) {
       for (const isPrivate of [true, false]) {
-        const address = isPrivate ? local[n] : local[n].replace('/ip4/127.0.0.1', '/dns/node.example');
+        const address = isPrivate
+          ? local[n]
+          : local[n].replace('/ip4/127.0.0.1', '/dns/node.example');
         const allowed = policy.transports.includes(name) && !(isPrivate && policy.refusePrivate);
         const before = sockets.length + connections.length;
         client.call('connect', 0, address);
@@ -81,7 +127,9 @@ test('every policy agrees with `supports` and with what is dialled', async (t) =
 
 test('bytes, text and numbers cross both ways unchanged', async (t) => {
   let seen;
-  const { client } = await startProbe(t, { own: { mixed: (...args) => ((seen = args), 2 ** 32 - 1) } });
+  const { client } = await startProbe(t, {
+    own: { mixed: (...args) => ((seen = args), 2 ** 32 - 1) },
+  });
   assert.equal(client.call('join', '\ufeffé', '\0😀'), '\ufeffé\0😀');
   assert.deepEqual(client.call('echo_bytes', new Uint8Array()), new Uint8Array());
   assert.equal(client.call('subtract', 2 ** 32 - 2, -1), 2 ** 32 - 1);
@@ -113,7 +161,10 @@ test('an index dies with its call, and never names other data', async (t) => {
 
 test('a slice of a pool keeps its offset and length', async (t) => {
   const { client } = await startProbe(t);
-  assert.equal(textOf(client.call('echo_bytes', Buffer.from('<<middle>>').subarray(2, 8))), 'middle');
+  assert.equal(
+    textOf(client.call('echo_bytes', Buffer.from('<<middle>>').subarray(2, 8))),
+    'middle',
+  );
 });
 
 test('memory may grow during a call, and what came out before stays whole', async (t) => {
@@ -142,17 +193,26 @@ test('pointers above 2 GiB are unsigned', async (t) => {
 });
 
 test('more than 64 KiB of randomness is all filled, and two instances differ', async (t) => {
-  const [a, b] = [await startProbe(t), await startProbe(t)].map(({ client }) => client.call('random', 200_001));
+  const [a, b] = [await startProbe(t), await startProbe(t)].map(({ client }) =>
+    client.call('random', 200_001),
+  );
   assert.equal(Buffer.from(a).indexOf(Buffer.alloc(16)), -1);
   assert.notDeepEqual(a.subarray(-16), b.subarray(-16));
 });
 
 test('log records reach the sink, down to its level', async (t) => {
-  for (const [logLevel, levels] of [['off', []], [undefined, ['error', 'warn', 'info']], ['trace', ['error', 'warn', 'info', 'debug', 'trace']]]) {
+  for (const [logLevel, levels] of [
+    ['off', []],
+    [undefined, ['error', 'warn', 'info']],
+    ['trace', ['error', 'warn', 'info', 'debug', 'trace']],
+  ]) {
     const records = [];
     const { client } = await startProbe(t, { logLevel, log: (...record) => records.push(record) });
     client.call('log_at_each_level', 'héllo');
-    assert.deepEqual(records, levels.map((level) => [level, 'probe', 'héllo']));
+    assert.deepEqual(
+      records,
+      levels.map((level) => [level, 'probe', 'héllo']),
+    );
   }
 });
 

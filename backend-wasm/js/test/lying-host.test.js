@@ -54,7 +54,8 @@ test('events for a stale or unknown handle reach nothing', () => {
   host.call('discard', 0);
   host.open(0, TCP);
   for (const to of [stale, { handle: 777 }, { handle: -1 }]) {
-    for (let event = 0; event < 10; event++) assert.equal(host.event(to, event, { buffer: 'x' }), UNKNOWN_HANDLE);
+    for (let event = 0; event < 10; event++)
+      assert.equal(host.event(to, event, { buffer: 'x' }), UNKNOWN_HANDLE);
   }
   assert.equal(host.call('poll', 0), 'Open/Open');
   assert.equal(host.call('read', 0).length, 0);
@@ -79,7 +80,11 @@ test('a copy that is claimed and not made shows zeros, not old memory', () => {
 
 test("false sizes of an embedder's argument are errors", () => {
   const host = new MockHost();
-  for (const [size, error] of [[-1, /stale/], [2, /expected size/], [4, /expected size/]]) {
+  for (const [size, error] of [
+    [-1, /stale/],
+    [2, /expected size/],
+    [4, /expected size/],
+  ]) {
     host.lies.buffer_size = () => size;
     assert.throws(() => host.call('echo_bytes', 'abc'), error);
   }
@@ -94,7 +99,10 @@ test("false sizes of an embedder's argument are errors", () => {
 test('a failure with an unknown reason and an unreadable message is still a failure', () => {
   const host = new MockHost();
   for (const buffer of [4242, Uint8Array.of(0xff), new Uint8Array(1 << 20)]) {
-    assert.equal(host.event(host.open(0, TCP), 'failed', { value: 999, code: 1 << 20, buffer }), TAKEN);
+    assert.equal(
+      host.event(host.open(0, TCP), 'failed', { value: 999, code: 1 << 20, buffer }),
+      TAKEN,
+    );
     assert.equal(host.call('poll', 0), 'Reset/Reset Io: the host gave no reason');
   }
 });

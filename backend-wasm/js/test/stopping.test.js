@@ -11,11 +11,20 @@ import { mockTransports } from './support/mock-transport.js';
 import { bytesOf, startProbe, TCP, turn, until, WEBRTC } from './support/probe.js';
 
 const crashes = {
-  'a panic in a call': [(client) => assert.throws(() => client.call('panic_now', 'boom'), /boom/), /panicked at .*boundary.rs.*\nboom/],
-  'a panic in a task': [(client) => client.call('panic_later', 'boom'), /panicked at .*tasks.rs.*\nboom/],
+  'a panic in a call': [
+    (client) => assert.throws(() => client.call('panic_now', 'boom'), /boom/),
+    /panicked at .*boundary.rs.*\nboom/,
+  ],
+  'a panic in a task': [
+    (client) => client.call('panic_later', 'boom'),
+    /panicked at .*tasks.rs.*\nboom/,
+  ],
   'a trap': [(client) => assert.throws(() => client.call('trap')), /crashed: unreachable/],
   'an import that throws': [(client) => client.call('take_turns', 'throw', 9), /crashed: thrown/],
-  'an import with a senseless result': [(client) => assert.throws(() => client.call('call_mixed', '', '')), /import mixed: .* not a u32/],
+  'an import with a senseless result': [
+    (client) => assert.throws(() => client.call('call_mixed', '', '')),
+    /import mixed: .* not a u32/,
+  ],
 };
 
 for (const [name, [crash, message]] of Object.entries(crashes)) {
@@ -60,7 +69,9 @@ test('shutdown waits for sockets to be free, also if they fail to', async (t) =>
 });
 
 test('an import may shut the module down', async (t) => {
-  const { client, crashes: told } = await startProbe(t, { own: { report: () => void client.shutdown() } });
+  const { client, crashes: told } = await startProbe(t, {
+    own: { report: () => void client.shutdown() },
+  });
   client.call('take_turns', 'busy', 2 ** 32 - 1);
   assert.equal(await client.stopped, undefined);
   assert.deepEqual(told, []);
@@ -75,7 +86,10 @@ test('stopped while busy on real sockets, Node exits by itself', async (t) => {
   t.after(() => server.close());
   await once(server, 'listening');
   const script = fileURLToPath(new URL('support/stop-while-busy.js', import.meta.url));
-  const child = spawn(process.execPath, [script, server.address().port], { stdio: 'inherit', timeout: 60_000 });
+  const child = spawn(process.execPath, [script, server.address().port], {
+    stdio: 'inherit',
+    timeout: 60_000,
+  });
   assert.deepEqual(await once(child, 'exit'), [0, null]);
   await Promise.all(ends);
 });

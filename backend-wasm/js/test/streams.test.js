@@ -5,7 +5,17 @@ import { test } from 'node:test';
 
 import { ByteQueue } from '../dist/byte-queue.js';
 import { mockTransports } from './support/mock-transport.js';
-import { bytesOf, sequences, startProbe, TCP, textOf, turn, until, WEBRTC, WS } from './support/probe.js';
+import {
+  bytesOf,
+  sequences,
+  startProbe,
+  TCP,
+  textOf,
+  turn,
+  until,
+  WEBRTC,
+  WS,
+} from './support/probe.js';
 
 const NOTHING = { sockets: 0, timers: 0, buffers: 0 };
 
@@ -39,14 +49,38 @@ async function setUp(t, { overrides, ...options } = {}) {
 test('a transport is given each form of address', async (t) => {
   const { client, sockets, connections } = await setUp(t);
   const target = (address) => (client.call('connect', 0, address), sockets.at(-1).target);
-  assert.partialDeepStrictEqual(target('/ip6/::1/tcp/9'), { transport: 'tcp', hostKind: 'ip6', host: '::1', port: 9, url: '' });
-  assert.partialDeepStrictEqual(target('/dns4/localhost/tcp/9'), { hostKind: 'dns4', host: 'localhost' });
-  assert.partialDeepStrictEqual(target('/dns6/localhost/tcp/9'), { hostKind: 'dns6', sendBuffer: 131072, maxMessage: 16 << 20 });
-  assert.partialDeepStrictEqual(target('ws://localhost/a?b=%20'), { hostKind: 'dns', path: '/a?b=%20', url: 'ws://localhost:80/a?b=%20' });
+  assert.partialDeepStrictEqual(target('/ip6/::1/tcp/9'), {
+    transport: 'tcp',
+    hostKind: 'ip6',
+    host: '::1',
+    port: 9,
+    url: '',
+  });
+  assert.partialDeepStrictEqual(target('/dns4/localhost/tcp/9'), {
+    hostKind: 'dns4',
+    host: 'localhost',
+  });
+  assert.partialDeepStrictEqual(target('/dns6/localhost/tcp/9'), {
+    hostKind: 'dns6',
+    sendBuffer: 131072,
+    maxMessage: 16 << 20,
+  });
+  assert.partialDeepStrictEqual(target('ws://localhost/a?b=%20'), {
+    hostKind: 'dns',
+    path: '/a?b=%20',
+    url: 'ws://localhost:80/a?b=%20',
+  });
   assert.equal(target('wss://[::1]:9').url, 'wss://[::1]:9/');
-  assert.partialDeepStrictEqual(target('/ip4/127.0.0.1/tcp/9/tls/sni/localhost/ws'), { host: '127.0.0.1', serverName: 'localhost', url: 'wss://localhost:9/' });
+  assert.partialDeepStrictEqual(target('/ip4/127.0.0.1/tcp/9/tls/sni/localhost/ws'), {
+    host: '127.0.0.1',
+    serverName: 'localhost',
+    url: 'wss://localhost:9/',
+  });
   client.call('connect', 0, WEBRTC);
-  assert.equal(Buffer.from([0x12, 32, ...connections[0].target.certhash]).toString('base64url'), WEBRTC.split('/u').at(-1));
+  assert.equal(
+    Buffer.from([0x12, 32, ...connections[0].target.certhash]).toString('base64url'),
+    WEBRTC.split('/u').at(-1),
+  );
 });
 
 test('a transport that is absent, or declines a host, is unsupported', async (t) => {
@@ -61,7 +95,9 @@ test('a transport that is absent, or declines a host, is unsupported', async (t)
 });
 
 test('a connect that throws is an ordinary error', async (t) => {
-  const { client, poll } = await setUp(t, { overrides: { connect: () => assert.fail('insecure') } });
+  const { client, poll } = await setUp(t, {
+    overrides: { connect: () => assert.fail('insecure') },
+  });
   client.call('connect', 0, WS);
   assert.equal(await poll(), 'Unreachable: insecure');
   assert.deepEqual(client.usage(), NOTHING);
@@ -75,7 +111,9 @@ test('a connect that stalls is given up at its time limit', async (t) => {
 });
 
 test('a send that throws is one reset', async (t) => {
-  const { client, open, poll } = await setUp(t, { overrides: { send: () => assert.fail('dead socket') } });
+  const { client, open, poll } = await setUp(t, {
+    overrides: { send: () => assert.fail('dead socket') },
+  });
   const socket = await open(WS);
   client.call('send', 0, 'hello');
   assert.equal(await poll(), 'Reset/Reset Io: dead socket');
@@ -104,7 +142,12 @@ test('no more credit returns than was spent', async (t) => {
   const socket = await open(WS);
   client.call('send', 0, '0123456789');
   await poll();
-  for (const [drained, writable] of [[4, 4], [-1, 4], [NaN, 4], [100, 10]]) {
+  for (const [drained, writable] of [
+    [4, 4],
+    [-1, 4],
+    [NaN, 4],
+    [100, 10],
+  ]) {
     socket.events.drained(drained);
     assert.equal(await poll(), 'Open/Open');
     assert.equal(client.call('writable', 0), writable);
@@ -139,8 +182,16 @@ test('queued input is all read before a clean end or a reset shows', async (t) =
   const { open, poll, readAll } = await setUp(t, { limits: { readBuffer: 4 } });
   for (const [finish, early, late] of [
     [(events) => [events.stopped(), events.end()], 'Open/Stopped', 'Closed/Stopped'],
-    [(events) => events.fail('peer', 'gone', 1011), 'Open/Reset Peer 1011: gone', 'Reset/Reset Peer 1011: gone'],
-    [(events) => [events.end(), events.fail('io', 'gone')], 'Open/Reset Io: gone', 'Closed/Reset Io: gone'],
+    [
+      (events) => events.fail('peer', 'gone', 1011),
+      'Open/Reset Peer 1011: gone',
+      'Reset/Reset Peer 1011: gone',
+    ],
+    [
+      (events) => [events.end(), events.fail('io', 'gone')],
+      'Open/Reset Io: gone',
+      'Closed/Reset Io: gone',
+    ],
   ]) {
     const { events } = await open(WS);
     events.data(bytesOf('a long reply'));
@@ -153,13 +204,15 @@ test('queued input is all read before a clean end or a reset shows', async (t) =
 
 test('in any order of events a socket ends once, and is not reset after its failure', async (t) => {
   const { client, sockets } = await setUp(t);
-  const call = (...args) => () => {
-    try {
-      client.call(...args);
-    } catch (error) {
-      assert.doesNotMatch(error.message, /the module/);
-    }
-  };
+  const call =
+    (...args) =>
+    () => {
+      try {
+        client.call(...args);
+      } catch (error) {
+        assert.doesNotMatch(error.message, /the module/);
+      }
+    };
   const steps = {
     open: (events) => events.open(),
     data: (events) => events.data(bytesOf('x')),
@@ -176,17 +229,27 @@ test('in any order of events a socket ends once, and is not reset after its fail
     for (const step of order) {
       const result = steps[step](socket.events);
       if (step === 'turn') await result;
-      if (step === 'turn' && !order.includes('drop')) assert.doesNotMatch(client.call('poll', 0), /the host/, order.join());
+      if (step === 'turn' && !order.includes('drop'))
+        assert.doesNotMatch(client.call('poll', 0), /the host/, order.join());
     }
     client.call('discard', 0);
-    assert.equal(socket.calls.filter((name) => name === 'abort' || name === 'release').length, 1, order.join());
+    assert.equal(
+      socket.calls.filter((name) => name === 'abort' || name === 'release').length,
+      1,
+      order.join(),
+    );
   }
 });
 
 test('10,000 connects, failed ones included, leave no buffer, socket or timer', async (t) => {
   const { client, sockets, connections } = await setUp(t);
   const open = (events) => (events.open ? events.open() : events.ready(new Uint8Array(32)));
-  const endings = [() => {}, open, (events) => events.fail('refused', 'no'), (events) => [open(events), events.fail('lost', 'gone')]];
+  const endings = [
+    () => {},
+    open,
+    (events) => events.fail('refused', 'no'),
+    (events) => [open(events), events.fail('lost', 'gone')],
+  ];
   for (let count = 0; count < 10_000; count++) {
     const address = [TCP, WS, WEBRTC][count % 3];
     client.call('connect', count % 100, address);
@@ -202,7 +265,10 @@ test('10,000 connects, failed ones included, leave no buffer, socket or timer', 
   }
   await turn();
   assert.deepEqual(client.usage(), NOTHING);
-  assert(sockets.every(({ calls }) => calls.length === 1) && connections.every(({ releases }) => releases === 1));
+  assert(
+    sockets.every(({ calls }) => calls.length === 1) &&
+      connections.every(({ releases }) => releases === 1),
+  );
 });
 
 test("channels carry substreams, and a connection's failure frees them without a reset", async (t) => {
@@ -222,7 +288,10 @@ test("channels carry substreams, and a connection's failure frees them without a
   connections[0].events.fail('lost', 'ICE failed');
   sockets[1].events.end();
   assert.equal(await poll(1), 'Reset/Reset ConnectionLost: ICE failed');
-  assert.deepEqual(sockets.map(({ calls }) => calls.join()), ['release', 'release']);
+  assert.deepEqual(
+    sockets.map(({ calls }) => calls.join()),
+    ['release', 'release'],
+  );
   assert.equal(connections[0].releases, 1);
   assert.deepEqual(client.usage(), NOTHING);
 });
@@ -233,7 +302,7 @@ test('the queue gives back what was put in, and gathers tiny pieces', () => {
   const source = Buffer.from(Uint8Array.from({ length: 1 << 20 }, () => below(256)));
   const queue = new ByteQueue();
   const taken = [];
-  for (let at = 0; at < source.length || queue.length > 0; ) {
+  for (let at = 0; at < source.length || queue.length > 0;) {
     const piece = source.subarray(at, (at += below([3, 300, 9000][below(3)])));
     queue.push(piece, below(2) === 0);
     if (queue.length > 0 && below(2) === 0) taken.push(queue.take(1 + below(9000)));

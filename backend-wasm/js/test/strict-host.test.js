@@ -113,7 +113,10 @@ test('a reset, or a drop with bytes unsent, aborts; a drop after the end does no
   assert.equal(calls(TCP, 'reset'), 'abort');
   assert.equal(calls(TCP, 'drop'), 'abort');
   assert.equal(calls(TCP, 'send', 'closeSend', 'poll', 'drop'), 'abort');
-  assert.equal(calls(TCP, 'send', 'closeSend', 'poll', 'drained', 'poll', 'drop'), 'end_send,release');
+  assert.equal(
+    calls(TCP, 'send', 'closeSend', 'poll', 'drained', 'poll', 'drop'),
+    'end_send,release',
+  );
   assert.equal(calls(WS, 'closeSend', 'poll'), '');
   assert.equal(calls(WS, 'closeSend', 'poll', 'drop'), 'close,release');
 });
@@ -125,7 +128,10 @@ test('10,000 connects, failed ones included, leave no handle and no memory', () 
     (to) => host.event(to, 'failed', { value: 'refused', buffer: 'nothing listens' }),
     () => (host.time += 20_001),
     (to) => host.event(to, 'open', { buffer: FINGERPRINT }),
-    (to) => [host.event(to, 'open', { buffer: FINGERPRINT }), host.event(to, 'failed', { value: 'lost' })],
+    (to) => [
+      host.event(to, 'open', { buffer: FINGERPRINT }),
+      host.event(to, 'failed', { value: 'lost' }),
+    ],
   ];
   let memory;
   for (let count = 0; count < 10_000; count++) {

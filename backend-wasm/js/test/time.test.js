@@ -9,7 +9,7 @@ import { probe, startProbe, TCP, turn, until } from './support/probe.js';
 
 const FOREVER = 2 ** 32 - 1;
 
-test('the wall clock is the host\'s, and does not move `now`', async (t) => {
+test("the wall clock is the host's, and does not move `now`", async (t) => {
   const { client } = await startProbe(t);
   const before = client.call('now');
   t.mock.method(Date, 'now', () => 4e12);
@@ -20,7 +20,8 @@ test('the wall clock is the host\'s, and does not move `now`', async (t) => {
 test('a delay above 2^31 ms does not fire early, nor hold up a short one', async (t) => {
   const { client, reports } = await startProbe(t);
   const delays = t.mock.method(globalThis, 'setTimeout').mock;
-  for (const delay of [2 ** 31 + 1000, 2 ** 32, Infinity]) client.call('sleep', 'long', delay, Infinity);
+  for (const delay of [2 ** 31 + 1000, 2 ** 32, Infinity])
+    client.call('sleep', 'long', delay, Infinity);
   await until(() => client.usage().timers === 6);
   const start = performance.now();
   client.call('sleep', 'short', 20, Infinity);
@@ -49,7 +50,9 @@ test('tasks start after the call, and take turns', async (t) => {
 
 test('a busy task lets timers fire, its own too', async (t) => {
   let woke = false;
-  const { client } = await startProbe(t, { own: { report: (event) => (woke ||= event === 'woke') } });
+  const { client } = await startProbe(t, {
+    own: { report: (event) => (woke ||= event === 'woke') },
+  });
   client.call('take_turns', 'busy', FOREVER);
   client.call('sleep', 'woke', 10, Infinity);
   await until(() => woke);
@@ -86,11 +89,18 @@ test('a CPU share bounds the time spent in the module', async (t) => {
   let clock = 0;
   let worked = 0;
   t.mock.method(performance, 'now', () => clock);
-  t.mock.method(globalThis, 'setTimeout', (resume, delay) => void setImmediate(() => ((clock += delay), resume())));
+  t.mock.method(
+    globalThis,
+    'setTimeout',
+    (resume, delay) => void setImmediate(() => ((clock += delay), resume())),
+  );
   for (const cpuShare of [0.1, 0.5, 0.95, 1]) {
     [clock, worked] = [0, 0];
     const { promise, resolve } = Promise.withResolvers();
-    const { client } = await startProbe(t, { cpuShare, own: { report: () => (clock++, ++worked === 1000 && resolve()) } });
+    const { client } = await startProbe(t, {
+      cpuShare,
+      own: { report: () => (clock++, ++worked === 1000 && resolve()) },
+    });
     client.call('take_turns', 'busy', 1000);
     await promise;
     assert(Math.abs(worked / clock - cpuShare) < 0.01, `${worked} of ${clock} ms at ${cpuShare}`);

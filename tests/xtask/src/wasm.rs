@@ -45,7 +45,7 @@ pub(crate) fn test() -> Result<()> {
     shell::run(node_test("backend-wasm/js/test/*.test.js")?.env("PROBE_WASM", probe))?;
     dial::test()?;
     page::test()?;
-    size::run(size::Args::default())
+    size::test()
 }
 
 fn node_test(pattern: &str) -> Result<Command> {

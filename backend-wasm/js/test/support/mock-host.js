@@ -31,10 +31,16 @@ export class MockHost {
     this.#settings = settings;
     const honest = Object.entries(this.#imports());
     const platform = Object.fromEntries(
-      honest.map(([name, truth]) => [name, (...args) => (this.lies[name] ? this.lies[name](truth, ...args) : truth(...args))]),
+      honest.map(([name, truth]) => [
+        name,
+        (...args) => (this.lies[name] ? this.lies[name](truth, ...args) : truth(...args)),
+      ]),
     );
     const report = () => void this.reports.push(this.#result);
-    this.exports = new WebAssembly.Instance(module, { platform, probe: { report, mixed() {} } }).exports;
+    this.exports = new WebAssembly.Instance(module, {
+      platform,
+      probe: { report, mixed() {} },
+    }).exports;
     this.exports.platform_start();
   }
 
@@ -44,7 +50,9 @@ export class MockHost {
 
   call(name, ...args) {
     this.#result = undefined;
-    const number = this.exports[`app_${name}`](...args.map((arg) => (typeof arg === 'number' ? arg : this.#lend(arg) + 0.5)));
+    const number = this.exports[`app_${name}`](
+      ...args.map((arg) => (typeof arg === 'number' ? arg : this.#lend(arg) + 0.5)),
+    );
     this.buffers.clear();
     if (this.#result instanceof Error) throw this.#result;
     return this.#result ?? number;
@@ -52,7 +60,8 @@ export class MockHost {
 
   /** `event` and `value` may be names, and `buffer` may be text, bytes or a raw index. */
   event(to, event, { value = 0, code = 0, buffer = 0 } = {}) {
-    if (event === 'failed' || (event === 'send_failed' && value === 'peer')) to.resetByRemote = true;
+    if (event === 'failed' || (event === 'send_failed' && value === 'peer'))
+      to.resetByRemote = true;
     if (event === 'drained') to.inFlight -= value;
     if (event === 'open') to.halfClose = value === 1;
     const answer = this.exports.platform_event(
@@ -118,7 +127,8 @@ export class MockHost {
 
   #free(handle, call) {
     const record = this.#get(handle);
-    for (const other of this.live.values()) assert(other.connection !== record, 'a channel outlives its connection');
+    for (const other of this.live.values())
+      assert(other.connection !== record, 'a channel outlives its connection');
     record.calls.push(call);
     this.live.delete(handle);
   }
@@ -148,13 +158,17 @@ export class MockHost {
         const words = new Uint32Array(this.view(pointer, 60).slice().buffer);
         this.#add(handle, { transport: TRANSPORTS[words[0]], sendBuffer: words[11] });
       },
-      channel_open: (parent, handle, handshake) => this.#add(handle, { connection: this.#get(parent), handshake }),
+      channel_open: (parent, handle, handshake) =>
+        this.#add(handle, { connection: this.#get(parent), handshake }),
       channel_accept: (parent, handle) => this.#add(handle, { connection: this.#get(parent) }),
       stream_send: (handle, pointer, length) => {
         const stream = this.#sending(handle);
         assert(length > 0 && !stream.connection?.resetByRemote);
         stream.inFlight += length;
-        assert(stream.connection || stream.inFlight <= stream.sendBuffer, 'the send bound was passed');
+        assert(
+          stream.connection || stream.inFlight <= stream.sendBuffer,
+          'the send bound was passed',
+        );
         stream.sent.push(this.view(pointer, length).slice());
       },
       stream_credit: (handle, bytes) => void (this.#get(handle).credit += bytes),

@@ -16,14 +16,17 @@ export function mockTransports(overrides = {}) {
     };
     sockets.push(mock);
     const method = (name) => (bytes) => {
-      if (mock.calls.some((call) => call === 'abort' || call === 'release')) faults.push(`${name} after the end`);
+      if (mock.calls.some((call) => call === 'abort' || call === 'release'))
+        faults.push(`${name} after the end`);
       if (mock.failed && name !== 'release') faults.push(`${name} after a failure`);
       mock.calls.push(name);
       if (bytes) mock.sent.push(bytes);
       return overrides[name]?.(mock, bytes);
     };
     overrides.connect?.(mock);
-    return Object.fromEntries(['send', 'abort', 'release', ...names].map((name) => [name, method(name)]));
+    return Object.fromEntries(
+      ['send', 'abort', 'release', ...names].map((name) => [name, method(name)]),
+    );
   }
 
   const ws = { connect: (target, events) => socket(events, target, ['close']) };

@@ -14,11 +14,13 @@ use crate::{shell, tools};
 const MODULE_BUDGET: u64 = 40 * 1024;
 const HOST_BUDGET: u64 = 8 * 1024;
 
+const OPTIMISED: &str = "minimal.wasm";
+
 /// What rustc may use on this target, which `wasm-opt` must be told once the module is stripped.
 const FEATURES: &str = "--enable-bulk-memory --enable-multivalue --enable-mutable-globals \
     --enable-nontrapping-float-to-int --enable-reference-types --enable-sign-ext";
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub(crate) struct Args {
     /// Compare with this git revision, function by function
     #[arg(long, value_name = "REV")]
@@ -34,7 +36,7 @@ struct Sizes {
 
 pub(super) fn run(args: Args) -> Result<()> {
     tools::npm_install(JS)?;
-    let work = shell::target_dir().join("size");
+    let work = work_dir();
     let base = args
         .base
         .map(|revision| measure_base(&revision, &work.join("base")))
@@ -86,10 +88,20 @@ pub(super) fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn test() -> Result<()> {
+    run(Args { base: None })?;
+    let mut test = super::node_test("tests/wasm-minimal/minimal.test.js")?;
+    shell::run(test.env("MINIMAL_WASM", work_dir().join(OPTIMISED)))
+}
+
+fn work_dir() -> PathBuf {
+    shell::target_dir().join("size")
+}
+
 /// Measures `module` and the host in the checkout at `source`, and leaves its files in `work`.
 fn measure(module: &Path, source: &Path, work: &Path) -> Result<Sizes> {
     fs::create_dir_all(work)?;
-    let optimised = work.join("minimal.wasm");
+    let optimised = work.join(OPTIMISED);
     shell::run(
         tools::wasm_opt()?
             .args([

@@ -38,6 +38,7 @@ const cases = {
         events.open();
         return {
           send(bytes) {
+            assert.throws(() => client.call('anything'), /from an import/);
             events.drained(bytes.length);
             events.data(bytes);
           },

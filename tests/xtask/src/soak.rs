@@ -1,7 +1,7 @@
 //! `cargo xtask soak`: hundreds of connections against an unruly peer, on every backend at once.
 
 use std::{
-    fmt,
+    fmt, fs,
     hash::{BuildHasher, RandomState},
     io::{BufRead, BufReader},
     path::PathBuf,
@@ -144,10 +144,15 @@ impl Rig {
                 shell::target_dir().join("debug/soak-native")
             };
             let network = Loopback::new();
+            let mut peer = Peer::start(&network)?;
+            // The next peer of this process would write over the file.
+            let authority = peer.authority.with_extension(format!("{backend}.pem"));
+            fs::rename(&peer.authority, &authority)?;
+            peer.authority = authority;
             Ok(Self {
                 backend,
                 client,
-                peer: Peer::start(&network)?,
+                peer,
                 network,
             })
         };

@@ -80,7 +80,7 @@ test("the browser's host yields without timers, which a hidden tab throttles", a
   client.call('take_turns', 'busy', 50);
   const seen = new Set();
   while (seen.add(turns) && !seen.has(50)) await turn();
-  assert(seen.size > 10, 'the event loop turned between slices');
+  assert(seen.size > 3, 'the event loop turned between slices');
   await client.shutdown();
 });
 

@@ -59,19 +59,18 @@ fn test_transports() -> Result<()> {
     let network = Loopback::new();
     let sockets = format!("{TRANSPORT_TESTS}/sockets.test.js");
     let mocks = format!("{TRANSPORT_TESTS}/browser-mocks.test.js");
-    let runs: [(Host, &[&str]); 3] = [
-        (Host::Node, &["--test", "--test-timeout=120000", &mocks]),
-        (
-            Host::Deno,
-            &["test", "--allow-all", "--no-check", "--no-lock"],
-        ),
-        (Host::Bun, &["test", "--timeout=120000"]),
+    let node = format!("--test --test-timeout=120000 {mocks}");
+    let deno = "test --allow-all --no-check --no-config --no-lock --node-modules-dir=manual";
+    let runs = [
+        (Host::Node, &*node),
+        (Host::Deno, deno),
+        (Host::Bun, "test --timeout=120000"),
     ];
     for (host, arguments) in runs {
         shell::run(
             network
                 .command(host.program()?)
-                .args(arguments)
+                .args(arguments.split(' '))
                 .arg(&sockets)
                 .envs([("DENO_NO_UPDATE_CHECK", "1"), ("DO_NOT_TRACK", "1")]),
         )?;

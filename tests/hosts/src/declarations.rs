@@ -41,16 +41,18 @@ fn page(backend: Backend) -> Backend {
 
 fn deno(backend: Backend) -> Backend {
     let reason = "after the peer's FIN, Deno fails a write that has to wait";
-    backend.deviates(Deviation::new("drop_when_finished_loses_nothing", reason).on(&[Tcp]))
+    let deviation = Deviation::new("drop_when_finished_loses_nothing", reason).on(&[Tcp]);
+    backend.deviates(deviation.failing_with("EPIPE"))
 }
 
 fn firefox(backend: Backend, trial: Trial) -> Backend {
     const CASE: &str = "a_dropped_dial_frees_its_socket";
-    let reason = "Firefox keeps the socket of an upgrade request that has no answer";
-    let backend = backend.deviates(Deviation::new(CASE, reason).on(&[Ws]));
-    // Only the watchdog ends this trial.
-    match (trial.case(), trial.transport()) {
-        (CASE, Some(Ws)) => backend.patience(Duration::from_secs(5)),
+    let reason = "Firefox keeps the socket of a handshake that has no answer";
+    let deviation = Deviation::new(CASE, reason).failing_with("expected the socket to close");
+    let backend = backend.deviates(deviation);
+    // Only the watchdog ends these trials, and it must do so before Firefox's own time-outs.
+    match trial.case() {
+        CASE => backend.patience(Duration::from_secs(15)),
         _ => backend,
     }
 }

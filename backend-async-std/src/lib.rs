@@ -42,7 +42,7 @@ use async_std::{
 };
 #[cfg(feature = "rustls")]
 pub use platform_sockets::rustls;
-pub use platform_sockets::{Builder, RootsError, SocketStream, Task};
+pub use platform_sockets::{Builder, RootsError, SocketConnection, SocketStream, Task};
 use platform_sockets::{OsSocket, Runtime, SocketPlatform, TcpSocket, UdpSocket};
 
 /// The platform on async-std. Make one with `default()` or `builder()`.

@@ -29,7 +29,7 @@ use std::{
 
 #[cfg(feature = "rustls")]
 pub use platform_sockets::rustls;
-pub use platform_sockets::{Builder, RootsError, SocketStream, Task};
+pub use platform_sockets::{Builder, RootsError, SocketConnection, SocketStream, Task};
 use platform_sockets::{OsSocket, Runtime, SocketPlatform, TcpSocket, UdpSocket};
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},

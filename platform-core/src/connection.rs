@@ -1,5 +1,6 @@
 //! Connections that carry many substreams (rules 16 to 18).
 
+use alloc::boxed::Box;
 use core::{
     convert::Infallible,
     marker::PhantomData,
@@ -34,6 +35,33 @@ pub trait Connection {
     /// Resets the connection at once, and with it every substream that is not finished.
     fn reset(&mut self);
 }
+
+macro_rules! forward_connection {
+    ($pointer:ty) => {
+        impl<C: Connection + ?Sized> Connection for $pointer {
+            type Stream = C::Stream;
+
+            fn open_substream(&mut self) -> Result<(), OpenError> {
+                C::open_substream(self)
+            }
+            fn poll_next_substream(
+                &mut self,
+                cx: &mut Context<'_>,
+            ) -> Poll<Result<(C::Stream, Direction), Reset>> {
+                C::poll_next_substream(self, cx)
+            }
+            fn fingerprints(&self) -> &Fingerprints {
+                C::fingerprints(self)
+            }
+            fn reset(&mut self) {
+                C::reset(self);
+            }
+        }
+    };
+}
+
+forward_connection!(&mut C);
+forward_connection!(Box<C>);
 
 /// Which side opened a substream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

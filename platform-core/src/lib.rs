@@ -51,6 +51,8 @@ extern crate std;
 mod address;
 mod connect_error;
 mod connection;
+#[cfg(feature = "std")]
+mod io_error;
 mod limits;
 mod platform;
 mod policy;

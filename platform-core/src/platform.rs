@@ -1,5 +1,7 @@
 //! The small traits, and the one that bundles them.
 
+use core::fmt::Debug;
+
 use crate::{Address, AddressKind, Clock, ConnectError, Connection, DialOptions, Limits, Stream};
 
 /// Dials peers.
@@ -35,10 +37,43 @@ pub trait Network {
     ) -> Self::ConnectMultistream;
 }
 
+impl<N: Network + ?Sized> Network for &N {
+    type Stream = N::Stream;
+    type Connection = N::Connection;
+    type ConnectStream = N::ConnectStream;
+    type ConnectMultistream = N::ConnectMultistream;
+
+    fn supports(&self, kind: AddressKind) -> bool {
+        N::supports(self, kind)
+    }
+
+    fn limits(&self) -> Limits {
+        N::limits(self)
+    }
+
+    fn connect_stream(&self, address: &Address, options: DialOptions) -> N::ConnectStream {
+        N::connect_stream(self, address, options)
+    }
+
+    fn connect_multistream(
+        &self,
+        address: &Address,
+        options: DialOptions,
+    ) -> N::ConnectMultistream {
+        N::connect_multistream(self, address, options)
+    }
+}
+
 /// Runs the client's own tasks. The library spawns none.
 pub trait Spawn {
     /// Runs `task` to its end in the background. `name` is for diagnostics.
     fn spawn(&self, name: &str, task: impl Future<Output = ()> + Send + 'static);
+}
+
+impl<S: Spawn + ?Sized> Spawn for &S {
+    fn spawn(&self, name: &str, task: impl Future<Output = ()> + Send + 'static) {
+        S::spawn(self, name, task);
+    }
 }
 
 /// Gives random bytes that are fit for keys.
@@ -51,9 +86,15 @@ pub trait Entropy {
     fn fill_random(&self, buffer: &mut [u8]);
 }
 
+impl<E: Entropy + ?Sized> Entropy for &E {
+    fn fill_random(&self, buffer: &mut [u8]) {
+        E::fill_random(self, buffer);
+    }
+}
+
 /// All four small traits in one handle that is cheap to clone. It is blanket-implemented.
 ///
-/// Its streams and connections are `Send + Sync` and its futures are `Send`, so a task can own
+/// Its streams and connections are `Send + Sync + Unpin` and its futures are `Send`, so a task can own
 /// them with no further bound:
 ///
 /// ```
@@ -70,8 +111,8 @@ pub trait Entropy {
 /// ```
 pub trait Platform:
     Network<
-        Stream: Send + Sync,
-        Connection: Send + Sync,
+        Stream: Send + Sync + Unpin + Debug,
+        Connection: Send + Sync + Unpin + Debug,
         ConnectStream: Send,
         ConnectMultistream: Send,
     > + Clock<Sleep: Send, Yield: Send>
@@ -86,8 +127,8 @@ pub trait Platform:
 
 impl<P> Platform for P where
     P: Network<
-            Stream: Send + Sync,
-            Connection: Send + Sync,
+            Stream: Send + Sync + Unpin + Debug,
+            Connection: Send + Sync + Unpin + Debug,
             ConnectStream: Send,
             ConnectMultistream: Send,
         > + Clock<Sleep: Send, Yield: Send>

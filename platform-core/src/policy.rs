@@ -3,7 +3,7 @@
 use alloc::string::String;
 use core::net::{IpAddr, Ipv4Addr};
 
-use crate::{Address, ConnectError, ConnectErrorKind, Host, Transport};
+use crate::{Address, ConnectError, ConnectErrorKind, Host, Name, Transport};
 
 /// The transports and address ranges that a platform may dial. The default allows everything.
 ///
@@ -64,8 +64,10 @@ impl Policy {
     pub fn check(&self, address: &Address) -> Result<(), ConnectError> {
         let private = match address.host() {
             Host::Ip(ip) => is_private(*ip),
-            Host::Name(name, _) => name.is_under("localhost") || name.is_under("local"),
+            Host::Name(name, _) => is_private_name(name),
         };
+        // A browser dials the server name in place of the host.
+        let private = private || address.server_name().is_some_and(is_private_name);
         self.decide(address.transport(), private)
     }
 
@@ -84,6 +86,10 @@ impl Policy {
         };
         Err(ConnectError::new(ConnectErrorKind::Forbidden, cause))
     }
+}
+
+fn is_private_name(name: &Name) -> bool {
+    name.is_under("localhost") || name.is_under("local")
 }
 
 fn is_private(ip: IpAddr) -> bool {

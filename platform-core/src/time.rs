@@ -32,6 +32,31 @@ pub trait Clock {
     fn yield_now(&self) -> Self::Yield;
 }
 
+impl<C: Clock + ?Sized> Clock for &C {
+    type Sleep = C::Sleep;
+    type Yield = C::Yield;
+
+    fn now(&self) -> Instant {
+        C::now(self)
+    }
+
+    fn unix_time(&self) -> Duration {
+        C::unix_time(self)
+    }
+
+    fn sleep_until(&self, deadline: Instant) -> C::Sleep {
+        C::sleep_until(self, deadline)
+    }
+
+    fn sleep(&self, duration: Duration) -> C::Sleep {
+        C::sleep(self, duration)
+    }
+
+    fn yield_now(&self) -> C::Yield {
+        C::yield_now(self)
+    }
+}
+
 /// A point on a [`Clock`]'s monotonic time line. Its arithmetic saturates, and never panics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Instant(Duration);

@@ -17,6 +17,7 @@ use crate::Reset;
 
 /// What a call to [`Wire::poll_receive`] found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Received {
     /// The wire made progress, normally by putting bytes in the inbox. Ask again.
     Data,
@@ -26,6 +27,7 @@ pub enum Received {
 
 /// Why a wire can send no more.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum SendFailure {
     /// The peer will take no more, and reading goes on.
     #[error("the peer takes no more data")]

@@ -67,6 +67,18 @@ fn the_policy_has_this_truth_table() {
 }
 
 #[test]
+fn a_private_server_name_is_refused_on_a_public_host() {
+    let check = |name| {
+        let address = format!("/dns/node.example/tcp/443/tls/sni/{name}/ws");
+        Policy::default()
+            .refuse_private()
+            .check(&address.parse().unwrap())
+    };
+    assert!(check("localhost").is_err() && check("printer.local").is_err());
+    assert_eq!(check("other.example"), Ok(()));
+}
+
+#[test]
 fn allow_only_lifts_no_earlier_ban() {
     let policy = Policy::default().forbid(Transport::Tcp);
     assert!(!policy.allow_only(&TRANSPORTS).allows(Transport::Tcp));

@@ -19,15 +19,10 @@ use platform_core::{
 };
 
 use crate::{
-    BoxedWire, Runtime, SocketPlatform, SocketStream, TcpSocket,
+    BoxedWire, Runtime, SocketConnection, SocketPlatform, SocketStream, TcpSocket,
     platform::is_built,
     wire::{Guarded, Link, TcpWire, WebSocketWire},
 };
-
-#[cfg(feature = "webrtc")]
-pub(crate) type Connection = crate::SocketConnection;
-#[cfg(not(feature = "webrtc"))]
-pub(crate) type Connection = platform_core::NoConnection<SocketStream>;
 
 /// A dial in progress. Dropping it frees its sockets.
 #[must_use = "futures do nothing unless polled"]
@@ -105,7 +100,7 @@ impl<R: Runtime> Dial<R> {
     }
 
     #[cfg(feature = "webrtc")]
-    pub(crate) async fn multistream(self) -> Result<Connection, ConnectError> {
+    pub(crate) async fn multistream(self) -> Result<SocketConnection, ConnectError> {
         let deadline = self.begin(true)?;
         let certhash = self.address.certhash().copied();
         let certhash = certhash.ok_or_else(|| unsupported(self.address.transport()))?;
@@ -120,7 +115,7 @@ impl<R: Runtime> Dial<R> {
     }
 
     #[cfg(not(feature = "webrtc"))]
-    pub(crate) async fn multistream(self) -> Result<Connection, ConnectError> {
+    pub(crate) async fn multistream(self) -> Result<SocketConnection, ConnectError> {
         self.begin(true)?;
         Err(unsupported(Transport::WebRtcDirect))
     }

@@ -24,6 +24,7 @@
 
 mod builder;
 mod clock;
+mod connection;
 mod dial;
 mod platform;
 mod runtime;
@@ -34,14 +35,13 @@ mod wire;
 
 pub use builder::Builder;
 pub use clock::{Sleep, YieldNow};
+pub use connection::SocketConnection;
 pub use dial::Connecting;
 pub use platform::SocketPlatform;
 pub use runtime::{OsSocket, Runtime, Task, TcpSocket, UdpSocket};
 #[cfg(feature = "rustls")]
 pub use rustls;
 pub use tls::RootsError;
-#[cfg(feature = "webrtc")]
-pub use webrtc::SocketConnection;
 
 type BoxedWire = Box<dyn platform_core::wire::Wire + Send + Sync>;
 

@@ -6,10 +6,7 @@ use platform_core::{
     Address, AddressKind, DialOptions, Entropy, Limits, Network, Spawn, Transport,
 };
 
-use crate::{
-    Builder, Connecting, Runtime, SocketStream,
-    dial::{Connection, Dial},
-};
+use crate::{Builder, Connecting, Runtime, SocketConnection, SocketStream, dial::Dial};
 
 /// A [`Platform`](platform_core::Platform) on the sockets of `R`. Clones share its settings.
 pub struct SocketPlatform<R> {
@@ -68,9 +65,9 @@ pub(crate) fn is_built(transport: Transport) -> bool {
 
 impl<R: Runtime> Network for SocketPlatform<R> {
     type Stream = SocketStream;
-    type Connection = Connection;
+    type Connection = SocketConnection;
     type ConnectStream = Connecting<SocketStream>;
-    type ConnectMultistream = Connecting<Connection>;
+    type ConnectMultistream = Connecting<SocketConnection>;
 
     fn supports(&self, kind: AddressKind) -> bool {
         is_built(kind.transport) && self.settings.policy.allows(kind.transport)

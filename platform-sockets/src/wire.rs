@@ -1,6 +1,7 @@
 //! The wires over a TCP socket.
 
 mod link;
+mod outgoing;
 mod tcp;
 mod websocket;
 

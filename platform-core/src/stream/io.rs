@@ -10,7 +10,7 @@ use std::io;
 use futures::{AsyncBufRead, AsyncRead, AsyncWrite, task::AtomicWaker};
 
 use super::wait::{check_filled, check_flushed, check_writable, poll_until};
-use crate::{ConnectError, ConnectErrorKind, ReadError, Reset, ResetKind, SendError, Stream};
+use crate::{Reset, Stream};
 
 /// Makes a [`Stream`] an [`AsyncRead`], an [`AsyncBufRead`] and an [`AsyncWrite`].
 ///
@@ -148,53 +148,5 @@ impl<S: Stream> AsyncWrite for StreamIo<S> {
     fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.stream.close_send();
         self.poll_flush(cx)
-    }
-}
-
-impl From<Reset> for io::Error {
-    fn from(reset: Reset) -> Self {
-        let kind = match reset.kind() {
-            ResetKind::Peer => io::ErrorKind::ConnectionReset,
-            ResetKind::Local | ResetKind::ConnectionLost => io::ErrorKind::ConnectionAborted,
-            ResetKind::Protocol | ResetKind::Overflow => io::ErrorKind::InvalidData,
-            ResetKind::TimedOut => io::ErrorKind::TimedOut,
-            ResetKind::Io => io::ErrorKind::Other,
-        };
-        Self::new(kind, reset)
-    }
-}
-
-impl From<SendError> for io::Error {
-    fn from(error: SendError) -> Self {
-        match error {
-            SendError::Reset(reset) => reset.into(),
-            SendError::Closed | SendError::Stopped => Self::new(io::ErrorKind::BrokenPipe, error),
-            _ => Self::new(io::ErrorKind::InvalidInput, error),
-        }
-    }
-}
-
-impl From<ReadError> for io::Error {
-    fn from(error: ReadError) -> Self {
-        match error {
-            ReadError::Reset(reset) => reset.into(),
-            ReadError::CutOff { .. } => Self::new(io::ErrorKind::UnexpectedEof, error),
-            _ => Self::new(io::ErrorKind::InvalidInput, error),
-        }
-    }
-}
-
-impl From<ConnectError> for io::Error {
-    fn from(error: ConnectError) -> Self {
-        let kind = match error.kind() {
-            ConnectErrorKind::Malformed => io::ErrorKind::InvalidInput,
-            ConnectErrorKind::Unsupported => io::ErrorKind::Unsupported,
-            ConnectErrorKind::Forbidden => io::ErrorKind::PermissionDenied,
-            ConnectErrorKind::Refused => io::ErrorKind::ConnectionRefused,
-            ConnectErrorKind::Tls | ConnectErrorKind::Handshake => io::ErrorKind::InvalidData,
-            ConnectErrorKind::TimedOut => io::ErrorKind::TimedOut,
-            ConnectErrorKind::Lookup | ConnectErrorKind::Unreachable => io::ErrorKind::Other,
-        };
-        Self::new(kind, error)
     }
 }

@@ -31,7 +31,7 @@ pub enum ReceiveState {
     /// `begin_close` was called. Input is thrown away until the peer's end.
     Discarding,
     /// No more will come. After the unread bytes it is `Closed`.
-    Closing,
+    Draining,
     /// The peer ended cleanly, and nothing is unread.
     Closed,
     /// No more will come. After the unread bytes it is `Reset`.

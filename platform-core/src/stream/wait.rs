@@ -104,7 +104,7 @@ pub(super) fn check_filled<S: Stream + ?Sized>(
         _ if wanted > capacity => Err(ReadError::AboveCapacity { wanted, capacity }),
         ReceiveState::Open => return Poll::Pending,
         ReceiveState::Discarding => Err(ReadError::Discarding),
-        ReceiveState::Closing => Err(ReadError::CutOff { wanted, available }),
+        ReceiveState::Draining => Err(ReadError::CutOff { wanted, available }),
         ReceiveState::Closed => Ok(false),
         ReceiveState::Resetting | ReceiveState::Reset => Err(status.reason().into()),
     })

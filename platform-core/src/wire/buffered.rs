@@ -78,7 +78,7 @@ impl<W: Wire> Buffered<W> {
             (Input::Open, _) => ReceiveState::Open,
             _ if self.unread.has_hidden() => ReceiveState::Open,
             (Input::Ended, 0) => ReceiveState::Closed,
-            (Input::Ended, _) => ReceiveState::Closing,
+            (Input::Ended, _) => ReceiveState::Draining,
             (Input::Failed, 0) => ReceiveState::Reset,
             (Input::Failed, _) => ReceiveState::Resetting,
         }

@@ -68,8 +68,8 @@ impl Script {
         self.send_waker = Some(cx.waker().clone());
         let failure = self.send_failure.clone();
         match &failure {
-            Some(SendFailure::Stopped) => self.stop_told = true,
             Some(SendFailure::Reset(reset)) => self.tell(reset),
+            Some(_) => self.stop_told = true,
             None => {}
         }
         failure.map_or(Ok(()), Err)

@@ -22,7 +22,7 @@ const EVENTS: [&str; 11] = [
 /// `EVENTS`, and last what a drop does to the wire.
 ///
 /// A state is the receiving side, the sending side, and the reset's kind if there is one.
-/// Receiving: Open, Discarding, closinG, Closed, reseTting, Reset. Sending: Open, closinG, Closed,
+/// Receiving: Open, Discarding, draininG, Closed, reseTting, Reset. Sending: Open, closinG, Closed,
 /// Stopped, Reset. Kinds: peer, local, x for protocol, overflow. A `!` means that the wire was
 /// aborted, and a `.` that it was dropped without that. The wire takes no bytes until `drain`.
 const TABLE: &str = "
@@ -97,7 +97,7 @@ fn state(stream: &TestStream, peer: &Peer) -> String {
     let receive = match status.receive {
         ReceiveState::Open => "O",
         ReceiveState::Discarding => "D",
-        ReceiveState::Closing => "G",
+        ReceiveState::Draining => "G",
         ReceiveState::Closed => "C",
         ReceiveState::Resetting => "T",
         ReceiveState::Reset => "R",

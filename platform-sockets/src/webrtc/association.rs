@@ -34,7 +34,7 @@ enum Phase {
 }
 
 /// One peer connection: ICE, DTLS and SCTP over UDP.
-pub(super) struct Association {
+pub(crate) struct Association {
     rtc: Rtc,
     paths: Paths,
     phase: Phase,
@@ -241,7 +241,13 @@ impl DataChannels for Association {
             Some(Ok(false)) => return false,
             Some(Ok(true)) => self.window.written(channel, message.len()),
             // A later message must not follow the hole.
-            Some(Err(_)) | None => {
+            Some(Err(error)) => {
+                self.close(id);
+                let reset = Reset::new(ResetKind::Io, error.to_string());
+                self.events.push_back(ChannelEvent::Broken(id, reset));
+            }
+            // It is closing already.
+            None => {
                 self.close(id);
                 self.events.push_back(ChannelEvent::Closed(id));
             }

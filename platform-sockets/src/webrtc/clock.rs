@@ -7,7 +7,7 @@ use platform_core::{Clock, Instant};
 use crate::clock::{Sleep, YieldNow};
 
 #[derive(Clone)]
-pub(super) struct AnyClock(Arc<dyn Clock<Sleep = Sleep, Yield = YieldNow> + Send + Sync>);
+pub(crate) struct AnyClock(Arc<dyn Clock<Sleep = Sleep, Yield = YieldNow> + Send + Sync>);
 
 impl AnyClock {
     pub(super) fn new(

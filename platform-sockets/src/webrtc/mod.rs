@@ -5,15 +5,11 @@ mod clock;
 mod paths;
 mod send_window;
 
-use std::{
-    net::SocketAddr,
-    task::{Context, Poll},
-    time::Instant,
-};
+use std::{net::SocketAddr, time::Instant};
 
 use platform_core::{
-    ConnectError, ConnectErrorKind, Connection, DialOptions, Direction, Entropy, Fingerprints,
-    Limits, OpenError, Reset, WebRtcVersion, webrtc::WebRtcConnection,
+    ConnectError, ConnectErrorKind, DialOptions, Entropy, Fingerprints, Limits, WebRtcVersion,
+    webrtc::WebRtcConnection,
 };
 use str0m::{Candidate, Rtc, channel::ChannelConfig, config::Fingerprint, ice::IceCreds};
 
@@ -21,34 +17,9 @@ use association::Association;
 use clock::AnyClock;
 use paths::Paths;
 
-use crate::{Runtime, SocketPlatform, SocketStream};
+use crate::{Runtime, SocketConnection, SocketPlatform, SocketStream};
 
-/// A WebRTC-direct connection of a [`SocketPlatform`].
-#[derive(Debug)]
-pub struct SocketConnection(WebRtcConnection<Association, SocketStream>);
-
-impl Connection for SocketConnection {
-    type Stream = SocketStream;
-
-    fn open_substream(&mut self) -> Result<(), OpenError> {
-        self.0.open_substream()
-    }
-
-    fn poll_next_substream(
-        &mut self,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<(SocketStream, Direction), Reset>> {
-        self.0.poll_next_substream(cx)
-    }
-
-    fn fingerprints(&self) -> &Fingerprints {
-        self.0.fingerprints()
-    }
-
-    fn reset(&mut self) {
-        self.0.reset();
-    }
-}
+pub(crate) type Multiplexed = WebRtcConnection<Association, SocketStream>;
 
 /// Our ICE credentials, and the listener's. It learns both from the user name of our first check.
 fn credentials(version: WebRtcVersion, entropy: &impl Entropy) -> (IceCreds, IceCreds) {

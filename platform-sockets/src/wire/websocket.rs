@@ -20,19 +20,19 @@ use platform_core::{
     wire::{Inbox, Received, SendFailure, Wire},
 };
 
-use super::{Link, reset_on_close, socket_failure};
+use super::{Link, outgoing::Outgoing, reset_on_close, socket_failure};
 use crate::TcpSocket;
 
-/// The largest message that we send. The library keeps room for one.
+/// The largest message that we send. Room for one is kept.
 const MAX_OUTGOING: usize = 64 * 1024;
-/// Room for a frame's header, and for a control frame.
-const FRAME_SLACK: usize = 256;
+/// More than a control frame takes.
+const CONTROL_FRAME: usize = 256;
 /// An idle connection holds this much. The library's default is 128 KiB, and hardly faster.
 const READ_SIZE: usize = 16 * 1024;
 
 pub(crate) struct WebSocketWire<S> {
-    socket: WebSocketStream<Link<S>>,
-    /// The length of the one message that the libraries may hold.
+    socket: WebSocketStream<Outgoing<Link<S>>>,
+    /// The length of the one message that may be on its way out.
     unflushed: usize,
     phase: Phase,
     /// What was read ahead after a failed write, and how that input ended.
@@ -55,12 +55,12 @@ impl<S: TcpSocket> WebSocketWire<S> {
     ) -> Result<Self, ConnectError> {
         let config = WebSocketConfig::default()
             .read_buffer_size(READ_SIZE)
-            .write_buffer_size(MAX_OUTGOING + FRAME_SLACK)
+            .write_buffer_size(0)
             // Without this, pongs pile up for a peer that pings and does not read.
-            .max_write_buffer_size(MAX_OUTGOING + 2 * FRAME_SLACK)
-            .max_frame_size(Some(limits.websocket_message().max(FRAME_SLACK)))
+            .max_write_buffer_size(CONTROL_FRAME)
+            .max_frame_size(Some(limits.websocket_message().max(CONTROL_FRAME)))
             .max_message_size(Some(limits.websocket_message()));
-        let upgraded = client_async_with_config(url, link, Some(config)).await;
+        let upgraded = client_async_with_config(url, Outgoing::new(link), Some(config)).await;
         Ok(Self {
             socket: upgraded.map_err(handshake_failure)?.0,
             unflushed: 0,
@@ -71,7 +71,7 @@ impl<S: TcpSocket> WebSocketWire<S> {
     }
 
     fn write_failure(&self) -> Option<&Reset> {
-        self.socket.get_ref().guarded().write_failure.as_ref()
+        self.socket.get_ref().link.guarded().write_failure.as_ref()
     }
 
     /// Empties the libraries' buffers. A pong that could not be written fails nothing, because
@@ -162,10 +162,9 @@ impl<S: TcpSocket> Wire for WebSocketWire<S> {
 
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
         ready!(self.poll_flush(cx))?;
-        let message = Bytes::copy_from_slice(&data[..data.len().min(MAX_OUTGOING)]);
-        let length = message.len();
-        let queued = self.socket.start_send_unpin(Message::Binary(message));
-        queued.map_err(failure)?;
+        let length = data.len().min(MAX_OUTGOING);
+        let queued = self.socket.get_mut().queue(&data[..length]);
+        queued.map_err(|error| socket_failure(&error))?;
         self.unflushed = length;
         // Write it before the read that follows. `poll_flush` reports how that went.
         let _ = self.poll_drain(cx);
@@ -211,7 +210,7 @@ impl<S: TcpSocket> Wire for WebSocketWire<S> {
     }
 
     fn abort(&mut self, _: &Reset) {
-        reset_on_close(&self.socket.get_ref().guarded().socket);
+        reset_on_close(&self.socket.get_ref().link.guarded().socket);
     }
 }
 

@@ -1,9 +1,13 @@
 //! The project's commands: `cargo xtask --help`.
 
+mod bench;
 mod conformance;
+mod fuzz;
 mod hosts;
 mod light_client;
+mod package;
 mod shell;
+mod soak;
 mod test;
 mod tools;
 mod wasm;
@@ -24,6 +28,14 @@ enum Task {
     Wasm(wasm::Task),
     /// Run smoldot on a backend, against a local development chain.
     LightClient(light_client::Args),
+    /// Measure the backends beside bare sockets and smoldot's platform.
+    Bench(bench::Args),
+    /// Run hundreds of connections against an unruly peer, and check every byte.
+    Soak(soak::Args),
+    /// Fuzz the parsers and the stream state machine.
+    Fuzz(fuzz::Args),
+    /// Build the .crate files and the npm tarball, and use them from outside the checkout.
+    Package(package::Args),
 }
 
 fn main() -> ExitCode {
@@ -32,6 +44,10 @@ fn main() -> ExitCode {
         Task::Conformance(args) => conformance::run(args),
         Task::Wasm(task) => wasm::run(task),
         Task::LightClient(args) => light_client::run(args),
+        Task::Bench(args) => bench::run(args),
+        Task::Soak(args) => soak::run(args),
+        Task::Fuzz(args) => fuzz::run(args),
+        Task::Package(args) => package::run(args),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::{
-    conformance, hosts, light_client,
+    bench, conformance, fuzz, hosts, light_client, package,
     shell::{self, cargo},
-    wasm, webrtc,
+    soak, wasm, webrtc,
 };
 
 #[derive(clap::Args)]
@@ -33,6 +33,12 @@ enum Stage {
     Hosts,
     /// smoldot, end to end.
     LightClient,
+    /// A few seconds of the soak test, the faults that it must find, and the fuzz targets' checks.
+    Stress,
+    /// That the benchmark still compiles for wasm.
+    Bench,
+    /// The packages, used from outside the checkout, and each feature alone.
+    Package,
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
@@ -50,6 +56,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             Stage::Wasm => wasm::test(),
             Stage::Hosts => hosts::test(),
             Stage::LightClient => light_client::test(),
+            Stage::Stress => soak::test().and_then(|()| fuzz::test()),
+            Stage::Bench => bench::test(),
+            Stage::Package => package::test(),
         }
         .with_context(|| format!("stage {stage:?}"))?;
         eprintln!("stage {stage:?} passed in {} s", start.elapsed().as_secs());

@@ -1,0 +1,111 @@
+// The hosts' own socket APIs, each in its best ordinary use. Each function takes a multiaddress, the
+// send bound and a callback for received lengths, and gives { send, queued, drain, close }.
+
+const HOST = "127.0.0.1";
+
+const portOf = (address) => Number(address.split("/")[4]);
+const opening = (socket) => new Promise((resolve) => socket.addEventListener("open", resolve));
+
+/** Node tells of a drain through the callback of each write. */
+function withCallbacks(write, close) {
+  let [queued, wake] = [0, undefined];
+  return {
+    send(bytes) {
+      queued += bytes.length;
+      write(bytes, () => {
+        queued -= bytes.length;
+        wake?.();
+      });
+    },
+    queued: () => queued,
+    drain: () => new Promise((resolve) => (wake = resolve)),
+    close,
+  };
+}
+
+export async function plainTcp(address, _bound, received) {
+  const { connect } = await import("node:net");
+  const onread = { buffer: new Uint8Array(65536), callback: (length) => void received(length) };
+  const socket = connect({ host: HOST, port: portOf(address), noDelay: true, onread });
+  await new Promise((resolve) => socket.once("connect", resolve));
+  return withCallbacks(
+    (bytes, done) => socket.write(bytes, done),
+    () => socket.destroy(),
+  );
+}
+
+export async function plainWs(address, _bound, received) {
+  const { WebSocket } = await import("../../backend-wasm/js/node_modules/ws-package/wrapper.mjs");
+  const socket = new WebSocket(`ws://${HOST}:${portOf(address)}`, { perMessageDeflate: false });
+  socket.on("message", (data) => received(data.length));
+  await opening(socket);
+  return withCallbacks(
+    (bytes, done) => socket.send(bytes, done),
+    () => socket.terminate(),
+  );
+}
+
+export async function plainWebSocket(address, _bound, received) {
+  const socket = new WebSocket(`ws://${HOST}:${portOf(address)}`);
+  socket.binaryType = "arraybuffer";
+  socket.onmessage = ({ data }) => received(data.byteLength);
+  await opening(socket);
+  // There is no event for a drain, and a timer would be several times slower than this.
+  const { port1, port2 } = new MessageChannel();
+  return {
+    send: (bytes) => socket.send(bytes),
+    queued: () => socket.bufferedAmount,
+    drain: () =>
+      new Promise((resolve) => {
+        port1.onmessage = resolve;
+        port2.postMessage(0);
+      }),
+    close: () => socket.close(),
+  };
+}
+
+const varint = (value) => (value < 128 ? [value] : [(value & 0x7f) | 0x80, value >> 7]);
+
+/** The listener speaks libp2p frames, so each message has a frame's header before it. */
+export async function plainChannel(address, bound, received) {
+  const { connection, channel } = await borrowChannel(address);
+  channel.onmessage = ({ data }) => received(data.byteLength - (data.byteLength < 131 ? 3 : 5));
+  channel.bufferedAmountLowThreshold = bound / 2;
+  await opening(channel);
+  // The size that our frames have.
+  const frame = new Uint8Array(8192);
+  return {
+    chunk: frame.length - 5,
+    send(bytes) {
+      const field = [0x12, ...varint(bytes.length)];
+      const header = [...varint(field.length + bytes.length), ...field];
+      frame.set(header);
+      frame.set(bytes, header.length);
+      channel.send(frame.subarray(0, header.length + bytes.length));
+    },
+    queued: () => channel.bufferedAmount,
+    drain: () => new Promise((resolve) => (channel.onbufferedamountlow = resolve)),
+    close: () => connection.release(),
+  };
+}
+
+/** Lets the host package do the handshake, which is not timed, and takes its first channel. */
+async function borrowChannel(address) {
+  const { connectWebRtc } = await import("../../backend-wasm/js/dist/transports/browser-webrtc.js");
+  const base64 = address.split("/certhash/u")[1];
+  const certhash = Uint8Array.fromBase64(base64, { alphabet: "base64url" }).subarray(2);
+  const target = { host: HOST, hostKind: "ip4", port: portOf(address), certhash };
+
+  const { prototype } = RTCPeerConnection;
+  const { createDataChannel } = prototype;
+  let channel;
+  prototype.createDataChannel = function (...args) {
+    return (channel = createDataChannel.apply(this, args));
+  };
+  const { promise, resolve, reject } = Promise.withResolvers();
+  const connection = connectWebRtc(target, { ready: resolve, fail: (_, cause) => reject(new Error(cause)) });
+  prototype.createDataChannel = createDataChannel;
+  await promise;
+  connection.openChannel({ open() {} }, true);
+  return { connection, channel };
+}

@@ -1,5 +1,6 @@
 //! Multi-stream connections.
 
+use alloc::sync::Arc;
 use core::{
     fmt,
     pin::Pin,
@@ -11,11 +12,16 @@ use smoldot_light::platform::SubstreamDirection;
 
 use crate::Stream;
 
+/// smoldot accepts every substream that a peer opens. It needs three for each chain, and a few more.
+const MOST_INBOUND: usize = 256;
+
 /// A multi-stream connection, as smoldot holds it.
 pub struct Connection<P: Platform> {
     platform: P,
     /// `None` if the dial failed. smoldot's dials cannot fail, so it sees a dead connection.
     connection: Option<P::Connection>,
+    /// Each live inbound substream holds a clone.
+    inbound: Arc<()>,
 }
 
 impl<P: Platform> Connection<P> {
@@ -24,6 +30,7 @@ impl<P: Platform> Connection<P> {
         Self {
             platform,
             connection,
+            inbound: Arc::new(()),
         }
     }
 
@@ -56,17 +63,25 @@ impl<P: Platform> Future for NextSubstream<'_, P> {
         let Some(connection) = &mut self.0.connection else {
             return Poll::Ready(None);
         };
-        let next = ready!(connection.poll_next_substream(cx));
-        let next = next.inspect_err(|reset| log::debug!("{reset}")).ok();
-        Poll::Ready(next.map(|(stream, direction)| {
-            let direction = match direction {
-                Direction::Inbound => SubstreamDirection::Inbound,
-                Direction::Outbound => SubstreamDirection::Outbound,
-            };
-            (
-                Stream::substream(self.0.platform.clone(), stream),
-                direction,
-            )
-        }))
+        let (stream, direction) = match ready!(connection.poll_next_substream(cx)) {
+            Ok(next) => next,
+            Err(reset) => {
+                log::debug!("{reset}");
+                return Poll::Ready(None);
+            }
+        };
+        let (direction, place) = match direction {
+            Direction::Outbound => (SubstreamDirection::Outbound, None),
+            Direction::Inbound if Arc::strong_count(&self.0.inbound) <= MOST_INBOUND => {
+                (SubstreamDirection::Inbound, Some(self.0.inbound.clone()))
+            }
+            Direction::Inbound => {
+                log::debug!("refused a substream: the peer has {MOST_INBOUND} open");
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+        };
+        let stream = Stream::substream(self.0.platform.clone(), stream, place);
+        Poll::Ready(Some((stream, direction)))
     }
 }

@@ -125,7 +125,10 @@ impl<P: Platform> PlatformRef for SmoldotPlatform<P> {
     }
 
     fn supports_connection_type(&self, connection_type: ConnectionType) -> bool {
-        self.platform.supports(address::kind(connection_type))
+        // A WebRTC dial waits for its look-up, and all of smoldot's networking waits for that dial.
+        // One slow name from a peer would stop it.
+        connection_type != ConnectionType::WebRtcDns
+            && self.platform.supports(address::kind(connection_type))
     }
 
     fn connect_stream(&self, address: Address<'_>) -> Self::StreamConnectFuture {

@@ -3,7 +3,7 @@
 mod link;
 mod pace;
 
-use alloc::{boxed::Box, vec::Vec};
+use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use core::{
     fmt, mem,
     ops::{Deref, DerefMut},
@@ -45,6 +45,8 @@ pub struct Stream<P: Platform> {
     /// Made only when a wait must really wait, and kept while the deadline stays.
     #[pin]
     timer: Option<P::Sleep>,
+    /// An inbound substream's place in its connection's count.
+    place: Option<Arc<()>>,
 }
 
 enum State<P: Platform> {
@@ -62,6 +64,7 @@ impl<P: Platform> Stream<P> {
             pace: Pace::default(),
             deadline: None,
             timer: None,
+            place: None,
         }
     }
 
@@ -73,8 +76,10 @@ impl<P: Platform> Stream<P> {
         Self::new(platform, state)
     }
 
-    pub(crate) fn substream(platform: P, stream: P::Stream) -> Self {
-        Self::new(platform, State::Open(Link::new(stream, Kind::Channel)))
+    pub(crate) fn substream(platform: P, stream: P::Stream, place: Option<Arc<()>>) -> Self {
+        let mut this = Self::new(platform, State::Open(Link::new(stream, Kind::Channel)));
+        this.place = place;
+        this
     }
 
     pub(crate) fn access(mut self: Pin<&mut Self>) -> Result<Access<'_, P>, StreamError> {
@@ -248,8 +253,7 @@ impl<P: Platform> Future for Wait<'_, P> {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        ready!(self.0.as_mut().poll_wait(cx));
-        self.0.as_mut().project().pace.end_wait();
-        Poll::Ready(())
+        let poll = self.0.as_mut().poll_wait(cx);
+        self.0.as_mut().project().pace.end_poll(poll, cx)
     }
 }

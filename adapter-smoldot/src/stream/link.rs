@@ -17,6 +17,10 @@ const FLAG_RESERVE: usize = 10;
 const FRAME_OVERHEAD: usize = 8;
 /// The limit counts the prefix, but not for every peer. smoldot itself would wait for any length.
 const LARGEST_FRAME: usize = 16_384 + 3;
+/// smoldot writes one frame per access, and rust-libp2p closes a channel on a larger one than this.
+const LARGEST_SENT_FRAME: usize = 8192;
+/// Input of this much between two rests suggests that more is on its way.
+const BULK: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -41,6 +45,7 @@ pub(super) struct Link<S> {
     incoming: Vec<u8>,
     /// The length that smoldot wants `incoming` to reach.
     expected: usize,
+    pulled_since_rest: usize,
     /// Empty between accesses, and kept for its allocation.
     outgoing: Vec<Vec<u8>>,
     offered: Offer,
@@ -53,6 +58,7 @@ impl<S: Stream> Link<S> {
             kind,
             incoming: Vec::new(),
             expected: 0,
+            pulled_since_rest: 0,
             outgoing: Vec::new(),
             offered: Offer {
                 credit: Some(0),
@@ -64,6 +70,7 @@ impl<S: Stream> Link<S> {
     /// Fills `incoming` from the stream, and says whether it grew.
     pub(super) fn pull(&mut self) -> bool {
         let bytes = self.pullable();
+        self.pulled_since_rest = self.pulled_since_rest.saturating_add(bytes);
         self.incoming
             .extend_from_slice(&self.stream.read_buffer().bytes()[..bytes]);
         self.stream.consume(bytes).is_ok() && bytes > 0
@@ -112,10 +119,11 @@ impl<S: Stream> Link<S> {
         }
     }
 
-    /// Frees the buffers, unless they hold something.
+    /// Frees the buffers, unless they hold something. In a download, freeing `incoming` at each
+    /// pause costs page faults, so it is kept until a quieter moment, such as the next ping.
     pub(super) fn rest(&mut self) {
         self.outgoing = Vec::new();
-        if self.incoming.is_empty() {
+        if mem::take(&mut self.pulled_since_rest) < BULK && self.incoming.is_empty() {
             self.incoming = Vec::new();
         }
     }
@@ -152,7 +160,11 @@ impl<S: Stream> Link<S> {
         let writable = self.stream.writable_bytes();
         match self.kind {
             Kind::Channel => Offer {
-                credit: Some(writable.saturating_sub(FLAG_RESERVE).max(FRAME_OVERHEAD)),
+                credit: Some(
+                    writable
+                        .saturating_sub(FLAG_RESERVE)
+                        .clamp(FRAME_OVERHEAD, LARGEST_SENT_FRAME),
+                ),
                 input_ended: false,
             },
             Kind::Whole => Offer {

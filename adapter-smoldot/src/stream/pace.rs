@@ -9,8 +9,12 @@
 //! accesses, and the stream sleeps only once they are spent. That keeps their cost in proportion
 //! to the real work, and at nothing while idle.
 
+use core::task::{Context, Poll};
+
 const SPARES_PER_EVENT: u8 = 2;
 const MOST_SPARES: u8 = 64;
+/// Waits that may be ready in a row. smoldot's WebRTC task has no other point at which it yields.
+const READY_STREAK: u8 = 32;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -28,6 +32,7 @@ pub(super) enum Phase {
 pub(super) struct Pace {
     phase: Phase,
     spares: u8,
+    ready_streak: u8,
     /// smoldot gives a wait up when it has a message from its coordinator, which is an event too.
     wait_is_unfinished: bool,
 }
@@ -45,8 +50,18 @@ impl Pace {
         self.wait_is_unfinished = true;
     }
 
-    pub(super) fn end_wait(&mut self) {
-        self.wait_is_unfinished = false;
+    /// Passes on the outcome of polling a wait, unless it is time to let other tasks run.
+    pub(super) fn end_poll(&mut self, poll: Poll<()>, cx: &Context<'_>) -> Poll<()> {
+        if poll.is_ready() && self.ready_streak < READY_STREAK {
+            self.ready_streak += 1;
+            self.wait_is_unfinished = false;
+            return Poll::Ready(());
+        }
+        if poll.is_ready() {
+            cx.waker().wake_by_ref();
+        }
+        self.ready_streak = 0;
+        Poll::Pending
     }
 
     pub(super) fn end_access(&mut self, progress: bool) {

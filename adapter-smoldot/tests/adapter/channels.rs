@@ -1,7 +1,14 @@
-use adapter_smoldot::StreamError;
-use platform_core::{ResetKind, wire::Received};
+use std::{
+    pin::pin,
+    sync::atomic::Ordering,
+    task::{Context, Waker},
+};
 
-use crate::{CAPACITY, Task};
+use adapter_smoldot::StreamError;
+use platform_core::{Limits, ResetKind, wire::Received};
+use smoldot_light::platform::PlatformRef;
+
+use crate::{CAPACITY, Task, WEBRTC, at_once, platform};
 
 #[test]
 fn a_closed_channel_is_an_error_after_its_last_byte() {
@@ -67,4 +74,50 @@ fn a_larger_frame_is_an_error() {
         };
         assert_eq!(reset.kind(), ResetKind::Protocol);
     }
+}
+
+#[test]
+fn no_frame_is_too_large_for_rust_libp2p() {
+    let (script, platform) = platform();
+    script.world().limits = Limits::default();
+    let mut task = Task::channel_on((script, platform));
+    let mut credit = None;
+    task.run(|io| credit = io.write_bytes_queueable).unwrap();
+    assert_eq!(credit, Some(8192));
+}
+
+#[test]
+fn a_peer_has_only_so_many_substreams_at_once() {
+    let (script, platform) = platform();
+    let mut connection = at_once(platform.connect_multistream(WEBRTC)).connection;
+    let mut accept = |count| {
+        script.world().inbound = count;
+        let cx = &mut Context::from_waker(Waker::noop());
+        let polls = (0..count).map(|_| pin!(platform.next_substream(&mut connection)).poll(cx));
+        polls.filter(|poll| poll.is_ready()).collect::<Vec<_>>()
+    };
+    let mut live = accept(300);
+    assert_eq!(live.len(), 256);
+    assert!(script.world().aborted);
+    live.pop();
+    assert_eq!(accept(5).len(), 1);
+}
+
+#[test]
+fn a_busy_channel_lets_other_tasks_run() {
+    let mut task = Task::channel();
+    task.woken.0.store(false, Ordering::SeqCst);
+    let waker = Waker::from(task.woken.clone());
+    let yielded = (0..100).any(|_| {
+        let stream = task.stream.as_mut();
+        task.platform
+            .read_write_access(stream)
+            .unwrap()
+            .wake_up_asap();
+        let wait = task.platform.wait_read_write_again(task.stream.as_mut());
+        pin!(wait)
+            .poll(&mut Context::from_waker(&waker))
+            .is_pending()
+    });
+    assert!(yielded && task.woken.0.load(Ordering::SeqCst));
 }

@@ -84,7 +84,10 @@ impl Task {
     }
 
     fn channel() -> Self {
-        let (script, platform) = platform();
+        Self::channel_on(platform())
+    }
+
+    fn channel_on((script, platform): (Script, SmoldotPlatform<Script>)) -> Self {
         let mut connection = at_once(platform.connect_multistream(WEBRTC)).connection;
         platform.open_out_substream(&mut connection);
         let (stream, _) = at_once(platform.next_substream(&mut connection)).unwrap();

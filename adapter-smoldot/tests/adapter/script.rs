@@ -20,7 +20,7 @@ pub(crate) const FINGERPRINTS: Fingerprints = Fingerprints {
     remote: [2; 32],
 };
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct World {
     pub(crate) now: Duration,
     pub(crate) limits: Limits,
@@ -36,11 +36,13 @@ pub(crate) struct World {
     pub(crate) sent_end: bool,
     pub(crate) aborted: bool,
     pub(crate) refuses_opens: bool,
+    /// Substreams that the peer has opened, and that are not yet accepted.
+    pub(crate) inbound: usize,
     pub(crate) timers_made: usize,
     waiting: Vec<Waker>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Script(Arc<Mutex<World>>);
 
 impl Script {
@@ -109,6 +111,7 @@ impl Wire for Script {
     }
 }
 
+#[derive(Debug)]
 pub(crate) struct Channels {
     script: Script,
     limits: Limits,
@@ -134,12 +137,17 @@ impl Connection for Channels {
         if self.is_reset {
             return Poll::Ready(Err(Reset::local()));
         }
-        if self.wanted == 0 {
+        let direction = if self.wanted > 0 {
+            self.wanted -= 1;
+            Direction::Outbound
+        } else if self.script.world().inbound > 0 {
+            self.script.world().inbound -= 1;
+            Direction::Inbound
+        } else {
             return Poll::Pending;
-        }
-        self.wanted -= 1;
+        };
         let stream = Buffered::new(self.script.clone(), &self.limits);
-        Poll::Ready(Ok((stream, Direction::Outbound)))
+        Poll::Ready(Ok((stream, direction)))
     }
 
     fn fingerprints(&self) -> &Fingerprints {

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use adapter_smoldot::StreamError;
 use platform_core::{Instant, Reset, ResetKind, wire::Received};
-use smoldot_light::platform::read_write::ReadWrite;
+use smoldot_light::platform::{PlatformRef, read_write::ReadWrite};
 
 use crate::{CAPACITY, Task};
 
@@ -211,4 +211,21 @@ fn an_echo_survives_any_pacing() {
         }
         assert!(task.script.world().sent == data, "seed {seed}");
     }
+}
+
+#[test]
+fn the_buffer_outlasts_a_pause_in_a_download_but_not_a_quiet_spell() {
+    let mut task = Task::connected();
+    let mut capacities = Vec::new();
+    for length in [8 * CAPACITY, 1] {
+        task.script
+            .change(|world| world.arriving.extend(vec![0; length]));
+        task.run(ReadWrite::discard_all_incoming).unwrap();
+        let io = task
+            .platform
+            .read_write_access(task.stream.as_mut())
+            .unwrap();
+        capacities.push(io.incoming_buffer.capacity());
+    }
+    assert_eq!(capacities, [CAPACITY, 0]);
 }

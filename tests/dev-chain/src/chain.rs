@@ -12,7 +12,7 @@ use tokio::sync::watch;
 
 use crate::state::{Hash, State, hash};
 
-const SLOT_MILLIS: u64 = 500;
+const SLOT_MILLIS: u64 = 1000;
 
 /// The authority never changes, so there is one GRANDPA set.
 pub(crate) const SET_ID: u64 = 0;

@@ -80,7 +80,7 @@ impl Case {
                 let mut client = start(&chain, 1, "debug")?;
                 client.wait_for_line("BadSignature")?;
                 let height = chain.authored().len();
-                chain.process.wait_for_line(&format!("#{} ", height + 6))?;
+                chain.process.wait_for_line(&format!("#{} ", height + 3))?;
                 ensure!(client.is_running(), "it ended\n{}", client.tail());
                 for label in ["new", "finalized"] {
                     let accepted = blocks(&client, label);

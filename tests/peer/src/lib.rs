@@ -26,7 +26,8 @@
 //! ```
 //!
 //! In wasm this crate is only the client: [`Control::over_messages`] reaches a peer in another
-//! process through the WebSocket at [`Greeting::control`].
+//! process through the WebSocket at [`Greeting::control`]. The format of those messages is
+//! private, so both ends must be of the same version.
 
 mod client;
 mod messages;

@@ -46,6 +46,7 @@ impl Transport {
 
 /// How a listener's address names this machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Host {
     /// 127.0.0.1.
     #[default]
@@ -223,7 +224,7 @@ pub struct Seen {
     pub sent: u64,
     /// The first end to arrive.
     pub end: Option<End>,
-    /// Resets that have arrived, also after another end.
+    /// Resets that have arrived, also after another end. Counting stops when the stream is gone.
     pub resets: u32,
     /// Whether STOP_SENDING has arrived.
     pub stopped: bool,

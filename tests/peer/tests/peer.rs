@@ -69,6 +69,17 @@ fn it_tells_a_fin_from_a_reset() {
 }
 
 #[test]
+fn it_sees_a_reset_after_a_fin() {
+    let (_peer, listener) = listen(Listen::new(Transport::Tcp));
+    let (socket, remote) = (dial(&listener), listener.stream(0));
+    socket.shutdown(Shutdown::Write).unwrap();
+    assert_eq!(block_on(remote.wait(Until::Ended)).unwrap().resets, 0);
+    abort(socket);
+    let seen = block_on(remote.wait(Until::Gone)).unwrap();
+    assert_eq!((seen.end, seen.resets), (Some(End::Fin), 1));
+}
+
+#[test]
 fn a_reset_that_a_write_meets_first_is_still_a_reset() {
     let (_peer, listener) = listen(Listen::new(Transport::Tcp));
     let (socket, remote) = (dial(&listener), listener.stream(0));

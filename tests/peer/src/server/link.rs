@@ -43,6 +43,11 @@ pub(crate) trait Source: 'static {
     /// stream is paused, and is dropped only with the stream.
     async fn next(&mut self) -> Option<Input>;
 
+    /// Returns if a reset comes after `next` has given `None`.
+    async fn late_reset(&mut self) {
+        std::future::pending().await
+    }
+
     /// What to call when the stream is paused (`true`) or resumed, on a transport where not reading
     /// does not slow the dialler.
     fn brake(&self) -> Box<dyn Fn(bool)> {

@@ -130,7 +130,10 @@ impl Stream {
     async fn run(&self, mut source: impl Source, mut sink: impl Sink) {
         let reading = pin!(async {
             self.read(&mut source).await;
-            self.when(|state| state.sent_last).await;
+            let over = pin!(self.when(|state| state.sent_last));
+            if let Either::Right(_) = future::select(over, pin!(source.late_reset())).await {
+                self.change(|state| state.record(Input::End(End::Reset)));
+            }
         });
         let both = future::select(reading, Box::pin(self.write(&mut sink)));
         future::select(pin!(self.when(|state| state.aborted)), both).await;

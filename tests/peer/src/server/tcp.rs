@@ -90,7 +90,8 @@ async fn greet(
 ) -> io::Result<()> {
     if transport == Transport::Tcp || welcome == Welcome::Silent {
         let (reader, writer) = tokio::io::split(socket);
-        acceptor.accept(Reader(Some(reader)), writer, Seen::default());
+        let ended = false;
+        acceptor.accept(Reader { reader, ended }, writer, Seen::default());
         Ok(())
     } else if transport == Transport::Wss {
         websocket::greet(tls.accept(socket).await?, welcome, acceptor).await
@@ -108,18 +109,34 @@ pub(super) fn end_of(error: &io::Error) -> End {
     }
 }
 
-struct Reader(Option<ReadHalf<Socket>>);
+struct Reader {
+    reader: ReadHalf<Socket>,
+    ended: bool,
+}
 
 impl Source for Reader {
     async fn next(&mut self) -> Option<Input> {
+        if self.ended {
+            return None;
+        }
         let mut data = Vec::with_capacity(READ_SIZE);
-        let end = match self.0.as_mut()?.read_buf(&mut data).await {
+        let end = match self.reader.read_buf(&mut data).await {
             Ok(0) => End::Fin,
             Ok(_) => return Some(Input::Data(data)),
             Err(error) => end_of(&error),
         };
-        self.0 = None;
+        self.ended = true;
         Some(Input::End(end))
+    }
+
+    async fn late_reset(&mut self) {
+        // After a FIN a socket is always readable, so there is no event to wait for.
+        loop {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            if self.reader.read(&mut [0]).await.is_err() {
+                return;
+            }
+        }
     }
 }
 
@@ -172,7 +189,9 @@ impl AsyncRead for Socket {
         let room = buffer.remaining();
         ready!(Pin::new(&mut self.stream).poll_read(cx, buffer))?;
         if room > 0 && buffer.remaining() == room {
-            if self.write_saw_reset {
+            // Reads go on giving the end of file after an RST that follows a FIN.
+            let late_reset = self.fin_received && self.stream.take_error()?.is_some();
+            if self.write_saw_reset || late_reset {
                 return Poll::Ready(Err(io::ErrorKind::ConnectionReset.into()));
             }
             self.fin_received = true;

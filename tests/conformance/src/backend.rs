@@ -34,6 +34,8 @@ pub struct Deviation {
     case: String,
     transports: Vec<Transport>,
     pub(crate) reason: String,
+    /// Text that the failure must hold.
+    pub(crate) symptom: String,
     pub(crate) intermittent: bool,
 }
 
@@ -44,6 +46,7 @@ impl Deviation {
             case: case.into(),
             transports: Transport::ALL.to_vec(),
             reason: reason.into(),
+            symptom: String::new(),
             intermittent: false,
         }
     }
@@ -52,6 +55,13 @@ impl Deviation {
     #[must_use]
     pub fn on(mut self, transports: &[Transport]) -> Self {
         self.transports = transports.to_vec();
+        self
+    }
+
+    /// It excuses only a failure whose text holds `text`. Without this it excuses any, a hang too.
+    #[must_use]
+    pub fn failing_with(mut self, text: impl Into<String>) -> Self {
+        self.symptom = text.into();
         self
     }
 

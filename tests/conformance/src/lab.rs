@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use futures::future::{Either, select};
 use platform_core::{Address, ConnectionExt, DialOptions, Limits};
 use platform_peer::{Control, ControlError, Listen, Listener, Remote, Seen, Time, Until};
 
@@ -120,6 +121,23 @@ impl<'a> Lab<'a> {
     pub(crate) async fn pause(&self, duration: Duration) -> Check<Time> {
         let what = "the peer's timer to fire";
         self.ask(what, self.control.sleep(duration)).await
+    }
+
+    /// Awaits `future` for so many spells of [`QUIET`]. Each is asked of the peer in turn, so a
+    /// machine that stands still, for however long, uses up only one.
+    pub(crate) async fn within<T>(
+        &self,
+        spells: u32,
+        future: impl Future<Output = T>,
+    ) -> Check<Option<T>> {
+        let mut future = pin!(future);
+        for _ in 0..spells {
+            match select(future.as_mut(), pin!(self.control.sleep(QUIET))).await {
+                Either::Left((output, _)) => return Ok(Some(output)),
+                Either::Right((time, _)) => drop(time?),
+            }
+        }
+        Ok(None)
     }
 
     pub(crate) async fn listen(&self, listen: Listen) -> Check<(Listener, Address)> {

@@ -17,14 +17,18 @@ use std::{
 
 use platform_peer::Peer;
 
-use crate::{Backend, Outcome, Report, Trial};
+use crate::{Backend, Outcome, Report, Transport, Trial, trials};
 
 /// A case, for the backend's executor to run to its end. It is not `Send`.
 pub type Task = Pin<Box<dyn Future<Output = ()>>>;
 
-/// If this variable names a folder, each test adds its [`Report::line`] to a file there, named
-/// for the package under test.
-pub const REPORT_DIR: &str = "CONFORMANCE_REPORT_DIR";
+/// If this variable names a folder, each test adds its report's line to a file there, named for
+/// the package under test. `cargo xtask` makes its table of them.
+const REPORT_DIR: &str = "CONFORMANCE_REPORT_DIR";
+
+/// The case that holds a backend to its list of transports. Its test also reports the trials of
+/// the other transports, which have no tests.
+const TRANSPORTS_CASE: &str = "supports_agrees_with_the_dials";
 
 static PEER: LazyLock<io::Result<Peer>> = LazyLock::new(Peer::start);
 
@@ -93,9 +97,7 @@ fn text(panic: &(dyn Any + Send)) -> &str {
     owned.or(literal).unwrap_or("a panic with no message")
 }
 
-/// Makes a test's verdict of a report.
-#[doc(hidden)]
-pub fn conclude(package: &str, report: &Report) {
+fn record(package: &str, report: &Report) {
     if let Some(folder) = env::var_os(REPORT_DIR) {
         let path = Path::new(&folder).join(package);
         let file = OpenOptions::new().create(true).append(true).open(&path);
@@ -103,22 +105,55 @@ pub fn conclude(package: &str, report: &Report) {
         file.and_then(|mut file| file.write_all((report.line() + "\n").as_bytes()))
             .unwrap_or_else(|error| panic!("cannot write to {}: {error}", path.display()));
     }
+}
+
+fn note(text: &str) {
+    // `eprintln!` would be captured, and the harness would show a plain "ok".
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+fn report_undeclared(package: &str, declared: &[Transport]) {
+    for &transport in Transport::ALL {
+        let count = trials()
+            .filter(|trial| trial.transport() == Some(transport))
+            .filter_map(|trial| Report::if_undeclared(trial, declared))
+            .inspect(|report| record(package, report))
+            .count();
+        if count > 0 {
+            let name = transport.name();
+            note(&format!(
+                "{name}: {count} cases not applicable: the backend has no {name}"
+            ));
+        }
+    }
+}
+
+/// Makes a test's verdict of a report.
+#[doc(hidden)]
+pub fn conclude(package: &str, declared: &[Transport], report: &Report) {
+    record(package, report);
+    if report.trial.case() == TRANSPORTS_CASE {
+        report_undeclared(package, declared);
+    }
     match report.outcome {
         Outcome::Passed => {}
         Outcome::Failed(_) => panic!("{report}"),
-        // `eprintln!` would be captured, and the harness would show a plain "ok".
-        _ => drop(io::stderr().write_all(format!("{report}\n").as_bytes())),
+        _ => note(&report.to_string()),
     }
 }
 
 /// Defines one `#[test]` for each case on each of a backend's transports, named like
 /// `tcp::a_fin_follows_the_last_byte`. The peer starts by itself.
 ///
-/// - `transports` lists any of `tcp`, `ws`, `wss` and `webrtc`, each with `#[cfg(…)]` if need be.
-///   `webrtc` needs this crate's feature of that name.
+/// - `transports` lists every one of `tcp`, `ws`, `wss` and `webrtc` that the backend supports,
+///   each with `#[cfg(…)]` if need be. To run fewer, filter the tests. The others are reported as
+///   not applicable. `webrtc` needs this crate's feature of that name.
 /// - `block_on` runs a [`Task`] on the backend's executor.
 /// - `backend` makes a [`Backend`] that trusts the authority whose PEM certificate it is given. It
 ///   is called inside `block_on`, once for each test.
+///
+/// It defines the function `conformance_trial`, the module `platform`, and a module named for each
+/// listed transport. If you use those names, call it inside a module of its own.
 ///
 /// The [front page](crate) has an example.
 #[macro_export]
@@ -134,9 +169,10 @@ macro_rules! suite {
             let columns = [None, $($(#[$condition])* $crate::__column!($transport)),*];
             let transports: Vec<$crate::Transport> = columns.into_iter().flatten().collect();
             let trial = $crate::Trial::find(name).expect("tests and trials come from one list");
-            let backend = move |ca: &str| make(ca).transports(&transports);
+            let declared = transports.clone();
+            let backend = move |ca: &str| make(ca).transports(&declared);
             let report = $crate::native::run(trial, $block_on, backend);
-            $crate::native::conclude(env!("CARGO_PKG_NAME"), &report);
+            $crate::native::conclude(env!("CARGO_PKG_NAME"), &transports, &report);
         }
 
         $crate::__module!(platform);

@@ -23,6 +23,9 @@ use crate::{
 /// Far more than the fixed buffers of a system or a host hold for one stream.
 pub(crate) const UNBOUNDED: u64 = 32 << 20;
 
+/// A buffer size well above the defaults.
+pub(crate) const LARGE: usize = 1 << 20;
+
 /// Updates in a row after which a loop returns to the executor, where the watchdog is.
 const TURN: usize = 256;
 

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use crate::Trial;
+use crate::{Transport, Trial};
 
 /// How a trial came out.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Outcome {
     /// The backend kept the rule.
     Passed,
@@ -33,6 +34,13 @@ impl Report {
         Self { trial, outcome }
     }
 
+    /// The report of a trial on a transport that is not among `declared`, if it is one.
+    pub(crate) fn if_undeclared(trial: Trial, declared: &[Transport]) -> Option<Self> {
+        let transport = trial.transport().filter(|t| !declared.contains(t))?;
+        let why = format!("the backend has no {}", transport.name());
+        Some(Self::new(trial, Outcome::NotApplicable(why)))
+    }
+
     /// Whether the outcome is [`Outcome::Failed`].
     pub fn failed(&self) -> bool {
         matches!(self.outcome, Outcome::Failed(_))
@@ -47,8 +55,9 @@ impl Report {
         }
     }
 
-    /// One line for programs, with tabs between the rule's number, its title, the transport, the
-    /// case, the outcome and its text.
+    /// One line for `cargo xtask`, with tabs between the rule's number, its title, the transport,
+    /// the case, the outcome and its text.
+    #[doc(hidden)]
     pub fn line(&self) -> String {
         let (rule, (status, detail)) = (self.trial.rule(), self.status_and_detail());
         let (column, case) = (self.trial.column(), self.trial.case());

@@ -9,6 +9,7 @@ pub struct Rule {
     /// Its heading.
     pub title: &'static str,
     /// The part of it that shows neither in the API nor on the wire, and needs white-box tests.
+    #[doc(hidden)]
     pub white_box: Option<&'static str>,
 }
 
@@ -42,15 +43,18 @@ pub const RULES: &[Rule] = &[
     rule(9, "Each side closes on its own"),
     rule(10, "WebSocket cannot signal a half-close"),
     rule(11, "`close` ends both directions in order"),
-    rule(12, "Reset is a final state with a reason"),
+    rule(12, "Reset is a final state with a reason")
+        .except("a damaged TLS record is a `Protocol` reset"),
     rule(13, "A reply that came before a reset stays readable"),
     rule(14, "A reset or a drop acts at once").except("a killed process resets its TCP streams"),
     rule(15, "Nothing is reset twice").except("the wire or host is told to abort at most once"),
     rule(16, "Each open yields one substream"),
     rule(17, "Substreams are independent"),
     rule(18, "A connection exists before its peer is reached"),
-    rule(19, "A failed dial names its cause").except("failed look-ups, and the policy's bans"),
+    rule(19, "A failed dial names its cause")
+        .except("failed look-ups, the policy's bans, and the time-out of a TCP connect"),
     rule(20, "Time moves forward").except("setting the wall clock does not move `now`"),
-    rule(21, "Random bytes are fit for keys").except("the source is cryptographically secure"),
+    rule(21, "Random bytes are fit for keys")
+        .except("the source is cryptographically secure, and has no fixed seed"),
     rule(22, "Spawned tasks run"),
 ];

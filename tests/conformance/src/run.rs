@@ -18,13 +18,12 @@ impl Trial {
     /// The watchdog runs on the peer's clock. It cannot end a poll that never returns, nor catch a
     /// panic: `native::run` does both.
     pub async fn run(self, backend: &Backend, control: &Control) -> Report {
-        let outcome = match (backend.stray_deviation(), self.transport()) {
+        let undeclared = Report::if_undeclared(self, &backend.transports);
+        let outcome = match (backend.stray_deviation(), undeclared) {
             (Some(case), _) => Outcome::Failed(format!(
                 "the backend lists a deviation for `{case}`, which is no case on those transports"
             )),
-            (_, Some(transport)) if !backend.transports.contains(&transport) => {
-                Outcome::NotApplicable(format!("the backend has no {}", transport.name()))
-            }
+            (_, Some(report)) => return report,
             _ => self.judge(backend, self.watched(backend, control).await),
         };
         Report::new(self, outcome)
@@ -56,7 +55,13 @@ impl Trial {
             (Err(Stop::Broken { expected, seen }), known) => {
                 let failure = format!("expected {expected}, but saw {seen}");
                 match known {
-                    Some(known) => Outcome::KnownDeviation(format!("{} ({failure})", known.reason)),
+                    Some(known) if failure.contains(&known.symptom) => {
+                        Outcome::KnownDeviation(format!("{} ({failure})", known.reason))
+                    }
+                    Some(known) => Outcome::Failed(format!(
+                        "{failure}; its deviation covers only a failure with \"{}\"",
+                        known.symptom
+                    )),
                     None => Outcome::Failed(failure),
                 }
             }

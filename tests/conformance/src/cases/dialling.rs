@@ -134,7 +134,10 @@ pub(crate) async fn a_silent_peer_times_out(lab: &Lab<'_>) -> Check {
     let options = DialOptions::default().with_limits(limits);
     let start = lab.platform.now();
     let dial = lab.platform.connect_stream(&address, options);
-    let dialled = lab.expect("the dial to time out", dial).await;
+    // Far above the limit, and well below the default that it replaces.
+    let what = "the dial to time out after 200 ms";
+    let dialled = lab.expect(what, lab.within(50, dial)).await?;
+    let dialled = dialled.ok_or_else(|| Stop::broken(what, "it still pending after 5 s"))?;
     fails_as(dialled, &[ConnectErrorKind::TimedOut])?;
     let elapsed = lab.platform.now() - start;
     // A host's own timer may run on a coarser clock.

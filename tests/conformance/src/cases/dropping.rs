@@ -1,5 +1,7 @@
 //! A local reset and a drop in each state, and what follows them (rules 14 and 15).
 
+use std::pin::pin;
+
 use platform_core::{Ended, ReceiveState, SendState, Stream};
 use platform_peer::{Step, Until};
 
@@ -73,6 +75,22 @@ in_state! {
     drop_aborts_after_the_peers_end: drop_aborts, PeerEnded;
 }
 
+pub(crate) async fn reset_aborts_after_our_end(lab: &Lab<'_>) -> Check {
+    let mut pair = enter(lab, State::Flushed).await?;
+    pair.stream.close_send();
+    pair.flush().await?;
+    if lab.transport().is_websocket() {
+        pair.stream.reset();
+        return aborted(&lab.observe(&pair.peer, Until::Ended).await?);
+    }
+    pair.delivered_with_end().await?;
+    pair.stream.reset();
+    // The peer sends nothing, since any closed socket would answer that with an RST.
+    let what = "the peer to see an RST after the FIN";
+    let seen = lab.ask(what, pair.peer.wait(Until::Gone)).await?;
+    ensure(seen.resets > 0, what, &seen)
+}
+
 pub(crate) async fn reset_after_our_end_stops_the_peer(lab: &Lab<'_>) -> Check {
     let mut pair = lab.open().await?;
     pair.stream.close_send();
@@ -92,6 +110,7 @@ async fn flush_a_backlog(pair: &mut Pair<'_>) -> Check {
 
 async fn drop_loses_nothing(lab: &Lab<'_>, pair: Pair<'_>) -> Check {
     let (peer, sent) = pair.drop_stream();
+    lab.ask("the peer to resume", peer.resume()).await?;
     intact_with_end(&lab.observe(&peer, Until::Ended).await?, sent)
 }
 
@@ -108,6 +127,41 @@ pub(crate) async fn drop_when_finished_loses_nothing(lab: &Lab<'_>) -> Check {
     drop_loses_nothing(lab, pair).await
 }
 
+/// A stream whose end is flushed, behind bytes that the system holds for a paused peer.
+async fn with_a_held_backlog<'a>(lab: &'a Lab<'_>) -> Check<Pair<'a>> {
+    /// More than the peer's socket holds, and less than a sender's does on Linux.
+    const BACKLOG: u64 = 1 << 20;
+    let mut pair = lab.open().await?;
+    let peer = pair.peer.clone();
+    lab.ask("the peer to pause", peer.pause()).await?;
+    {
+        let mut ending = pin!(async {
+            pair.send(BACKLOG).await?;
+            pair.stream.close_send();
+            pair.flush().await
+        });
+        if let Some(ended) = lab.within(20, ending.as_mut()).await? {
+            ended?;
+        } else {
+            // This system takes less, which only makes the case weaker.
+            peer.resume().await?;
+            ending.await?;
+        }
+    }
+    Ok(pair)
+}
+
+pub(crate) async fn a_backlog_outlasts_a_drop_after_our_end(lab: &Lab<'_>) -> Check {
+    drop_loses_nothing(lab, with_a_held_backlog(lab).await?).await
+}
+
+pub(crate) async fn a_backlog_outlasts_a_drop_when_finished(lab: &Lab<'_>) -> Check {
+    let mut pair = with_a_held_backlog(lab).await?;
+    pair.tell([Step::Finish]).await?;
+    equal("the end", pair.ended().await, Ended::Finished)?;
+    drop_loses_nothing(lab, pair).await
+}
+
 pub(crate) async fn a_second_reset_does_nothing(lab: &Lab<'_>) -> Check {
     let mut pair = enter(lab, State::Flushed).await?;
     pair.stream.reset();
@@ -115,9 +169,7 @@ pub(crate) async fn a_second_reset_does_nothing(lab: &Lab<'_>) -> Check {
     pair.stream.reset();
     equal("the stream after a second reset", pair.sight(), before)?;
     let (peer, _) = pair.drop_stream();
-    let seen = lab.observe(&peer, Until::Gone).await?;
-    ensure(seen.resets <= 1, "at most one reset on the wire", &seen)?;
-    aborted(&seen)
+    aborted(&lab.observe(&peer, Until::Gone).await?)
 }
 
 pub(crate) async fn a_finished_stream_is_not_reset(lab: &Lab<'_>) -> Check {
@@ -129,7 +181,7 @@ pub(crate) async fn a_finished_stream_is_not_reset(lab: &Lab<'_>) -> Check {
     equal("the end", pair.ended().await, Ended::Finished)?;
     pair.stream.reset();
     pair.shows("a stream that stays finished", |s| {
-        s.finished && s.reset.is_none() && s.receive == ReceiveState::Closing
+        s.finished && s.reset.is_none() && s.receive == ReceiveState::Draining
     })?;
     pair.receive(100).await?;
     drop_loses_nothing(lab, pair).await

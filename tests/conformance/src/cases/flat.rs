@@ -124,7 +124,7 @@ pub(crate) async fn a_finished_stream_gives_ended(lab: &Lab<'_>) -> Check {
     pair.tell([Step::Send(100), Step::Finish]).await?;
     equal("the end", pair.ended().await, Ended::Finished)?;
     pair.shows("the unread bytes to outlast the end", |s| {
-        (s.receive, s.unread) == (ReceiveState::Closing, 100)
+        (s.receive, s.unread) == (ReceiveState::Draining, 100)
     })?;
     stays_ended(&mut pair, Ended::Finished)
 }

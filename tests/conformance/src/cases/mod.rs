@@ -40,6 +40,7 @@ macro_rules! __stream_cases {
                 a_stream_that_waits_for_input_is_idle [tcp ws wss webrtc]
                 a_stream_that_waits_for_credit_is_idle [tcp ws wss webrtc]
                 a_half_closed_stream_is_idle [tcp webrtc]
+                a_stream_is_idle_after_our_end [tcp ws wss webrtc]
                 a_busy_stream_lets_other_tasks_run [tcp ws wss webrtc]
             }
             4 flat {
@@ -59,11 +60,14 @@ macro_rules! __stream_cases {
                 a_stalled_reader_stops_the_sender [tcp ws wss webrtc]
                 credit_is_conserved [tcp ws wss webrtc]
                 flushed_bytes_need_no_further_poll [tcp ws wss webrtc]
+                credit_returns_only_for_bytes_that_left [tcp ws wss webrtc]
                 a_buffer_of_one_byte_works [tcp ws wss webrtc]
+                a_large_buffer_takes_one_send [tcp ws wss webrtc]
             }
             7 receiving {
                 reads_of_any_size_are_intact [tcp ws wss webrtc]
                 a_frame_gathers_in_place [tcp ws wss webrtc]
+                a_large_buffer_holds_one_frame [tcp ws wss webrtc]
                 a_full_buffer_is_not_the_end [tcp ws wss webrtc]
                 consuming_too_much_changes_nothing [tcp ws wss webrtc]
                 a_full_buffer_slows_the_peer [tcp ws wss]
@@ -127,6 +131,7 @@ macro_rules! __stream_cases {
                 reset_aborts_a_stalled_stream [tcp ws wss webrtc]
                 reset_aborts_a_closing_stream [tcp ws wss webrtc]
                 reset_aborts_after_the_peers_end [tcp webrtc]
+                reset_aborts_after_our_end [tcp ws wss]
                 drop_aborts_a_new_stream [tcp ws wss webrtc]
                 drop_aborts_a_flushed_stream [tcp ws wss webrtc]
                 drop_aborts_a_stalled_stream [tcp ws wss webrtc]
@@ -135,6 +140,8 @@ macro_rules! __stream_cases {
                 reset_after_our_end_stops_the_peer [tcp ws wss webrtc]
                 drop_after_a_flushed_end_closes_in_order [tcp ws wss webrtc]
                 drop_when_finished_loses_nothing [tcp webrtc]
+                a_backlog_outlasts_a_drop_after_our_end [tcp]
+                a_backlog_outlasts_a_drop_when_finished [tcp]
             }
             15 dropping {
                 a_second_reset_does_nothing [tcp ws wss webrtc]

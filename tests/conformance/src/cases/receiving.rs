@@ -9,7 +9,7 @@ use crate::{
     Capability,
     check::{Check, Stop, Succeed, ensure, equal},
     lab::{Lab, QUIET},
-    pair::{Pair, UNBOUNDED},
+    pair::{LARGE, Pair, UNBOUNDED},
 };
 
 pub(crate) async fn reads_of_any_size_are_intact(lab: &Lab<'_>) -> Check {
@@ -50,6 +50,15 @@ pub(crate) async fn a_frame_gathers_in_place(lab: &Lab<'_>) -> Check {
     let filled = lab.expect("`fill` to fail", pair.stream.fill(wanted)).await;
     let error = ReadError::AboveCapacity { wanted, capacity };
     equal("a wait for too much", filled, Err(error))
+}
+
+pub(crate) async fn a_large_buffer_holds_one_frame(lab: &Lab<'_>) -> Check {
+    let limits = Limits::default().with_read_buffer(LARGE)?;
+    let mut pair = lab.open_with(limits).await?;
+    equal("the capacity", pair.stream.status().read_capacity, LARGE)?;
+    pair.tell([Step::Send(LARGE as u64)]).await?;
+    pair.until("a full buffer", |s| s.unread == LARGE).await?;
+    pair.receive(LARGE as u64).await
 }
 
 pub(crate) async fn a_full_buffer_is_not_the_end(lab: &Lab<'_>) -> Check {
@@ -129,8 +138,8 @@ async fn closing<'a>(lab: &'a Lab<'_>) -> Check<Pair<'a>> {
     let what = "the status to tell that no more will come";
     pair.until(what, |s| s.receive != ReceiveState::Open)
         .await?;
-    pair.shows("`Closing`, with every byte unread", |s| {
-        (s.receive, s.unread) == (ReceiveState::Closing, 1000)
+    pair.shows("`Draining`, with every byte unread", |s| {
+        (s.receive, s.unread) == (ReceiveState::Draining, 1000)
     })?;
     Ok(pair)
 }

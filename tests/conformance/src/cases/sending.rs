@@ -7,7 +7,7 @@ use crate::{
     Transport,
     check::{Check, ensure, equal},
     lab::Lab,
-    pair::{Pair, Sight, intact},
+    pair::{LARGE, Pair, Sight, intact},
     wakes::{Wakes, give_way},
 };
 
@@ -172,6 +172,34 @@ pub(crate) async fn flushed_bytes_need_no_further_poll(lab: &Lab<'_>) -> Check {
     pair.flush().await?;
     let seen = lab.observe(&pair.peer, Until::Received(pair.sent)).await?;
     intact(&seen, pair.sent)
+}
+
+pub(crate) async fn credit_returns_only_for_bytes_that_left(lab: &Lab<'_>) -> Check {
+    const CAPACITY: usize = 50_000;
+    const TLS_RECORD: usize = 16 * 1024;
+    let limits = Limits::default().with_send_buffer(CAPACITY)?;
+    let mut pair = lab.open_with(limits).await?;
+    pair.stall().await?;
+    // The peer counts whole frames, and the system may have taken a part of the last.
+    let partial = match lab.transport().is_websocket() {
+        true => CAPACITY + TLS_RECORD,
+        false => 0,
+    };
+    let left = pair
+        .sent
+        .saturating_sub((pair.sight().unflushed + partial) as u64);
+    pair.resume_peer().await?;
+    let what = "the bytes whose credit has returned to arrive with no further poll";
+    lab.ask(what, pair.peer.wait(Until::Received(left))).await?;
+    pair.delivered().await
+}
+
+pub(crate) async fn a_large_buffer_takes_one_send(lab: &Lab<'_>) -> Check {
+    let limits = Limits::default().with_send_buffer(LARGE)?;
+    let mut pair = lab.open_with(limits).await?;
+    equal("the credit", pair.stream.writable_bytes(), LARGE)?;
+    pair.put(LARGE)?;
+    pair.delivered().await
 }
 
 pub(crate) async fn a_buffer_of_one_byte_works(lab: &Lab<'_>) -> Check {

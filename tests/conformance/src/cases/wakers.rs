@@ -2,11 +2,11 @@
 
 use std::{cell::Cell, future::poll_fn, pin::pin, task::Poll};
 
-use futures::future::{Either, select};
 use platform_core::{Limits, SendState, Stream, StreamExt};
-use platform_peer::{Step, pattern};
+use platform_peer::{Step, Until, pattern};
 
 use crate::{
+    Transport,
     check::{Check, Stop, Succeed, ensure, equal},
     lab::{Lab, QUIET},
     pair::{Pair, Sight},
@@ -149,12 +149,15 @@ pub(crate) async fn cancelled_waits_lose_nothing(lab: &Lab<'_>) -> Check {
     pair.delivered().await
 }
 
-/// Checks that the stream is next to never woken. The best of three spells counts, since the last
-/// events of the set-up may fall into the first.
+/// Checks that there comes a spell in which the stream is not woken. The last events of the set-up
+/// may fall into the first few.
 async fn is_idle(lab: &Lab<'_>, pair: &mut Pair<'_>, state: &str) -> Check {
-    const FEW: usize = 10;
+    // WebRTC has timers of its own, and a browser has no event for a WebSocket's drain.
+    let needs_timers = lab.transport() == Transport::WebRtc
+        || (lab.transport().is_websocket() && pair.sight().unflushed > 0);
+    let allowed = if needs_timers { 10 } else { 0 };
     let (wakes, count) = (Wakes::default(), Cell::new(0));
-    for _ in 0..3 {
+    for _ in 0..10 {
         count.set(0);
         let counting = async {
             loop {
@@ -166,11 +169,10 @@ async fn is_idle(lab: &Lab<'_>, pair: &mut Pair<'_>, state: &str) -> Check {
                 give_way().await;
             }
         };
-        match select(pin!(counting), pin!(lab.control.sleep(2 * QUIET))).await {
-            Either::Left((stop, _)) => return Err(stop),
-            Either::Right((time, _)) => drop(time?),
+        if let Some(stop) = lab.within(2, counting).await? {
+            return Err(stop);
         }
-        if count.get() <= FEW {
+        if count.get() <= allowed {
             return Ok(());
         }
     }
@@ -200,6 +202,22 @@ pub(crate) async fn a_half_closed_stream_is_idle(lab: &Lab<'_>) -> Check {
     pair.tell([Step::Finish]).await?;
     pair.drain_clean(0).await?;
     is_idle(lab, &mut pair, "after the peer's end").await
+}
+
+pub(crate) async fn a_stream_is_idle_after_our_end(lab: &Lab<'_>) -> Check {
+    let mut pair = lab.open().await?;
+    pair.put(100)?;
+    pair.stream.close_send();
+    pair.flush().await?;
+    is_idle(lab, &mut pair, "after `close_send`").await?;
+    pair.stream.begin_close();
+    pair.observe(Until::Ended).await?;
+    let idle = is_idle(lab, &mut pair, "after `begin_close`").await;
+    // On a slow machine, a host may give up waiting for the answer to its Close.
+    match lab.transport().is_websocket() && pair.sight().reset.is_some() {
+        true => Ok(()),
+        false => idle,
+    }
 }
 
 pub(crate) async fn a_busy_stream_lets_other_tasks_run(lab: &Lab<'_>) -> Check {

@@ -54,6 +54,12 @@ fn assert_caught(fault: Fault, rule: u8, trial: &str, evidence: &str) {
     if !caught(&outcome) && outcome != Outcome::Passed {
         outcome = attempt(fault, 60);
     }
+    // It can also hold a timer back for a whole spell, in which the stream then looks idle.
+    for _ in 0..3 {
+        if fault == Fault::PollsOnATimer && outcome == Outcome::Passed {
+            outcome = attempt(fault, 60);
+        }
+    }
     assert!(caught(&outcome), "{outcome:?}");
 }
 
@@ -87,6 +93,9 @@ faults! {
     DoesNotReportCredit 3 "tcp::an_update_is_ready_when_something_changes" "after a pending update"
     SpinsWhilePending 3 "tcp::a_stream_that_waits_for_credit_is_idle" "no busy loop"
     SpinsWhenFull 3 "ws::a_stream_that_waits_for_input_is_idle" "no busy loop with a full read"
+    SpinsAfterItsFin 3 "tcp::a_stream_is_idle_after_our_end" "no busy loop after `close_send`"
+    SpinsWhileDiscarding 3 "ws::a_stream_is_idle_after_our_end" "no busy loop after `begin_close`"
+    PollsOnATimer 3 "tcp::a_stream_that_waits_for_input_is_idle" "no busy loop"
     NeverYields 3 "ws::a_busy_stream_lets_other_tasks_run" "to yield now and then"
     GivesEndedOnce 4 "tcp::a_stream_reset_locally_gives_ended" "a later update"
     TakesPartOfASend 5 "tcp::a_send_above_the_credit_changes_nothing" "after a refused send"
@@ -96,6 +105,9 @@ faults! {
     QueuesWithoutBound 6 "tcp::a_stalled_reader_stops_the_sender" "a peer that does not read"
     ChargesForFrameHeaders 6 "ws::credit_is_conserved" "add up to the capacity"
     LeavesBytesInALibrary 6 "tcp::flushed_bytes_need_no_further_poll" "reach Received"
+    HidesABuffer 6 "tcp::credit_returns_only_for_bytes_that_left" "whose credit has returned"
+    ClampsTheSendBuffer 6 "tcp::a_large_buffer_takes_one_send" "the credit to be 1048576"
+    ClampsTheReadBuffer 7 "tcp::a_large_buffer_holds_one_frame" "the capacity to be 1048576"
     ReadsWithoutBound 7 "tcp::a_full_buffer_slows_the_peer" "the peer to be slowed"
     NeverOverflows 7 "tcp::a_peer_that_cannot_be_slowed_overflows" "expected an overflow"
     TakesAFullBufferForTheEnd 7 "tcp::a_full_buffer_is_not_the_end" "an open stream"
@@ -117,13 +129,17 @@ faults! {
     ResetDiscardsTheReply 13 "tcp::unread_bytes_outlast_the_peers_reset" "the reply unread"
     ResetSendsFin 14 "tcp::reset_aborts_a_flushed_stream" "an abort, but saw Some(Fin)"
     ResetWaitsForAPoll 14 "tcp::reset_aborts_a_new_stream" "a reset at once"
+    AbortDoesNothing 14 "tcp::reset_aborts_after_our_end" "an RST after the FIN"
     DropSendsFin 14 "tcp::drop_aborts_a_closing_stream" "an abort, but saw Some(Fin)"
     DropAlwaysAborts 14 "ws::drop_after_a_flushed_end_closes_in_order" "expected the peer to"
+    AbortsAtADropAfterItsFin 14 "tcp::a_backlog_outlasts_a_drop_after_our_end" "Some(Reset)"
+    AbortsWhenFinished 14 "tcp::a_backlog_outlasts_a_drop_when_finished" "Some(Reset)"
     ResetsAFinishedStream 15 "tcp::a_finished_stream_is_not_reset" "stays finished"
     DropLeaksTheSocket 15 "ws::a_dropped_stream_frees_its_socket" "reach Gone"
     ClaimsEveryTransport 19 "platform::supports_agrees_with_the_dials" "to be false"
     HidesWhyADialFailed 19 "wss::an_untrusted_certificate_fails" "one of [Tls]"
     NeverTimesOut 19 "ws::a_silent_peer_times_out" "the dial to time out"
+    IgnoresTheDialsTimeout 19 "ws::a_silent_peer_times_out" "still pending"
     DropsThePath 19 "ws::the_request_has_the_host_and_path_dialled" "the target"
     DialOutlivesItsFuture 19 "ws::a_dropped_dial_frees_its_socket" "the socket to close"
     FollowsTheWallClock 20 "platform::now_never_goes_back" "never to go back"

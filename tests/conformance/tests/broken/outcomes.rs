@@ -43,6 +43,17 @@ fn a_deviation_that_passes_fails_unless_it_is_intermittent() {
 }
 
 #[test]
+fn a_deviation_covers_only_the_failure_that_it_names() {
+    let listed = |text| Deviation::new(CASE, "it clamps").failing_with(text);
+    let outcome = deviating(Fault::ClampsAConsume, listed("the consume to be Err"));
+    assert!(matches!(outcome, Outcome::KnownDeviation(_)), "{outcome:?}");
+    assert_fails(
+        deviating(Fault::ClampsAConsume, listed("a hang")),
+        "covers only a failure with \"a hang\"",
+    );
+}
+
+#[test]
 fn a_deviation_covers_only_its_transports() {
     let elsewhere = Deviation::new(CASE, "it clamps").on(&[Transport::Ws]);
     assert_fails(

@@ -68,8 +68,18 @@ impl Network for Faulty {
     fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream {
         let (fault, mut address) = (self.fault, address.clone());
         let mut limits = options.limits.unwrap_or(self.limits());
+        let own = self.limits();
         match fault {
-            Fault::IgnoresTheDialsLimits => limits = self.limits(),
+            Fault::IgnoresTheDialsLimits => limits = own,
+            Fault::IgnoresTheDialsTimeout => {
+                limits = limits.with_connect_timeout(own.connect_timeout()).unwrap();
+            }
+            Fault::ClampsTheSendBuffer if limits.send_buffer() > own.send_buffer() => {
+                limits = limits.with_send_buffer(own.send_buffer()).unwrap();
+            }
+            Fault::ClampsTheReadBuffer if limits.read_buffer() > own.read_buffer() => {
+                limits = limits.with_read_buffer(own.read_buffer()).unwrap();
+            }
             Fault::NeverTimesOut => limits = limits.with_connect_timeout(HOUR).unwrap(),
             Fault::DropsThePath => address = address.with_path("/").unwrap(),
             _ => {}

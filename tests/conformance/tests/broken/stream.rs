@@ -98,6 +98,11 @@ impl Stream for FaultyStream {
         match (self.fault, &update) {
             (Fault::SpinsWhilePending, Poll::Pending) => relay.wake_by_ref(),
             (Fault::SpinsWhenFull, Poll::Pending) if full => relay.wake_by_ref(),
+            (Fault::SpinsWhileDiscarding, Poll::Pending)
+                if status.receive == ReceiveState::Discarding =>
+            {
+                relay.wake_by_ref();
+            }
             (Fault::NeverYields, Poll::Pending) => return self.sound().poll_update(cx),
             (Fault::DoesNotReportCredit, Poll::Ready(Ok(()))) if unread == self.unread() => {
                 relay.wake_by_ref();
@@ -120,7 +125,7 @@ impl Stream for FaultyStream {
         let mut status = self.get().status();
         match self.fault {
             Fault::TakesAFullBufferForTheEnd if self.is_full() => {
-                status.receive = ReceiveState::Closing;
+                status.receive = ReceiveState::Draining;
             }
             Fault::CloseDoesNotWait => {
                 status.finished |=
@@ -140,7 +145,7 @@ impl Stream for FaultyStream {
 
     fn read_buffer(&self) -> ReadBuffer<'_> {
         match (self.fault, self.get().read_buffer()) {
-            (Fault::ShowsClosedEarly, _) if self.status().receive == ReceiveState::Closing => {
+            (Fault::ShowsClosedEarly, _) if self.status().receive == ReceiveState::Draining => {
                 ReadBuffer::Closed
             }
             (Fault::TakesAnyCloseAsClean, ReadBuffer::Reset(r)) if r.close_code().is_some() => {

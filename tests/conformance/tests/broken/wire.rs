@@ -4,6 +4,7 @@ use std::{
     net::Shutdown,
     pin::Pin,
     task::{Context, Poll, ready},
+    time::Duration,
 };
 
 use platform_core::{
@@ -11,11 +12,15 @@ use platform_core::{
     wire::{Inbox, Received, SendFailure, Wire},
 };
 use socket2::SockRef;
-use tokio::io::{AsyncRead, ReadBuf};
+use tokio::{
+    io::{AsyncRead, ReadBuf},
+    time::{Sleep, sleep},
+};
 
 use crate::{Fault, tcp_wire::TcpWire};
 
 const LIBRARY_BUFFER: usize = 64 * 1024;
+const HIDDEN_BUFFER: usize = 1 << 20;
 
 pub(crate) struct FaultyWire {
     fault: Fault,
@@ -24,6 +29,8 @@ pub(crate) struct FaultyWire {
     outgoing: Vec<u8>,
     incoming: Vec<u8>,
     blocked: bool,
+    fin_sent: bool,
+    timer: Option<Pin<Box<Sleep>>>,
 }
 
 impl FaultyWire {
@@ -34,6 +41,8 @@ impl FaultyWire {
             outgoing: Vec::new(),
             incoming: Vec::new(),
             blocked: false,
+            fin_sent: false,
+            timer: None,
         }
     }
 
@@ -82,6 +91,12 @@ impl Wire for FaultyWire {
         }
         match self.fault {
             Fault::ReadsOnlyWhenFlushed if self.blocked => return Poll::Pending,
+            Fault::PollsOnATimer => {
+                let timer = Box::pin(sleep(Duration::from_millis(20)));
+                if self.timer.insert(timer).as_mut().poll(cx).is_ready() {
+                    cx.waker().wake_by_ref();
+                }
+            }
             Fault::ForgetsAFailedSend => self.sound.failure = None,
             _ => {}
         }
@@ -94,6 +109,12 @@ impl Wire for FaultyWire {
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
         match self.fault {
             Fault::QueuesWithoutBound => self.hold(data, usize::MAX),
+            Fault::HidesABuffer => {
+                if self.outgoing.len() == HIDDEN_BUFFER {
+                    ready!(self.drain(cx))?;
+                }
+                self.hold(data, HIDDEN_BUFFER - self.outgoing.len())
+            }
             Fault::LeavesBytesInALibrary | Fault::FinOvertakesData => {
                 ready!(self.drain(cx))?;
                 self.hold(data, LIBRARY_BUFFER)
@@ -113,6 +134,8 @@ impl Wire for FaultyWire {
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
         match self.fault {
             Fault::QueuesWithoutBound => drop(self.drain(cx)),
+            Fault::HidesABuffer => return self.drain(cx),
+            Fault::SpinsAfterItsFin if self.fin_sent => cx.waker().wake_by_ref(),
             Fault::ReadsWithoutBound | Fault::NeverOverflows => self.read_ahead(cx),
             _ => {}
         }
@@ -125,12 +148,25 @@ impl Wire for FaultyWire {
             Fault::ShutsDownBothWays => drop(self.socket().shutdown(Shutdown::Both)),
             _ => {}
         }
-        self.sound.poll_end_send(cx)
+        self.fin_sent = true;
+        let ended = self.sound.poll_end_send(cx);
+        if self.fault == Fault::AbortsAtADropAfterItsFin {
+            self.sound.abort(&Reset::local());
+        }
+        ended
+    }
+
+    fn poll_finish(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>> {
+        if self.fault == Fault::AbortsWhenFinished {
+            self.sound.abort(&Reset::local());
+        }
+        self.sound.poll_finish(cx)
     }
 
     fn abort(&mut self, reason: &Reset) {
         match self.fault {
             Fault::ResetSendsFin => drop(self.socket().set_linger(None)),
+            Fault::AbortDoesNothing => {}
             _ => self.sound.abort(reason),
         }
     }

@@ -88,6 +88,16 @@ impl Entropy for Example {
     }
 }
 
+#[test]
+fn the_other_transports_are_reported() {
+    let mut tests = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = tests.arg("platform::supports_agrees").output().unwrap();
+    let notes = String::from_utf8(output.stderr).unwrap();
+    let lacks = |name| notes.contains(&format!("not applicable: the backend has no {name}\n"));
+    let lacking = ["tcp", "ws", "wss", "webrtc"].map(lacks);
+    assert_eq!(lacking, [false, true, true, true], "{notes}");
+}
+
 platform_conformance::suite! {
     transports: [tcp],
     block_on: |case| tokio::runtime::Runtime::new().unwrap().block_on(case),

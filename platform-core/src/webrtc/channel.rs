@@ -22,6 +22,8 @@ pub(super) const LINGER: Duration = Duration::from_secs(30);
 pub(super) enum Link {
     Opening,
     Open,
+    /// Sending has failed, and messages may still arrive.
+    ReceiveOnly,
     Closed,
 }
 
@@ -59,6 +61,8 @@ pub(super) struct Channel {
     pub(super) link: Link,
     owner: Owner,
     reset: Option<Reset>,
+    /// Unlike `reset`, it lets input go on.
+    send_failure: Option<Reset>,
     receiving: Receiving,
     sending: Sending,
     /// Finds the peer's frames, or on an unframed channel the caller's.
@@ -74,6 +78,7 @@ impl Channel {
             link,
             owner: Owner::Handle,
             reset: None,
+            send_failure: None,
             receiving: Receiving::Open,
             sending: Sending::Open,
             splitter: Splitter::default(),
@@ -88,7 +93,7 @@ impl Channel {
 
     /// Whether it ended in order, so that nothing can reset it but an overflow.
     pub(super) fn is_finished(&self) -> bool {
-        self.link == Link::Closed && self.reset.is_none()
+        self.link == Link::Closed && self.reset.is_none() && self.send_failure.is_none()
     }
 
     pub(super) fn is_spent(&self) -> bool {
@@ -114,13 +119,15 @@ impl Channel {
             Sending::Unacknowledged(deadline) if deadline <= now => self.sending = Sending::Ended,
             _ => {}
         }
+        let input_is_over = self.receiving == Receiving::Ended || self.owner != Owner::Handle;
         let in_order = matches!(self.sending, Sending::Stopped | Sending::Ended)
-            && (self.receiving == Receiving::Ended || self.owner != Owner::Handle)
+            && input_is_over
             && self.outbox.is_drained();
         match (self.link, self.owner) {
             (Link::Closed, _) => false,
             (_, Owner::Gone(deadline)) if deadline <= now => true,
             (Link::Opening, _) => false,
+            (Link::ReceiveOnly, _) => input_is_over || self.reset.is_some(),
             // A RESET_STREAM that found no room is waited for only if no close will say the same.
             (Link::Open, _) if stays_open && self.outbox.has_flag(Flag::ResetStream) => false,
             (Link::Open, _) => in_order || self.reset.is_some(),
@@ -162,8 +169,7 @@ impl Channel {
             }
             (Some(Flag::FinAck), _) if self.has_sent_fin() => self.sending = Sending::Ended,
             (Some(Flag::StopSending), Sending::Open) => self.stop_sending(),
-            // Both ends have been exchanged, so there is nothing left to reset.
-            (Some(Flag::ResetStream), Sending::Ended) if self.receiving == Receiving::Ended => {}
+            (Some(Flag::ResetStream), _) if self.has_exchanged_ends() => {}
             (Some(Flag::ResetStream), _) => self.fail(peer_reset("it sent RESET_STREAM")),
             _ => {}
         }
@@ -179,6 +185,11 @@ impl Channel {
         !matches!(self.sending, Sending::Open | Sending::Stopped) && !self.has_unsent_fin()
     }
 
+    /// If so, there is nothing left to reset.
+    fn has_exchanged_ends(&self) -> bool {
+        self.framed && self.sending == Sending::Ended && self.receiving == Receiving::Ended
+    }
+
     fn stop_sending(&mut self) {
         self.sending = Sending::Stopped;
         self.outbox.discard_data();
@@ -190,18 +201,36 @@ impl Channel {
         match self.link {
             Link::Closed => {}
             Link::Opening => self.fail(peer_reset("the channel closed before it opened")),
-            Link::Open if self.reset.is_some() => {}
-            Link::Open if !self.framed => {
+            _ if self.reset.is_some() => {}
+            _ if !self.framed => {
                 self.receiving = Receiving::Ended;
                 self.stop_sending();
             }
-            Link::Open if self.receiving == Receiving::Open => {
+            _ if self.receiving == Receiving::Open => {
                 self.fail(peer_reset("it closed the channel without a FIN"));
             }
-            Link::Open if !sending_is_over => {
+            _ if !sending_is_over => {
                 self.fail(peer_reset("it closed the channel before our FIN"));
             }
-            Link::Open => {}
+            _ => {}
+        }
+        self.link = Link::Closed;
+    }
+
+    pub(super) fn on_send_failed(&mut self, reset: Reset) {
+        if self.link != Link::Open {
+            return;
+        }
+        self.link = Link::ReceiveOnly;
+        if self.reset.is_none() && !self.has_exchanged_ends() {
+            self.send_failure = Some(reset);
+            self.stop_sending();
+        }
+    }
+
+    pub(super) fn on_broken(&mut self, reset: Reset) {
+        if self.link != Link::Closed && !self.has_exchanged_ends() {
+            self.fail(reset);
         }
         self.link = Link::Closed;
     }
@@ -247,7 +276,8 @@ impl Channel {
     }
 
     pub(super) fn check_reset(&self) -> Result<(), Reset> {
-        self.reset.clone().map_or(Ok(()), Err)
+        let first = self.send_failure.as_ref().or(self.reset.as_ref());
+        first.cloned().map_or(Ok(()), Err)
     }
 
     pub(super) fn check_send(&self) -> Result<(), SendFailure> {

@@ -26,6 +26,11 @@ pub enum ChannelEvent {
     Drained(ChannelId, usize),
     /// The peer has closed the channel, or it could not be opened.
     Closed(ChannelId),
+    /// Nothing more can be sent on an open channel. Messages may still come, until its `Closed` or
+    /// `Broken`.
+    SendFailed(ChannelId, Reset),
+    /// This channel alone has failed, which resets its substream. It takes the place of `Closed`.
+    Broken(ChannelId, Reset),
     /// The connection is dead. This comes before or in place of its channels' `Closed`.
     Failed(Reset),
 }
@@ -54,7 +59,7 @@ pub trait DataChannels {
     /// channel gets data only while less than its send buffer's worth is undrained.
     fn send(&mut self, channel: ChannelId, message: &[u8]) -> bool;
 
-    /// Closes a channel. It is called at most once for each, and never after its `Closed`, and
-    /// never for the handshake channel. No further event for that channel is needed.
+    /// Closes a channel. It is called at most once for each, and never after its `Closed` or
+    /// `Broken`, and never for the handshake channel. No further event for that channel is needed.
     fn close(&mut self, channel: ChannelId);
 }

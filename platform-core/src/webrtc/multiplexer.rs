@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{Clock, Direction, Framing, Instant, Limits, OpenError, Reset, ResetKind};
 
-/// With this many channels, no more is opened. It is well below SCTP's 32,768 for each side.
+/// With this many channels, no more is opened or accepted. It is well below SCTP's 32,768 for each side.
 pub(super) const MAX_CHANNELS: usize = 8192;
 /// How often an open is tried again before its substream is yielded reset.
 pub(super) const OPEN_RETRIES: u8 = 8;
@@ -277,6 +277,8 @@ impl<C: DataChannels> Multiplexer<C> {
             ChannelEvent::Opened(id)
             | ChannelEvent::Message(id, _)
             | ChannelEvent::Drained(id, _)
+            | ChannelEvent::SendFailed(id, _)
+            | ChannelEvent::Broken(id, _)
             | ChannelEvent::Closed(id) => id,
         };
         let Some(channel) = self.channels.get_mut(&id) else {
@@ -294,8 +296,12 @@ impl<C: DataChannels> Multiplexer<C> {
                 self.limit_unread();
             }
             ChannelEvent::Drained(_, bytes) => channel.outbox.drained(bytes),
-            ChannelEvent::Closed(_) => {
-                channel.on_closed();
+            ChannelEvent::SendFailed(_, reset) => channel.on_send_failed(reset),
+            ChannelEvent::Closed(_) | ChannelEvent::Broken(..) => {
+                match event {
+                    ChannelEvent::Broken(_, reset) => channel.on_broken(reset),
+                    _ => channel.on_closed(),
+                }
                 if was_opening && channel.unread() == 0 {
                     self.retry_open(id);
                 }
@@ -315,8 +321,9 @@ impl<C: DataChannels> Multiplexer<C> {
         };
         self.dial_deadline = None;
         self.news.push(Handle::Connection);
+        let has_room = self.channels.len() < MAX_CHANNELS;
         match &mut self.inbound {
-            Some(backlog) if backlog.len() < self.limits.inbound_substreams() => {
+            Some(backlog) if has_room && backlog.len() < self.limits.inbound_substreams() => {
                 backlog.push_back(id);
                 self.channels
                     .insert(id, Channel::new(Link::Open, self.framing));

@@ -166,6 +166,19 @@ fn opens_are_refused_at_the_limit() {
 }
 
 #[test]
+fn the_peers_channels_are_closed_at_the_limit() {
+    let (peer, mut connection) = dial();
+    connection
+        .shared
+        .peek(|all| (1..MAX_CHANNELS).for_each(|_| all.open().unwrap()));
+    let (_, _last) = peer.accept(&mut connection);
+    let refused = peer.offer();
+    assert!(next(&mut connection).is_none());
+    assert_eq!(peer.calls(), [Call::Close(refused)]);
+    assert_eq!(channel_count(&connection), MAX_CHANNELS);
+}
+
+#[test]
 fn overflow_resets_the_substream_that_holds_the_most_with_no_poll() {
     let limits = Limits::default().with_inbound_queue(1000).unwrap();
     let (peer, mut connection, mut flooded) = Peer::connect_with(limits, Framing::Libp2p);

@@ -2,6 +2,7 @@
 
 mod closing;
 mod connection;
+mod failing;
 mod frame;
 mod random;
 mod rig;

@@ -181,7 +181,9 @@ impl DataChannels for Transport {
             ChannelEvent::Opened(id) | ChannelEvent::Incoming(id) => {
                 script.open.entry(id).or_insert(true);
             }
-            ChannelEvent::Closed(id) => drop(script.open.insert(id, false)),
+            ChannelEvent::Closed(id) | ChannelEvent::Broken(id, _) => {
+                script.open.insert(id, false);
+            }
             _ => {}
         }
         Poll::Ready(event)

@@ -57,6 +57,8 @@ impl Setting {
 /// What `connect` points to.
 #[repr(C)]
 pub(crate) struct Target<'a> {
+    /// The record's own length, so that it can grow.
+    pub(crate) words: usize,
     pub(crate) transport: u32,
     pub(crate) host_kind: u32,
     pub(crate) port: u32,

@@ -140,13 +140,18 @@ impl Listener for Channel {
                     ChannelEvent::Message(self.id, message)
                 }
                 Event::Drained(bytes) => ChannelEvent::Drained(self.id, bytes),
-                // A channel's two directions end together.
-                Event::Stopped | Event::SendFailed(_) => return Ok(()),
-                Event::End | Event::Failed(_) => {
+                // A channel closes in both directions at once, so `End` follows.
+                Event::Stopped => return Ok(()),
+                Event::SendFailed(failure) => ChannelEvent::SendFailed(self.id, failure.reset),
+                Event::End => {
                     state.channels.remove(&self.id.0);
                     ChannelEvent::Closed(self.id)
                 }
-                Event::Timer | Event::Channel | Event::Unknown => return Err(Violation::ORDER),
+                Event::Failed(failure) => {
+                    state.channels.remove(&self.id.0);
+                    ChannelEvent::Broken(self.id, failure.reset)
+                }
+                Event::Timer | Event::Channel => return Err(Violation::ORDER),
             });
             Ok(())
         })

@@ -128,6 +128,7 @@ fn with_target<T>(
         }
     };
     call(&abi::Target {
+        words: size_of::<abi::Target<'_>>() / 4,
         transport: transport_code(address.transport()),
         host_kind: host_kind as u32,
         port: address.port().into(),

@@ -1,6 +1,7 @@
 //! An embedder's own exports and imports.
 //!
-//! Every value crosses as an `f64`, which holds each `u32` and `i32` with its sign.
+//! Every value crosses as an `f64`, which holds each `u32` and `i32` with its sign. An export is
+//! also told the kind of each argument, so that none can pass for another.
 
 use std::fmt::Display;
 
@@ -14,16 +15,17 @@ use crate::{
 ///
 /// | Rust | JavaScript | Argument | Result |
 /// | --- | --- | --- | --- |
-/// | `String` | `string` | yes | yes |
-/// | `Vec<u8>` | `Uint8Array` | yes | yes |
+/// | `String` | `string`; as an argument, also UTF-8 bytes | yes | yes |
+/// | `Vec<u8>` | `Uint8Array`; as an argument, also a `string` | yes | yes |
 /// | [`HostBuffer`] | either | yes | |
 /// | `u32`, `i32`, `f64` | `number` | yes | yes |
-/// | `bool` | 0 or 1 | yes | yes |
+/// | `bool` | 0 or 1; as an argument, also a `boolean` | yes | yes |
 /// | `()` | `undefined` | | yes |
 /// | `Result<T, impl Display>` | `T`, or a thrown `Error` | | yes |
 ///
-/// If an argument does not fit its type, the function is not run and the call throws. The module
-/// lives on. On other targets these are ordinary functions.
+/// If an argument does not fit its type, the function is not run, and the call throws an error that
+/// names both. The module lives on. A function takes at most 16 arguments. On other targets these
+/// are ordinary functions.
 ///
 /// ```
 /// #![forbid(unsafe_code)]
@@ -48,16 +50,26 @@ macro_rules! export {
         $visibility fn $name($($argument: $type),*) $(-> $result)? $body
 
         const _: () = {
-            use $crate::__private::{Argument, Returned};
+            use $crate::__private::Returned;
+
+            assert!(
+                <[&str]>::len(&[$(stringify!($argument)),*]) <= $crate::__private::MAX_ARGUMENTS,
+                "an export takes at most 16 arguments",
+            );
 
             // The prefix keeps the symbol from replacing another, such as `memcpy`.
             #[cfg_attr(target_family = "wasm", unsafe(export_name = concat!("app_", stringify!($name))))]
-            #[allow(dead_code, unused_parens)]
-            extern "C" fn __export($($argument: f64),*) -> <($($result)?) as Returned>::Raw {
-                $(let $argument = match <$type as Argument>::from_host($argument) {
-                    Ok(value) => value,
-                    Err(message) => return $crate::__private::refuse(message),
-                };)*
+            #[allow(dead_code, unused_mut, unused_parens, unused_variables)]
+            extern "C" fn __export(mut kinds: u32, $($argument: f64),*) -> <($($result)?) as Returned>::Raw {
+                $(
+                    let place = concat!(
+                        "the argument `", stringify!($argument), "` of `", stringify!($name), "`: ",
+                    );
+                    let Some($argument) = $crate::__private::take::<$type>($argument, &mut kinds, place)
+                    else {
+                        return ::core::default::Default::default();
+                    };
+                )*
                 Returned::into_host($name($($argument),*))
             }
         };
@@ -67,7 +79,8 @@ macro_rules! export {
 /// Declares functions of the host, which JavaScript supplies in the `imports` option.
 ///
 /// Arguments may be `&str`, `&[u8]`, `u32`, `i32`, `f64` or `bool`; JavaScript gets its own copy
-/// of text and bytes. The result may be one of the number types, or `bool`.
+/// of text and bytes. The result may be one of the number types, or `bool`. If none is declared,
+/// whatever JavaScript returns is ignored.
 ///
 /// # Panics
 ///
@@ -95,19 +108,24 @@ macro_rules! import {
             $(#[$attribute])*
             #[allow(unused_mut, unused_parens, unused_variables)]
             $visibility fn $name($($argument: $type),*) $(-> $result)? {
+                // With no result, the engine does not convert what JavaScript returns, which could throw.
+                type __Raw = <($($result)?) as $crate::__private::Answer>::Raw;
+
                 #[cfg(target_family = "wasm")]
                 #[link(wasm_import_module = $module)]
                 unsafe extern "C" {
-                    safe fn $name($($argument: f64),*) -> f64;
+                    safe fn $name($($argument: f64),*) -> __Raw;
                 }
                 #[cfg(not(target_family = "wasm"))]
-                fn $name($($argument: f64),*) -> f64 {
+                fn $name($($argument: f64),*) -> __Raw {
                     $crate::__private::no_host()
                 }
 
                 let mut slots = 0..;
-                let raw = $name($($crate::__private::pass($argument, &mut slots)),*);
-                $crate::__private::answer::<($($result)?)>(raw, stringify!($name))
+                <($($result)?) as $crate::__private::Answer>::from_import(
+                    $name($($crate::__private::pass($argument, &mut slots)),*),
+                    stringify!($name),
+                )
             }
         )*
     };
@@ -116,10 +134,27 @@ macro_rules! import {
 /// The slot of `hand_over` that is the result of the export being called.
 const RESULT: u32 = u32::MAX;
 
-/// What the host can pass to an export, or answer from an import.
+/// Each argument of an export has this many bits in `kinds`.
+const KIND_BITS: u32 = 2;
+const NUMBER: u32 = 0;
+const BUFFER: u32 = 1;
+const BOOLEAN: u32 = 2;
+
+/// How many arguments `kinds` has room for.
+pub const MAX_ARGUMENTS: usize = (u32::BITS / KIND_BITS) as usize;
+
+/// What the host can pass to an export.
 pub trait Argument: Sized {
     /// Converts it, or says why not.
-    fn from_host(raw: f64) -> Result<Self, &'static str>;
+    fn from_host(raw: f64, kind: u32) -> Result<Self, &'static str>;
+}
+
+/// What an import can return.
+pub trait Answer {
+    /// The wasm function's result.
+    type Raw;
+    /// Converts it, or panics.
+    fn from_import(raw: Self::Raw, import: &str) -> Self;
 }
 
 /// What can be passed to an import.
@@ -137,7 +172,7 @@ pub trait Returned {
 }
 
 /// Makes the export being called throw.
-pub fn refuse<Raw: Default>(message: &str) -> Raw {
+pub(crate) fn refuse<Raw: Default>(message: &str) -> Raw {
     abi::hand_over(RESULT, ValueKind::Error, message.as_bytes());
     Raw::default()
 }
@@ -148,9 +183,13 @@ pub fn pass(value: impl Passed, slots: &mut std::ops::RangeFrom<u32>) -> f64 {
     value.pass(slots.start - 1)
 }
 
-/// Converts an import's result.
-pub fn answer<T: Argument>(raw: f64, import: &str) -> T {
-    T::from_host(raw).unwrap_or_else(|why| panic!("the result of the import {import}: {why}"))
+/// Converts an export's next argument, or makes the call throw an error that starts with `place`.
+pub fn take<T: Argument>(raw: f64, kinds: &mut u32, place: &str) -> Option<T> {
+    let kind = *kinds % (1 << KIND_BITS);
+    *kinds >>= KIND_BITS;
+    T::from_host(raw, kind)
+        .map_err(|why| refuse::<()>(&(String::from(place) + why)))
+        .ok()
 }
 
 macro_rules! numbers {
@@ -158,6 +197,14 @@ macro_rules! numbers {
         impl Passed for $type {
             fn pass(self, _: u32) -> f64 {
                 self.into()
+            }
+        }
+
+        impl Answer for $type {
+            type Raw = f64;
+            fn from_import(raw: f64, import: &str) -> Self {
+                Self::from_host(raw, NUMBER)
+                    .unwrap_or_else(|why| panic!("the result of the import {import}: {why}"))
             }
         }
 
@@ -171,65 +218,70 @@ macro_rules! numbers {
 }
 numbers!(u32, i32, f64, bool);
 
-fn exact<T: Copy + Into<f64>>(raw: f64, value: T, error: &'static str) -> Result<T, &'static str> {
-    if value.into() == raw {
-        Ok(value)
-    } else {
-        Err(error)
-    }
+/// `value`, if its conversion from `raw` lost nothing.
+fn exact<T: Copy + Into<f64>>(raw: f64, value: T) -> Option<T> {
+    (value.into() == raw).then_some(value)
 }
 
 impl Argument for u32 {
-    fn from_host(raw: f64) -> Result<Self, &'static str> {
-        exact(raw, raw as u32, "the value is not a u32")
+    fn from_host(raw: f64, kind: u32) -> Result<Self, &'static str> {
+        exact(raw, raw as u32)
+            .filter(|_| kind == NUMBER)
+            .ok_or("the value is not a u32")
     }
 }
 
 impl Argument for i32 {
-    fn from_host(raw: f64) -> Result<Self, &'static str> {
-        exact(raw, raw as i32, "the value is not an i32")
+    fn from_host(raw: f64, kind: u32) -> Result<Self, &'static str> {
+        exact(raw, raw as i32)
+            .filter(|_| kind == NUMBER)
+            .ok_or("the value is not an i32")
     }
 }
 
 impl Argument for bool {
-    fn from_host(raw: f64) -> Result<Self, &'static str> {
-        exact(raw, raw == 1.0, "the value is not a boolean")
+    fn from_host(raw: f64, kind: u32) -> Result<Self, &'static str> {
+        exact(raw, raw == 1.0)
+            .filter(|_| matches!(kind, NUMBER | BOOLEAN))
+            .ok_or("the value is not a boolean")
     }
 }
 
 impl Argument for f64 {
-    fn from_host(raw: f64) -> Result<Self, &'static str> {
-        Ok(raw)
-    }
-}
-
-impl Argument for () {
-    fn from_host(_: f64) -> Result<Self, &'static str> {
-        Ok(())
+    fn from_host(raw: f64, kind: u32) -> Result<Self, &'static str> {
+        (kind == NUMBER)
+            .then_some(raw)
+            .ok_or("the value is not a number")
     }
 }
 
 impl Argument for HostBuffer {
-    fn from_host(raw: f64) -> Result<Self, &'static str> {
-        // The half keeps a buffer from passing for an integer, and an integer for a buffer.
-        exact(raw - 0.5, raw as u32, "the value is not text or bytes").map(Self::from_index)
+    fn from_host(raw: f64, kind: u32) -> Result<Self, &'static str> {
+        (kind == BUFFER)
+            .then(|| Self::from_index(raw as u32))
+            .ok_or("the value is not text or bytes")
     }
 }
 
 impl Argument for Vec<u8> {
-    fn from_host(raw: f64) -> Result<Self, &'static str> {
-        HostBuffer::from_host(raw)?
+    fn from_host(raw: f64, kind: u32) -> Result<Self, &'static str> {
+        HostBuffer::from_host(raw, kind)?
             .to_vec()
             .map_err(BufferError::message)
     }
 }
 
 impl Argument for String {
-    fn from_host(raw: f64) -> Result<Self, &'static str> {
-        HostBuffer::from_host(raw)?
+    fn from_host(raw: f64, kind: u32) -> Result<Self, &'static str> {
+        HostBuffer::from_host(raw, kind)?
             .to_text()
             .map_err(BufferError::message)
     }
+}
+
+impl Answer for () {
+    type Raw = ();
+    fn from_import((): (), _: &str) {}
 }
 
 impl Passed for &[u8] {

@@ -9,6 +9,9 @@ use crate::HostBuffer;
 /// A failure's message is dropped if it is longer.
 const MAX_MESSAGE: usize = 16 * 1024;
 
+/// A bit in the value of `open`.
+const HALF_CLOSE: u32 = 1;
+
 pub(crate) enum Event {
     Timer,
     Open {
@@ -22,16 +25,16 @@ pub(crate) enum Event {
     End,
     Failed(Failure),
     Channel,
-    Unknown,
 }
 
 impl Event {
-    pub(crate) fn decode(event: u32, value: u32, code: u32, buffer: u32) -> Self {
+    /// `None` for an event of a later host.
+    pub(crate) fn decode(event: u32, value: u32, code: u32, buffer: u32) -> Option<Self> {
         let buffer = HostBuffer::from_index(buffer);
-        match event {
+        Some(match event {
             0 => Self::Timer,
             1 => Self::Open {
-                half_close: value == 1,
+                half_close: value & HALF_CLOSE != 0,
                 fingerprint: buffer,
             },
             2 => Self::Data(buffer),
@@ -41,8 +44,8 @@ impl Event {
             6 => Self::End,
             7 => Self::Failed(Failure::decode(value, code, &buffer)),
             8 => Self::Channel,
-            _ => Self::Unknown,
-        }
+            _ => return None,
+        })
     }
 }
 

@@ -20,6 +20,7 @@ pub(crate) enum Delivery {
     Taken,
     UnknownHandle,
     Violation,
+    NotUnderstood,
 }
 
 struct Table {
@@ -81,10 +82,13 @@ impl Drop for Handle {
     }
 }
 
-pub(crate) fn deliver(handle: u32, event: Event) -> Delivery {
+pub(crate) fn deliver(handle: u32, event: Option<Event>) -> Delivery {
     let table = lock(&TABLE);
     let Ok(at) = table.find(handle) else {
         return Delivery::UnknownHandle;
+    };
+    let Some(event) = event else {
+        return Delivery::NotUnderstood;
     };
     let listener = table.listeners[at].1.clone();
     drop(table);

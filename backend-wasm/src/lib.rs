@@ -71,6 +71,6 @@ pub mod __private {
     pub use crate::abi::no_host;
     pub use crate::{
         abi::{platform_event, platform_run, platform_start, platform_version},
-        embed::{Argument, Passed, Returned, answer, pass, refuse},
+        embed::{Answer, Argument, MAX_ARGUMENTS, Passed, Returned, pass, take},
     };
 }

@@ -1,6 +1,7 @@
 // The numbers of the wasm interface, which docs/wasm-abi.md describes. A name's code is its
 // position in its list.
 
+/** The newest version of a module that this host runs. It runs all earlier ones too. */
 export const VERSION = 1;
 
 export const TRANSPORTS = ['tcp', 'ws', 'wss', 'webrtc'] as const;
@@ -50,6 +51,8 @@ export const SETTINGS = [
 export const LOG_LEVELS = ['off', 'error', 'warn', 'info', 'debug', 'trace'] as const;
 
 export const VALUE_KINDS = ['bytes', 'text', 'error'] as const;
+
+export const ARGUMENT_KINDS = ['number', 'buffer', 'boolean', 'other'] as const;
 
 export type EventName = (typeof EVENTS)[number];
 export type Setting = (typeof SETTINGS)[number];

@@ -1,7 +1,7 @@
 import { VERSION, type Exports } from './abi.js';
-import { Guest, type Value } from './guest.js';
+import { Guest, messageOf, type Value } from './guest.js';
 import { linkImports, platformImports } from './imports.js';
-import { check, type Options } from './options.js';
+import { checkOptions, type Options } from './options.js';
 import type { YieldTurn } from './scheduler.js';
 import { Timer } from './timer.js';
 import type { Transports } from './transport.js';
@@ -34,8 +34,9 @@ export interface Client {
   /** Resolves when the instance is dead and all is free: with the cause, if it crashed. */
   readonly stopped: Promise<Error | undefined>;
   /**
-   * The instance's own exports, for another binding layer such as wasm-bindgen's. A panic in a call
-   * made through them kills the instance as usual, but a trap is only thrown to that caller.
+   * The instance's own exports, for another binding layer such as wasm-bindgen's. In a call made
+   * through them, a panic or a failure of the host kills the instance as usual. A trap, or what one
+   * of `imports` throws, only reaches that caller: wasm-bindgen reports errors in that way.
    */
   readonly exports: Readonly<Record<string, unknown>>;
 }
@@ -43,13 +44,36 @@ export interface Client {
 async function compile(source: unknown): Promise<WebAssembly.Module> {
   if (source instanceof WebAssembly.Module) return source;
   if (typeof source === 'string' || source instanceof URL) {
-    throw new TypeError('pass bytes, a Response or a Module, such as fetch(url)');
+    throw new TypeError(
+      'pass bytes, a Response or a Module: readFile(path) for a file, or fetch(url) for a URL',
+    );
   }
   if (!(source instanceof Response)) return WebAssembly.compile(source as BufferSource);
   if (!source.ok) throw new Error(`cannot load ${source.url}: status ${source.status}`);
   return source.headers.get('content-type') === 'application/wasm'
     ? WebAssembly.compileStreaming(source)
     : WebAssembly.compile(await source.arrayBuffer());
+}
+
+/** Checks the module's version, and has it read its settings. */
+function begin(guest: Guest): void {
+  const { exports } = guest;
+  if (!exports.platform_version) {
+    throw new TypeError('the module does not export platform_version: build it on backend-wasm');
+  }
+  const version = guest.result(exports.platform_version) as number;
+  if (!(version >= 1 && version <= VERSION)) {
+    throw new Error(`the module has version ${version} of the interface, and this host ${VERSION}`);
+  }
+  try {
+    guest.result(exports.platform_start);
+  } catch (error) {
+    // The module names a limit as Rust does.
+    (error as Error).message = messageOf(error).replace(/`\w+`/, (name) =>
+      name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()),
+    );
+    throw error;
+  }
 }
 
 /** What `start` does on every runtime. */
@@ -61,20 +85,16 @@ export async function startOn(
 ): Promise<Client> {
   const { cpuShare = 1, onCrash = console.error, imports = {} } = options;
   const module = await compile(await source);
-  check(cpuShare > 0 && cpuShare <= 1, 'cpuShare', cpuShare);
+  checkOptions(options);
   const guest = new Guest(yieldTurn, cpuShare, onCrash);
   const platform = platformImports(guest, transports, options);
-  const instance = await WebAssembly.instantiate(module, linkImports(guest, platform, imports));
+  const linked = linkImports(guest, module, platform, imports);
+  const instance = await WebAssembly.instantiate(module, linked);
   guest.exports = instance.exports as unknown as Exports;
-
-  const version = guest.call('platform_version', []);
-  if (version !== VERSION) {
-    throw new Error(`the module has version ${version} of the interface, and this host ${VERSION}`);
-  }
-  guest.call('platform_start', []);
+  begin(guest);
 
   return {
-    call: (name, ...args) => guest.call(`app_${name}`, args),
+    call: (name, ...args) => guest.call(name, args),
     usage() {
       const timers = [...guest.resources.values()].filter((held) => held instanceof Timer).length;
       const sockets = guest.resources.size - timers + guest.closing.size;

@@ -1,4 +1,4 @@
-import { EVENTS, type EventName, type Exports } from './abi.js';
+import { ARGUMENT_KINDS, EVENTS, type EventName, type Exports } from './abi.js';
 import { Scheduler, type YieldTurn } from './scheduler.js';
 
 /** What crosses the boundary in a call. */
@@ -18,6 +18,12 @@ const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
 
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
+}
+
+function kindOf(argument: unknown): (typeof ARGUMENT_KINDS)[number] {
+  const type = typeof argument;
+  if (type === 'string' || argument instanceof Uint8Array) return 'buffer';
+  return type === 'number' || type === 'boolean' ? type : 'other';
 }
 
 /** One instance of a module: the only way in, and all that must be freed when it dies. */
@@ -83,20 +89,32 @@ export class Guest {
     );
   }
 
-  /** Calls an export by name, and throws what it reports or what killed the instance. */
-  call(name: string, args: readonly (Value | boolean)[]): Value | undefined {
+  /** Calls a function of `export!`. The module checks the arguments, as it knows their names. */
+  call(name: string, args: readonly unknown[]): Value | undefined {
     if (this.#death) throw this.#death;
     if (this.busy) throw new Error(`cannot call ${name} from an import: use queueMicrotask`);
-    const target: unknown = Reflect.get(this.exports, name);
+    const target: unknown = Reflect.get(this.exports, `app_${name}`);
     if (typeof target !== 'function') throw new TypeError(`the module does not export ${name}`);
-    const plain = (arg: unknown): boolean => /^(number|string|boolean)$/.test(typeof arg);
-    if (args.length !== target.length || !args.every((a) => plain(a) || a instanceof Uint8Array)) {
-      throw new TypeError(`${name} takes ${target.length} numbers, strings or Uint8Arrays`);
+    const count = target.length - 1;
+    if (args.length !== count) {
+      throw new TypeError(`${name} takes ${count} argument(s), and was given ${args.length}`);
     }
+    return this.result(() => {
+      let kinds = 0;
+      const numbers = args.map((argument, position) => {
+        const kind = kindOf(argument);
+        kinds |= ARGUMENT_KINDS.indexOf(kind) << (2 * position);
+        if (kind === 'buffer') return this.#lend(argument as Uint8Array | string);
+        return kind === 'other' ? 0 : Number(argument);
+      });
+      return target(kinds, ...numbers) as number;
+    });
+  }
+
+  /** Makes a call of an export, and throws what that reports or what killed the instance. */
+  result(call: () => number | void): Value | undefined {
     this.handedOver.clear();
-    const toWasm = (arg: Value | boolean): number =>
-      typeof arg === 'string' || typeof arg === 'object' ? this.#lend(arg) + 0.5 : +arg;
-    const returned = this.#enter(() => target(...args.map(toWasm)) as number);
+    const returned = this.#enter(call as () => number);
     const result = this.#death ?? this.handedOver.get(RESULT) ?? returned;
     this.handedOver.clear();
     if (result instanceof Error) throw result;
@@ -123,6 +141,11 @@ export class Guest {
     if (crash) queueMicrotask(() => this.#onCrash(crash));
   }
 
+  /** Kills the instance because `cause` was thrown in it or through it. */
+  crash(cause: unknown): void {
+    this.stop(new Error(`the module crashed: ${messageOf(cause)}`, { cause }));
+  }
+
   #lend(value: Uint8Array | string): number {
     // It counts through every index but 0, so that a stale one finds nothing.
     this.#lastIndex = (this.#lastIndex + 1) >>> 0 || 1;
@@ -137,7 +160,7 @@ export class Guest {
     try {
       return call();
     } catch (cause) {
-      this.stop(new Error(`the module crashed: ${messageOf(cause)}`, { cause }));
+      this.crash(cause);
       return undefined;
     } finally {
       this.#depth--;

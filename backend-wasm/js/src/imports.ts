@@ -51,7 +51,7 @@ export function platformImports(
       return 1;
     },
     hand_over(slot, kind, pointer, length) {
-      const name = VALUE_KINDS[kind];
+      const name = VALUE_KINDS[kind] ?? 'bytes';
       const value =
         name === 'bytes' ? guest.view(pointer, length).slice() : guest.text(pointer, length);
       guest.handedOver.set(slot, name === 'error' ? new Error(value as string) : value);
@@ -60,7 +60,7 @@ export function platformImports(
     setting: (key) => settings[SETTINGS[key]!] ?? -1,
     log: (level, target, targetLength, message, length) =>
       log(
-        LOG_LEVELS[level] as LogLevel,
+        (LOG_LEVELS[level] ?? 'trace') as LogLevel,
         guest.text(target, targetLength),
         guest.text(message, length),
       ),
@@ -79,7 +79,8 @@ export function platformImports(
 
     supports(code, hostKind, local) {
       const transport = transports[TRANSPORTS[code]!];
-      return transport && (transport.supports?.(HOST_KINDS[hostKind]!, !!local) ?? true) ? 1 : 0;
+      const kind = (['ip4', 'ip6', 'dns'] as const).find((name) => name === HOST_KINDS[hostKind]);
+      return transport && kind && (transport.supports?.(kind, !!local) ?? true) ? 1 : 0;
     },
     connect(handle, pointer) {
       const [target, queueLimit] = readTarget(guest, pointer);
@@ -96,8 +97,7 @@ export function platformImports(
     channel_open: (parent, handle, handshake) =>
       connection(parent).openChannel(handle, !!handshake),
     channel_accept: (parent, handle) => connection(parent).acceptChannel(handle),
-    stream_send: (handle, pointer, length) =>
-      stream(handle).send(guest.view(pointer, length).slice()),
+    stream_send: (handle, pointer, length) => stream(handle).send(guest.view(pointer, length)),
     stream_credit: (handle, bytes) => stream(handle).grant(bytes),
     stream_end_send: (handle) => stream(handle).endSend(),
     stream_close: (handle) => stream(handle).close(),
@@ -106,20 +106,38 @@ export function platformImports(
   };
 }
 
-/** All of a module's imports: ours and the embedder's. */
+/** All of a module's imports: ours and the embedder's. Throws if it needs one that is missing. */
 export function linkImports(
   guest: Guest,
+  module: WebAssembly.Module,
   platform: Record<string, Import>,
   own: Imports,
 ): WebAssembly.Imports {
+  for (const { module: from, name, kind } of WebAssembly.Module.imports(module)) {
+    if (from === 'platform') {
+      if (Object.hasOwn(platform, name)) continue;
+      throw new Error(`the module needs a newer host: this one lacks the import ${name}`);
+    }
+    const given = own[from]?.[name];
+    if (kind === 'function' ? typeof given !== 'function' : given === undefined) {
+      throw new TypeError(`the option imports lacks the ${kind} ${from}.${name}`);
+    }
+  }
   // Wasm hands an `i32` over as signed, and ours are all unsigned: a pointer may be above 2 GiB.
   const unsigned =
     (target: Import): Import =>
-    (...args) =>
-      guest.serve(
-        target,
-        args.map((n) => (n < 0 ? n >>> 0 : n)),
-      );
+    (...args) => {
+      try {
+        return guest.serve(
+          target,
+          args.map((n) => (n < 0 ? n >>> 0 : n)),
+        );
+      } catch (cause) {
+        // Another binding layer may have made the call, and would leave the module half way.
+        guest.crash(cause);
+        throw cause;
+      }
+    };
   const withValues = (target: unknown): unknown => {
     if (typeof target !== 'function') return target;
     return (...args: unknown[]): unknown => {
@@ -128,6 +146,6 @@ export function linkImports(
       return guest.serve(target as (...args: unknown[]) => unknown, args);
     };
   };
-  const modules = mapValues(own, (module) => mapValues(module, withValues));
+  const modules = mapValues(own, (members) => mapValues(members, withValues));
   return { ...modules, platform: mapValues(platform, unsigned) } as WebAssembly.Imports;
 }

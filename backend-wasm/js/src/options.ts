@@ -46,28 +46,65 @@ export interface Options {
   readonly onCrash?: (error: Error) => void;
 }
 
-/** Throws unless an option is `valid`. */
-export function check(valid: boolean, name: string, value: unknown): void {
+// Typed so that no option can be left out.
+const OPTIONS: Record<keyof Options, 'object' | 'function' | 'string' | 'number'> = {
+  transports: 'object',
+  policy: 'object',
+  limits: 'object',
+  log: 'function',
+  logLevel: 'string',
+  cpuShare: 'number',
+  imports: 'object',
+  onCrash: 'function',
+};
+
+function check(valid: boolean, name: string, value: unknown): void {
   if (!valid) throw new RangeError(`invalid option ${name}: ${String(value)}`);
 }
 
-/** What the `setting` import answers. The module decides which limits make sense. */
-export function settingsOf(options: Options): Partial<Record<Setting, number>> {
-  const { policy = {}, limits = {}, logLevel = 'info' } = options;
+/** Throws unless `group` is an object with no members but the `known`. */
+function checkMembers(name: string, group: object, known: readonly string[]): void {
+  const members = known.join(', ');
+  if (Object.prototype.toString.call(group) !== '[object Object]') {
+    throw new TypeError(`${name} must be an object with any of ${members}`);
+  }
+  const unknown = Object.keys(group).find((key) => !known.includes(key));
+  if (unknown !== undefined) {
+    throw new TypeError(`${name} has no member ${unknown}, only ${members}`);
+  }
+}
+
+/** Refuses all that would be ignored: a misspelt or misplaced ban must not pass for no ban. */
+export function checkOptions(options: Options): void {
+  checkMembers('options', options, Object.keys(OPTIONS));
+  for (const [name, value] of Object.entries(options) as [keyof Options, unknown][]) {
+    check(value === undefined || (value !== null && typeof value === OPTIONS[name]), name, value);
+  }
+  const { transports = {}, policy = {}, limits = {}, logLevel = 'info', cpuShare = 1 } = options;
+  checkMembers('transports', transports, TRANSPORTS);
+  checkMembers('policy', policy, ['transports', 'refusePrivate']);
+  checkMembers('limits', limits, SETTINGS.slice(SETTINGS.indexOf('sendBuffer')));
+  for (const name of TRANSPORTS) {
+    const transport = transports[name];
+    check(!transport || typeof transport.connect === 'function', `transports.${name}`, 'no connect');
+  }
+  const { transports: allowed = [], refusePrivate = false } = policy;
+  check(Array.isArray(allowed), 'policy.transports', 'not an array');
+  for (const name of allowed) check(TRANSPORTS.includes(name), 'policy.transports', name);
+  check(typeof refusePrivate === 'boolean', 'policy.refusePrivate', refusePrivate);
+  // The module decides which limits make sense.
+  for (const [name, value = 0] of Object.entries(limits) as [string, number?][]) {
+    check(value === value >>> 0, `limits.${name}`, value);
+  }
   check(LOG_LEVELS.includes(logLevel), 'logLevel', logLevel);
-  // A misspelt ban must not pass for no ban.
-  for (const name of Object.keys(policy)) {
-    check(name === 'transports' || name === 'refusePrivate', 'policy', name);
-  }
+  check(cpuShare > 0 && cpuShare <= 1, 'cpuShare', cpuShare);
+}
+
+/** What the `setting` import answers. */
+export function settingsOf(options: Options): Partial<Record<Setting, number>> {
+  const { policy = {}, limits, logLevel = 'info' } = options;
   let transports = 0;
-  for (const name of policy.transports ?? TRANSPORTS) {
-    check(TRANSPORTS.includes(name), 'policy.transports', name);
-    transports |= 1 << TRANSPORTS.indexOf(name);
-  }
-  for (const [name, value = 0] of Object.entries(limits) as [Setting, number?][]) {
-    const known = SETTINGS.includes(name, SETTINGS.indexOf('sendBuffer'));
-    check(known && value === value >>> 0, `limits.${name}`, value);
-  }
+  for (const name of policy.transports ?? TRANSPORTS) transports |= 1 << TRANSPORTS.indexOf(name);
   return {
     ...limits,
     logLevel: LOG_LEVELS.indexOf(logLevel),

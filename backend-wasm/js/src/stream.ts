@@ -54,9 +54,10 @@ export class Stream implements Resource {
     this.#guest.scheduler.defer(this.#flush);
   }
 
-  send(bytes: Uint8Array<ArrayBuffer>): void {
-    this.#inFlight += bytes.length;
-    this.#write((socket) => socket.send(bytes));
+  /** `view` is of the module's memory. */
+  send(view: Uint8Array<ArrayBuffer>): void {
+    this.#inFlight += view.length;
+    this.#write((socket) => socket.send(socket.copies ? view : view.slice()));
   }
 
   endSend(): void {

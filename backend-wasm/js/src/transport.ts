@@ -79,7 +79,12 @@ export interface SocketEvents {
  * may return a promise that settles, within a few seconds, once all is freed: shutdown awaits it.
  */
 export interface Socket {
-  /** Sends bytes that the socket may keep, never none. On a data channel they are one message. */
+  /**
+   * `send` has copied the bytes by the time it returns, so it may be given a view of the module's
+   * memory. Otherwise it gets an array that it may keep.
+   */
+  readonly copies?: boolean;
+  /** Sends bytes, never none. On a data channel they are one message. */
   send(bytes: Uint8Array<ArrayBuffer>): void;
   /** Sends a FIN, after all has drained. Absent if the transport has no half-close. */
   endSend?(): void;
@@ -113,8 +118,11 @@ export interface Connection {
 }
 
 export interface Transport<Events, Handle> {
-  /** Whether it can dial such a host; absent means always. `local` is true for loopback. */
-  supports?(hostKind: HostKind, local: boolean): boolean;
+  /**
+   * Whether it can dial such a host; absent means always. Every name is `dns` here, whatever its
+   * family. `local` is true for loopback.
+   */
+  supports?(hostKind: 'ip4' | 'ip6' | 'dns', local: boolean): boolean;
   /** Starts connecting. If it throws, the connect fails as `unreachable`. */
   connect(target: Target, events: Events): Handle;
 }

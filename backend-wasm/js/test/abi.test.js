@@ -89,6 +89,7 @@ test('the host has the documented codes', () => {
     'Settings',
     'Log levels',
     'Value kinds',
+    'Argument kinds',
   ];
   for (const table of tables) {
     const names = abi[table.toUpperCase().replace(' ', '_')];

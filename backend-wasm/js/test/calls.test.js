@@ -5,7 +5,7 @@ import { test } from 'node:test';
 
 import { start } from '../dist/node.js';
 import { mockTransports } from './support/mock-transport.js';
-import { bytesOf, probeBytes, startProbe, TCP, textOf, turn, WEBRTC, WS } from './support/probe.js';
+import { probeBytes, startProbe, TCP, textOf, turn, WEBRTC, WS } from './support/probe.js';
 
 const imports = { probe: { report() {}, mixed() {} } };
 
@@ -23,44 +23,13 @@ test('a module loads from bytes or a response, whatever its content type', async
 });
 
 test('a module that cannot run is refused with the cause', async () => {
-  const header = [0, 97, 115, 109, 1, 0, 0, 0];
-  const name = [...bytesOf('platform_version')];
-  const version7 = [
-    1,
-    5,
-    1,
-    96,
-    0,
-    1,
-    127,
-    3,
-    2,
-    1,
-    0,
-    7,
-    20,
-    1,
-    16,
-    ...name,
-    0,
-    0,
-    10,
-    6,
-    1,
-    4,
-    0,
-    65,
-    7,
-    11,
-  ];
-  await assert.rejects(
-    start(Uint8Array.from([...header, ...version7])),
-    /version 7 .* this host 1/,
-  );
-  await assert.rejects(start(Uint8Array.from(header)), /does not export platform_version/);
   await assert.rejects(start(new Response('', { status: 404 })), /status 404/);
-  await assert.rejects(start(probeBytes), /probe/);
-  await assert.rejects(start('client.wasm'), /bytes, a Response or a Module/);
+  await assert.rejects(start(probeBytes), /option imports lacks the function probe\./);
+  await assert.rejects(
+    start(probeBytes, { imports: { probe: { report() {}, mixed: 1 } } }),
+    /option imports lacks the function probe\.mixed/,
+  );
+  await assert.rejects(start('client.wasm'), /bytes, a Response or a Module: readFile/);
 });
 
 test('senseless options are refused by name', async () => {
@@ -69,14 +38,26 @@ test('senseless options are refused by name', async () => {
     [{ cpuShare: 50 }, /cpuShare/],
     [{ cpuShare: NaN }, /cpuShare/],
     [{ logLevel: 'loud' }, /logLevel/],
-    [{ limits: { sendBuffer: 0 } }, /send_buffer/],
+    [{ limits: { sendBuffer: 0 } }, /sendBuffer/],
     [{ limits: { readBuffer: -1 } }, /readBuffer/],
     [{ limits: { readBuffer: 1.5 } }, /readBuffer/],
-    [{ limits: { inboundQueue: 2 ** 31 } }, /inbound_queue/],
-    [{ limits: { connectTimeout: 0 } }, /connect_timeout/],
+    [{ limits: { inboundQueue: 2 ** 31 } }, /inboundQueue/],
+    [{ limits: { connectTimeout: 0 } }, /connectTimeout/],
     [{ limits: { sendBufer: 1 } }, /sendBufer/],
     [{ policy: { transports: ['udp'] } }, /udp/],
     [{ policy: { refusePrivte: true } }, /refusePrivte/],
+    [{ refusePrivate: true }, /options has no member refusePrivate/],
+    [{ polcy: { refusePrivate: true } }, /options has no member polcy/],
+    [{ policy: true }, /option policy/],
+    [{ policy: new Map([['refusePrivate', true]]) }, /policy must be an object/],
+    [{ policy: { transports: null } }, /policy.transports/],
+    [{ policy: { refusePrivate: '' } }, /policy.refusePrivate/],
+    [{ transports: ['tcp'] }, /transports must be an object/],
+    [{ transports: [] }, /transports must be an object/],
+    [{ transports: null }, /option transports/],
+    [{ transports: { webRtc: undefined } }, /transports has no member webRtc/],
+    [{ transports: { tcp: true } }, /transports.tcp/],
+    [{ log: 'debug' }, /option log/],
   ]) {
     await assert.rejects(start(probeBytes, { imports, ...options }), error);
   }
@@ -142,14 +123,49 @@ test("a caller's slip throws, and the module lives on", async (t) => {
   assert.throws(() => client.call('subtract', 1, 2), /out of range/);
   assert.throws(() => client.call('subtract', -1, 0), /not a u32/);
   assert.throws(() => client.call('subtract', 1, 0.5), /not an i32/);
-  assert.throws(() => client.call('subtract', 'one', 0), /not a u32/);
   assert.throws(() => client.call('join', 'a', Uint8Array.of(0xff)), /not UTF-8/);
-  assert.throws(() => client.call('join', 'a', 1), /not text or bytes/);
-  assert.throws(() => client.call('join', 'a'), /takes 2/);
-  assert.throws(() => client.call('join', 'a', {}), /takes 2/);
-  assert.throws(() => client.call('missing'), /does not export .*missing/);
+  assert.throws(() => client.call('join', 'a'), /: join takes 2/);
+  assert.throws(() => client.call('missing'), /does not export missing/);
   assert.equal(client.call('join', 'a', 'b'), 'ab');
   assert.deepEqual(crashes, []);
+});
+
+test('a value of another type is refused, with the names of the function and the argument', async (t) => {
+  const { client, crashes } = await startProbe(t);
+  const [numbers, buffers] = [[0, 1, 1.5, 2.5], ['1', Uint8Array.of(1)]];
+  const others = [null, undefined, {}, [1], 1n, Symbol(), new ArrayBuffer(1), new Uint16Array(1)];
+  for (const [name, argument, around, wrong] of [
+    ['join', 'second', (value) => ['secret', value], [...numbers, true]],
+    ['echo_bytes', 'bytes', (value) => [value], [...numbers, true]],
+    ['keep', 'buffer', (value) => [value], [...numbers, true]],
+    ['subtract', 'from', (value) => [value, 0], [...buffers, true]],
+    ['subtract', 'amount', (value) => [9, value], [...buffers, true]],
+    ['negate_if', 'number', (value) => [value, false], [...buffers, true]],
+    ['negate_if', 'negate', (value) => [1, value], [...buffers, 2]],
+  ]) {
+    const error = new RegExp(`argument \`${argument}\` of \`${name}\`: the value is not`);
+    for (const value of [...wrong, ...others])
+      assert.throws(() => client.call(name, ...around(value)), error);
+  }
+  assert.equal(client.call('negate_if', 1.5, true), -1.5);
+  assert.equal(client.call('negate_if', 1.5, 0), 1.5);
+  assert.deepEqual(crashes, []);
+});
+
+test('what an import returns is not looked at if Rust declares no result', async (t) => {
+  for (const result of [{ toString: 1, valueOf: 1 }, Object.create(null), 1n, Symbol()]) {
+    const { client } = await startProbe(t, { own: { report: () => result } });
+    assert.equal(client.call('call_report', 'event'), undefined);
+  }
+});
+
+test('`supports` is asked about every name as `dns`', async (t) => {
+  const asked = [];
+  const tcp = { supports: (kind) => asked.push(kind), connect: () => assert.fail() };
+  const { client } = await startProbe(t, { transports: { tcp } });
+  for (const host of ['ip4/127.0.0.1', 'ip6/::1', 'dns/localhost', 'dns4/localhost', 'dns6/localhost'])
+    client.call('supports', `/${host}/tcp/1`);
+  assert.deepEqual(asked, ['ip4', 'ip6', 'dns', 'dns', 'dns']);
 });
 
 test('an index dies with its call, and never names other data', async (t) => {
@@ -226,7 +242,7 @@ test('a module that is entered through its own exports is not entered twice, nor
   await turn();
   client.call('poll', 0);
   client.call('send', 0, 'echo');
-  client.exports.app_poll(0);
+  client.exports.app_poll(0, 0);
   await turn();
   client.call('poll', 0);
   assert.equal(textOf(client.call('read', 0)), 'echo');

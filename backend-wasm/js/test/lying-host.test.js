@@ -17,7 +17,6 @@ const lies = {
   'a second opening': (host, to) => host.event(to, 'open'),
   "a timer's event": (host, to) => host.event(to, 'timer'),
   "a connection's event": (host, to) => host.event(to, 'channel'),
-  'an unknown event': (host, to) => host.event(to, 99),
 };
 for (const size of [-2, 0, 2, 4, 2 ** 31 - 1]) {
   lies[`a size of ${size} for 3 bytes`] = (host, to) => {

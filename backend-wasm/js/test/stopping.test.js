@@ -21,6 +21,13 @@ const crashes = {
   ],
   'a trap': [(client) => assert.throws(() => client.call('trap')), /crashed: unreachable/],
   'an import that throws': [(client) => client.call('take_turns', 'throw', 9), /crashed: thrown/],
+  "a failure of the host, in another binding layer's call": [
+    (client, t) => {
+      t.mock.method(crypto, 'getRandomValues', () => assert.fail('no entropy'));
+      assert.throws(() => client.exports.app_random(0, 16), /no entropy/);
+    },
+    /crashed: no entropy/,
+  ],
   'an import with a senseless result': [
     (client) => assert.throws(() => client.call('call_mixed', '', '')),
     /import mixed: .* not a u32/,
@@ -39,7 +46,7 @@ for (const [name, [crash, message]] of Object.entries(crashes)) {
     await until(() => client.usage().timers > 0);
     assert.deepEqual(client.usage(), { sockets: 2, timers: 2, buffers: 0 });
 
-    crash(client);
+    crash(client, t);
     const error = await client.stopped;
     assert.match(error.message, message);
     sockets[0].events.open();
@@ -55,7 +62,8 @@ for (const [name, [crash, message]] of Object.entries(crashes)) {
 
 test('shutdown waits for sockets to be free, also if they fail to', async (t) => {
   const { promise, reject } = Promise.withResolvers();
-  const { client } = await startProbe(t, mockTransports({ abort: () => promise }));
+  const { transports } = mockTransports({ abort: () => promise });
+  const { client } = await startProbe(t, { transports });
   client.call('connect', 0, TCP);
   let done = false;
   const shutdowns = Promise.all([client.shutdown(), client.shutdown()]).then(() => (done = true));

@@ -296,6 +296,45 @@ test("channels carry substreams, and a connection's failure frees them without a
   assert.deepEqual(client.usage(), NOTHING);
 });
 
+test("a channel's own failure reaches its substream, after its bytes", async (t) => {
+  const { client, sockets, connections, poll } = await setUp(t);
+  client.call('connect', 0, WEBRTC);
+  connections[0].events.ready(new Uint8Array(32));
+  await poll();
+  for (const sendFailsFirst of [false, true]) {
+    connections[0].offer();
+    const { events, calls } = sockets.at(-1);
+    events.open();
+    await turn();
+    assert.equal(client.call('next_substream', 0, 1), 'Inbound');
+    if (sendFailsFirst) {
+      events.sendFailed('io', 'broken');
+      assert.equal(await poll(1), 'Open/Reset Io: broken');
+    }
+    events.data(Uint8Array.of(4, 0x12, 2, 104, 105));
+    events.fail('io', 'broken');
+    await poll(1);
+    assert.equal(textOf(client.call('read', 1)), 'hi');
+    assert.equal(await poll(1), 'Reset/Reset Io: broken');
+    assert.deepEqual(calls, ['release']);
+  }
+  assert.equal(client.call('next_substream', 0, 1), 'none');
+});
+
+test("only a socket that copies is given a view of the module's memory", async (t) => {
+  for (const copies of [undefined, true]) {
+    const seen = [];
+    const send = (bytes) => seen.push(textOf(bytes), bytes.buffer === client.exports.memory.buffer);
+    const connect = (_, events) => (events.open(), { copies, send, abort() {}, release() {} });
+    const { client, poll } = await setUp(t, { transports: { tcp: { connect } } });
+    client.call('connect', 0, TCP);
+    await poll();
+    client.call('send', 0, 'bytes');
+    await poll();
+    assert.deepEqual(seen, ['bytes', copies === true]);
+  }
+});
+
 test('the queue gives back what was put in, and gathers tiny pieces', () => {
   let seed = 1;
   const below = (limit) => (seed = (seed * 48271) % 2147483647) % limit;

@@ -22,6 +22,14 @@ backend_wasm::export! {
         from.checked_sub_signed(amount).ok_or("out of range")
     }
 
+    fn negate_if(number: f64, negate: bool) -> f64 {
+        if negate { -number } else { number }
+    }
+
+    fn call_report(event: String) {
+        crate::report(&event);
+    }
+
     fn call_mixed(bytes: Vec<u8>, text: String) -> u32 {
         crate::mixed(u32::MAX, &bytes, -1, &text)
     }

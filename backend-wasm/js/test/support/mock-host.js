@@ -6,12 +6,13 @@ import assert from 'node:assert/strict';
 import { codes } from './abi-doc.js';
 import { bytesOf, probe, textOf } from './probe.js';
 
+const BUFFER = codes('Argument kinds').indexOf('buffer');
 const EVENTS = codes('Events');
 const FAILURES = codes('Failures');
 const SETTINGS = codes('Settings');
 const TRANSPORTS = codes('Transports');
 
-export const [TAKEN, UNKNOWN_HANDLE, VIOLATION] = [0, 1, 2];
+export const [TAKEN, UNKNOWN_HANDLE, VIOLATION, NOT_UNDERSTOOD] = [0, 1, 2, 3];
 
 export class MockHost {
   /** The handles that the module has not freed. */
@@ -50,9 +51,8 @@ export class MockHost {
 
   call(name, ...args) {
     this.#result = undefined;
-    const number = this.exports[`app_${name}`](
-      ...args.map((arg) => (typeof arg === 'number' ? arg : this.#lend(arg) + 0.5)),
-    );
+    const kinds = args.reduceRight((rest, arg) => 4 * rest + (typeof arg === 'number' ? 0 : BUFFER), 0);
+    const number = this.exports[`app_${name}`](kinds, ...args.map((arg) => this.#lend(arg)));
     this.buffers.clear();
     if (this.#result instanceof Error) throw this.#result;
     return this.#result ?? number;
@@ -63,7 +63,7 @@ export class MockHost {
     if (event === 'failed' || (event === 'send_failed' && value === 'peer'))
       to.resetByRemote = true;
     if (event === 'drained') to.inFlight -= value;
-    if (event === 'open') to.halfClose = value === 1;
+    if (event === 'open') to.halfClose = (value & 1) === 1;
     const answer = this.exports.platform_event(
       to.handle,
       typeof event === 'string' ? EVENTS.indexOf(event) : event,
@@ -155,8 +155,9 @@ export class MockHost {
       timer_start: (handle, delay) => this.#add(handle, { delay }),
       supports: () => 1,
       connect: (handle, pointer) => {
-        const words = new Uint32Array(this.view(pointer, 60).slice().buffer);
-        this.#add(handle, { transport: TRANSPORTS[words[0]], sendBuffer: words[11] });
+        const words = new Uint32Array(this.view(pointer, 64).slice().buffer);
+        assert.equal(words[0], 16);
+        this.#add(handle, { transport: TRANSPORTS[words[1]], sendBuffer: words[12] });
       },
       channel_open: (parent, handle, handshake) =>
         this.#add(handle, { connection: this.#get(parent), handshake }),

@@ -78,7 +78,7 @@ impl<S: Stream> Faulty<S> {
     fn has_ended_early(&self) -> bool {
         self.fault == Some(Fault::EndsInputEarly)
             && self.consumed > CUT
-            && self.stream.status().receive == ReceiveState::Closing
+            && self.stream.status().receive == ReceiveState::Draining
     }
 }
 

@@ -1,3 +1,7 @@
 //! Client code that is written once against the traits, and runs natively and in wasm.
 
 pub mod netcat;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

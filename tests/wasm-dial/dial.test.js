@@ -46,6 +46,15 @@ for (const host of ['node', 'deno', 'bun']) {
     );
     assert.deepEqual([code, output.length], [0, 0], errors);
   });
+
+  test(`${host}: the certificate is checked against a server name`, async () => {
+    for (const [name, expected] of [['localhost', 0], ['other.test', 1]]) {
+      const address = PEER_WSS.replace(/\/(wss|tls\/ws)$/, `/tls/sni/${name}/ws`);
+      const { code, errors } = await dial(['--host', host, '--ca', PEER_CA, '--linger', '0.1', address], '');
+      assert.equal(code, expected, errors);
+      assert.equal(errors.includes('TLS failed'), expected === 1);
+    }
+  });
 }
 
 test('a reply to the half-close is printed', async (t) => {

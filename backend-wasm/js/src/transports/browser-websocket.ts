@@ -73,6 +73,7 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
   };
 
   return {
+    copies: true,
     send(bytes) {
       queue.send(bytes);
       poll();

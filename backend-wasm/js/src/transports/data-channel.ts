@@ -58,9 +58,10 @@ export function attachChannel(
   if (channel.readyState === 'open') events.open();
 
   return {
+    copies: true,
     send(bytes) {
       if (!held) send(bytes);
-      else if (held.push(bytes) === 1) settle?.().then(sendHeld, sendHeld);
+      else if (held.push(bytes.slice()) === 1) settle?.().then(sendHeld, sendHeld);
     },
     abort: free,
     release: free,

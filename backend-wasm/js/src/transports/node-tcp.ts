@@ -5,6 +5,7 @@ import process from 'node:process';
 import { setImmediate } from 'node:timers';
 
 import type { Socket, SocketEvents, Target } from '../transport.js';
+import { writeCopy } from './node-send.js';
 import {
   connectFailure,
   describe,
@@ -70,9 +71,11 @@ export function connectTcp(target: Target, events: SocketEvents): Socket {
   });
 
   return {
+    copies: true,
     send(bytes) {
-      socket.write(bytes, (error) => {
-        if (!error && !writeError) events.drained(bytes.length);
+      const { length } = bytes;
+      writeCopy(bytes, (copy, done) => socket.write(copy, done), (error) => {
+        if (!error && !writeError) events.drained(length);
       });
     },
     endSend: () => void socket.end(),

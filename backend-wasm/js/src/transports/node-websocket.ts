@@ -9,6 +9,7 @@ import { WebSocket } from 'ws-package';
 
 import type { Failure, Socket, SocketEvents, Target } from '../transport.js';
 import { NO_CLOSE, NORMAL, reportClose } from './close-code.js';
+import { writeCopy } from './node-send.js';
 import {
   connectFailure,
   describe,
@@ -49,6 +50,7 @@ class PromptWebSocket extends WebSocket {
 }
 
 class NodeWebSocket implements Socket {
+  readonly copies = true;
   readonly #events: SocketEvents;
   readonly #tcp: NetSocket;
   readonly #closed: Promise<void>;
@@ -76,8 +78,9 @@ class NodeWebSocket implements Socket {
   }
 
   send(bytes: Uint8Array): void {
-    this.#webSocket?.send(bytes, (error) => {
-      if (!error && !this.#error) this.#events.drained(bytes.length);
+    const { length } = bytes;
+    writeCopy(bytes, (copy, done) => this.#webSocket?.send(copy, done), (error) => {
+      if (!error && !this.#error) this.#events.drained(length);
     });
   }
 

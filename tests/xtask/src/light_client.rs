@@ -20,7 +20,10 @@ use self::{
     chain::Chain,
     client::{Client, Job},
 };
-use crate::{shell, tools::Loopback};
+use crate::{
+    shell,
+    tools::{self, Loopback},
+};
 
 /// Always named together, so that smoldot is compiled with one set of features.
 const NATIVE_PACKAGES: &str = "-p adapter-smoldot -p light-client -p interop";
@@ -111,6 +114,10 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 pub(crate) fn test() -> Result<()> {
     shell::run(&mut shell::cargo(&format!("test {NATIVE_PACKAGES}")))?;
+    // The native lint does not see this crate's wasm entry point.
+    shell::run(&mut tools::wasm_cargo(
+        "clippy -p interop --lib -- -D warnings",
+    )?)?;
     suite::run("")
 }
 

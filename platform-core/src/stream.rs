@@ -13,8 +13,8 @@ use crate::{ConsumeError, Ended, ReadBuffer, SendError, Status};
 
 /// A reliable, ordered byte stream with bounded buffers, half-close and a reset state.
 ///
-/// Only [`poll_update`](Self::poll_update) moves bytes, so **nothing is sent or received unless
-/// the stream is polled**. The futures of [`StreamExt`](crate::StreamExt) do that. No sequence of
+/// [`poll_update`](Self::poll_update) moves the bytes, so **a stream makes progress only while it
+/// is polled**. The futures of [`StreamExt`](crate::StreamExt) do that. No sequence of
 /// calls panics.
 ///
 /// Dropping a stream before [`close_send`](Self::close_send) has flushed resets it, so that the
@@ -46,6 +46,15 @@ pub trait Stream {
     ///
     /// This is a byte stream: on WebSocket, sends are joined and split into binary messages.
     fn send(&mut self, data: &[u8]) -> Result<(), SendError>;
+
+    /// Like [`send`](Self::send), but it may give large data to the transport at once, which saves
+    /// a copy. If that fails, the status shows it. It must be followed by a poll all the same.
+    ///
+    /// [`send_from`](crate::StreamExt::send_from) uses this.
+    fn send_eagerly(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Result<(), SendError> {
+        let _ = cx;
+        self.send(data)
+    }
 
     /// Refuses further sends. Polling then flushes what was accepted, and signals the end.
     /// Reading goes on. Repeating it is harmless.
@@ -82,6 +91,9 @@ macro_rules! forward_stream {
             }
             fn send(&mut self, data: &[u8]) -> Result<(), SendError> {
                 S::send(self, data)
+            }
+            fn send_eagerly(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Result<(), SendError> {
+                S::send_eagerly(self, cx, data)
             }
             fn close_send(&mut self) {
                 S::close_send(self);

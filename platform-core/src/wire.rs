@@ -64,7 +64,7 @@ pub trait Wire {
 
     /// Takes at least one byte from the front of `data`, and says how many.
     ///
-    /// `data` is all that is queued, and is never empty.
+    /// `data` is all that waits, and is never empty.
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>>;
 
     /// The bytes that `poll_send` took and that still wait in user space. They count against the

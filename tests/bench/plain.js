@@ -106,6 +106,6 @@ async function borrowChannel(address) {
   const connection = connectWebRtc(target, { ready: resolve, fail: (_, cause) => reject(new Error(cause)) });
   prototype.createDataChannel = createDataChannel;
   await promise;
-  connection.openChannel({ open() {} }, true);
+  connection.openChannel({ open() {}, stopped() {}, end() {} }, true);
   return { connection, channel };
 }

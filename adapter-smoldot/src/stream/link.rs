@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::{
     mem,
-    task::{Context, Poll},
+    task::{Context, Poll, Waker},
 };
 
 use platform_core::{Instant, ReadBuffer, Reset, ResetKind, SendError, SendState, Stream};
@@ -11,6 +11,9 @@ use smoldot_light::platform::read_write::ReadWrite;
 
 use super::StreamError;
 
+/// glibc copies more than this with an instruction that, on AMD processors, is several times slower
+/// between buffers that lie at nearly the same offset in their pages, as neighbours on a heap do.
+const COPY_PIECE: usize = 2048;
 /// On a channel, smoldot writes FIN and FIN_ACK, of five bytes each, without looking for room.
 const FLAG_RESERVE: usize = 10;
 /// What smoldot sets aside for a frame's header. An offer of this much fits a flag and no data.
@@ -71,8 +74,10 @@ impl<S: Stream> Link<S> {
     pub(super) fn pull(&mut self) -> bool {
         let bytes = self.pullable();
         self.pulled_since_rest = self.pulled_since_rest.saturating_add(bytes);
-        self.incoming
-            .extend_from_slice(&self.stream.read_buffer().bytes()[..bytes]);
+        self.incoming.reserve(bytes);
+        for piece in self.stream.read_buffer().bytes()[..bytes].chunks(COPY_PIECE) {
+            self.incoming.extend_from_slice(piece);
+        }
         self.stream.consume(bytes).is_ok() && bytes > 0
     }
 
@@ -91,10 +96,12 @@ impl<S: Stream> Link<S> {
         self.expected = read_write.expected_incoming_bytes.unwrap_or(0);
         self.outgoing = mem::take(&mut read_write.write_buffers);
         let mut progress = read_write.read_bytes > 0;
+        // The wait that follows every access polls with a real waker.
+        let cx = &mut Context::from_waker(Waker::noop());
         for buffer in self.outgoing.drain(..) {
             progress |= !buffer.is_empty();
             // To go on without these bytes would leave a hole. Any other error shows in the status.
-            if let Err(SendError::NoRoom { .. }) = self.stream.send(&buffer) {
+            if let Err(SendError::NoRoom { .. }) = self.stream.send_eagerly(cx, &buffer) {
                 self.stream.reset();
             }
         }

@@ -9,7 +9,7 @@ use crate::{Ended, ReadError, ReceiveState, Reset, ResetKind, SendError, SendSta
 
 /// Named futures for every [`Stream`].
 ///
-/// While one waits, it drives both directions. One whose condition already holds does no I/O,
+/// While one waits, it drives both directions. One whose condition already holds does not poll,
 /// which is what gathers small sends into one write: end a run of sends with
 /// [`flush`](Self::flush), or with a wait for the reply.
 pub trait StreamExt: Stream {
@@ -181,11 +181,12 @@ impl<S: Stream + ?Sized> Future for SendFrom<'_, '_, S> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Self(stream, data) = self.get_mut();
+        let eager = &mut Context::from_waker(cx.waker());
         poll_until(*stream, cx, |stream| {
             while !data.is_empty() {
                 let room = ready!(check_writable(stream, 1))?;
                 let (now, later) = data.split_at(room.min(data.len()));
-                stream.send(now)?;
+                stream.send_eagerly(eager, now)?;
                 **data = later;
             }
             Poll::Ready(Ok(()))

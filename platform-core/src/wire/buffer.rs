@@ -2,6 +2,10 @@
 
 use alloc::vec::Vec;
 
+/// Some processors copy from the kernel much more slowly to where an allocator starts a large
+/// block, 16 bytes into a page. So an empty buffer starts at a cache line.
+const ALIGN: usize = if cfg!(target_family = "wasm") { 1 } else { 64 };
+
 /// `storage[start..end]` is queued. All of `storage` is initialised, so that a socket can read
 /// into it without `unsafe`.
 pub(super) struct Buffer {
@@ -41,7 +45,11 @@ impl Buffer {
     /// Space for `length` more bytes, which [`commit`](Self::commit) adds to the queue.
     pub(super) fn spare(&mut self, length: usize) -> &mut [u8] {
         if self.storage.is_empty() {
-            self.storage = pool::take(2 * self.limit);
+            self.storage = pool::take(2 * self.limit + ALIGN);
+            self.storage
+                .resize(self.storage.len().max(length + ALIGN), 0);
+            self.start = self.storage.as_ptr().align_offset(ALIGN).min(ALIGN);
+            self.end = self.start;
         }
         // Moving only when that frees as much as it copies keeps the cost linear, and the storage
         // within twice the limit.

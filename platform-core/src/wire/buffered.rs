@@ -135,22 +135,31 @@ impl<W: Wire> Buffered<W> {
             let (Some(wire), false) = (&mut self.wire, self.queued.is_empty()) else {
                 return;
             };
-            match wire.poll_send(cx, self.queued.bytes()) {
-                Poll::Pending => return,
-                Poll::Ready(Ok(taken)) if (1..=self.queued.len()).contains(&taken) => {
-                    self.queued.advance(taken);
-                    self.return_credit();
-                }
-                Poll::Ready(Ok(_)) => {
-                    let cause = "the transport miscounted what it sent";
-                    return self.abort(Reset::new(ResetKind::Io, cause));
-                }
-                Poll::Ready(Err(failure)) => return self.fail_send(failure),
-            }
+            let Poll::Ready(result) = wire.poll_send(cx, self.queued.bytes()) else {
+                return;
+            };
+            let Some(taken) = self.check_sent(result, self.queued.len()) else {
+                return;
+            };
+            self.queued.advance(taken);
+            self.return_credit();
         }
         if !self.queued.is_empty() {
             cx.waker().wake_by_ref();
         }
+    }
+
+    /// How many of the `offered` bytes the wire took, unless sending has failed.
+    fn check_sent(&mut self, result: Result<usize, SendFailure>, offered: usize) -> Option<usize> {
+        match result {
+            Ok(taken) if (1..=offered).contains(&taken) => return Some(taken),
+            Ok(_) => {
+                let cause = "the transport miscounted what it sent";
+                self.abort(Reset::new(ResetKind::Io, cause));
+            }
+            Err(failure) => self.fail_send(failure),
+        }
+        None
     }
 
     /// Credit only ever grows here, whatever the wire claims to hold (rule 6).
@@ -362,6 +371,26 @@ impl<W: Wire> Stream for Buffered<W> {
             self.unflushed += wanted;
             self.wake();
         }
+        Ok(())
+    }
+
+    fn send_eagerly(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Result<(), SendError> {
+        // Small data is worth gathering. Credit still returns only in an update, which is what
+        // makes a busy sender read and yield.
+        let sizes = self.queued.limit().div_ceil(8)..=self.writable_bytes();
+        let is_worth_it = self.queued.is_empty() && sizes.contains(&data.len());
+        if !is_worth_it {
+            return self.send(data);
+        }
+        self.unflushed += data.len();
+        let taken = match self.wire.as_mut().map(|wire| wire.poll_send(cx, data)) {
+            Some(Poll::Ready(result)) => self.check_sent(result, data.len()),
+            _ => Some(0),
+        };
+        if let Some(taken) = taken {
+            self.queued.push(&data[taken..]);
+        }
+        self.wake();
         Ok(())
     }
 

@@ -118,3 +118,37 @@ fn the_waits_work_through_dyn_box_and_mut() {
     assert_eq!(task.poll(greet(boxed)), Ready(()));
     assert_eq!(peer.script().written, b"hihi");
 }
+
+#[test]
+fn an_eager_send_writes_large_data_at_once_and_keeps_the_order() {
+    let ((mut stream, peer), task) = (pair(8, 32), Task::default());
+    let mut send = |data: &[u8]| task.with(|cx| stream.send_eagerly(cx, data));
+    peer.grant(6);
+    send(b"large, ").unwrap();
+    assert_eq!(peer.script().written, b"large,");
+    peer.grant(100);
+    send(b"behind the rest").unwrap();
+    assert_eq!(peer.script().written, b"large,");
+    let (wanted, writable) = (11, 10);
+    assert_eq!(send(&[0; 11]), Err(SendError::NoRoom { wanted, writable }));
+    assert_eq!(task.poll(stream.flush()), Ready(Ok(())));
+    assert_eq!(peer.script().written, b"large, behind the rest");
+
+    task.with(|cx| stream.send_eagerly(cx, b"!")).unwrap();
+    assert_eq!(peer.script().written.len(), 22, "small data is gathered");
+}
+
+#[test]
+fn an_eager_send_that_fails_shows_in_the_next_wait() {
+    let reset = reason(ResetKind::Protocol);
+    for (failure, error) in [
+        (SendFailure::Stopped, SendError::Stopped),
+        (reset.clone().into(), reset.into()),
+    ] {
+        let ((mut stream, peer), task) = (pair(8, 8), Task::default());
+        peer.fail_sends(failure);
+        task.with(|cx| stream.send_eagerly(cx, b"lost")).unwrap();
+        assert_eq!(task.poll(stream.flush()), Ready(Err(error)));
+        assert_eq!(stream.status().unflushed, 4);
+    }
+}

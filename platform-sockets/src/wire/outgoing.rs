@@ -5,6 +5,7 @@
 
 use std::{
     io,
+    ops::Range,
     pin::Pin,
     task::{Context, Poll, ready},
 };
@@ -22,7 +23,7 @@ const MASKS: usize = 16;
 pub(super) struct Outgoing<L> {
     pub(super) link: L,
     frame: Vec<u8>,
-    written: usize,
+    unwritten: Range<usize>,
     masks: [[u8; 4]; MASKS],
     masks_left: usize,
 }
@@ -32,14 +33,14 @@ impl<L: AsyncWrite + Unpin> Outgoing<L> {
         Self {
             link,
             frame: Vec::new(),
-            written: 0,
+            unwritten: 0..0,
             masks: [[0; 4]; MASKS],
             masks_left: 0,
         }
     }
 
-    /// Queues a binary message. The library must have been flushed, or this could land in the
-    /// middle of one of its frames.
+    /// Queues a binary message. Everything must have been flushed, or this could land in the
+    /// middle of another frame.
     pub(super) fn queue(&mut self, payload: &[u8]) -> io::Result<()> {
         let mask = self.next_mask()?;
         let header = FrameHeader {
@@ -47,18 +48,24 @@ impl<L: AsyncWrite + Unpin> Outgoing<L> {
             mask: Some(mask),
             ..FrameHeader::default()
         };
-        let length = payload.len() as u64;
-        self.frame.reserve_exact(header.len(length) + payload.len());
+        let start = header.len(payload.len() as u64);
+        self.unwritten = 0..start + payload.len();
+        if self.frame.len() < self.unwritten.end {
+            self.frame = vec![0; self.unwritten.end];
+        }
+        let (mut head, body) = self.frame[self.unwritten.clone()].split_at_mut(start);
         header
-            .format(length, &mut self.frame)
+            .format(payload.len() as u64, &mut head)
             .map_err(io::Error::other)?;
 
-        let (words, tail) = payload.as_chunks::<4>();
-        let key = u32::from_ne_bytes(mask);
-        let masked = |word: &[u8; 4]| (u32::from_ne_bytes(*word) ^ key).to_ne_bytes();
-        self.frame.extend(words.iter().flat_map(masked));
-        self.frame
-            .extend(tail.iter().zip(mask).map(|(byte, key)| byte ^ key));
+        let ((words, tail), (masked_words, masked_tail)) =
+            (payload.as_chunks(), body.as_chunks_mut());
+        for (masked, word) in masked_words.iter_mut().zip(words) {
+            *masked = (u32::from_ne_bytes(*word) ^ u32::from_ne_bytes(mask)).to_ne_bytes();
+        }
+        for ((masked, byte), key) in masked_tail.iter_mut().zip(tail).zip(mask) {
+            *masked = byte ^ key;
+        }
         Ok(())
     }
 
@@ -74,15 +81,13 @@ impl<L: AsyncWrite + Unpin> Outgoing<L> {
 
     /// The link, once the queued frame has gone to it.
     fn poll_link(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Pin<&mut L>>> {
-        while self.written < self.frame.len() {
-            let rest = &self.frame[self.written..];
+        while !self.unwritten.is_empty() {
+            let rest = &self.frame[self.unwritten.clone()];
             match ready!(Pin::new(&mut self.link).poll_write(cx, rest))? {
                 0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
-                length => self.written += length,
+                length => self.unwritten.start += length,
             }
         }
-        self.frame.clear();
-        self.written = 0;
         Poll::Ready(Ok(Pin::new(&mut self.link)))
     }
 }

@@ -21,7 +21,8 @@ use crate::{
     system,
 };
 
-const BURST: usize = 10 << 20;
+/// Each way, so 10 MiB in all.
+const BURST: usize = 5 << 20;
 const REST: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
@@ -45,13 +46,7 @@ pub(crate) fn measure(server: &Addresses, rounds: usize, only: &str) -> Result<(
             0,
             1,
         ),
-        (
-            "connections after a burst",
-            &["ours", "DefaultPlatform"],
-            200,
-            BURST,
-            1,
-        ),
+        ("connections after a burst", &["ours"], 1000, BURST, 1),
     ];
     for transport in ["tcp", "ws"] {
         for round in 0..rounds {

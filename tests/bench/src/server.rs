@@ -5,7 +5,7 @@ use std::{
     io,
     net::{TcpListener, TcpStream},
     str::FromStr,
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
 use anyhow::{Context, Result, bail};
@@ -142,6 +142,10 @@ async fn accept(listener: Async<TcpListener>, protocol: Protocol, buffer: usize)
 trait Pipe {
     async fn read(&mut self) -> Result<&[u8]>;
     async fn write(&mut self, data: Bytes) -> Result<()>;
+
+    async fn write_chunk(&mut self) -> Result<()> {
+        self.write(Bytes::from_static(DATA)).await
+    }
 }
 
 struct Plain(Async<TcpStream>, Vec<u8>);
@@ -169,6 +173,14 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Pipe for Messages<S> {
         Ok(&self.1)
     }
 
+    /// Framed once, so that the server is not what limits a download.
+    async fn write_chunk(&mut self) -> Result<()> {
+        static FRAME: LazyLock<Vec<u8>> =
+            LazyLock::new(|| [&[0x82, 127], &(CHUNK as u64).to_be_bytes()[..], DATA].concat());
+        self.0.get_mut().write_all(&FRAME).await?;
+        Ok(self.0.get_mut().flush().await?)
+    }
+
     async fn write(&mut self, data: Bytes) -> Result<()> {
         Ok(self.0.send(Message::Binary(data)).await?)
     }
@@ -186,7 +198,7 @@ async fn serve(mut pipe: impl Pipe) -> Result<()> {
         if hello[0] == b'D' {
             pipe.read().await?;
             for _ in 0..left / CHUNK {
-                pipe.write(Bytes::from_static(DATA)).await?;
+                pipe.write_chunk().await?;
             }
             continue;
         }

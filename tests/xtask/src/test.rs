@@ -23,7 +23,7 @@ enum Stage {
     Lint,
     /// The default crates' tests, and the tour.
     Native,
-    /// Native WebRTC, with its interoperability tests.
+    /// Native WebRTC.
     Webrtc,
     /// The conformance suite on the native backends.
     Conformance,
@@ -31,7 +31,7 @@ enum Stage {
     Wasm,
     /// The conformance suite in each JavaScript runtime and browser.
     Hosts,
-    /// smoldot, end to end.
+    /// smoldot end to end, and WebRTC against rust-libp2p.
     LightClient,
     /// A few seconds of the soak test, the faults that it must find, and the fuzz targets' checks.
     Stress,
@@ -75,6 +75,9 @@ fn lint() -> Result<()> {
 }
 
 fn native() -> Result<()> {
-    shell::run(&mut cargo("test"))?;
+    // Most of these tests spend their time waiting, so more threads than cores is faster.
+    shell::run(&mut cargo(
+        "test --features platform-core/multiaddr,platform-sockets/rustls -- --test-threads=8",
+    ))?;
     shell::run(&mut cargo("run --example tour"))
 }

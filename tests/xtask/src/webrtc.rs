@@ -5,12 +5,14 @@ use anyhow::Result;
 use crate::shell::{self, cargo};
 
 /// The same features as the conformance stage turns on, so that both use one build.
-const FEATURES: &str = "--features backend-async-std/webrtc,backend-tokio/webrtc";
+const FEATURES: &str =
+    "--features backend-async-std/webrtc,backend-tokio/webrtc,platform-examples/webrtc";
 
 pub(crate) fn test() -> Result<()> {
+    shell::run(&mut cargo(&format!("build {FEATURES} --examples")))?;
     // Most of these tests spend their time waiting, so more threads than cores is faster.
     shell::run(&mut cargo(&format!(
-        "test {FEATURES} --test webrtc --test broken_connections -- --test-threads=8"
+        "test {FEATURES} --test webrtc --test broken_connections --test dial -- --test-threads=8"
     )))?;
-    shell::run(&mut cargo("run --example tour --features webrtc"))
+    shell::run(&mut cargo(&format!("run {FEATURES} --example tour")))
 }

@@ -3,7 +3,7 @@
 use std::task::Poll;
 
 use arbitrary::{Arbitrary, Unstructured};
-use platform_core::{ReadBuffer, Reset, ResetKind, SendState, Stream, wire::SendFailure};
+use platform_core::{ReadBuffer, Reset, ResetKind, SendError, SendState, Stream, wire::SendFailure};
 
 use crate::{
     Length, PATTERN,
@@ -33,6 +33,7 @@ enum Step {
     Poll,
     PollUntilIdle,
     Send(Length),
+    SendEagerly(Length),
     Consume(Length),
     ConsumeAll,
     Arrive(u8, Length),
@@ -111,18 +112,15 @@ struct History {
 
 impl Run {
     fn step(&mut self, step: Step) {
-        let (stream, history) = (&mut self.stream, &mut self.history);
+        let history = &mut self.history;
         match step {
             Step::Poll => _ = self.poll(),
             Step::PollUntilIdle => self.settle(),
-            Step::Send(length) => {
-                let (data, room) = (length.of_pattern(history.accepted), stream.writable_bytes());
-                let fits = data.len() <= room;
-                assert_eq!(stream.send(data).is_ok(), fits);
-                let taken = if fits { data.len() } else { 0 };
-                assert_eq!(stream.writable_bytes(), room - taken);
-                history.accepted += taken;
-            }
+            Step::Send(length) => self.send(length, Stream::send),
+            Step::SendEagerly(length) => self.send(length, |stream, data| {
+                // A waker that is not the parked task's, which must be woken all the same.
+                Task::default().with(|cx| stream.send_eagerly(cx, data))
+            }),
             Step::Consume(length) => self.consume(length.get()),
             Step::ConsumeAll => self.consume(self.unread()),
             Step::Arrive(way, length) if history.peer_end.is_none() => {
@@ -149,6 +147,24 @@ impl Run {
                     .change(|wire| wire.awaiting_acknowledgement = awaits);
             }
         }
+    }
+
+    fn send(
+        &mut self,
+        length: Length,
+        send: impl FnOnce(&mut TestStream, &[u8]) -> Result<(), SendError>,
+    ) {
+        let data = length.of_pattern(self.history.accepted);
+        let room = self.stream.writable_bytes();
+        let fits = data.len() <= room;
+        assert_eq!(send(&mut self.stream, data).is_ok(), fits);
+        let taken = if fits { data.len() } else { 0 };
+        // An eager send may meet the wire's failure.
+        let has_failed = self.history.troubled || self.history.stopped;
+        if !has_failed || self.stream.status().send == SendState::Open {
+            assert_eq!(self.stream.writable_bytes(), room - taken);
+        }
+        self.history.accepted += taken;
     }
 
     fn end(&mut self, ending: Ending) {

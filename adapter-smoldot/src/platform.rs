@@ -152,7 +152,9 @@ impl<P: Platform> PlatformRef for SmoldotPlatform<P> {
                 // Without a connection there is no handshake to use it in.
                 local_tls_certificate_sha256: outcome
                     .as_ref()
-                    .map_or([0; 32], |connection| connection.fingerprints().local),
+                    .ok()
+                    .and_then(|connection| connection.fingerprints())
+                    .map_or([0; 32], |fingerprints| fingerprints.local),
                 connection: Connection::new(platform, outcome),
             }
         })

@@ -92,6 +92,12 @@ impl Runtime for Tokio {
         tokio::net::UdpSocket::from_std(socket).map(Udp)
     }
 
+    fn now(&self) -> Instant {
+        // A test may have paused the runtime's clock.
+        let _runtime = self.0.enter();
+        tokio::time::Instant::now().into_std()
+    }
+
     async fn sleep_until(&self, deadline: Instant) {
         let sleep = async { tokio::time::sleep_until(deadline.into()).await };
         // Otherwise busy sockets spend the task's budget, and the time-out round them never fires.

@@ -31,6 +31,7 @@ pub(crate) enum ValueKind {
     Bytes,
     Text,
     Error,
+    Boolean,
 }
 
 #[derive(Clone, Copy)]

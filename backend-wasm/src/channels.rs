@@ -201,7 +201,7 @@ impl DataChannels for HostChannels {
         self.open_channel(false)
     }
 
-    fn send(&mut self, id: ChannelId, message: &[u8]) -> bool {
+    fn try_send(&mut self, id: ChannelId, message: &[u8]) -> bool {
         if let Some(handle) = lock(&self.shared.0).channels.get(&id.0) {
             abi::stream_send(handle.id, message);
         }

@@ -7,11 +7,11 @@ use std::{
 };
 
 use platform_core::{
-    Address, ConnectError, Connection, DialOptions, Direction, Fingerprints, Framing, OpenError,
-    Reset, webrtc::WebRtcConnection,
+    Address, ConnectError, Connection, DialOptions, Fingerprints, Framing, Instant,
+    webrtc::{Setup, WebRtcConnection},
 };
 
-use crate::{WasmPlatform, WasmStream, channels::HostChannels, dial::Dial};
+use crate::{WasmPlatform, WasmStream, channels::HostChannels, dial::Dial, time};
 
 /// A WebRTC connection of [`WasmPlatform`].
 #[derive(Debug)]
@@ -19,25 +19,7 @@ pub struct WasmConnection(WebRtcConnection<HostChannels, WasmStream>);
 
 impl Connection for WasmConnection {
     type Stream = WasmStream;
-
-    fn open_substream(&mut self) -> Result<(), OpenError> {
-        self.0.open_substream()
-    }
-
-    fn poll_next_substream(
-        &mut self,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<(WasmStream, Direction), Reset>> {
-        self.0.poll_next_substream(cx)
-    }
-
-    fn fingerprints(&self) -> &Fingerprints {
-        self.0.fingerprints()
-    }
-
-    fn reset(&mut self) {
-        self.0.reset();
-    }
+    platform_core::__forward_connection!(self => self.0);
 }
 
 /// A WebRTC connect of [`WasmPlatform`]. Dropping it gives up.
@@ -46,6 +28,7 @@ pub struct ConnectMultistream {
     dial: Dial<HostChannels>,
     remote: [u8; 32],
     framing: Framing,
+    began: Instant,
 }
 
 impl ConnectMultistream {
@@ -55,6 +38,7 @@ impl ConnectMultistream {
             // An address that has none is refused.
             remote: address.certhash().copied().unwrap_or_default(),
             framing: options.framing,
+            began: time::now(),
         }
     }
 }
@@ -69,16 +53,11 @@ impl Future for ConnectMultistream {
             local,
             remote: self.remote,
         };
-        let (clock, limits) = (WasmPlatform::new(), self.dial.limits);
-        let connection = WebRtcConnection::new(
-            channels,
-            clock,
-            handshake,
-            fingerprints,
-            limits,
-            self.framing,
-            |wire, limits| WasmStream::new(Box::new(wire), limits),
-        );
+        let mut setup = Setup::new(handshake, fingerprints, self.began);
+        setup.limits = self.dial.limits;
+        setup.framing = self.framing;
+        let clock = WasmPlatform::new();
+        let connection = WebRtcConnection::new(channels, clock, setup, WasmStream::new);
         shared.set_driver(connection.driver());
         Poll::Ready(Ok(WasmConnection(connection)))
     }

@@ -31,15 +31,17 @@ pub(crate) fn render(value: &dyn Display) -> String {
 
 pub(crate) fn install() {
     std::panic::set_hook(Box::new(|panic| abi::panic(&render(panic))));
-    // A logger that the module has set for itself stays.
+    let level = match Setting::LogLevel.get() {
+        // This leaves the place free for a logger of the module's own.
+        Some(0) => return,
+        Some(1) => LevelFilter::Error,
+        Some(2) => LevelFilter::Warn,
+        Some(3) | None => LevelFilter::Info,
+        Some(4) => LevelFilter::Debug,
+        Some(_) => LevelFilter::Trace,
+    };
+    // A logger that a start function has set already stays.
     if log::set_logger(&HostLog).is_ok() {
-        log::set_max_level(match Setting::LogLevel.get() {
-            Some(0) => LevelFilter::Off,
-            Some(1) => LevelFilter::Error,
-            Some(2) => LevelFilter::Warn,
-            Some(3) | None => LevelFilter::Info,
-            Some(4) => LevelFilter::Debug,
-            Some(_) => LevelFilter::Trace,
-        });
+        log::set_max_level(level);
     }
 }

@@ -9,7 +9,7 @@ use std::{
 
 use platform_core::{
     Address, AddressKind, ConnectError, ConnectErrorKind, DialOptions, Family, Host, HostKind,
-    Limits, Policy, Transport, WebRtcVersion, wire::Buffered,
+    Limits, Policy, Transport, WebRtcVersion,
 };
 
 use crate::{
@@ -31,7 +31,8 @@ pub(crate) fn host_supports(kind: AddressKind) -> bool {
     let host = match kind.host {
         HostKind::Ipv4 => abi::HostKind::Ip4,
         HostKind::Ipv6 => abi::HostKind::Ip6,
-        _ => abi::HostKind::Dns,
+        HostKind::Name => abi::HostKind::Dns,
+        _ => return false,
     };
     abi::supports(
         transport_code(kind.transport),
@@ -126,6 +127,8 @@ fn with_target<T>(
             };
             (kind, name.as_str().as_bytes())
         }
+        // `host_supports` has refused any other kind.
+        _ => (abi::HostKind::Dns, &[]),
     };
     call(&abi::Target {
         words: size_of::<abi::Target<'_>>() / 4,
@@ -160,7 +163,7 @@ impl Future for ConnectStream {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let (socket, ()) = ready!(self.0.poll(cx, Socket::poll_open))?;
-        Poll::Ready(Ok(Buffered::new(Box::new(socket), &self.0.limits)))
+        Poll::Ready(Ok(WasmStream::new(socket, &self.0.limits)))
     }
 }
 

@@ -1,4 +1,4 @@
-//! An embedder's own exports and imports.
+//! The values of an embedder's own exports and imports.
 //!
 //! Every value crosses as an `f64`, which holds each `u32` and `i32` with its sign. An export is
 //! also told the kind of each argument, so that none can pass for another.
@@ -10,126 +10,6 @@ use crate::{
     buffer::{BufferError, HostBuffer},
     diagnostics::render,
 };
-
-/// Defines functions that the host can call, with `client.call(name, ...args)` in JavaScript.
-///
-/// | Rust | JavaScript | Argument | Result |
-/// | --- | --- | --- | --- |
-/// | `String` | `string`; as an argument, also UTF-8 bytes | yes | yes |
-/// | `Vec<u8>` | `Uint8Array`; as an argument, also a `string` | yes | yes |
-/// | [`HostBuffer`] | either | yes | |
-/// | `u32`, `i32`, `f64` | `number` | yes | yes |
-/// | `bool` | 0 or 1; as an argument, also a `boolean` | yes | yes |
-/// | `()` | `undefined` | | yes |
-/// | `Result<T, impl Display>` | `T`, or a thrown `Error` | | yes |
-///
-/// If an argument does not fit its type, the function is not run, and the call throws an error that
-/// names both. The module lives on. A function takes at most 16 arguments. On other targets these
-/// are ordinary functions.
-///
-/// ```
-/// #![forbid(unsafe_code)]
-///
-/// backend_wasm::export! {
-///     fn repeat(text: String, times: u32) -> Result<String, &'static str> {
-///         if times > 100 {
-///             return Err("too many");
-///         }
-///         Ok(text.repeat(times as usize))
-///     }
-/// }
-/// # fn main() { assert_eq!(repeat("ab".into(), 2).unwrap(), "abab"); }
-/// ```
-#[macro_export]
-macro_rules! export {
-    ($(
-        $(#[$attribute:meta])*
-        $visibility:vis fn $name:ident($($argument:ident: $type:ty),* $(,)?) $(-> $result:ty)? $body:block
-    )*) => {$(
-        $(#[$attribute])*
-        $visibility fn $name($($argument: $type),*) $(-> $result)? $body
-
-        const _: () = {
-            use $crate::__private::Returned;
-
-            assert!(
-                <[&str]>::len(&[$(stringify!($argument)),*]) <= $crate::__private::MAX_ARGUMENTS,
-                "an export takes at most 16 arguments",
-            );
-
-            // The prefix keeps the symbol from replacing another, such as `memcpy`.
-            #[cfg_attr(target_family = "wasm", unsafe(export_name = concat!("app_", stringify!($name))))]
-            #[allow(dead_code, unused_mut, unused_parens, unused_variables)]
-            extern "C" fn __export(mut kinds: u32, $($argument: f64),*) -> <($($result)?) as Returned>::Raw {
-                $(
-                    let place = concat!(
-                        "the argument `", stringify!($argument), "` of `", stringify!($name), "`: ",
-                    );
-                    let Some($argument) = $crate::__private::take::<$type>($argument, &mut kinds, place)
-                    else {
-                        return ::core::default::Default::default();
-                    };
-                )*
-                Returned::into_host($name($($argument),*))
-            }
-        };
-    )*};
-}
-
-/// Declares functions of the host, which JavaScript supplies in the `imports` option.
-///
-/// Arguments may be `&str`, `&[u8]`, `u32`, `i32`, `f64` or `bool`; JavaScript gets its own copy
-/// of text and bytes. The result may be one of the number types, or `bool`. If none is declared,
-/// whatever JavaScript returns is ignored.
-///
-/// # Panics
-///
-/// The functions panic if the result does not fit its type, and on targets other than wasm.
-///
-/// ```
-/// backend_wasm::import! {
-///     from "app";
-///     fn on_response(id: u32, json: &str);
-///     fn is_visible() -> bool;
-/// }
-/// ```
-#[macro_export]
-macro_rules! import {
-    (from $module:literal; $(
-        $(#[$attribute:meta])*
-        $visibility:vis fn $name:ident($($argument:ident: $type:ty),* $(,)?) $(-> $result:ty)?;
-    )*) => {
-        // The linker would bind a name in "env" to any symbol of the program.
-        const _: () = assert!(
-            !matches!($module.as_bytes(), b"env" | b"platform"),
-            "this module name is reserved",
-        );
-        $(
-            $(#[$attribute])*
-            #[allow(unused_mut, unused_parens, unused_variables)]
-            $visibility fn $name($($argument: $type),*) $(-> $result)? {
-                // With no result, the engine does not convert what JavaScript returns, which could throw.
-                type __Raw = <($($result)?) as $crate::__private::Answer>::Raw;
-
-                #[cfg(target_family = "wasm")]
-                #[link(wasm_import_module = $module)]
-                unsafe extern "C" {
-                    safe fn $name($($argument: f64),*) -> __Raw;
-                }
-                #[cfg(not(target_family = "wasm"))]
-                fn $name($($argument: f64),*) -> __Raw {
-                    $crate::__private::no_host()
-                }
-
-                let mut slots = 0..;
-                <($($result)?) as $crate::__private::Answer>::from_import(
-                    $name($($crate::__private::pass($argument, &mut slots)),*),
-                    stringify!($name),
-                )
-            }
-        )*
-    };
-}
 
 /// The slot of `hand_over` that is the result of the export being called.
 const RESULT: u32 = u32::MAX;
@@ -200,14 +80,6 @@ macro_rules! numbers {
             }
         }
 
-        impl Answer for $type {
-            type Raw = f64;
-            fn from_import(raw: f64, import: &str) -> Self {
-                Self::from_host(raw, NUMBER)
-                    .unwrap_or_else(|why| panic!("the result of the import {import}: {why}"))
-            }
-        }
-
         impl Returned for $type {
             type Raw = f64;
             fn into_host(self) -> f64 {
@@ -216,7 +88,20 @@ macro_rules! numbers {
         }
     )*};
 }
-numbers!(u32, i32, f64, bool);
+numbers!(u32, i32, f64);
+
+macro_rules! answers {
+    ($($type:ty),*) => {$(
+        impl Answer for $type {
+            type Raw = f64;
+            fn from_import(raw: f64, import: &str) -> Self {
+                Self::from_host(raw, NUMBER)
+                    .unwrap_or_else(|why| panic!("the result of the import {import}: {why}"))
+            }
+        }
+    )*};
+}
+answers!(u32, i32, f64, bool);
 
 /// `value`, if its conversion from `raw` lost nothing.
 fn exact<T: Copy + Into<f64>>(raw: f64, value: T) -> Option<T> {
@@ -295,6 +180,20 @@ impl Passed for &str {
     fn pass(self, slot: u32) -> f64 {
         abi::hand_over(slot, ValueKind::Text, self.as_bytes());
         0.0
+    }
+}
+
+impl Passed for bool {
+    fn pass(self, slot: u32) -> f64 {
+        abi::hand_over(slot, ValueKind::Boolean, &[self.into()]);
+        0.0
+    }
+}
+
+impl Returned for bool {
+    type Raw = ();
+    fn into_host(self) {
+        self.pass(RESULT);
     }
 }
 

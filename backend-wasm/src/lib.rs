@@ -45,23 +45,22 @@ mod embed;
 mod event;
 mod executor;
 mod handle;
+mod macros;
 mod platform;
 mod settings;
 mod socket;
+mod stream;
 mod time;
 
 pub use buffer::{BufferError, HostBuffer};
 pub use connection::WasmConnection;
 pub use executor::spawn_local;
-pub use platform::{WasmPlatform, WasmStream};
+pub use platform::WasmPlatform;
+pub use stream::WasmStream;
 
 /// The futures that [`WasmPlatform`] returns.
 pub mod future {
-    pub use crate::{
-        connection::ConnectMultistream,
-        dial::ConnectStream,
-        time::{Sleep, Yield},
-    };
+    pub use crate::{connection::ConnectMultistream, dial::ConnectStream, time::Sleep};
 }
 
 /// For the macros, and not part of the API.

@@ -4,21 +4,17 @@ use std::time::Duration;
 
 use platform_core::{
     Address, AddressKind, Clock, DialOptions, Entropy, Instant, Limits, Network, Policy, Spawn,
-    wire::{Buffered, Wire},
+    future::YieldNow,
 };
 
 use crate::{
-    abi,
+    WasmStream, abi,
     connection::{ConnectMultistream, WasmConnection},
     dial::{self, ConnectStream, Dial},
     executor, settings,
     socket::Socket,
-    time::{self, Sleep, Yield},
+    time::{self, Sleep},
 };
-
-/// A stream or substream of [`WasmPlatform`].
-// Boxed, so that a module which never dials WebRTC links none of it.
-pub type WasmStream = Buffered<Box<dyn Wire + Send + Sync>>;
 
 /// The [`Platform`](platform_core::Platform) inside a WebAssembly module.
 ///
@@ -90,7 +86,7 @@ impl Network for WasmPlatform {
 
 impl Clock for WasmPlatform {
     type Sleep = Sleep;
-    type Yield = Yield;
+    type Yield = YieldNow;
 
     fn now(&self) -> Instant {
         time::now()
@@ -104,8 +100,8 @@ impl Clock for WasmPlatform {
         Sleep::until(deadline)
     }
 
-    fn yield_now(&self) -> Yield {
-        Yield { yielded: false }
+    fn yield_now(&self) -> YieldNow {
+        YieldNow::default()
     }
 }
 

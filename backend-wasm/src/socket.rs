@@ -163,7 +163,7 @@ impl Wire for Socket {
         let mut state = self.watch(cx);
         if !state.arrived.is_empty() {
             inbox.hand_over(mem::take(&mut state.arrived));
-            return Poll::Ready(Ok(Received::Data));
+            return Poll::Ready(Ok(Received::Progress));
         }
         if let Some(end) = state.end.clone() {
             return Poll::Ready(end.map(|()| Received::End));

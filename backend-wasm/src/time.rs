@@ -105,22 +105,3 @@ impl fmt::Debug for Sleep {
             .finish_non_exhaustive()
     }
 }
-
-/// Goes to the back of the queue of tasks. The host gets its turn when the time slice is used up.
-#[derive(Debug)]
-#[must_use = "futures do nothing unless polled"]
-pub struct Yield {
-    pub(crate) yielded: bool,
-}
-
-impl Future for Yield {
-    type Output = ();
-
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        if std::mem::replace(&mut self.yielded, true) {
-            return Poll::Ready(());
-        }
-        cx.waker().wake_by_ref();
-        Poll::Pending
-    }
-}

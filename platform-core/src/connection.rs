@@ -29,39 +29,23 @@ pub trait Connection {
         cx: &mut Context<'_>,
     ) -> Poll<Result<(Self::Stream, Direction), Reset>>;
 
-    /// Both certificates' hashes, for the Noise prologue.
-    fn fingerprints(&self) -> &Fingerprints;
+    /// Both certificates' hashes, for the Noise prologue. A WebRTC connection always has them; a
+    /// transport that authenticates in another way may not.
+    fn fingerprints(&self) -> Option<&Fingerprints>;
 
     /// Resets the connection at once, and with it every substream that is not finished.
     fn reset(&mut self);
 }
 
-macro_rules! forward_connection {
-    ($pointer:ty) => {
-        impl<C: Connection + ?Sized> Connection for $pointer {
-            type Stream = C::Stream;
-
-            fn open_substream(&mut self) -> Result<(), OpenError> {
-                C::open_substream(self)
-            }
-            fn poll_next_substream(
-                &mut self,
-                cx: &mut Context<'_>,
-            ) -> Poll<Result<(C::Stream, Direction), Reset>> {
-                C::poll_next_substream(self, cx)
-            }
-            fn fingerprints(&self) -> &Fingerprints {
-                C::fingerprints(self)
-            }
-            fn reset(&mut self) {
-                C::reset(self);
-            }
-        }
-    };
+impl<C: Connection + ?Sized> Connection for &mut C {
+    type Stream = C::Stream;
+    crate::__forward_connection!(self => **self);
 }
 
-forward_connection!(&mut C);
-forward_connection!(Box<C>);
+impl<C: Connection + ?Sized> Connection for Box<C> {
+    type Stream = C::Stream;
+    crate::__forward_connection!(self => **self);
+}
 
 /// Which side opened a substream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -131,7 +115,7 @@ impl<S: Stream> Connection for NoConnection<S> {
         match self.0 {}
     }
 
-    fn fingerprints(&self) -> &Fingerprints {
+    fn fingerprints(&self) -> Option<&Fingerprints> {
         match self.0 {}
     }
 

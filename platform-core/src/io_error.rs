@@ -3,7 +3,8 @@
 use std::io;
 
 use crate::{
-    AddressError, ConnectError, ConnectErrorKind, Elapsed, ReadError, Reset, ResetKind, SendError,
+    AddressError, ConnectError, ConnectErrorKind, ConsumeError, Elapsed, Ended, LimitError,
+    OpenError, ReadError, Reset, ResetKind, SendError,
 };
 
 impl From<Reset> for io::Error {
@@ -63,5 +64,35 @@ impl From<AddressError> for io::Error {
 impl From<Elapsed> for io::Error {
     fn from(error: Elapsed) -> Self {
         Self::new(io::ErrorKind::TimedOut, error)
+    }
+}
+
+impl From<Ended> for io::Error {
+    fn from(ended: Ended) -> Self {
+        match ended {
+            Ended::Reset(reset) => reset.into(),
+            Ended::Finished => Self::new(io::ErrorKind::NotConnected, ended),
+        }
+    }
+}
+
+impl From<OpenError> for io::Error {
+    fn from(error: OpenError) -> Self {
+        match error {
+            OpenError::Reset(reset) => reset.into(),
+            OpenError::TooMany => Self::new(io::ErrorKind::QuotaExceeded, error),
+        }
+    }
+}
+
+impl From<ConsumeError> for io::Error {
+    fn from(error: ConsumeError) -> Self {
+        Self::new(io::ErrorKind::InvalidInput, error)
+    }
+}
+
+impl From<LimitError> for io::Error {
+    fn from(error: LimitError) -> Self {
+        Self::new(io::ErrorKind::InvalidInput, error)
     }
 }

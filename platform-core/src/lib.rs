@@ -51,6 +51,8 @@ extern crate std;
 mod address;
 mod connect_error;
 mod connection;
+mod dial_options;
+mod forward;
 #[cfg(feature = "std")]
 mod io_error;
 mod limits;
@@ -68,7 +70,8 @@ pub use address::{
 };
 pub use connect_error::{ConnectError, ConnectErrorKind};
 pub use connection::{Connection, ConnectionExt, Direction, Fingerprints, NoConnection, OpenError};
-pub use limits::{DialOptions, Framing, LimitError, Limits, WebRtcVersion};
+pub use dial_options::{DialOptions, Framing, WebRtcVersion};
+pub use limits::{LimitError, Limits};
 pub use platform::{Entropy, Network, Platform, Spawn};
 pub use policy::Policy;
 pub use reset::{Reset, ResetKind};
@@ -82,12 +85,12 @@ pub use stream::{
 };
 pub use time::{Clock, ClockExt, Elapsed, Instant};
 
-/// The futures that [`StreamExt`], [`ConnectionExt`] and [`ClockExt`] return.
+/// The futures that [`StreamExt`], [`ConnectionExt`] and [`ClockExt`] return, and one for backends.
 pub mod future {
     pub use crate::{
         connection::NextSubstream,
         stream::wait::{Close, Fill, Flush, SendFrom, Update, Writable},
-        time::Timeout,
+        time::{Timeout, YieldNow},
     };
 }
 

@@ -5,6 +5,9 @@ use core::fmt::Debug;
 use crate::{Address, AddressKind, Clock, ConnectError, Connection, DialOptions, Limits, Stream};
 
 /// Dials peers.
+///
+/// A dial, and its time limit, begin no later than the first poll of its future. If several things
+/// are wrong with an address, its error may name any one.
 pub trait Network {
     /// The backend's one stream type, for substreams too.
     type Stream: Stream + 'static;

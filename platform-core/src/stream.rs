@@ -68,45 +68,10 @@ pub trait Stream {
     fn reset(&mut self);
 }
 
-macro_rules! forward_stream {
-    ($pointer:ty) => {
-        impl<S: Stream + ?Sized> Stream for $pointer {
-            fn poll_update(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Ended>> {
-                S::poll_update(self, cx)
-            }
-            fn status(&self) -> Status<'_> {
-                S::status(self)
-            }
-            fn signals_half_close(&self) -> bool {
-                S::signals_half_close(self)
-            }
-            fn read_buffer(&self) -> ReadBuffer<'_> {
-                S::read_buffer(self)
-            }
-            fn consume(&mut self, bytes: usize) -> Result<(), ConsumeError> {
-                S::consume(self, bytes)
-            }
-            fn writable_bytes(&self) -> usize {
-                S::writable_bytes(self)
-            }
-            fn send(&mut self, data: &[u8]) -> Result<(), SendError> {
-                S::send(self, data)
-            }
-            fn send_eagerly(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Result<(), SendError> {
-                S::send_eagerly(self, cx, data)
-            }
-            fn close_send(&mut self) {
-                S::close_send(self);
-            }
-            fn begin_close(&mut self) {
-                S::begin_close(self);
-            }
-            fn reset(&mut self) {
-                S::reset(self);
-            }
-        }
-    };
+impl<S: Stream + ?Sized> Stream for &mut S {
+    crate::__forward_stream!(self => **self);
 }
 
-forward_stream!(&mut S);
-forward_stream!(Box<S>);
+impl<S: Stream + ?Sized> Stream for Box<S> {
+    crate::__forward_stream!(self => **self);
+}

@@ -118,6 +118,18 @@ pub trait ClockExt: Clock {
             sleep: self.sleep(duration),
         }
     }
+
+    /// Like [`timeout`](Self::timeout), up to a `deadline` that several steps can share.
+    fn timeout_at<F: IntoFuture>(
+        &self,
+        deadline: Instant,
+        future: F,
+    ) -> Timeout<F::IntoFuture, Self::Sleep> {
+        Timeout {
+            future: future.into_future(),
+            sleep: self.sleep_until(deadline),
+        }
+    }
 }
 
 impl<C: Clock + ?Sized> ClockExt for C {}
@@ -147,5 +159,24 @@ impl<F: Future, S: Future<Output = ()>> Future for Timeout<F, S> {
             Poll::Ready(output) => Poll::Ready(Ok(output)),
             Poll::Pending => this.sleep.poll(cx).map(|()| Err(Elapsed)),
         }
+    }
+}
+
+/// A ready-made [`Clock::Yield`], which sends its task to the back of the executor's queue once.
+#[derive(Debug, Default)]
+#[must_use = "futures do nothing unless polled"]
+pub struct YieldNow {
+    yielded: bool,
+}
+
+impl Future for YieldNow {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        if core::mem::replace(&mut self.yielded, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
     }
 }

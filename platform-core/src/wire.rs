@@ -20,7 +20,7 @@ use crate::Reset;
 #[non_exhaustive]
 pub enum Received {
     /// The wire made progress, normally by putting bytes in the inbox. Ask again.
-    Data,
+    Progress,
     /// The peer has ended its sending side cleanly, and every byte has been given.
     End,
 }

@@ -8,9 +8,7 @@ use crate::{RootsError, Runtime, SocketPlatform, Task, tls::Tls};
 
 type Spawner = Box<dyn Fn(&str, Task) + Send + Sync>;
 
-/// Sets up a [`SocketPlatform`].
-#[must_use]
-pub struct Builder<R> {
+pub(crate) struct Settings<R> {
     pub(crate) runtime: R,
     pub(crate) limits: Limits,
     pub(crate) policy: Policy,
@@ -18,40 +16,44 @@ pub struct Builder<R> {
     pub(crate) spawner: Option<Spawner>,
 }
 
+/// Sets up a [`SocketPlatform`].
+#[must_use]
+pub struct Builder<R>(Settings<R>);
+
 impl<R: Runtime> Builder<R> {
     /// Starts from the default limits, a policy that allows everything, and the system's roots.
     pub fn new(runtime: R) -> Self {
-        Self {
+        Self(Settings {
             runtime,
             limits: Limits::default(),
             policy: Policy::default(),
             tls: Tls::default(),
             spawner: None,
-        }
+        })
     }
 
     /// Sets the limits of every dial that has none of its own.
     pub fn limits(mut self, limits: Limits) -> Self {
-        self.limits = limits;
+        self.0.limits = limits;
         self
     }
 
     /// Sets what may be dialled.
     pub fn policy(mut self, policy: Policy) -> Self {
-        self.policy = policy;
+        self.0.policy = policy;
         self
     }
 
     /// Also trusts every certificate in `pem` as a root. It must hold at least one.
     pub fn add_roots_pem(mut self, pem: impl AsRef<[u8]>) -> Result<Self, RootsError> {
-        self.tls.add_pem(pem.as_ref())?;
+        self.0.tls.add_pem(pem.as_ref())?;
         Ok(self)
     }
 
     /// Trusts only the roots that were added. Otherwise the system's are read at the first wss
     /// dial.
     pub fn without_system_roots(mut self) -> Self {
-        self.tls.skip_system_roots();
+        self.0.tls.skip_system_roots();
         self
     }
 
@@ -61,29 +63,36 @@ impl<R: Runtime> Builder<R> {
         mut self,
         config: impl Into<std::sync::Arc<rustls::ClientConfig>>,
     ) -> Self {
-        self.tls.set_config(config.into());
+        self.0.tls.set_config(config.into());
         self
     }
 
     /// Gives the client's tasks, with their names, to `spawner` and not to the runtime.
     pub fn spawner(mut self, spawner: impl Fn(&str, Task) + Send + Sync + 'static) -> Self {
-        self.spawner = Some(Box::new(spawner));
+        self.0.spawner = Some(Box::new(spawner));
         self
     }
 
     /// Makes the platform.
     pub fn build(self) -> SocketPlatform<R> {
         SocketPlatform {
-            settings: self.into(),
+            settings: self.0.into(),
         }
+    }
+}
+
+impl<R> Settings<R> {
+    /// `Debug`, for the type called `name` that holds these.
+    pub(crate) fn describe(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct(name)
+            .field("limits", &self.limits)
+            .field("policy", &self.policy)
+            .finish_non_exhaustive()
     }
 }
 
 impl<R> fmt::Debug for Builder<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Builder")
-            .field("limits", &self.limits)
-            .field("policy", &self.policy)
-            .finish_non_exhaustive()
+        self.0.describe("Builder", f)
     }
 }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use futures::{FutureExt, future::Fuse};
-use platform_core::{Clock, Instant};
+use platform_core::{Clock, Instant, future::YieldNow};
 
 use crate::{Runtime, SocketPlatform, Task};
 
@@ -24,7 +24,8 @@ impl<R: Runtime> Clock for SocketPlatform<R> {
     type Yield = YieldNow;
 
     fn now(&self) -> Instant {
-        Instant::from_origin(ORIGIN.elapsed())
+        let origin = *ORIGIN;
+        Instant::from_origin(self.runtime().now().saturating_duration_since(origin))
     }
 
     fn unix_time(&self) -> Duration {
@@ -47,7 +48,7 @@ impl<R: Runtime> Clock for SocketPlatform<R> {
     }
 
     fn yield_now(&self) -> YieldNow {
-        YieldNow { yielded: false }
+        YieldNow::default()
     }
 }
 
@@ -70,24 +71,5 @@ impl Future for Sleep {
 impl fmt::Debug for Sleep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Sleep").finish_non_exhaustive()
-    }
-}
-
-/// Sends its task to the back of the executor's queue, once.
-#[derive(Debug)]
-#[must_use = "futures do nothing unless polled"]
-pub struct YieldNow {
-    yielded: bool,
-}
-
-impl Future for YieldNow {
-    type Output = ();
-
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        if std::mem::replace(&mut self.yielded, true) {
-            return Poll::Ready(());
-        }
-        cx.waker().wake_by_ref();
-        Poll::Pending
     }
 }

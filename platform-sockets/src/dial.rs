@@ -19,7 +19,7 @@ use platform_core::{
 };
 
 use crate::{
-    BoxedWire, Runtime, SocketConnection, SocketPlatform, SocketStream, TcpSocket,
+    Runtime, SocketConnection, SocketPlatform, SocketStream, TcpSocket,
     platform::is_built,
     wire::{Guarded, Link, TcpWire, WebSocketWire},
 };
@@ -78,8 +78,8 @@ impl<R: Runtime> Dial<R> {
         // This fails only on a socket that is dead already, which its first use will report.
         let _ = socket.os_socket().0.set_tcp_nodelay(true);
 
-        let wire: BoxedWire = match address.url() {
-            None => Box::new(TcpWire::new(socket)),
+        let stream = match address.url() {
+            None => SocketStream::new(TcpWire::new(socket), &limits),
             Some(url) => {
                 let socket = Guarded::new(socket);
                 let link = if address.transport() == Transport::SecureWebSocket {
@@ -89,18 +89,17 @@ impl<R: Runtime> Dial<R> {
                     Link::Plain(socket)
                 };
                 let upgrade = WebSocketWire::connect(url, link, &limits);
-                Box::new(
-                    self.step(deadline, "the WebSocket handshake", upgrade)
-                        .await?,
-                )
+                let wire = self.step(deadline, "the WebSocket handshake", upgrade);
+                SocketStream::new(wire.await?, &limits)
             }
         };
         log::debug!("connected to {} port {}", address.host(), address.port());
-        Ok(SocketStream::new(wire, &limits))
+        Ok(stream)
     }
 
     #[cfg(feature = "webrtc")]
     pub(crate) async fn multistream(self) -> Result<SocketConnection, ConnectError> {
+        let began = self.platform.now();
         let deadline = self.begin(true)?;
         let certhash = self.address.certhash().copied();
         let certhash = certhash.ok_or_else(|| unsupported(self.address.transport()))?;
@@ -109,6 +108,7 @@ impl<R: Runtime> Dial<R> {
             &self.platform,
             &peers,
             certhash,
+            began,
             self.limits(),
             &self.options,
         )
@@ -145,8 +145,8 @@ impl<R: Runtime> Dial<R> {
         name: &str,
         step: impl Future<Output = Result<T, ConnectError>>,
     ) -> Result<T, ConnectError> {
-        let left = deadline - self.platform.now();
-        self.platform.timeout(left, step).await.unwrap_or_else(|_| {
+        let outcome = self.platform.timeout_at(deadline, step).await;
+        outcome.unwrap_or_else(|_| {
             let limit = self.limits().connect_timeout();
             let cause = format!("{name} had not ended after {limit:?}");
             Err(ConnectError::new(ConnectErrorKind::TimedOut, cause))
@@ -161,6 +161,7 @@ impl<R: Runtime> Dial<R> {
                 let resolve = self.resolve(name, *family);
                 self.step(deadline, "the look-up", resolve).await
             }
+            other => Err(unknown_host(other)),
         }
     }
 
@@ -197,5 +198,11 @@ fn unsupported(transport: Transport) -> ConnectError {
         Transport::WebRtcDirect => "webrtc-direct needs the backend's `webrtc` feature".to_owned(),
         other => format!("this backend has no {other}"),
     };
+    ConnectError::new(ConnectErrorKind::Unsupported, cause)
+}
+
+/// For a kind of host that a later `platform-core` has added.
+pub(crate) fn unknown_host(host: &Host) -> ConnectError {
+    let cause = format!("this backend cannot dial {host}");
     ConnectError::new(ConnectErrorKind::Unsupported, cause)
 }

@@ -28,22 +28,19 @@ mod connection;
 mod dial;
 mod platform;
 mod runtime;
+mod stream;
 mod tls;
 #[cfg(feature = "webrtc")]
 mod webrtc;
 mod wire;
 
 pub use builder::Builder;
-pub use clock::{Sleep, YieldNow};
+pub use clock::Sleep;
 pub use connection::SocketConnection;
 pub use dial::Connecting;
 pub use platform::SocketPlatform;
 pub use runtime::{OsSocket, Runtime, Task, TcpSocket, UdpSocket};
 #[cfg(feature = "rustls")]
 pub use rustls;
+pub use stream::SocketStream;
 pub use tls::RootsError;
-
-type BoxedWire = Box<dyn platform_core::wire::Wire + Send + Sync>;
-
-/// A stream of a [`SocketPlatform`], on any transport.
-pub type SocketStream = platform_core::wire::Buffered<BoxedWire>;

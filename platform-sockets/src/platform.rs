@@ -6,11 +6,13 @@ use platform_core::{
     Address, AddressKind, DialOptions, Entropy, Limits, Network, Spawn, Transport,
 };
 
-use crate::{Builder, Connecting, Runtime, SocketConnection, SocketStream, dial::Dial};
+use crate::{
+    Builder, Connecting, Runtime, SocketConnection, SocketStream, builder::Settings, dial::Dial,
+};
 
 /// A [`Platform`](platform_core::Platform) on the sockets of `R`. Clones share its settings.
 pub struct SocketPlatform<R> {
-    pub(crate) settings: Arc<Builder<R>>,
+    pub(crate) settings: Arc<Settings<R>>,
 }
 
 impl<R: Runtime> SocketPlatform<R> {
@@ -49,9 +51,7 @@ impl<R> Clone for SocketPlatform<R> {
 
 impl<R> fmt::Debug for SocketPlatform<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("SocketPlatform")
-            .field(&self.settings)
-            .finish()
+        self.settings.describe("SocketPlatform", f)
     }
 }
 

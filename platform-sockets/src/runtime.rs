@@ -32,6 +32,12 @@ pub trait Runtime: Send + Sync + 'static {
     /// Registers a socket that is connected and non-blocking already.
     fn adopt_udp(&self, socket: std::net::UdpSocket) -> io::Result<Self::Udp>;
 
+    /// The time by which [`sleep_until`](Self::sleep_until) goes. Only a runtime whose clock can
+    /// differ from the system's, as it may in tests, needs to define this.
+    fn now(&self) -> Instant {
+        Instant::now()
+    }
+
     /// Waits for `deadline`, which is at most a day away. Dropping the future frees its timer.
     fn sleep_until(&self, deadline: Instant) -> impl Future<Output = ()> + Send;
 

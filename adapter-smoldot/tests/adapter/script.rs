@@ -88,7 +88,7 @@ impl Wire for Script {
             }
             let taken = inbox.copy_from(world.arriving.make_contiguous());
             world.arriving.drain(..taken);
-            Some(Ok(Received::Data))
+            Some(Ok(Received::Progress))
         })
     }
 
@@ -150,8 +150,8 @@ impl Connection for Channels {
         Poll::Ready(Ok((stream, direction)))
     }
 
-    fn fingerprints(&self) -> &Fingerprints {
-        &FINGERPRINTS
+    fn fingerprints(&self) -> Option<&Fingerprints> {
+        Some(&FINGERPRINTS)
     }
 
     fn reset(&mut self) {

@@ -50,7 +50,7 @@ export const SETTINGS = [
 
 export const LOG_LEVELS = ['off', 'error', 'warn', 'info', 'debug', 'trace'] as const;
 
-export const VALUE_KINDS = ['bytes', 'text', 'error'] as const;
+export const VALUE_KINDS = ['bytes', 'text', 'error', 'boolean'] as const;
 
 export const ARGUMENT_KINDS = ['number', 'buffer', 'boolean', 'other'] as const;
 

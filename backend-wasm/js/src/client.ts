@@ -1,6 +1,7 @@
 import { VERSION, type Exports } from './abi.js';
 import { Guest, messageOf, type Value } from './guest.js';
-import { linkImports, platformImports } from './imports.js';
+import { platformImports } from './imports.js';
+import { linkImports } from './link.js';
 import { checkOptions, type Options } from './options.js';
 import type { YieldTurn } from './scheduler.js';
 import { Timer } from './timer.js';
@@ -27,7 +28,7 @@ export interface Client {
    * Calls a function of Rust's `export!`. Throws its `Err`, or the reason why the instance is dead.
    * Tasks that it spawns start after it has returned. An import must not call this.
    */
-  call(name: string, ...args: (Value | boolean)[]): Value | undefined;
+  call(name: string, ...args: Value[]): Value | undefined;
   usage(): Usage;
   /** Stops the module, resets its streams, and resolves when every socket and timer is free. */
   shutdown(): Promise<void>;

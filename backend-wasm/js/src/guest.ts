@@ -2,7 +2,7 @@ import { ARGUMENT_KINDS, EVENTS, type EventName, type Exports } from './abi.js';
 import { Scheduler, type YieldTurn } from './scheduler.js';
 
 /** What crosses the boundary in a call. */
-export type Value = number | string | Uint8Array;
+export type Value = number | boolean | string | Uint8Array;
 
 /** What the host holds for one of the module's handles. */
 export interface Resource {

@@ -2,8 +2,8 @@
 
 import { HOST_KINDS, LOG_LEVELS, SETTINGS, TRANSPORTS, VALUE_KINDS } from './abi.js';
 import { Multistream } from './connection.js';
-import type { Guest } from './guest.js';
-import { settingsOf, type Imports, type LogLevel, type Options } from './options.js';
+import type { Guest, Value } from './guest.js';
+import { settingsOf, type LogLevel, type Options } from './options.js';
 import { Stream } from './stream.js';
 import { readTarget } from './target.js';
 import { Timer } from './timer.js';
@@ -12,18 +12,11 @@ import type { Transports } from './transport.js';
 /** The most that `getRandomValues` fills at once. */
 const RANDOM_CHUNK = 65536;
 
-type Import = (...args: number[]) => number | void;
+export type Import = (...args: number[]) => number | void;
 
 function logToConsole(level: LogLevel, target: string, message: string): void {
   // No format string, so that a peer's `%c` stays text.
   console[level === 'trace' ? 'debug' : level](`[${target}] ${message}`);
-}
-
-function mapValues<A, B>(
-  from: Readonly<Record<string, A>>,
-  map: (value: A) => B,
-): Record<string, B> {
-  return Object.fromEntries(Object.entries(from).map(([name, value]) => [name, map(value)]));
 }
 
 /** The functions of the `platform` module. */
@@ -52,8 +45,11 @@ export function platformImports(
     },
     hand_over(slot, kind, pointer, length) {
       const name = VALUE_KINDS[kind] ?? 'bytes';
-      const value =
-        name === 'bytes' ? guest.view(pointer, length).slice() : guest.text(pointer, length);
+      const view = guest.view(pointer, length);
+      let value: Value;
+      if (name === 'bytes') value = view.slice();
+      else if (name === 'boolean') value = view[0] === 1;
+      else value = guest.text(pointer, length);
       guest.handedOver.set(slot, name === 'error' ? new Error(value as string) : value);
     },
 
@@ -104,48 +100,4 @@ export function platformImports(
     abort: (handle) => free(handle, true),
     release: (handle) => free(handle, false),
   };
-}
-
-/** All of a module's imports: ours and the embedder's. Throws if it needs one that is missing. */
-export function linkImports(
-  guest: Guest,
-  module: WebAssembly.Module,
-  platform: Record<string, Import>,
-  own: Imports,
-): WebAssembly.Imports {
-  for (const { module: from, name, kind } of WebAssembly.Module.imports(module)) {
-    if (from === 'platform') {
-      if (Object.hasOwn(platform, name)) continue;
-      throw new Error(`the module needs a newer host: this one lacks the import ${name}`);
-    }
-    const given = own[from]?.[name];
-    if (kind === 'function' ? typeof given !== 'function' : given === undefined) {
-      throw new TypeError(`the option imports lacks the ${kind} ${from}.${name}`);
-    }
-  }
-  // Wasm hands an `i32` over as signed, and ours are all unsigned: a pointer may be above 2 GiB.
-  const unsigned =
-    (target: Import): Import =>
-    (...args) => {
-      try {
-        return guest.serve(
-          target,
-          args.map((n) => (n < 0 ? n >>> 0 : n)),
-        );
-      } catch (cause) {
-        // Another binding layer may have made the call, and would leave the module half way.
-        guest.crash(cause);
-        throw cause;
-      }
-    };
-  const withValues = (target: unknown): unknown => {
-    if (typeof target !== 'function') return target;
-    return (...args: unknown[]): unknown => {
-      for (const [slot, value] of guest.handedOver) args[slot] = value;
-      guest.handedOver.clear();
-      return guest.serve(target as (...args: unknown[]) => unknown, args);
-    };
-  };
-  const modules = mapValues(own, (members) => mapValues(members, withValues));
-  return { ...modules, platform: mapValues(platform, unsigned) } as WebAssembly.Imports;
 }

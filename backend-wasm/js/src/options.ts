@@ -3,7 +3,7 @@ import type { TransportName, Transports } from './transport.js';
 
 export type LogLevel = 'error' | 'warn' | 'info' | 'debug' | 'trace';
 
-/** What the module may dial. Its own policy can narrow this, and cannot widen it. */
+/** What the module may dial. The module applies it, so it is no sandbox for an untrusted one. */
 export interface Policy {
   /** The allowed transports. By default, all. */
   readonly transports?: readonly TransportName[];
@@ -37,7 +37,7 @@ export interface Options {
   readonly limits?: Limits;
   /** Takes the records of Rust's `log`. By default they go to the console. */
   readonly log?: (level: LogLevel, target: string, message: string) => void;
-  /** The most detailed level to log. `info` by default. */
+  /** The most detailed level to log. `info` by default. With `off`, Rust may set its own logger. */
   readonly logLevel?: LogLevel | 'off';
   /** The share of one core that the module may use: above 0, and at most the default of 1. */
   readonly cpuShare?: number;
@@ -63,7 +63,7 @@ function check(valid: boolean, name: string, value: unknown): void {
 }
 
 /** Throws unless `group` is an object with no members but the `known`. */
-function checkMembers(name: string, group: object, known: readonly string[]): void {
+export function checkMembers(name: string, group: object, known: readonly string[]): void {
   const members = known.join(', ');
   if (Object.prototype.toString.call(group) !== '[object Object]') {
     throw new TypeError(`${name} must be an object with any of ${members}`);

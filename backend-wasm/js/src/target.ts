@@ -39,7 +39,7 @@ export function readTarget(guest: Guest, pointer: number): [Target, number] {
     certhash: bytes(10),
     webRtcVersion: ([undefined, 1, 2] as const)[word(15)],
     sendBuffer: word(12),
-    maxMessage: word(13),
+    websocketMessage: word(13),
   };
   return [target, word(14)];
 }

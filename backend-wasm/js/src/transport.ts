@@ -26,7 +26,7 @@ export interface Target {
   /** The most bytes that will have been given to one socket's `send` and not reported drained. */
   readonly sendBuffer: number;
   /** The largest WebSocket message to accept. */
-  readonly maxMessage: number;
+  readonly websocketMessage: number;
 }
 
 /** Why a connect failed. Use `unreachable` where the runtime hides the cause. */

@@ -3,11 +3,12 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { start } from '../dist/node.js';
+import { browserTransports } from '../dist/browser.js';
+import { nodeTransports, start } from '../dist/node.js';
 import { mockTransports } from './support/mock-transport.js';
 import { probeBytes, startProbe, TCP, textOf, turn, WEBRTC, WS } from './support/probe.js';
 
-const imports = { probe: { report() {}, mixed() {} } };
+const imports = { probe: { report() {}, mixed() {}, flip() {} } };
 
 test('a module loads from bytes or a response, whatever its content type', async () => {
   const headers = { 'content-type': 'application/wasm' };
@@ -26,7 +27,7 @@ test('a module that cannot run is refused with the cause', async () => {
   await assert.rejects(start(new Response('', { status: 404 })), /status 404/);
   await assert.rejects(start(probeBytes), /option imports lacks the function probe\./);
   await assert.rejects(
-    start(probeBytes, { imports: { probe: { report() {}, mixed: 1 } } }),
+    start(probeBytes, { imports: { probe: { report() {}, mixed: 1, flip() {} } } }),
     /option imports lacks the function probe\.mixed/,
   );
   await assert.rejects(start('client.wasm'), /bytes, a Response or a Module: readFile/);
@@ -61,6 +62,12 @@ test('senseless options are refused by name', async () => {
   ]) {
     await assert.rejects(start(probeBytes, { imports, ...options }), error);
   }
+});
+
+test('a misspelt option of the transports is refused', () => {
+  assert.throws(() => nodeTransports({ CA: 'pem' }), /no member CA, only ca/);
+  assert.throws(() => nodeTransports('pem'), /must be an object/);
+  assert.throws(() => browserTransports({ webrtcVersion: 2 }), /no member webrtcVersion/);
 });
 
 test('each limit reaches its place', async (t) => {
@@ -100,7 +107,7 @@ test('every policy agrees with `supports` and with what is dialled', async (t) =
         client.call('connect', 0, address);
         assert.match(client.call('poll', 0), allowed ? /^connecting/ : /^Forbidden/);
         assert.equal(sockets.length + connections.length - before, Number(allowed));
-        assert.equal(client.call('supports', address), Number(policy.transports.includes(name)));
+        assert.equal(client.call('supports', address), policy.transports.includes(name));
       }
     }
   }
@@ -116,6 +123,14 @@ test('bytes, text and numbers cross both ways unchanged', async (t) => {
   assert.equal(client.call('subtract', 2 ** 32 - 2, -1), 2 ** 32 - 1);
   assert.equal(client.call('call_mixed', Uint8Array.of(1, 2), 'text'), 2 ** 32 - 1);
   assert.deepEqual(seen, [2 ** 32 - 1, Uint8Array.of(1, 2), -1, 'text']);
+});
+
+test('booleans cross both ways as booleans', async (t) => {
+  const seen = [];
+  const { client } = await startProbe(t, { own: { flip: (value) => (seen.push(value), !value) } });
+  assert.equal(client.call('call_flip', true), false);
+  assert.equal(client.call('call_flip', false), true);
+  assert.deepEqual(seen, [true, false]);
 });
 
 test("a caller's slip throws, and the module lives on", async (t) => {
@@ -230,6 +245,14 @@ test('log records reach the sink, down to its level', async (t) => {
       levels.map((level) => [level, 'probe', 'héllo']),
     );
   }
+});
+
+test('with logging off, the module can set a logger of its own', async (t) => {
+  assert.equal((await startProbe(t)).client.call('set_logger'), false);
+  const { client, reports } = await startProbe(t, { logLevel: 'off' });
+  assert.equal(client.call('set_logger'), true);
+  client.call('log_at_each_level', 'own');
+  assert.deepEqual(reports, ['own']);
 });
 
 test('a module that is entered through its own exports is not entered twice, nor served once dead', async (t) => {

@@ -63,7 +63,7 @@ test('a transport is given each form of address', async (t) => {
   assert.partialDeepStrictEqual(target('/dns6/localhost/tcp/9'), {
     hostKind: 'dns6',
     sendBuffer: 131072,
-    maxMessage: 16 << 20,
+    websocketMessage: 16 << 20,
   });
   assert.partialDeepStrictEqual(target('ws://localhost/a?b=%20'), {
     hostKind: 'dns',
@@ -87,11 +87,11 @@ test('a transport that is absent, or declines a host, is unsupported', async (t)
   const ws = { supports: (_, local) => !local, connect: () => assert.fail() };
   const { client } = await startProbe(t, { transports: { ws } });
   for (const address of [TCP, WS, WEBRTC]) {
-    assert.equal(client.call('supports', address), 0);
+    assert.equal(client.call('supports', address), false);
     client.call('connect', 0, address);
     assert.match(client.call('poll', 0), /^Unsupported/);
   }
-  assert.equal(client.call('supports', 'ws://node.example'), 1);
+  assert.equal(client.call('supports', 'ws://node.example'), true);
 });
 
 test('a connect that throws is an ordinary error', async (t) => {

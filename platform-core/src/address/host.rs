@@ -16,6 +16,7 @@ use super::{
 
 /// The machine that an address names. It parses from an IP address or a name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Host {
     /// An IP address.
     Ip(IpAddr),

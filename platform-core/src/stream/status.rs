@@ -23,7 +23,7 @@ impl<'a> ReadBuffer<'a> {
     }
 }
 
-/// The state of the receiving side.
+/// The state of the receiving side. No state will be added, so a match can be complete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ReceiveState {
     /// More may come.
@@ -40,7 +40,7 @@ pub enum ReceiveState {
     Reset,
 }
 
-/// The state of the sending side.
+/// The state of the sending side. No state will be added, so a match can be complete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SendState {
     /// It accepts data whenever it has room.

@@ -266,7 +266,7 @@ impl Channel {
             while let taken @ 1.. = inbox.copy_from(self.unread.front()) {
                 self.unread.advance(taken);
             }
-            return Poll::Ready(Ok(Received::Data));
+            return Poll::Ready(Ok(Received::Progress));
         }
         match (self.receiving, &self.reset) {
             (Receiving::Ended, _) => Poll::Ready(Ok(Received::End)),

@@ -22,7 +22,7 @@ pub enum ChannelEvent {
     Incoming(ChannelId),
     /// A message has arrived.
     Message(ChannelId, Vec<u8>),
-    /// This many more of the bytes given to [`DataChannels::send`] have left user space.
+    /// This many more of the bytes given to [`DataChannels::try_send`] have left user space.
     Drained(ChannelId, usize),
     /// The peer has closed the channel, or it could not be opened.
     Closed(ChannelId),
@@ -57,7 +57,8 @@ pub trait DataChannels {
     /// `false` says that the connection has no room for it, and that an event or a wake-up will
     /// follow when it may have. A backend with no buffer of its own can always say `true`: a
     /// channel gets data only while less than its send buffer's worth is undrained.
-    fn send(&mut self, channel: ChannelId, message: &[u8]) -> bool;
+    #[must_use]
+    fn try_send(&mut self, channel: ChannelId, message: &[u8]) -> bool;
 
     /// Closes a channel. It is called at most once for each, and never after its `Closed` or
     /// `Broken`, and never for the handshake channel. No further event for that channel is needed.

@@ -7,7 +7,7 @@ use core::{
 };
 
 use super::{
-    ChannelId, DataChannels, Driver, SubstreamWire,
+    DataChannels, Driver, Setup, SubstreamWire,
     multiplexer::{Handle, Multiplexer},
     shared::Shared,
 };
@@ -25,26 +25,20 @@ pub struct WebRtcConnection<C: DataChannels, S> {
 }
 
 impl<C: DataChannels, S> WebRtcConnection<C, S> {
-    /// Takes over a peer connection whose dial has begun. The connect time-out starts now.
+    /// Takes over a peer connection whose dial has begun.
     ///
-    /// `handshake` is the pre-negotiated channel, which must exist from the start because the
-    /// listener speaks first on it. `wrap` makes a stream of each wire, as
-    /// [`Buffered::new`](crate::wire::Buffered::new) does.
+    /// `wrap` makes a stream of each wire, as [`Buffered::new`](crate::wire::Buffered::new) does.
     pub fn new(
         channels: C,
         clock: C::Clock,
-        handshake: ChannelId,
-        fingerprints: Fingerprints,
-        limits: Limits,
-        framing: Framing,
+        setup: Setup,
         wrap: fn(SubstreamWire<C>, &Limits) -> S,
     ) -> Self {
-        let multiplexer = Multiplexer::new(channels, clock, handshake, limits, framing);
         Self {
-            shared: Shared::new(multiplexer),
-            fingerprints,
-            limits,
-            framing,
+            shared: Shared::new(Multiplexer::new(channels, clock, &setup)),
+            fingerprints: setup.fingerprints,
+            limits: setup.limits,
+            framing: setup.framing,
             wrap,
         }
     }
@@ -72,8 +66,8 @@ impl<C: DataChannels, S: Stream> Connection for WebRtcConnection<C, S> {
         })
     }
 
-    fn fingerprints(&self) -> &Fingerprints {
-        &self.fingerprints
+    fn fingerprints(&self) -> Option<&Fingerprints> {
+        Some(&self.fingerprints)
     }
 
     fn reset(&mut self) {

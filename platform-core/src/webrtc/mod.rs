@@ -13,6 +13,7 @@ mod lock;
 mod multiplexer;
 mod outbox;
 mod queue;
+mod setup;
 mod shared;
 mod substream;
 #[cfg(test)]
@@ -21,5 +22,6 @@ mod tests;
 pub use channels::{ChannelEvent, ChannelId, DataChannels};
 pub use connection::WebRtcConnection;
 pub use frame::MAX_FRAME;
+pub use setup::Setup;
 pub use shared::Driver;
 pub use substream::SubstreamWire;

@@ -13,7 +13,7 @@ use core::{
 };
 
 use super::{
-    ChannelEvent, ChannelId, DataChannels,
+    ChannelEvent, ChannelId, DataChannels, Setup,
     channel::{Channel, Link},
 };
 use crate::{Clock, Direction, Framing, Instant, Limits, OpenError, Reset, ResetKind};
@@ -70,19 +70,14 @@ pub(super) struct Multiplexer<C: DataChannels> {
 }
 
 impl<C: DataChannels> Multiplexer<C> {
-    pub(super) fn new(
-        transport: C,
-        clock: C::Clock,
-        handshake: ChannelId,
-        limits: Limits,
-        framing: Framing,
-    ) -> Self {
+    pub(super) fn new(transport: C, clock: C::Clock, setup: &Setup) -> Self {
+        let (handshake, limits, framing) = (setup.handshake, setup.limits, setup.framing);
         let mut channels = BTreeMap::new();
         channels.insert(handshake, Channel::new(Link::Opening, framing));
         Self {
             transport: Ok(transport),
             timer: None,
-            dial_deadline: Some(clock.now() + limits.connect_timeout()),
+            dial_deadline: Some(setup.began + limits.connect_timeout()),
             clock,
             limits,
             framing,
@@ -355,7 +350,9 @@ impl<C: DataChannels> Multiplexer<C> {
         };
         let mut sent = false;
         for (&id, channel) in &mut self.channels {
-            if channel.link == Link::Open && channel.outbox.send_flags(|m| transport.send(id, m)) {
+            if channel.link == Link::Open
+                && channel.outbox.send_flags(|m| transport.try_send(id, m))
+            {
                 self.news.push(Handle::Substream(id));
                 sent = true;
             }
@@ -373,7 +370,7 @@ impl<C: DataChannels> Multiplexer<C> {
             {
                 if !channel
                     .outbox
-                    .send_data(|message| transport.send(id, message))
+                    .send_data(|message| transport.try_send(id, message))
                 {
                     break;
                 }

@@ -184,7 +184,7 @@ impl<W: Wire> Buffered<W> {
             }
             match result {
                 Poll::Pending => return,
-                Poll::Ready(Ok(Received::Data)) => {}
+                Poll::Ready(Ok(Received::Progress)) => {}
                 Poll::Ready(Ok(Received::End)) => self.input = Input::Ended,
                 Poll::Ready(Err(reset)) => {
                     self.input = Input::Failed;

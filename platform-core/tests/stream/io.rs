@@ -79,3 +79,24 @@ fn split_halves_are_both_woken_whichever_polled_last() {
     peer.grant(4);
     assert!(writing.take_wake());
 }
+
+#[test]
+fn every_error_becomes_an_io_error_with_its_message() {
+    use std::io::{Error, ErrorKind};
+
+    use platform_core::{ConsumeError, Ended, Limits, OpenError, Reset, ResetKind};
+
+    fn check(error: impl Into<Error> + ToString, kind: ErrorKind) {
+        let (message, error) = (error.to_string(), error.into());
+        assert_eq!((error.kind(), error.to_string()), (kind, message));
+    }
+    let reset = Reset::new(ResetKind::Peer, "RST");
+    check(Ended::Reset(reset.clone()), ErrorKind::ConnectionReset);
+    check(Ended::Finished, ErrorKind::NotConnected);
+    check(OpenError::Reset(reset), ErrorKind::ConnectionReset);
+    check(OpenError::TooMany, ErrorKind::QuotaExceeded);
+    let (wanted, available) = (2, 1);
+    check(ConsumeError { wanted, available }, ErrorKind::InvalidInput);
+    let limit = Limits::default().with_send_buffer(0).unwrap_err();
+    check(limit, ErrorKind::InvalidInput);
+}

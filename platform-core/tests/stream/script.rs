@@ -111,7 +111,7 @@ impl Wire for ScriptedWire {
                 script.receive_waker = Some(cx.waker().clone());
                 return inbox
                     .read_with(|_| Poll::Pending)
-                    .map_ok(|_| Received::Data);
+                    .map_ok(|_| Received::Progress);
             }
             Some(Arrival::End) => {
                 script.receive_over = true;
@@ -146,7 +146,7 @@ impl Wire for ScriptedWire {
                 .arrivals
                 .push_front(Arrival::Read(bytes[taken..].to_vec()));
         }
-        Poll::Ready(Ok(Received::Data))
+        Poll::Ready(Ok(Received::Progress))
     }
 
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {

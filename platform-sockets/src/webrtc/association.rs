@@ -223,7 +223,7 @@ impl DataChannels for Association {
         self.create(ChannelConfig::default())
     }
 
-    fn send(&mut self, id: ChannelId, message: &[u8]) -> bool {
+    fn try_send(&mut self, id: ChannelId, message: &[u8]) -> bool {
         if !self.window.has_room(message.len()) {
             return false;
         }

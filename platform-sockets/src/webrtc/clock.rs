@@ -2,9 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use platform_core::{Clock, Instant};
+use platform_core::{Clock, Instant, future::YieldNow};
 
-use crate::clock::{Sleep, YieldNow};
+use crate::clock::Sleep;
 
 #[derive(Clone)]
 pub(crate) struct AnyClock(Arc<dyn Clock<Sleep = Sleep, Yield = YieldNow> + Send + Sync>);

@@ -9,7 +9,7 @@ use std::{net::SocketAddr, time::Instant};
 
 use platform_core::{
     ConnectError, ConnectErrorKind, DialOptions, Entropy, Fingerprints, Limits, WebRtcVersion,
-    webrtc::WebRtcConnection,
+    webrtc::{Setup, WebRtcConnection},
 };
 use str0m::{Candidate, Rtc, channel::ChannelConfig, config::Fingerprint, ice::IceCreds};
 
@@ -49,6 +49,7 @@ pub(crate) fn connect<R: Runtime>(
     platform: &SocketPlatform<R>,
     addresses: &[SocketAddr],
     certhash: [u8; 32],
+    began: platform_core::Instant,
     limits: Limits,
     options: &DialOptions,
 ) -> Result<SocketConnection, ConnectError> {
@@ -90,15 +91,11 @@ pub(crate) fn connect<R: Runtime>(
         negotiated: Some(0),
         ..ChannelConfig::default()
     });
-    Ok(SocketConnection(WebRtcConnection::new(
-        association,
-        clock,
-        handshake,
-        fingerprints,
-        limits,
-        options.framing,
-        |wire, limits| SocketStream::new(Box::new(wire), limits),
-    )))
+    let mut setup = Setup::new(handshake, fingerprints, began);
+    setup.limits = limits;
+    setup.framing = options.framing;
+    let connection = WebRtcConnection::new(association, clock, setup, SocketStream::new);
+    Ok(SocketConnection(connection))
 }
 
 fn unreachable(what: &str, error: impl std::fmt::Display) -> ConnectError {

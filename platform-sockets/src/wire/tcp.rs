@@ -56,7 +56,7 @@ impl<S: TcpSocket> Wire for TcpWire<S> {
         let read = ready!(inbox.read_with(|space| self.socket.poll_read(cx, space)));
         Poll::Ready(match read {
             Ok(0) => self.false_end.take().map_or(Ok(Received::End), Err),
-            Ok(_) => Ok(Received::Data),
+            Ok(_) => Ok(Received::Progress),
             Err(error) => Err(socket_failure(&error)),
         })
     }

@@ -146,7 +146,7 @@ impl<S: TcpSocket> Wire for WebSocketWire<S> {
     ) -> Poll<Result<Received, Reset>> {
         if !self.salvaged.is_empty() {
             inbox.hand_over(std::mem::take(&mut self.salvaged));
-            return Poll::Ready(Ok(Received::Data));
+            return Poll::Ready(Ok(Received::Progress));
         }
         if let Some(end) = self.salvaged_end.clone() {
             return Poll::Ready(end.map(|()| Received::End));
@@ -157,7 +157,7 @@ impl<S: TcpSocket> Wire for WebSocketWire<S> {
         if !data.is_empty() {
             inbox.hand_over(data);
         }
-        Poll::Ready(Ok(Received::Data))
+        Poll::Ready(Ok(Received::Progress))
     }
 
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {

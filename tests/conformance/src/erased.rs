@@ -99,7 +99,7 @@ impl<C: Connection<Stream: 'static>> Connection for Boxing<C> {
         next.map_ok(|(stream, direction)| (erase_stream(stream), direction))
     }
 
-    fn fingerprints(&self) -> &Fingerprints {
+    fn fingerprints(&self) -> Option<&Fingerprints> {
         self.0.fingerprints()
     }
 

@@ -47,6 +47,8 @@ mod registry;
 mod report;
 mod rules;
 mod run;
+#[cfg(not(target_family = "wasm"))]
+mod suite;
 mod wakes;
 
 pub use backend::{Backend, Capability, Deviation};

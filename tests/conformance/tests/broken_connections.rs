@@ -134,7 +134,7 @@ impl Network for Faulty {
         let dial = self.inner.connect_multistream(&address, options);
         Box::pin(async move {
             let mut inner = dial.await?;
-            let mut fingerprints = *inner.fingerprints();
+            let mut fingerprints = *inner.fingerprints().unwrap();
             let mut kept = None;
             match fault {
                 Fault::SwapsTheFingerprints => {
@@ -250,8 +250,8 @@ impl Connection for FaultyConnection {
         Poll::Ready(Ok((stream, direction)))
     }
 
-    fn fingerprints(&self) -> &Fingerprints {
-        &self.fingerprints
+    fn fingerprints(&self) -> Option<&Fingerprints> {
+        Some(&self.fingerprints)
     }
 
     fn reset(&mut self) {

@@ -76,6 +76,7 @@ fn check_url(address: &Address) {
         Host::Ip(IpAddr::V4(ip)) => url::Host::Ipv4(*ip),
         Host::Ip(IpAddr::V6(ip)) => url::Host::Ipv6(*ip),
         Host::Name(name, _) => url::Host::Domain(name.as_str()),
+        other => panic!("{other} is not a host of a URL"),
     };
     assert_eq!(theirs.host(), Some(expected), "{text}");
     assert_eq!(theirs.port_or_known_default(), Some(address.port()));

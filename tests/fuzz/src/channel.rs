@@ -13,7 +13,7 @@ use std::{
 use platform_core::{
     Clock, Fingerprints, Framing, Instant, Limits,
     prelude::*,
-    webrtc::{ChannelEvent, ChannelId, DataChannels, SubstreamWire, WebRtcConnection},
+    webrtc::{ChannelEvent, ChannelId, DataChannels, Setup, SubstreamWire, WebRtcConnection},
     wire::Buffered,
 };
 
@@ -28,16 +28,10 @@ pub(crate) fn open(framing: Framing) -> (Channel, Buffered<SubstreamWire<Channel
         local: [1; 32],
         remote: [2; 32],
     };
-    let limits = Limits::default().with_send_buffer(1 << 24).unwrap();
-    let mut connection = WebRtcConnection::new(
-        channel.clone(),
-        StoppedClock,
-        CHANNEL,
-        fingerprints,
-        limits,
-        framing,
-        Buffered::new,
-    );
+    let mut setup = Setup::new(CHANNEL, fingerprints, StoppedClock.now());
+    setup.limits = Limits::default().with_send_buffer(1 << 24).unwrap();
+    setup.framing = framing;
+    let mut connection = WebRtcConnection::new(channel.clone(), StoppedClock, setup, Buffered::new);
     connection.open_substream().unwrap();
     channel.emit(ChannelEvent::Opened(CHANNEL));
     let next = connection.next_substream();
@@ -83,7 +77,7 @@ impl DataChannels for Channel {
         panic!("nobody asked for a second channel");
     }
 
-    fn send(&mut self, _: ChannelId, message: &[u8]) -> bool {
+    fn try_send(&mut self, _: ChannelId, message: &[u8]) -> bool {
         let mut log = self.0.borrow_mut();
         assert!(!log.closed, "sent on a closed channel");
         log.sent.push(message.to_vec());

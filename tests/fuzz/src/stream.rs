@@ -3,7 +3,9 @@
 use std::task::Poll;
 
 use arbitrary::{Arbitrary, Unstructured};
-use platform_core::{ReadBuffer, Reset, ResetKind, SendError, SendState, Stream, wire::SendFailure};
+use platform_core::{
+    ReadBuffer, Reset, ResetKind, SendError, SendState, Stream, wire::SendFailure,
+};
 
 use crate::{
     Length, PATTERN,

@@ -32,6 +32,7 @@ async fn steps(platform: &impl Platform, address: Address, report: impl Fn(&str)
 
     let mut channel = substreams.open().await?;
     let fingerprints = substreams.connection.fingerprints();
+    let fingerprints = fingerprints.context("the connection has no fingerprints")?;
     noise::handshake(platform, &mut channel, fingerprints, peer)
         .await
         .context("Noise")?;

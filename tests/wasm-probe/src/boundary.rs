@@ -9,6 +9,20 @@ thread_local! {
     static KEPT: RefCell<HostBuffer> = RefCell::new(HostBuffer::from_index(0));
 }
 
+struct Reporter;
+
+impl log::Log for Reporter {
+    fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        crate::report(&record.args().to_string());
+    }
+
+    fn flush(&self) {}
+}
+
 backend_wasm::export! {
     fn echo_bytes(bytes: Vec<u8>) -> Vec<u8> {
         bytes
@@ -33,6 +47,14 @@ backend_wasm::export! {
     fn call_mixed(bytes: Vec<u8>, text: String) -> u32 {
         crate::mixed(u32::MAX, &bytes, -1, &text)
     }
+
+    /// An argument may have the name of its function.
+    fn call_flip(call_flip: bool) -> bool {
+        crate::flip(call_flip)
+    }
+
+    #[cfg(false)]
+    fn left_out(value: NoSuchType) {}
 
     fn keep(buffer: HostBuffer) -> Result<u32, BufferError> {
         let size = buffer.size()?;
@@ -64,6 +86,12 @@ backend_wasm::export! {
         for level in log::Level::iter() {
             log::log!(target: "probe", level, "{message}");
         }
+    }
+
+    fn set_logger() -> bool {
+        let is_set = log::set_logger(&Reporter).is_ok();
+        log::set_max_level(log::LevelFilter::Error);
+        is_set
     }
 
     fn panic_now(message: String) {

@@ -11,4 +11,6 @@ backend_wasm::import! {
     from "probe";
     fn report(event: &str);
     fn mixed(first: u32, bytes: &[u8], second: i32, text: &str) -> u32;
+    /// An argument may have the name of its function.
+    fn flip(flip: bool) -> bool;
 }

@@ -82,7 +82,10 @@ impl Slot {
         match self {
             Self::Connecting(_) | Self::Starting(_) => "connecting".into(),
             Self::Refused(error) => format!("{:?}: {}", error.kind(), error.message()),
-            Self::Connection(connection) => format!("local {}", connection.fingerprints().local[0]),
+            Self::Connection(connection) => {
+                let fingerprints = connection.fingerprints().expect("it is WebRTC");
+                format!("local {}", fingerprints.local[0])
+            }
             Self::Stream(stream) => {
                 let status = stream.status();
                 let reset = status.reset.map(|reset| format!(" {}", describe(reset)));

@@ -57,9 +57,9 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
   };
   socket.onmessage = (message) => {
     const bytes = bytesOf(message);
-    if (bytes.length > target.maxMessage) {
+    if (bytes.length > target.websocketMessage) {
       free(ABORTED);
-      return events.fail('overflow', `a message has more than ${target.maxMessage} bytes`);
+      return events.fail('overflow', `a message has more than ${target.websocketMessage} bytes`);
     }
     // A hidden tab's timers are slow, and a reply shows that the request has left.
     if (queued) poll();

@@ -1,5 +1,6 @@
 // The transports of pages and workers.
 
+import { checkMembers } from '../options.js';
 import type { StreamTransport, Transports } from '../transport.js';
 import { connectWebRtc, type WebRtcVersion } from './browser-webrtc.js';
 import { connectWebSocket } from './browser-websocket.js';
@@ -10,7 +11,9 @@ export interface BrowserTransportOptions {
 }
 
 /** ws, wss and, where the browser has it, WebRTC-direct. */
-export function browserTransports({ webRtcVersion }: BrowserTransportOptions = {}): Transports {
+export function browserTransports(options: BrowserTransportOptions = {}): Transports {
+  checkMembers('options', options, ['webRtcVersion']);
+  const { webRtcVersion } = options;
   if (![undefined, 1, 2].includes(webRtcVersion)) {
     throw new RangeError('webRtcVersion must be 1 or 2');
   }

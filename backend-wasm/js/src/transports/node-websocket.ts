@@ -142,7 +142,7 @@ class NodeWebSocket implements Socket {
       createConnection: () => this.#top,
       perMessageDeflate: false,
       autoPong: false,
-      maxPayload: Math.min(target.maxMessage, MAX_INT),
+      maxPayload: Math.min(target.websocketMessage, MAX_INT),
       // The caller bounds a graceful close.
       closeTimeout: MAX_INT,
     };

@@ -3,6 +3,7 @@
 import process from 'node:process';
 import { createSecureContext } from 'node:tls';
 
+import { checkMembers } from '../options.js';
 import type { StreamTransport, Transports } from '../transport.js';
 import { connectTcp } from './node-tcp.js';
 import { connectWebSocket } from './node-websocket.js';
@@ -16,7 +17,9 @@ export interface NodeTransportOptions {
 const OLDEST_BUN = '1.4.0';
 
 /** TCP, ws and wss for Node, Deno and Bun. */
-export function nodeTransports({ ca }: NodeTransportOptions = {}): Transports {
+export function nodeTransports(options: NodeTransportOptions = {}): Transports {
+  checkMembers('options', options, ['ca']);
+  const { ca } = options;
   const { bun } = process.versions;
   if (bun !== undefined && bun.localeCompare(OLDEST_BUN, 'en', { numeric: true }) < 0) return {};
 

@@ -40,7 +40,7 @@ export class MockHost {
     const report = () => void this.reports.push(this.#result);
     this.exports = new WebAssembly.Instance(module, {
       platform,
-      probe: { report, mixed() {} },
+      probe: { report, mixed() {}, flip() {} },
     }).exports;
     this.exports.platform_start();
   }
@@ -143,7 +143,7 @@ export class MockHost {
       },
       hand_over: (_, kind, pointer, length) => {
         const bytes = this.view(pointer, length).slice();
-        this.#result = kind === 0 ? bytes : kind === 1 ? textOf(bytes) : new Error(textOf(bytes));
+        this.#result = [bytes, textOf(bytes), new Error(textOf(bytes)), bytes[0] === 1][kind];
       },
       setting: (key) => this.#settings[SETTINGS[key]] ?? -1,
       log() {},

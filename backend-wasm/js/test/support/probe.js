@@ -35,7 +35,9 @@ export async function startProbe(t, { own, ...options } = {}) {
   const client = await start(probe, {
     transports: {},
     onCrash: (error) => crashes.push(error),
-    imports: { probe: { report: (event) => void reports.push(event), mixed: () => 0, ...own } },
+    imports: {
+      probe: { report: (event) => void reports.push(event), mixed: () => 0, flip() {}, ...own },
+    },
     ...options,
   });
   t.after(() => client.shutdown());

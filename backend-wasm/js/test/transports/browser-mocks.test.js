@@ -133,7 +133,7 @@ test('the close code decides how a WebSocket ended, whatever wasClean says', () 
 });
 
 test('a message above the limit is not delivered, and the peer sees no clean end', () => {
-  const { seen, fake } = webSocket({ maxMessage: 3 });
+  const { seen, fake } = webSocket({ websocketMessage: 3 });
   fake.onopen();
   fake.onmessage({ data: 'abc' });
   fake.onmessage({ data: 'éé' });

@@ -39,7 +39,7 @@ export function target(transport, port, rest = {}) {
     url: `${transport}://127.0.0.1:${port}/`,
     certhash: Uint8Array.from({ length: 32 }, (_, i) => 8 * i),
     sendBuffer: 131072,
-    maxMessage: 1 << 20,
+    websocketMessage: 1 << 20,
     ...rest,
   };
 }

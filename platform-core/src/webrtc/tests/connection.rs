@@ -106,6 +106,16 @@ fn a_dial_times_out_even_if_nothing_is_opened() {
 }
 
 #[test]
+fn a_slow_look_up_counts_toward_the_time_out() {
+    let (limits, left) = (Limits::default(), Duration::from_secs(1));
+    let delay = limits.connect_timeout() - left;
+    let (peer, mut connection) = Peer::dial_after(delay, limits, Framing::Libp2p);
+    assert!(next(&mut connection).is_none());
+    peer.pass(left);
+    assert_eq!(failure(&mut connection).kind(), ResetKind::TimedOut);
+}
+
+#[test]
 fn an_unanswered_open_resets_the_connection_by_its_own_deadline() {
     let (peer, mut connection, mut stream) = Peer::connect();
     peer.pass(Duration::from_secs(60));

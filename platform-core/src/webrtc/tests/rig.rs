@@ -20,7 +20,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::{
     Clock, Connection, Direction, Fingerprints, Framing, Instant, Limits, Reset, ResetKind, Stream,
     webrtc::{
-        ChannelEvent, ChannelId, DataChannels, MAX_FRAME, SubstreamWire, WebRtcConnection,
+        ChannelEvent, ChannelId, DataChannels, MAX_FRAME, Setup, SubstreamWire, WebRtcConnection,
         frame::{self, Flag},
     },
     wire::Buffered,
@@ -70,21 +70,21 @@ pub(super) struct Peer(Arc<Mutex<Script>>);
 
 impl Peer {
     pub(super) fn dial(limits: Limits, framing: Framing) -> (Self, Dialled) {
+        Self::dial_after(Duration::ZERO, limits, framing)
+    }
+
+    /// A dial whose earlier steps, such as a look-up, have taken `delay`.
+    pub(super) fn dial_after(delay: Duration, limits: Limits, framing: Framing) -> (Self, Dialled) {
         let peer = Self::default();
         let fingerprints = Fingerprints {
             local: [1; 32],
             remote: [2; 32],
         };
         let (transport, clock) = (Transport(peer.clone()), peer.clone());
-        let connection = Dialled::new(
-            transport,
-            clock,
-            HANDSHAKE,
-            fingerprints,
-            limits,
-            framing,
-            Buffered::new,
-        );
+        let mut setup = Setup::new(HANDSHAKE, fingerprints, peer.now());
+        (setup.limits, setup.framing) = (limits, framing);
+        peer.pass(delay);
+        let connection = Dialled::new(transport, clock, setup, Buffered::new);
         (peer, connection)
     }
 
@@ -193,7 +193,7 @@ impl DataChannels for Transport {
         Self::fresh_id(&mut self.0.script())
     }
 
-    fn send(&mut self, id: ChannelId, message: &[u8]) -> bool {
+    fn try_send(&mut self, id: ChannelId, message: &[u8]) -> bool {
         let script = &mut *self.0.script();
         assert_eq!(
             script.open.get(&id),

@@ -87,7 +87,7 @@ impl Wire for FaultyWire {
     ) -> Poll<Result<Received, Reset>> {
         if !self.incoming.is_empty() {
             inbox.hand_over(std::mem::take(&mut self.incoming));
-            return Poll::Ready(Ok(Received::Data));
+            return Poll::Ready(Ok(Received::Progress));
         }
         match self.fault {
             Fault::ReadsOnlyWhenFlushed if self.blocked => return Poll::Pending,

@@ -60,7 +60,7 @@ impl Wire for TcpWire {
         });
         Poll::Ready(match ready!(read) {
             Ok(0) => self.failure.clone().map_or(Ok(Received::End), Err),
-            Ok(_) => Ok(Received::Data),
+            Ok(_) => Ok(Received::Progress),
             Err(error) => Err(self.fail(error)),
         })
     }

@@ -6,22 +6,25 @@ use super::read;
 
 pub(super) const GUIDE: &str = "docs/installing.md";
 
-/// The file that the guide's block in each language is a part of.
-const SOURCES: [(&str, &str); 2] = [
+/// The files that the guide's Rust and JavaScript blocks are parts of, in the guide's order.
+const SOURCES: [(&str, &str); 3] = [
+    ("rust", "examples/ping.rs"),
     ("rust", "tests/package-bindgen/src/lib.rs"),
     ("js", "tests/package/app/bindgen/start-app.js"),
 ];
 
 pub(super) fn check_quotations() -> Result<()> {
     let guide = read(GUIDE)?;
+    let mut rest = guide.as_str();
     for (language, source) in SOURCES {
-        let block = guide
+        let block;
+        (block, rest) = rest
             .split_once(&format!("```{language}\n"))
-            .and_then(|(_, rest)| rest.split("```").next())
-            .with_context(|| format!("{GUIDE} has no {language} block"))?;
+            .and_then(|(_, rest)| rest.split_once("```"))
+            .with_context(|| format!("{GUIDE} has no block for {source}"))?;
         ensure!(
             read(source)?.contains(block),
-            "the {language} block of {GUIDE} is not in {source}"
+            "a {language} block of {GUIDE} is not in {source}"
         );
     }
     Ok(())

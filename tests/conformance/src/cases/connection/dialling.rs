@@ -62,17 +62,17 @@ pub(crate) async fn the_fingerprints_are_those_of_the_certificates(lab: &Lab<'_>
     let (listener, address) = lab.listen(Listen::new(Transport::WebRtc)).await?;
     let options = lab.options(Limits::default())?;
     let mut session = Session::dial(lab, listener, &address, options).await?;
-    let fingerprints = *session.connection.fingerprints();
+    let fingerprints = session.connection.fingerprints().copied();
     equal(
         "the remote fingerprint",
-        fingerprints.remote,
-        certhash(&address)?,
+        fingerprints.map(|both| both.remote),
+        Some(certhash(&address)?),
     )?;
     let _handshake = session.open().await?;
     let seen = session.order(Order::Report).await?;
     equal(
         "the local fingerprint",
-        Some(fingerprints.local),
+        fingerprints.map(|both| both.local),
         seen.fingerprint,
     )
 }

@@ -1,0 +1,125 @@
+//! The macros for an embedder's own exports and imports. [`crate::embed`] converts their values.
+
+/// Defines functions that the host can call, with `client.call(name, ...args)` in JavaScript.
+///
+/// | Rust | JavaScript | Argument | Result |
+/// | --- | --- | --- | --- |
+/// | `String` | `string`; as an argument, also UTF-8 bytes | yes | yes |
+/// | `Vec<u8>` | `Uint8Array`; as an argument, also a `string` | yes | yes |
+/// | [`HostBuffer`](crate::HostBuffer) | either | yes | |
+/// | `u32`, `i32`, `f64` | `number` | yes | yes |
+/// | `bool` | `boolean`; as an argument, also 0 or 1 | yes | yes |
+/// | `()` | `undefined` | | yes |
+/// | `Result<T, impl Display>` | `T`, or a thrown `Error` | | yes |
+///
+/// If an argument does not fit its type, the function is not run, and the call throws an error that
+/// names both. The module lives on. A function takes at most 16 arguments. Call the macro at the
+/// level of a module. On other targets these are ordinary functions.
+///
+/// ```
+/// #![forbid(unsafe_code)]
+///
+/// backend_wasm::export! {
+///     fn repeat(text: String, times: u32) -> Result<String, &'static str> {
+///         if times > 100 {
+///             return Err("too many");
+///         }
+///         Ok(text.repeat(times as usize))
+///     }
+/// }
+/// # fn main() { assert_eq!(repeat("ab".into(), 2).unwrap(), "abab"); }
+/// ```
+#[macro_export]
+macro_rules! export {
+    ($(
+        $(#[$attribute:meta])*
+        $visibility:vis fn $name:ident($($argument:ident: $type:ty),* $(,)?) $(-> $result:ty)? $body:block
+    )*) => {$(
+        $(#[$attribute])*
+        $visibility fn $name($($argument: $type),*) $(-> $result)? {
+            // Inside the function, so that a `cfg` on that covers it too.
+            const _: () = {
+                use $crate::__private::Returned;
+
+                assert!(
+                    <[&str]>::len(&[$(stringify!($argument)),*]) <= $crate::__private::MAX_ARGUMENTS,
+                    "an export takes at most 16 arguments",
+                );
+
+                // The prefix keeps the symbol from replacing another, such as `memcpy`.
+                #[cfg_attr(target_family = "wasm", unsafe(export_name = concat!("app_", stringify!($name))))]
+                #[allow(dead_code, unused_mut, unused_parens, unused_variables)]
+                extern "C" fn __export(mut kinds: u32, $($argument: f64),*) -> <($($result)?) as Returned>::Raw {
+                    $(
+                        let place = concat!(
+                            "the argument `", stringify!($argument), "` of `", stringify!($name), "`: ",
+                        );
+                        let Some($argument) = $crate::__private::take::<$type>($argument, &mut kinds, place)
+                        else {
+                            return ::core::default::Default::default();
+                        };
+                    )*
+                    // By its path, since an argument may have the same name.
+                    Returned::into_host(self::$name($($argument),*))
+                }
+            };
+            $body
+        }
+    )*};
+}
+
+/// Declares functions of the host, which JavaScript supplies in the `imports` option.
+///
+/// Arguments may be `&str`, `&[u8]`, `u32`, `i32`, `f64` or `bool`; JavaScript gets its own copy
+/// of text and bytes. The result may be one of the number types, or `bool`. If none is declared,
+/// whatever JavaScript returns is ignored.
+///
+/// # Panics
+///
+/// The functions panic if the result does not fit its type, and on targets other than wasm.
+///
+/// ```
+/// backend_wasm::import! {
+///     from "app";
+///     fn on_response(id: u32, json: &str);
+///     fn is_visible() -> bool;
+/// }
+/// ```
+#[macro_export]
+macro_rules! import {
+    (from $module:literal; $(
+        $(#[$attribute:meta])*
+        $visibility:vis fn $name:ident($($argument:ident: $type:ty),* $(,)?) $(-> $result:ty)?;
+    )*) => {
+        // The linker would bind a name in "env" to any symbol of the program.
+        const _: () = assert!(
+            !matches!($module.as_bytes(), b"env" | b"platform"),
+            "this module name is reserved",
+        );
+        $(
+            $(#[$attribute])*
+            #[allow(unused_mut, unused_parens, unused_variables)]
+            $visibility fn $name($($argument: $type),*) $(-> $result)? {
+                // With no result, the engine does not convert what JavaScript returns, which could throw.
+                type __Raw = <($($result)?) as $crate::__private::Answer>::Raw;
+
+                #[cfg(target_family = "wasm")]
+                #[link(wasm_import_module = $module)]
+                unsafe extern "C" {
+                    #[link_name = stringify!($name)]
+                    safe fn __import($($argument: f64),*) -> __Raw;
+                }
+                #[cfg(not(target_family = "wasm"))]
+                fn __import($($argument: f64),*) -> __Raw {
+                    $crate::__private::no_host()
+                }
+
+                let mut slots = 0..;
+                <($($result)?) as $crate::__private::Answer>::from_import(
+                    __import($($crate::__private::pass($argument, &mut slots)),*),
+                    stringify!($name),
+                )
+            }
+        )*
+    };
+}

@@ -15,6 +15,9 @@ const SLOWEST = 100;
 export function connectWebSocket(target: Target, events: SocketEvents): Socket {
   const socket = new WebSocket(target.url);
   const queue = sendQueue(socket, events);
+  // Credit that returns in slivers is spent in slivers, and each message has a cost. So a busy
+  // sender gets it in lumps, and only a timer or a reply reports less.
+  const lump = target.sendBuffer / 2;
   let opened = false;
   let queued = 0;
   let progressAt = 0;
@@ -23,21 +26,21 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
   let turnPending = false;
 
   // Timers alone, at 4 ms for each send buffer, would cap the speed.
-  const poll = (): void => {
+  const poll = (least?: number): void => {
     clearTimeout(timer);
     const before = queued;
-    queued = queue.check();
+    queued = queue.check(least);
     if (!queued || !socket.onclose) return;
     if (queued !== before) progressAt = performance.now();
     const stalled = performance.now() - progressAt;
     if (stalled > EAGER || queued * 2 < target.sendBuffer) {
-      timer = setTimeout(poll, Math.min(stalled, SLOWEST));
+      timer = setTimeout(() => poll(), Math.min(stalled, SLOWEST));
     } else if (!turnPending) {
       turnPending = true;
       turns ??= new MessageChannel();
       turns.port1.onmessage ??= () => {
         turnPending = false;
-        poll();
+        poll(lump);
       };
       turns.port2.postMessage(0);
     }
@@ -76,7 +79,7 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
     copies: true,
     send(bytes) {
       queue.send(bytes);
-      poll();
+      poll(lump);
     },
     close: () => socket.close(NORMAL),
     abort: () => free(ABORTED),

@@ -94,6 +94,24 @@ test('credit is what has drained, also when bufferedAmount counts framing', (t) 
   }
 });
 
+test('a busy sender gets credit in lumps, and a timer reports what is left', (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const { seen, socket, fake } = webSocket({ sendBuffer: 1000 });
+  t.after(() => socket.abort());
+  const sendAfterDrain = (drained, length) => {
+    fake.bufferedAmount -= drained;
+    socket.send(new Uint8Array(length));
+    return seen.drained();
+  };
+  fake.onopen();
+  assert.equal(sendAfterDrain(0, 600), 0);
+  assert.equal(sendAfterDrain(499, 1), 0);
+  assert.equal(sendAfterDrain(1, 1), 500);
+  assert.equal(sendAfterDrain(10, 1), 500);
+  t.mock.timers.tick(1000);
+  assert.equal(seen.drained(), 510);
+});
+
 test('a socket is looked at only while bytes are queued, and it is held', (t) => {
   t.mock.timers.enable({ apis: ['setTimeout'] });
   const { socket, fake } = webSocket();

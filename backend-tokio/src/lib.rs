@@ -93,6 +93,10 @@ impl Runtime for Tokio {
     }
 
     fn now(&self) -> Instant {
+        // Entering would panic in the destructor of a thread-local.
+        if Handle::try_current().is_err_and(|error| error.is_thread_local_destroyed()) {
+            return Instant::now();
+        }
         // A test may have paused the runtime's clock.
         let _runtime = self.0.enter();
         tokio::time::Instant::now().into_std()

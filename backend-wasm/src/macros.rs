@@ -14,7 +14,8 @@
 ///
 /// If an argument does not fit its type, the function is not run, and the call throws an error that
 /// names both. The module lives on. A function takes at most 16 arguments. Call the macro at the
-/// level of a module. On other targets these are ordinary functions.
+/// level of a module. A raw name keeps its `r#` in JavaScript. On other targets these are
+/// ordinary functions.
 ///
 /// ```
 /// #![forbid(unsafe_code)]
@@ -103,20 +104,23 @@ macro_rules! import {
                 // With no result, the engine does not convert what JavaScript returns, which could throw.
                 type __Raw = <($($result)?) as $crate::__private::Answer>::Raw;
 
-                #[cfg(target_family = "wasm")]
-                #[link(wasm_import_module = $module)]
-                unsafe extern "C" {
-                    #[link_name = stringify!($name)]
-                    safe fn __import($($argument: f64),*) -> __Raw;
-                }
-                #[cfg(not(target_family = "wasm"))]
-                fn __import($($argument: f64),*) -> __Raw {
-                    $crate::__private::no_host()
-                }
+                // In a block of its own, since an argument may have the same name.
+                let import = {
+                    #[cfg(target_family = "wasm")]
+                    #[link(wasm_import_module = $module)]
+                    unsafe extern "C" {
+                        safe fn $name($($argument: f64),*) -> __Raw;
+                    }
+                    #[cfg(not(target_family = "wasm"))]
+                    fn $name($($argument: f64),*) -> __Raw {
+                        $crate::__private::no_host()
+                    }
+                    $name
+                };
 
                 let mut slots = 0..;
                 <($($result)?) as $crate::__private::Answer>::from_import(
-                    __import($($crate::__private::pass($argument, &mut slots)),*),
+                    import($($crate::__private::pass($argument, &mut slots)),*),
                     stringify!($name),
                 )
             }

@@ -13,8 +13,12 @@ use platform_core::{Clock, Instant, future::YieldNow};
 
 use crate::{Runtime, SocketPlatform, Task};
 
-/// One for the whole process, so that instants from different handles can be compared.
-static ORIGIN: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
+/// One for the whole process, so that instants from different handles can be compared. It
+/// lies in the past, because a runtime's clock may have been paused before its first use.
+static ORIGIN: LazyLock<std::time::Instant> = LazyLock::new(|| {
+    let now = std::time::Instant::now();
+    now.checked_sub(Duration::from_secs(60 * 60)).unwrap_or(now)
+});
 
 /// Runtimes overflow, or fire early, on far deadlines. A longer sleep is several of these.
 const LONGEST_TIMER: Duration = Duration::from_secs(24 * 60 * 60);

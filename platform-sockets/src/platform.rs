@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use platform_core::{
-    Address, AddressKind, DialOptions, Entropy, Limits, Network, Spawn, Transport,
+    Address, AddressKind, DialOptions, Entropy, HostKind, Limits, Network, Spawn, Transport,
 };
 
 use crate::{
@@ -70,7 +70,9 @@ impl<R: Runtime> Network for SocketPlatform<R> {
     type ConnectMultistream = Connecting<SocketConnection>;
 
     fn supports(&self, kind: AddressKind) -> bool {
-        is_built(kind.transport) && self.settings.policy.allows(kind.transport)
+        matches!(kind.host, HostKind::Ipv4 | HostKind::Ipv6 | HostKind::Name)
+            && is_built(kind.transport)
+            && self.settings.policy.allows(kind.transport)
     }
 
     fn limits(&self) -> Limits {

@@ -28,10 +28,15 @@ export async function plainTcp(address, _bound, received) {
   const onread = { buffer: new Uint8Array(65536), callback: (length) => void received(length) };
   const socket = connect({ host: HOST, port: portOf(address), noDelay: true, onread });
   await new Promise((resolve) => socket.once("connect", resolve));
-  return withCallbacks(
-    (bytes, done) => socket.write(bytes, done),
-    () => socket.destroy(),
-  );
+  // The writes of one turn leave together, as ours do.
+  const write = (bytes, done) => {
+    if (!socket.writableCorked) {
+      socket.cork();
+      process.nextTick(() => socket.uncork());
+    }
+    socket.write(bytes, done);
+  };
+  return withCallbacks(write, () => socket.destroy());
 }
 
 export async function plainWs(address, _bound, received) {

@@ -46,7 +46,13 @@ pub(crate) fn measure(server: &Addresses, rounds: usize, only: &str) -> Result<(
             0,
             1,
         ),
-        ("connections after a burst", &["ours"], 1000, BURST, 1),
+        (
+            "connections after a burst",
+            &["ours", "DefaultPlatform"],
+            1000,
+            BURST,
+            1,
+        ),
     ];
     for transport in ["tcp", "ws"] {
         for round in 0..rounds {

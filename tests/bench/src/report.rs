@@ -98,10 +98,7 @@ pub(crate) fn render(samples: &Samples, targets: &[Target], only: &str) -> (Stri
 
     text += "\n| Work | Figure | Target | Median (quartiles) | Verdict |\n| --- | --- | --- | --- | --- |\n";
     let mut missed = 0;
-    for target in targets
-        .iter()
-        .filter(|target| target.subject.0.contains(only))
-    {
+    for target in targets.iter().filter(|target| target.is_within(only)) {
         let (work, client) = &target.subject;
         let mut figures = samples.figures(&target.subject).to_vec();
         let mut figure = client.to_string();

@@ -11,6 +11,14 @@ pub(crate) struct Target {
     pub(crate) most: f64,
 }
 
+impl Target {
+    /// Whether a run of the work whose name holds `only` measures all that this needs.
+    pub(crate) fn is_within(&self, only: &str) -> bool {
+        let mut series = [&self.subject].into_iter().chain(&self.baseline);
+        series.all(|(work, _)| work.contains(only))
+    }
+}
+
 fn at_least(work: String, client: &'static str, least: f64, baseline: &'static str) -> Target {
     Target {
         subject: (work.clone(), client),

@@ -55,6 +55,10 @@ mod tests {
         for _ in 0..3000 {
             let mut input = vec![0; rng.usize(..400)];
             rng.fill(&mut input);
+            // A list goes on only while it meets odd bytes, so even ones must be rare.
+            for byte in &mut input {
+                *byte |= u8::from(rng.u8(..32) > 0);
+            }
             check(&input);
         }
     }

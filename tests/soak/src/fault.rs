@@ -132,6 +132,13 @@ impl<S: Stream> Stream for Faulty<S> {
         }
     }
 
+    fn send_eagerly(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Result<(), SendError> {
+        match self.fault {
+            None => self.stream.send_eagerly(cx, data),
+            Some(_) => self.send(data),
+        }
+    }
+
     fn close_send(&mut self) {
         self.stream.close_send();
     }

@@ -11,6 +11,6 @@ backend_wasm::import! {
     from "probe";
     fn report(event: &str);
     fn mixed(first: u32, bytes: &[u8], second: i32, text: &str) -> u32;
-    /// An argument may have the name of its function.
-    fn flip(flip: bool) -> bool;
+    /// An argument may have the name of its function, and the `r#` is not part of that name.
+    fn r#flip(flip: bool) -> bool;
 }

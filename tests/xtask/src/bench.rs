@@ -26,7 +26,8 @@ pub(crate) struct Args {
     rounds: u16,
 }
 
-pub(crate) fn run(args: Args) -> Result<ExitCode> {
+pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
+    args.only.make_ascii_lowercase();
     shell::run(&mut shell::cargo("build --release --package bench --bins"))?;
     let module = tools::build_wasm("bench", "release")?;
     tools::build_js_host()?;
@@ -65,7 +66,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     server.wait()?;
     ensure!(
         samples.metadata()?.len() > 0,
-        "no work has `{}` in its name",
+        "no work has `{}` in its name: try a transport, as in `wss download` or `node tcp`",
         args.only
     );
 

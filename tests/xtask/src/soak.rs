@@ -81,8 +81,10 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let settings = settings(seed, args.seconds, args.connections, &extra);
     let rigs = Rig::build(backends)?;
     println!("seed {seed}");
+    let (seconds, connections) = (args.seconds, args.connections);
+    let again = format!("--seed {seed} --seconds {seconds} --connections {connections}");
     each(&rigs, |rig| rig.soak(&settings))
-        .with_context(|| format!("repeat it with `cargo xtask soak --seed {seed}`"))?;
+        .with_context(|| format!("repeat it with `cargo xtask soak {again}`"))?;
     Ok(ExitCode::SUCCESS)
 }
 

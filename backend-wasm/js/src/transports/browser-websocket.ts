@@ -20,6 +20,7 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
   const lump = target.sendBuffer / 2;
   let opened = false;
   let queued = 0;
+  let buffered = 0;
   let progressAt = 0;
   let timer: ReturnType<typeof setTimeout> | undefined;
   let turns: MessageChannel | undefined;
@@ -28,10 +29,11 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
   // Timers alone, at 4 ms for each send buffer, would cap the speed.
   const poll = (least?: number): void => {
     clearTimeout(timer);
-    const before = queued;
     queued = queue.check(least);
     if (!queued || !socket.onclose) return;
-    if (queued !== before) progressAt = performance.now();
+    // Not `queued`, which stands still on a slow link until a lump has gathered.
+    if (socket.bufferedAmount !== buffered) progressAt = performance.now();
+    buffered = socket.bufferedAmount;
     const stalled = performance.now() - progressAt;
     if (stalled > EAGER || queued * 2 < target.sendBuffer) {
       timer = setTimeout(() => poll(), Math.min(stalled, SLOWEST));
@@ -79,6 +81,7 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
     copies: true,
     send(bytes) {
       queue.send(bytes);
+      progressAt = performance.now();
       poll(lump);
     },
     close: () => socket.close(NORMAL),

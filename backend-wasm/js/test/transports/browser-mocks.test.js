@@ -112,6 +112,22 @@ test('a busy sender gets credit in lumps, and a timer reports what is left', (t)
   assert.equal(seen.drained(), 510);
 });
 
+test('a slow link that keeps draining needs no timer, which a hidden tab would hold up', async (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  let now = 0;
+  t.mock.method(performance, 'now', () => now);
+  const { seen, socket, fake } = webSocket({ sendBuffer: 1000 });
+  t.after(() => socket.abort());
+  fake.onopen();
+  socket.send(new Uint8Array(1000));
+  for (let turns = 0; turns < 900 && seen.drained() === 0; turns++) {
+    now += 1;
+    fake.bufferedAmount -= 1;
+    await turn();
+  }
+  assert(seen.drained() >= 500);
+});
+
 test('a socket is looked at only while bytes are queued, and it is held', (t) => {
   t.mock.timers.enable({ apis: ['setTimeout'] });
   const { socket, fake } = webSocket();

@@ -30,6 +30,8 @@ pub(super) struct Channel {
     socket: Async<UdpSocket>,
     ends: (SocketAddr, SocketAddr),
     timer: Timer,
+    /// When `timer` fires, unless it has. Setting it for each datagram would be slow.
+    armed: Option<Instant>,
     frame: Vec<u8>,
     received: usize,
 }
@@ -86,6 +88,7 @@ impl Channel {
             socket,
             ends: (local, remote),
             timer: Timer::never(),
+            armed: None,
             frame: Vec::new(),
             received: 0,
         })
@@ -108,10 +111,16 @@ impl Channel {
     async fn step(&mut self, due: Instant) -> Result<Instant> {
         ensure!(self.rtc.is_alive(), "the connection failed");
         let buffer = &mut [0; 2000];
-        self.timer.set_at(due);
+        if self.armed.is_none_or(|armed| due < armed) {
+            self.timer.set_at(due);
+            self.armed = Some(due);
+        }
         let length = match select(pin!(self.socket.recv(buffer)), &mut self.timer).await {
             Either::Left((length, _)) => Some(length?),
-            Either::Right(_) => None,
+            Either::Right(_) => {
+                self.armed = None;
+                None
+            }
         };
         let (now, (local, remote)) = (Instant::now(), self.ends);
         self.rtc.handle_input(match length {

@@ -3,9 +3,7 @@
 use std::task::Poll;
 
 use arbitrary::{Arbitrary, Unstructured};
-use platform_core::{
-    ReadBuffer, Reset, ResetKind, SendError, SendState, Stream, wire::SendFailure,
-};
+use platform_core::{ReadBuffer, Reset, ResetKind, SendState, Stream, wire::SendFailure};
 
 use crate::{
     Length, PATTERN,
@@ -118,11 +116,8 @@ impl Run {
         match step {
             Step::Poll => _ = self.poll(),
             Step::PollUntilIdle => self.settle(),
-            Step::Send(length) => self.send(length, Stream::send),
-            Step::SendEagerly(length) => self.send(length, |stream, data| {
-                // A waker that is not the parked task's, which must be woken all the same.
-                Task::default().with(|cx| stream.send_eagerly(cx, data))
-            }),
+            Step::Send(length) => self.send(length, false),
+            Step::SendEagerly(length) => self.send(length, true),
             Step::Consume(length) => self.consume(length.get()),
             Step::ConsumeAll => self.consume(self.unread()),
             Step::Arrive(way, length) if history.peer_end.is_none() => {
@@ -151,22 +146,24 @@ impl Run {
         }
     }
 
-    fn send(
-        &mut self,
-        length: Length,
-        send: impl FnOnce(&mut TestStream, &[u8]) -> Result<(), SendError>,
-    ) {
-        let data = length.of_pattern(self.history.accepted);
-        let room = self.stream.writable_bytes();
+    fn send(&mut self, length: Length, is_eager: bool) {
+        let (stream, history) = (&mut self.stream, &mut self.history);
+        let (data, room) = (length.of_pattern(history.accepted), stream.writable_bytes());
         let fits = data.len() <= room;
-        assert_eq!(send(&mut self.stream, data).is_ok(), fits);
+        let result = match is_eager {
+            // A waker that is not the parked task's, which must be woken all the same.
+            true => Task::default().with(|cx| stream.send_eagerly(cx, data)),
+            false => stream.send(data),
+        };
+        assert_eq!(result.is_ok(), fits);
         let taken = if fits { data.len() } else { 0 };
-        // An eager send may meet the wire's failure.
-        let has_failed = self.history.troubled || self.history.stopped;
-        if !has_failed || self.stream.status().send == SendState::Open {
-            assert_eq!(self.stream.writable_bytes(), room - taken);
-        }
-        self.history.accepted += taken;
+        // Only an eager send can meet the wire's failure, which takes all the room.
+        let has_failed = is_eager
+            && (history.troubled || history.stopped)
+            && stream.status().send != SendState::Open;
+        let left = if has_failed { 0 } else { room - taken };
+        assert_eq!(stream.writable_bytes(), left);
+        history.accepted += taken;
     }
 
     fn end(&mut self, ending: Ending) {

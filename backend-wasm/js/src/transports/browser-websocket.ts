@@ -35,7 +35,7 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
     if (socket.bufferedAmount !== buffered) progressAt = performance.now();
     buffered = socket.bufferedAmount;
     const stalled = performance.now() - progressAt;
-    if (stalled > EAGER || queued * 2 < target.sendBuffer) {
+    if (stalled > EAGER || queued < lump) {
       timer = setTimeout(() => poll(), Math.min(stalled, SLOWEST));
     } else if (!turnPending) {
       turnPending = true;

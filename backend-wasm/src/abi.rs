@@ -1,4 +1,4 @@
-//! The imports and exports, which `docs/wasm-abi.md` describes. All of the crate's `unsafe` is here.
+//! The imports and their codes, which `docs/wasm-abi.md` describes. Every `unsafe` call is here.
 //!
 //! The host can write anywhere in memory, so it is trusted to stay inside the ranges that it is
 //! given. No number that it passes or returns is trusted.
@@ -186,41 +186,4 @@ pub(crate) fn connect(handle: u32, target: &Target<'_>) {
 pub(crate) fn stream_send(handle: u32, bytes: &[u8]) {
     // SAFETY: the host only reads the slice, during the call.
     unsafe { raw::stream_send(handle, bytes.as_ptr(), bytes.len()) }
-}
-
-// SAFETY, of each `no_mangle`: the prefix `platform_` is reserved for these symbols. They are public
-// so that the code behind them counts as used on other targets too.
-
-/// See `docs/wasm-abi.md`.
-#[cfg_attr(target_family = "wasm", unsafe(no_mangle))]
-pub extern "C" fn platform_version() -> u32 {
-    VERSION
-}
-
-/// See `docs/wasm-abi.md`.
-#[cfg_attr(target_family = "wasm", unsafe(no_mangle))]
-pub extern "C" fn platform_start() {
-    crate::diagnostics::install();
-    if let Err(error) = crate::settings::limits() {
-        crate::embed::refuse::<()>(&crate::diagnostics::render(&error));
-    }
-}
-
-/// See `docs/wasm-abi.md`.
-#[cfg_attr(target_family = "wasm", unsafe(no_mangle))]
-pub extern "C" fn platform_run(budget: f64) -> u32 {
-    crate::executor::run(budget).into()
-}
-
-/// See `docs/wasm-abi.md`.
-#[cfg_attr(target_family = "wasm", unsafe(no_mangle))]
-pub extern "C" fn platform_event(
-    handle: u32,
-    event: u32,
-    value: u32,
-    code: u32,
-    buffer: u32,
-) -> u32 {
-    let event = crate::event::Event::decode(event, value, code, buffer);
-    crate::handle::deliver(handle, event) as u32
 }

@@ -44,6 +44,7 @@ mod dial;
 mod embed;
 mod event;
 mod executor;
+mod exports;
 mod handle;
 mod macros;
 mod platform;
@@ -69,7 +70,7 @@ pub mod __private {
     #[cfg(not(target_family = "wasm"))]
     pub use crate::abi::no_host;
     pub use crate::{
-        abi::{platform_event, platform_run, platform_start, platform_version},
         embed::{Answer, Argument, MAX_ARGUMENTS, Passed, Returned, pass, take},
+        exports::{platform_event, platform_run, platform_start, platform_version},
     };
 }

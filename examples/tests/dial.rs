@@ -10,8 +10,12 @@ use std::{
 use futures::executor::block_on;
 use platform_peer::{End, Listen, Listener, Peer, Step, Transport, Until, Welcome};
 
-/// `cargo test` builds the examples beside the tests.
+/// `cargo test` builds the examples beside the tests, unless cargo's `build-dir` is set.
+/// `DIAL_EXAMPLE` then names the program.
 fn program() -> PathBuf {
+    if let Some(program) = std::env::var_os("DIAL_EXAMPLE") {
+        return program.into();
+    }
     let tests = std::env::current_exe().unwrap();
     let name = format!("../examples/dial{}", std::env::consts::EXE_SUFFIX);
     tests.parent().unwrap().join(name)

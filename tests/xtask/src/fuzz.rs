@@ -1,4 +1,4 @@
-//! `cargo xtask fuzz`: the targets of tests/fuzz under libFuzzer, one after another on one core.
+//! `cargo xtask fuzz`: the targets of tests/stress/fuzz under libFuzzer, one after another on one core.
 
 use std::{fs, path::Path, process::ExitCode};
 
@@ -31,7 +31,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         }
         // Sanitizers need a nightly toolchain, and platform-core has no unsafe code for them.
         let options =
-            "--fuzz-dir tests/fuzz --features targets --sanitizer none --debug-assertions";
+            "--fuzz-dir tests/stress/fuzz --features targets --sanitizer none --debug-assertions";
         shell::run(
             tools::cargo_fuzz()?
                 .args(["run", "--release"])

@@ -39,7 +39,7 @@ pub(crate) fn conformance(host: Host, filter: Option<&str>) -> Result<Vec<String
         .runner(&network)?
         .args(["--timeout", TIMEOUT, "--trust"])
         .arg(&peer.authority)
-        .arg("tests/hosts/conformance.js")
+        .arg("tests/wasm/hosts/conformance.js")
         .arg(module)
         .arg(peer.address("control")?)
         .args(filter)

@@ -17,7 +17,7 @@ use crate::{
     tools::{self, Host, Loopback, Peer},
 };
 
-/// The faults of tests/soak/src/fault.rs, and what the soak must say of each.
+/// The faults of tests/stress/soak/src/fault.rs, and what the soak must say of each.
 const FAULTS: [(&str, &str); 8] = [
     ("skips-input", "of the download is wrong"),
     ("garbles-output", "the upload is not a prefix"),
@@ -166,7 +166,9 @@ impl Rig {
         if self.backend == Backend::Node {
             command = Host::Node.runner(&self.network)?;
             command.arg("--trust").arg(&self.peer.authority);
-            command.arg("tests/soak-wasm/soak.js").arg(&self.client);
+            command
+                .arg("tests/stress/soak-wasm/soak.js")
+                .arg(&self.client);
         } else {
             command = self.network.command(&self.client);
             // The heap's allowance counts on this number.

@@ -1,7 +1,7 @@
 //! Finding the programs that the tests need, and installing those that are missing.
 
 mod host;
-mod install;
+pub(crate) mod install;
 mod loopback;
 mod peer;
 mod programs;

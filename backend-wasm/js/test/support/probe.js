@@ -1,4 +1,4 @@
-// The module of tests/wasm-probe, on the real host.
+// The module of tests/wasm/probe, on the real host.
 
 import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';

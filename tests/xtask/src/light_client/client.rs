@@ -63,7 +63,7 @@ impl Client {
                 command = host.runner(network)?;
                 command
                     .args(option("--trust", job.ca))
-                    .arg("tests/light-client-wasm/follow.js")
+                    .arg("tests/end-to-end/light-client-wasm/follow.js")
                     .args([module, job.spec])
                     .args([&blocks, job.log])
                     .args(job.storage_key);
@@ -79,7 +79,7 @@ impl Client {
             Self::Native => command = network.command(program("interop")),
             Self::Wasm { host, module } => {
                 command = host.runner(network)?;
-                command.arg("tests/interop/run.js").arg(module);
+                command.arg("tests/end-to-end/interop/run.js").arg(module);
             }
         }
         command.arg(address);

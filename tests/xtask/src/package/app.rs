@@ -18,20 +18,20 @@ use crate::{
 };
 
 /// Vite, publint and TypeScript are installed here, and not in the app, to keep them between runs.
-const TOOLS: &str = "tests/package/tools";
+const TOOLS: &str = "tests/packaging/client/tools";
 
 pub(super) struct App {
     folder: PathBuf,
 }
 
 impl App {
-    /// Copies tests/package/app, installs the tarball in it, and lints the package.
+    /// Copies tests/packaging/client/app, installs the tarball in it, and lints the package.
     pub(super) fn install(scratch: &Scratch, tarball: &Path) -> Result<Self> {
         tools::npm_install(TOOLS)?;
         let app = Self {
             folder: scratch.join("app"),
         };
-        copy("tests/package/app", &app.folder)?;
+        copy("tests/packaging/client/app", &app.folder)?;
         shell::run(tools::npm(&app.folder, "install --silent --prefer-offline")?.arg(tarball))?;
         check_licences(&app.folder.join("node_modules/backend-wasm-host"))?;
         shell::run(app.tool("publint run --strict")?.arg(tarball))?;
@@ -67,7 +67,7 @@ impl App {
         Ok(())
     }
 
-    /// Takes the module of tests/package-bindgen in, with its glue, and runs it.
+    /// Takes the module of tests/packaging/bindgen in, with its glue, and runs it.
     pub(super) fn run_with_bindgen(&self, network: &Loopback, peer: &Peer) -> Result<()> {
         let module = tools::build_wasm("package-bindgen", "dev")?;
         shell::run(
@@ -97,11 +97,11 @@ impl App {
     pub(super) fn run_in_chromium(&self, network: &Loopback, peer: &Peer) -> Result<()> {
         // The browser is served from the checkout.
         let mut vite = self.tool("vite build --logLevel warn --base ./ --emptyOutDir --outDir")?;
-        shell::run(vite.arg(shell::root().join("tests/package/dist")))?;
+        shell::run(vite.arg(shell::root().join("tests/packaging/client/dist")))?;
         shell::run(
             Host::Chromium
                 .runner(network)?
-                .args(["--timeout", "300", "tests/package/page.test.js"])
+                .args(["--timeout", "300", "tests/packaging/client/page.test.js"])
                 .arg(peer.address("ws")?),
         )
     }

@@ -1,4 +1,4 @@
-//! A Rust project outside the checkout, which holds the client in tests/package.
+//! A Rust project outside the checkout, which holds the client in tests/packaging/client.
 
 use std::{path::PathBuf, process::Command};
 
@@ -59,13 +59,13 @@ impl Consumer {
         copy("Cargo.lock", &folder.join("Cargo.lock"))?;
         for part in ["Cargo.toml", "src", "tests"] {
             copy(
-                format!("tests/package/{part}"),
+                format!("tests/packaging/client/{part}"),
                 &folder.join("client").join(part),
             )?;
         }
         let bare = format!("platform-core = {{ {source}, default-features = false }}");
         for (name, dependency, code) in [
-            ("bare", &*bare, &*read("tests/package/bare.rs")?),
+            ("bare", &*bare, &*read("tests/packaging/client/bare.rs")?),
             (
                 "light",
                 "adapter-smoldot.workspace = true",

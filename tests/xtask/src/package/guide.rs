@@ -9,8 +9,8 @@ pub(super) const GUIDE: &str = "docs/installing.md";
 /// The files that the guide's Rust and JavaScript blocks are parts of, in the guide's order.
 const SOURCES: [(&str, &str); 3] = [
     ("rust", "examples/ping.rs"),
-    ("rust", "tests/package-bindgen/src/lib.rs"),
-    ("js", "tests/package/app/bindgen/start-app.js"),
+    ("rust", "tests/packaging/bindgen/src/lib.rs"),
+    ("js", "tests/packaging/client/app/bindgen/start-app.js"),
 ];
 
 pub(super) fn check_quotations() -> Result<()> {

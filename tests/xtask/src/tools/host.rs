@@ -23,11 +23,15 @@ pub(crate) enum Host {
 impl Host {
     /// Installs the host if need be, and returns the command that runs a script in it.
     ///
-    /// Add the arguments that tests/hosts/runner/run.js describes: options, the script, and its own.
+    /// Add the arguments that tests/wasm/hosts/runner/run.js describes: options, the script, and its own.
     pub(crate) fn runner(self, network: &Loopback) -> Result<Command> {
         let mut runner = network.command(programs::node_path()?);
         runner
-            .args(["tests/hosts/runner/run.js", "--host", &self.to_string()])
+            .args([
+                "tests/wasm/hosts/runner/run.js",
+                "--host",
+                &self.to_string(),
+            ])
             .arg("--program")
             .arg(self.program()?);
         if self.is_browser() {

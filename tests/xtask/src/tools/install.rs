@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use crate::shell;
 
 /// The first of these programs that is on `PATH`.
-pub(super) fn on_path(names: &[&str]) -> Option<PathBuf> {
+pub(crate) fn on_path(names: &[&str]) -> Option<PathBuf> {
     let path = env::var_os("PATH")?;
     names.iter().find_map(|name| {
         env::split_paths(&path)
@@ -24,7 +24,7 @@ pub(super) fn on_path(names: &[&str]) -> Option<PathBuf> {
 }
 
 /// `PATH` with a folder in front.
-pub(super) fn path_with(folder: &Path) -> Result<OsString> {
+pub(crate) fn path_with(folder: &Path) -> Result<OsString> {
     let path = env::var_os("PATH").unwrap_or_default();
     Ok(env::join_paths(
         iter::once(folder.to_owned()).chain(env::split_paths(&path)),
@@ -32,23 +32,23 @@ pub(super) fn path_with(folder: &Path) -> Result<OsString> {
 }
 
 /// What a command prints, if it succeeds.
-pub(super) fn output(command: &mut Command) -> Option<String> {
+pub(crate) fn output(command: &mut Command) -> Option<String> {
     let output = command.stdin(Stdio::null()).output().ok()?;
     let text = String::from_utf8_lossy(&output.stdout);
     output.status.success().then(|| text.trim().to_owned())
 }
 
-pub(super) fn is_root() -> bool {
+pub(crate) fn is_root() -> bool {
     output(shell::command("id").arg("-u")).is_some_and(|id| id == "0")
 }
 
 /// Runs an installer or a build, leaving standard input and output to the task that needs it.
-pub(super) fn run_aside(command: &mut Command) -> Result<()> {
+pub(crate) fn run_aside(command: &mut Command) -> Result<()> {
     shell::run(command.stdin(Stdio::null()).stdout(io::stderr()))
 }
 
 /// Keeps other xtask processes from working on `name` until the file is dropped.
-pub(super) fn lock(name: &str) -> Result<File> {
+pub(crate) fn lock(name: &str) -> Result<File> {
     let tools = shell::root().join(".tools");
     fs::create_dir_all(&tools).with_context(|| format!("cannot create {}", tools.display()))?;
     let file = File::create(tools.join(format!("{name}.lock")))?;
@@ -57,13 +57,13 @@ pub(super) fn lock(name: &str) -> Result<File> {
 }
 
 /// The folder `.tools/NAME`, if an installation in it ran to its end.
-pub(super) fn installed(name: &str) -> Option<PathBuf> {
+pub(crate) fn installed(name: &str) -> Option<PathBuf> {
     let folder = shell::root().join(".tools").join(name);
     folder.join(".installed").exists().then_some(folder)
 }
 
 /// The folder `.tools/NAME`, filled by `install` unless that was done before.
-pub(super) fn once(name: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+pub(crate) fn once(name: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let _lock = lock(name)?;
     if let Some(folder) = installed(name) {
         return Ok(folder);
@@ -78,7 +78,7 @@ pub(super) fn once(name: &str, install: impl FnOnce(&Path) -> Result<()>) -> Res
 }
 
 /// Installs packages of conda-forge as `.tools/NAME`.
-pub(super) fn conda(name: &str, packages: &[&str]) -> Result<PathBuf> {
+pub(crate) fn conda(name: &str, packages: &[&str]) -> Result<PathBuf> {
     once(name, |folder| {
         run_aside(
             shell::command("micromamba")
@@ -91,7 +91,7 @@ pub(super) fn conda(name: &str, packages: &[&str]) -> Result<PathBuf> {
 }
 
 /// Finds one of `names` on `PATH`, after installing a Debian package if need be and permitted.
-pub(super) fn apt(names: &[&str], package: &str) -> Result<PathBuf> {
+pub(crate) fn apt(names: &[&str], package: &str) -> Result<PathBuf> {
     let _lock = lock("apt")?;
     let advice = || {
         format!(

@@ -59,7 +59,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode> {
         .env("DENO_NO_UPDATE_CHECK", "1")
         .env("DO_NOT_TRACK", "1")
         .args(flags.split_whitespace())
-        .arg(shell::root().join("tests/wasm-dial/dial.ts"))
+        .arg(shell::root().join("tests/wasm/dial/dial.ts"))
         .arg(module)
         .arg(args.address)
         .args([args.timeout, args.linger].map(|seconds| seconds.unwrap_or(-1.0).to_string()))
@@ -79,7 +79,7 @@ pub(super) fn test() -> Result<()> {
     Host::Bun.program()?;
     let peer = tools::Peer::start(&tools::Loopback::host())?;
     shell::run(
-        super::node_test("tests/wasm-dial/dial.test.js")?
+        super::node_test("tests/wasm/dial/dial.test.js")?
             .env("XTASK", env::current_exe()?)
             .env("PEER_CA", &peer.authority)
             .env("PEER_TCP", peer.address("tcp")?)

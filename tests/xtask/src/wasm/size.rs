@@ -90,7 +90,7 @@ pub(super) fn run(args: Args) -> Result<()> {
 
 pub(super) fn test() -> Result<()> {
     run(Args { base: None })?;
-    let mut test = super::node_test("tests/wasm-minimal/minimal.test.js")?;
+    let mut test = super::node_test("tests/wasm/minimal/minimal.test.js")?;
     shell::run(test.env("MINIMAL_WASM", work_dir().join(OPTIMISED)))
 }
 

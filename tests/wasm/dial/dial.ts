@@ -7,7 +7,7 @@ import { readFile } from 'node:fs/promises';
 import process from 'node:process';
 import { rootCertificates } from 'node:tls';
 
-import { nodeTransports, start, type Client } from '../../backend-wasm/js/dist/node.js';
+import { nodeTransports, start, type Client } from '../../../backend-wasm/js/dist/node.js';
 
 const [modulePath = '', address = '', timeout, linger, ...caFiles] = process.argv.slice(2);
 let finished = false;

@@ -1,6 +1,6 @@
 import { start, type Client, type Options, type Source } from 'backend-wasm-host';
 
-/** Runs the module of tests/package until an echo server has answered. */
+/** Runs the module of tests/packaging/client until an echo server has answered. */
 export async function ask(module: Source | Promise<Source>, address: string, text: string): Promise<string> {
   let options: Options = {};
   const reply = new Promise<string>((resolve, reject) => {

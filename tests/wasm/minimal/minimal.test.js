@@ -8,7 +8,7 @@ import { createServer } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { test } from 'node:test';
 
-import { start } from '../../backend-wasm/js/dist/node.js';
+import { start } from '../../../backend-wasm/js/dist/node.js';
 
 const module = await WebAssembly.compile(await readFile(process.env.MINIMAL_WASM));
 

@@ -1,4 +1,4 @@
-// What must hold of the module of tests/package-bindgen, in Node and in a page.
+// What must hold of the module of tests/packaging/bindgen, in Node and in a page.
 
 import { startApp } from './start-app.js';
 

@@ -7,7 +7,7 @@ mod channel;
 mod frames;
 mod protobuf;
 #[allow(dead_code, reason = "it is shared with the tests of the core")]
-#[path = "../../../platform-core/tests/stream/script.rs"]
+#[path = "../../../../platform-core/tests/stream/script.rs"]
 mod script;
 mod stream;
 
@@ -65,7 +65,7 @@ mod tests {
 
     #[test]
     fn the_listed_addresses_pass() {
-        for row in include_str!("../../../platform-core/tests/addresses.tsv").lines() {
+        for row in include_str!("../../../../platform-core/tests/addresses.tsv").lines() {
             row.split('\t')
                 .for_each(|text| crate::address(text.as_bytes()));
         }

@@ -1,6 +1,6 @@
 // Runs the interoperability test in a browser. Arguments: the module, and the listener's address.
 
-import { start } from "../../backend-wasm/js/dist/browser.js";
+import { start } from "../../../backend-wasm/js/dist/browser.js";
 
 export default async function main({ args: [module, address], print, load }) {
   const { promise: finished, resolve: finish } = Promise.withResolvers();

@@ -129,5 +129,5 @@ async fn read(stream: &mut impl Stream, length: usize) -> Result<Vec<u8>> {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/light-clients.md")]
+#[doc = include_str!("../../../../docs/light-clients.md")]
 struct Guide;

@@ -7,7 +7,7 @@ import { extname, join, relative, resolve, sep } from "node:path";
 import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 
-const root = fileURLToPath(new URL("../../../", import.meta.url));
+const root = fileURLToPath(new URL("../../../../", import.meta.url));
 
 const types = {
   ".css": "text/css",
@@ -20,7 +20,7 @@ const types = {
 
 // Whatever passes here needs neither `eval` nor inline code.
 const policy = "script-src 'self' 'wasm-unsafe-eval'";
-const index = '<!doctype html><script type="module" src="/tests/hosts/runner/page.js"></script>';
+const index = '<!doctype html><script type="module" src="/tests/wasm/hosts/runner/page.js"></script>';
 
 export async function servePage({ host, script, args }) {
   let finish;

@@ -103,7 +103,7 @@ async function context(what, action) {
 export default async function main({ host, args, print, load }) {
   const [module, spec, blocks, logLevel, key] = args;
   const entry = ["node", "deno", "bun"].includes(host) ? "node" : "browser";
-  const { start } = await import(`../../backend-wasm/js/dist/${entry}.js`);
+  const { start } = await import(`../../../backend-wasm/js/dist/${entry}.js`);
   const rpc = new Rpc((request) => client.call("json_rpc_request", request));
   const client = await start(await load(module), {
     logLevel,

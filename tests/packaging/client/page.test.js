@@ -10,7 +10,7 @@ function expect(seen, wanted) {
 
 export default async function main({ args: [address], print }) {
   const frame = document.createElement('iframe');
-  frame.src = `/tests/package/dist/index.html?address=${encodeURIComponent(address)}`;
+  frame.src = `/tests/packaging/client/dist/index.html?address=${encodeURIComponent(address)}`;
   document.body.append(frame);
   expect(await next(), 'replied hello');
 

@@ -8,7 +8,7 @@ const SETTLE = 20_000;
 
 export default async function main({ host, args: [module, controlUrl, filter = ''], print, load }) {
   const entry = RUNTIMES.includes(host) ? 'node' : 'browser';
-  const { start } = await import(`../../backend-wasm/js/dist/${entry}.js`);
+  const { start } = await import(`../../../backend-wasm/js/dist/${entry}.js`);
   const control = await connect(controlUrl);
   const running = new Set();
   const { promise: outcome, resolve: done, reject: fail } = Promise.withResolvers();

@@ -6,7 +6,7 @@ import process from 'node:process';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
-import { start } from '../../backend-wasm/js/dist/node.js';
+import { start } from '../../../backend-wasm/js/dist/node.js';
 
 setFlagsFromString('--expose-gc');
 const collectGarbage = runInNewContext('gc');

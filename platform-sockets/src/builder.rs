@@ -1,20 +1,10 @@
-//! The settings of a [`SocketPlatform`].
+//! Making a [`SocketPlatform`].
 
 use std::fmt;
 
 use platform_core::{Limits, Policy};
 
-use crate::{RootsError, Runtime, SocketPlatform, Task, tls::Tls};
-
-type Spawner = Box<dyn Fn(&str, Task) + Send + Sync>;
-
-pub(crate) struct Settings<R> {
-    pub(crate) runtime: R,
-    pub(crate) limits: Limits,
-    pub(crate) policy: Policy,
-    pub(crate) tls: Tls,
-    pub(crate) spawner: Option<Spawner>,
-}
+use crate::{RootsError, Runtime, SocketPlatform, Task, settings::Settings, tls::Tls};
 
 /// Sets up a [`SocketPlatform`].
 #[must_use]
@@ -81,13 +71,24 @@ impl<R: Runtime> Builder<R> {
     }
 }
 
-impl<R> Settings<R> {
-    /// `Debug`, for the type called `name` that holds these.
-    pub(crate) fn describe(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct(name)
-            .field("limits", &self.limits)
-            .field("policy", &self.policy)
-            .finish_non_exhaustive()
+impl<R: Runtime> SocketPlatform<R> {
+    /// A platform on `runtime` with the default settings. [`Builder::new`] gives others.
+    pub fn new(runtime: R) -> Self {
+        Builder::new(runtime).build()
+    }
+
+    /// Sets up a platform on a runtime that needs no handle.
+    pub fn builder() -> Builder<R>
+    where
+        R: Default,
+    {
+        Builder::new(R::default())
+    }
+}
+
+impl<R: Runtime + Default> Default for SocketPlatform<R> {
+    fn default() -> Self {
+        Self::builder().build()
     }
 }
 

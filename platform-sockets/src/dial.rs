@@ -1,59 +1,33 @@
 //! The steps of a dial, under one deadline (rule 19).
 
 mod race;
+mod route;
 
-use std::{
-    fmt,
-    net::SocketAddr,
-    pin::Pin,
-    task::{Context, Poll},
-};
-
-use futures::{
-    FutureExt,
-    future::{BoxFuture, Fuse},
-};
 use platform_core::{
-    Address, Clock, ClockExt, ConnectError, ConnectErrorKind, DialOptions, Family, Host, Instant,
-    Limits, Name, Network, Transport,
+    Address, Clock, ClockExt, ConnectError, ConnectErrorKind, DialOptions, Instant, Limits,
+    Transport,
 };
 
 use crate::{
-    Runtime, SocketConnection, SocketPlatform, SocketStream, TcpSocket,
-    platform::is_built,
-    wire::{Guarded, Link, TcpWire, WebSocketWire},
+    Runtime, SocketConnection, SocketPlatform, SocketStream,
+    wire::{Guarded, MaybeTls, TcpWire, WebSocketWire},
 };
 
-/// A dial in progress. Dropping it frees its sockets.
-#[must_use = "futures do nothing unless polled"]
-pub struct Connecting<T>(Fuse<BoxFuture<'static, Result<T, ConnectError>>>);
-
-impl<T> Connecting<T> {
-    pub(crate) fn new(
-        dial: impl Future<Output = Result<T, ConnectError>> + Send + 'static,
-    ) -> Self {
-        Self(dial.boxed().fuse())
-    }
-}
-
-impl<T> Future for Connecting<T> {
-    type Output = Result<T, ConnectError>;
-
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.0.poll_unpin(cx)
-    }
-}
-
-impl<T> fmt::Debug for Connecting<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Connecting").finish_non_exhaustive()
+/// Whether this build can dial `transport`.
+pub(crate) fn is_built(transport: Transport) -> bool {
+    match transport {
+        Transport::Tcp | Transport::WebSocket | Transport::SecureWebSocket => true,
+        other => other == Transport::WebRtcDirect && cfg!(feature = "webrtc"),
     }
 }
 
 pub(crate) struct Dial<R> {
     platform: SocketPlatform<R>,
     address: Address,
+    #[cfg_attr(not(feature = "webrtc"), expect(dead_code))]
     options: DialOptions,
+    limits: Limits,
+    began: Instant,
 }
 
 impl<R: Runtime> Dial<R> {
@@ -65,67 +39,67 @@ impl<R: Runtime> Dial<R> {
         Self {
             platform: platform.clone(),
             address: address.clone(),
+            limits: options.limits.unwrap_or(platform.settings.limits),
             options,
+            began: platform.now(),
         }
     }
 
-    pub(crate) async fn stream(self) -> Result<SocketStream, ConnectError> {
-        let (address, limits) = (&self.address, self.limits());
-        let deadline = self.begin(false)?;
-        let candidates = self.candidates(deadline).await?;
-        let connect = race::connect(&self.platform, candidates);
-        let socket = self.step(deadline, "the TCP connect", connect).await?;
-        // This fails only on a socket that is dead already, which its first use will report.
-        let _ = socket.os_socket().0.set_tcp_nodelay(true);
-
-        let stream = match address.url() {
-            None => SocketStream::new(TcpWire::new(socket), &limits),
-            Some(url) => {
-                let socket = Guarded::new(socket);
-                let link = if address.transport() == Transport::SecureWebSocket {
-                    let tls = self.platform.settings.tls.connect(address, socket);
-                    Link::Tls(self.step(deadline, "the TLS handshake", tls).await?.into())
-                } else {
-                    Link::Plain(socket)
-                };
-                let upgrade = WebSocketWire::connect(url, link, &limits);
-                let wire = self.step(deadline, "the WebSocket handshake", upgrade);
-                SocketStream::new(wire.await?, &limits)
-            }
+    /// Route, secure, upgrade: each transport takes the steps that it needs.
+    pub(crate) async fn stream(mut self) -> Result<SocketStream, ConnectError> {
+        self.begin(false)?;
+        let socket = self.route().await?;
+        let stream = match self.address.transport() {
+            Transport::Tcp => SocketStream::new(TcpWire::new(socket), &self.limits),
+            Transport::WebSocket => self.upgrade(MaybeTls::Plain(Guarded::new(socket))).await?,
+            Transport::SecureWebSocket => self.upgrade(self.secure(socket).await?).await?,
+            other => return Err(unsupported(other)),
         };
-        log::debug!("connected to {} port {}", address.host(), address.port());
+        let (host, port) = (self.address.host(), self.address.port());
+        log::debug!("connected to {host} port {port}");
         Ok(stream)
     }
 
+    async fn secure(&self, socket: R::Tcp) -> Result<MaybeTls<R::Tcp>, ConnectError> {
+        let tls = &self.platform.settings.tls;
+        let handshake = tls.connect(&self.address, Guarded::new(socket));
+        let secured = self.step("the TLS handshake", handshake).await?;
+        Ok(MaybeTls::Tls(secured.into()))
+    }
+
+    async fn upgrade(&self, socket: MaybeTls<R::Tcp>) -> Result<SocketStream, ConnectError> {
+        let url = self.address.url();
+        let url = url.ok_or_else(|| unsupported(self.address.transport()))?;
+        let handshake = WebSocketWire::connect(url, socket, &self.limits);
+        let wire = self.step("the WebSocket handshake", handshake).await?;
+        Ok(SocketStream::new(wire, &self.limits))
+    }
+
     #[cfg(feature = "webrtc")]
-    pub(crate) async fn multistream(self) -> Result<SocketConnection, ConnectError> {
-        let began = self.platform.now();
-        let deadline = self.begin(true)?;
+    pub(crate) async fn multistream(mut self) -> Result<SocketConnection, ConnectError> {
+        self.begin(true)?;
         let certhash = self.address.certhash().copied();
         let certhash = certhash.ok_or_else(|| unsupported(self.address.transport()))?;
-        let peers = self.candidates(deadline).await?;
+        let peers = self.candidates().await?;
         crate::webrtc::connect(
             &self.platform,
             &peers,
             certhash,
-            began,
-            self.limits(),
+            self.began,
+            self.limits,
             &self.options,
         )
     }
 
     #[cfg(not(feature = "webrtc"))]
-    pub(crate) async fn multistream(self) -> Result<SocketConnection, ConnectError> {
+    pub(crate) async fn multistream(mut self) -> Result<SocketConnection, ConnectError> {
         self.begin(true)?;
         Err(unsupported(Transport::WebRtcDirect))
     }
 
-    fn limits(&self) -> Limits {
-        self.options.limits.unwrap_or(self.platform.limits())
-    }
-
-    /// Makes the checks that need no network, and gives the deadline.
-    fn begin(&self, multistream: bool) -> Result<Instant, ConnectError> {
+    /// Starts the time limit, and makes the checks that need no network.
+    fn begin(&mut self, multistream: bool) -> Result<(), ConnectError> {
+        self.began = self.platform.now();
         let transport = self.address.transport();
         if !is_built(transport) {
             return Err(unsupported(transport));
@@ -136,60 +110,21 @@ impl<R: Runtime> Dial<R> {
             let cause = format!("{transport} is dialled with `connect_{method}`");
             return Err(ConnectError::new(ConnectErrorKind::Unsupported, cause));
         }
-        Ok(self.platform.now() + self.limits().connect_timeout())
+        Ok(())
     }
 
+    /// Runs `step` under the dial's one deadline.
     async fn step<T>(
         &self,
-        deadline: Instant,
         name: &str,
         step: impl Future<Output = Result<T, ConnectError>>,
     ) -> Result<T, ConnectError> {
-        let outcome = self.platform.timeout_at(deadline, step).await;
+        let limit = self.limits.connect_timeout();
+        let outcome = self.platform.timeout_at(self.began + limit, step).await;
         outcome.unwrap_or_else(|_| {
-            let limit = self.limits().connect_timeout();
             let cause = format!("{name} had not ended after {limit:?}");
             Err(ConnectError::new(ConnectErrorKind::TimedOut, cause))
         })
-    }
-
-    /// The socket addresses that may be dialled: at least one.
-    async fn candidates(&self, deadline: Instant) -> Result<Vec<SocketAddr>, ConnectError> {
-        match self.address.host() {
-            Host::Ip(ip) => Ok(vec![SocketAddr::new(*ip, self.address.port())]),
-            Host::Name(name, family) => {
-                let resolve = self.resolve(name, *family);
-                self.step(deadline, "the look-up", resolve).await
-            }
-            other => Err(unknown_host(other)),
-        }
-    }
-
-    async fn resolve(&self, name: &Name, family: Family) -> Result<Vec<SocketAddr>, ConnectError> {
-        let failed = |cause| ConnectError::new(ConnectErrorKind::Lookup, cause);
-        let found = self.platform.runtime().resolve(name.as_str()).await;
-        let found = found.map_err(|error| failed(format!("{name}: {error}")))?;
-
-        let mut refusal = failed(match family {
-            Family::Any => format!("{name} has no address"),
-            Family::V4 => format!("{name} has no IPv4 address"),
-            Family::V6 => format!("{name} has no IPv6 address"),
-        });
-        let mut allowed = Vec::new();
-        for ip in found.into_iter().filter(|&ip| family.admits(ip)) {
-            let policy = &self.platform.settings.policy;
-            match policy.check_resolved(self.address.transport(), ip) {
-                Ok(()) => allowed.push(SocketAddr::new(ip, self.address.port())),
-                Err(ban) => {
-                    let cause = format!("{name} is {ip}, and {}", ban.message());
-                    refusal = ConnectError::new(ban.kind(), cause);
-                }
-            }
-        }
-        if allowed.is_empty() {
-            return Err(refusal);
-        }
-        Ok(allowed)
     }
 }
 
@@ -198,11 +133,5 @@ fn unsupported(transport: Transport) -> ConnectError {
         Transport::WebRtcDirect => "webrtc-direct needs the backend's `webrtc` feature".to_owned(),
         other => format!("this backend has no {other}"),
     };
-    ConnectError::new(ConnectErrorKind::Unsupported, cause)
-}
-
-/// For a kind of host that a later `platform-core` has added.
-pub(crate) fn unknown_host(host: &Host) -> ConnectError {
-    let cause = format!("this backend cannot dial {host}");
     ConnectError::new(ConnectErrorKind::Unsupported, cause)
 }

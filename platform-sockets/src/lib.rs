@@ -26,8 +26,10 @@ mod builder;
 mod clock;
 mod connection;
 mod dial;
+mod network;
 mod platform;
 mod runtime;
+mod settings;
 mod stream;
 mod tls;
 #[cfg(feature = "webrtc")]
@@ -37,7 +39,7 @@ mod wire;
 pub use builder::Builder;
 pub use clock::Sleep;
 pub use connection::SocketConnection;
-pub use dial::Connecting;
+pub use network::Connecting;
 pub use platform::SocketPlatform;
 pub use runtime::{OsSocket, Runtime, Task, TcpSocket, UdpSocket};
 #[cfg(feature = "rustls")]

@@ -109,7 +109,9 @@ impl Tls {
             (Some(name), _) | (None, Host::Name(name, _)) => ServerName::try_from(name.to_string())
                 .map_err(|_| failed(format_args!("no certificate can be for `{name}`")))?,
             (None, Host::Ip(ip)) => (*ip).into(),
-            (None, other) => return Err(crate::dial::unknown_host(other)),
+            (None, other) => {
+                return Err(failed(format_args!("no certificate can be for `{other}`")));
+            }
         };
         let connector = TlsConnector::from(self.config()?);
         connector.connect(name, socket).await.map_err(|error| {

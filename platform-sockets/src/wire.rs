@@ -1,13 +1,15 @@
 //! The wires over a TCP socket.
 
-mod link;
+mod guarded;
+mod maybe_tls;
 mod outgoing;
 mod tcp;
 mod websocket;
 
 use std::{io, time::Duration};
 
-pub(crate) use link::{Guarded, Link};
+pub(crate) use guarded::Guarded;
+pub(crate) use maybe_tls::MaybeTls;
 use platform_core::{Reset, ResetKind};
 pub(crate) use tcp::TcpWire;
 pub(crate) use websocket::WebSocketWire;

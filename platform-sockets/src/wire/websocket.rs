@@ -20,7 +20,7 @@ use platform_core::{
     wire::{Inbox, Received, SendFailure, Wire},
 };
 
-use super::{Link, outgoing::Outgoing, reset_on_close, socket_failure};
+use super::{MaybeTls, outgoing::Outgoing, reset_on_close, socket_failure};
 use crate::TcpSocket;
 
 /// The largest message that we send. Room for one is kept.
@@ -31,7 +31,7 @@ const CONTROL_FRAME: usize = 256;
 const READ_SIZE: usize = 16 * 1024;
 
 pub(crate) struct WebSocketWire<S> {
-    socket: WebSocketStream<Outgoing<Link<S>>>,
+    socket: WebSocketStream<Outgoing<MaybeTls<S>>>,
     /// The length of the one message that may be on its way out.
     unflushed: usize,
     phase: Phase,
@@ -50,7 +50,7 @@ enum Phase {
 impl<S: TcpSocket> WebSocketWire<S> {
     pub(crate) async fn connect(
         url: String,
-        link: Link<S>,
+        link: MaybeTls<S>,
         limits: &Limits,
     ) -> Result<Self, ConnectError> {
         let config = WebSocketConfig::default()

@@ -1,4 +1,4 @@
-//! What a WebSocket runs on: a guarded socket, with or without TLS.
+//! The socket beneath TLS and WebSocket.
 
 use std::{
     io::{self, IoSlice},
@@ -7,7 +7,6 @@ use std::{
 };
 
 use futures::{AsyncRead, AsyncWrite};
-use futures_rustls::client::TlsStream;
 use platform_core::Reset;
 
 use super::socket_failure;
@@ -103,57 +102,5 @@ impl<S: TcpSocket> AsyncWrite for Guarded<S> {
     /// The FIN leaves when the socket is dropped.
     fn poll_close(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
         Poll::Ready(Ok(()))
-    }
-}
-
-pub(crate) enum Link<S> {
-    Plain(Guarded<S>),
-    Tls(Box<TlsStream<Guarded<S>>>),
-}
-
-trait Duplex: AsyncRead + AsyncWrite + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Unpin> Duplex for T {}
-
-impl<S: TcpSocket> Link<S> {
-    pub(super) fn guarded(&self) -> &Guarded<S> {
-        match self {
-            Self::Plain(socket) => socket,
-            Self::Tls(tls) => tls.get_ref().0,
-        }
-    }
-
-    fn top(self: Pin<&mut Self>) -> Pin<&mut dyn Duplex> {
-        match self.get_mut() {
-            Self::Plain(socket) => Pin::new(socket),
-            Self::Tls(tls) => Pin::new(&mut **tls),
-        }
-    }
-}
-
-impl<S: TcpSocket> AsyncRead for Link<S> {
-    fn poll_read(
-        self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buffer: &mut [u8],
-    ) -> Poll<io::Result<usize>> {
-        self.top().poll_read(cx, buffer)
-    }
-}
-
-impl<S: TcpSocket> AsyncWrite for Link<S> {
-    fn poll_write(
-        self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        data: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        self.top().poll_write(cx, data)
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.top().poll_flush(cx)
-    }
-
-    fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.top().poll_close(cx)
     }
 }

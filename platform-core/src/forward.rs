@@ -19,6 +19,10 @@ macro_rules! __forward_stream {
             $crate::Stream::status(&$inner)
         }
         #[inline]
+        fn details(&$this) -> Option<&$crate::Details> {
+            $crate::Stream::details(&$inner)
+        }
+        #[inline]
         fn signals_half_close(&$this) -> bool {
             $crate::Stream::signals_half_close(&$inner)
         }

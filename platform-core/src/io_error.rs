@@ -4,7 +4,7 @@ use std::io;
 
 use crate::{
     AddressError, ConnectError, ConnectErrorKind, ConsumeError, Elapsed, Ended, LimitError,
-    OpenError, ReadError, Reset, ResetKind, SendError,
+    OpenError, ReadError, RequestError, Reset, ResetKind, SendError,
 };
 
 impl From<Reset> for io::Error {
@@ -93,6 +93,12 @@ impl From<ConsumeError> for io::Error {
 
 impl From<LimitError> for io::Error {
     fn from(error: LimitError) -> Self {
+        Self::new(io::ErrorKind::InvalidInput, error)
+    }
+}
+
+impl From<RequestError> for io::Error {
+    fn from(error: RequestError) -> Self {
         Self::new(io::ErrorKind::InvalidInput, error)
     }
 }

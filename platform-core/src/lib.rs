@@ -37,7 +37,7 @@
 //!
 //! | Feature | Adds |
 //! | --- | --- |
-//! | `std` (default) | `StreamIo`, conversions to `std::io::Error`, a per-thread pool of buffers |
+//! | `std` (default) | `StreamIo`, `MessageIo`, conversions to `std::io::Error`, a per-thread pool of buffers |
 //! | `multiaddr` | `Address: TryFrom<&multiaddr::Multiaddr>` |
 //! | `bytes` | `wire::Chunk: From<bytes::Bytes>` |
 
@@ -52,12 +52,15 @@ mod address;
 mod connect_error;
 mod connection;
 mod dial_options;
+mod dialling;
 mod forward;
 #[cfg(feature = "std")]
 mod io_error;
 mod limits;
+mod message;
 mod platform;
 mod policy;
+mod request;
 mod reset;
 mod stream;
 mod time;
@@ -72,23 +75,31 @@ pub use connect_error::{ConnectError, ConnectErrorKind};
 pub use connection::{Connection, ConnectionExt, Direction, Fingerprints, NoConnection, OpenError};
 pub use dial_options::{DialOptions, Framing, WebRtcVersion};
 pub use limits::{LimitError, Limits};
+#[cfg(feature = "std")]
+pub use message::io::MessageIo;
+pub use message::{Message, MessageNetwork, Messages};
 pub use platform::{Entropy, Network, Platform, Spawn};
 pub use policy::Policy;
+pub use request::{KeepAlive, Need, Request, RequestError};
 pub use reset::{Reset, ResetKind};
 #[cfg(feature = "std")]
 pub use stream::io::StreamIo;
 pub use stream::{
     Stream,
+    close_on_drop::CloseOnDrop,
+    details::Details,
     error::{ConsumeError, Ended, ReadError, SendError},
     status::{ReadBuffer, ReceiveState, SendState, Status},
     wait::StreamExt,
 };
 pub use time::{Clock, ClockExt, Elapsed, Instant};
 
-/// The futures that [`StreamExt`], [`ConnectionExt`] and [`ClockExt`] return, and one for backends.
+/// The futures that the traits' methods return, and one for backends.
 pub mod future {
     pub use crate::{
         connection::NextSubstream,
+        dialling::ConnectWith,
+        message::ConnectMessages,
         stream::wait::{Close, Fill, Flush, SendFrom, Update, Writable},
         time::{Timeout, YieldNow},
     };
@@ -97,7 +108,7 @@ pub mod future {
 /// Every trait's methods, without the names, which other crates use too.
 pub mod prelude {
     pub use crate::{
-        Clock as _, ClockExt as _, Connection as _, ConnectionExt as _, Entropy as _, Network as _,
-        Spawn as _, Stream as _, StreamExt as _,
+        Clock as _, ClockExt as _, Connection as _, ConnectionExt as _, Entropy as _,
+        MessageNetwork as _, Network as _, Spawn as _, Stream as _, StreamExt as _,
     };
 }

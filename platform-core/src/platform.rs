@@ -2,7 +2,10 @@
 
 use core::fmt::Debug;
 
-use crate::{Address, AddressKind, Clock, ConnectError, Connection, DialOptions, Limits, Stream};
+use crate::{
+    Address, AddressKind, Clock, ConnectError, Connection, DialOptions, Limits, Request, Stream,
+    future::ConnectWith,
+};
 
 /// Dials peers.
 ///
@@ -28,6 +31,20 @@ pub trait Network {
 
     /// Dials a TCP or WebSocket address. Dropping the future frees the socket.
     fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream;
+
+    /// Like [`connect_stream`](Self::connect_stream), with all that `request` asks for. If some part
+    /// cannot be honoured, the dial fails as `Unsupported` and nothing is sent (rule 26).
+    ///
+    /// A backend that can honour any part overrides this, and so must a wrapper round one.
+    fn connect_with(
+        &self,
+        address: &Address,
+        request: Request,
+    ) -> ConnectWith<Self::ConnectStream> {
+        let checked = request.check(address.transport(), &[]);
+        let dial = checked.map(|()| self.connect_stream(address, request.options().clone()));
+        dial.into()
+    }
 
     /// Dials a WebRTC address.
     ///
@@ -56,6 +73,10 @@ impl<N: Network + ?Sized> Network for &N {
 
     fn connect_stream(&self, address: &Address, options: DialOptions) -> N::ConnectStream {
         N::connect_stream(self, address, options)
+    }
+
+    fn connect_with(&self, address: &Address, request: Request) -> ConnectWith<N::ConnectStream> {
+        N::connect_with(self, address, request)
     }
 
     fn connect_multistream(

@@ -1,15 +1,19 @@
 //! A byte stream: a TCP or WebSocket connection, or a substream.
 
+pub(crate) mod close_on_drop;
+pub(crate) mod details;
 pub(crate) mod error;
 #[cfg(feature = "std")]
 pub(crate) mod io;
 pub(crate) mod status;
 pub(crate) mod wait;
+#[cfg(feature = "std")]
+pub(crate) mod waiters;
 
 use alloc::boxed::Box;
 use core::task::{Context, Poll};
 
-use crate::{ConsumeError, Ended, ReadBuffer, SendError, Status};
+use crate::{ConsumeError, Details, Ended, ReadBuffer, SendError, Status};
 
 /// A reliable, ordered byte stream with bounded buffers, half-close and a reset state.
 ///
@@ -30,6 +34,12 @@ pub trait Stream {
     /// Each direction's state and capacity, and the reset if there is one.
     fn status(&self) -> Status<'_>;
 
+    /// What the dial reached and agreed, and the bytes that have passed, if the backend keeps them.
+    /// Every stream on [`Buffered`](crate::wire::Buffered) does.
+    fn details(&self) -> Option<&Details> {
+        None
+    }
+
     /// Whether the peer learns of [`close_send`](Self::close_send). On WebSocket it does not.
     fn signals_half_close(&self) -> bool;
 
@@ -45,6 +55,7 @@ pub trait Stream {
     /// Queues all of `data`, or none of it. Empty data is a no-op in every state.
     ///
     /// This is a byte stream: on WebSocket, sends are joined and split into binary messages.
+    /// [`Messages`](crate::Messages) keeps them apart.
     fn send(&mut self, data: &[u8]) -> Result<(), SendError>;
 
     /// Like [`send`](Self::send), but it may give large data to the transport at once, which saves

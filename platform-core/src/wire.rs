@@ -2,6 +2,79 @@
 //!
 //! A [`Wire`] moves bytes, and knows nothing of limits or states. [`Buffered`] makes a
 //! [`Stream`](crate::Stream) of it, and holds the contract's rules for every backend.
+//!
+//! This wire is a whole transport, which hands back what it is sent:
+//!
+//! ```
+//! use core::task::{Context, Poll, Waker};
+//!
+//! use platform_core::{Limits, Reset, prelude::*, wire::*};
+//!
+//! #[derive(Default)]
+//! struct Echo {
+//!     bytes: Vec<u8>,
+//!     has_ended: bool,
+//!     /// Whoever got `Pending` last.
+//!     waiting: Option<Waker>,
+//! }
+//!
+//! impl Echo {
+//!     fn wait<T>(&mut self, cx: &Context<'_>) -> Poll<T> {
+//!         self.waiting = Some(cx.waker().clone());
+//!         Poll::Pending
+//!     }
+//!
+//!     fn changed<T>(&mut self, result: T) -> Poll<T> {
+//!         self.waiting.take().map(Waker::wake);
+//!         Poll::Ready(result)
+//!     }
+//! }
+//!
+//! impl Wire for Echo {
+//!     fn signals_half_close(&self) -> bool {
+//!         true
+//!     }
+//!
+//!     fn poll_receive(&mut self, cx: &mut Context<'_>, inbox: &mut Inbox<'_>) -> Poll<Result<Received, Reset>> {
+//!         match inbox.copy_from(&self.bytes) {
+//!             0 if self.has_ended => Poll::Ready(Ok(Received::End)),
+//!             0 => self.wait(cx),
+//!             taken => {
+//!                 self.bytes.drain(..taken);
+//!                 self.changed(Ok(Received::Progress))
+//!             }
+//!         }
+//!     }
+//!
+//!     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
+//!         // Like a socket, it holds only so much.
+//!         let taken = data.len().min(1024 - self.bytes.len());
+//!         self.bytes.extend_from_slice(&data[..taken]);
+//!         if taken == 0 { self.wait(cx) } else { self.changed(Ok(taken)) }
+//!     }
+//!
+//!     fn poll_end_send(&mut self, _: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+//!         self.has_ended = true;
+//!         self.changed(Ok(()))
+//!     }
+//!
+//!     fn abort(&mut self, _: &Reset) {}
+//! }
+//!
+//! futures::executor::block_on(async {
+//!     let mut stream = Buffered::new(Echo::default(), &Limits::default());
+//!     stream.send(b"ping")?;
+//!     assert_eq!(stream.fill(4).await?, Some(&b"ping"[..]));
+//!     Ok::<(), Box<dyn core::error::Error>>(stream.close().await?)
+//! })?;
+//! # Ok::<(), Box<dyn core::error::Error>>(())
+//! ```
+//!
+//! # What may change
+//!
+//! [`Wire`] gains methods only with defaults that keep a wire correct, and [`Received`] and
+//! [`SendFailure`] may gain variants. How often the methods are called, and the sizes of the slices
+//! that they are given, are not fixed: a wire may rely only on what each method's page says.
 
 mod buffer;
 mod buffered;

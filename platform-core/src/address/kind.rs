@@ -32,7 +32,7 @@ impl Transport {
         matches!(self, Self::WebRtcDirect)
     }
 
-    pub(super) const fn is_websocket(self) -> bool {
+    pub(crate) const fn is_websocket(self) -> bool {
         matches!(self, Self::WebSocket | Self::SecureWebSocket)
     }
 }

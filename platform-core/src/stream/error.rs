@@ -42,6 +42,9 @@ pub enum SendError {
     /// The stream is reset.
     #[error(transparent)]
     Reset(#[from] Reset),
+    /// [`close_with`](crate::Messages::close_with) was given what no Close frame may hold.
+    #[error("a Close needs a code that may be sent, and a reason of at most 123 bytes")]
+    InvalidClose,
 }
 
 /// Why [`fill`](crate::StreamExt::fill) can never get its bytes.

@@ -1,44 +1,34 @@
 //! Any stream as `futures::io` traits.
 
-use alloc::{sync::Arc, task::Wake};
 use core::{
     pin::Pin,
-    task::{Context, Poll, Waker, ready},
+    task::{Context, Poll, ready},
 };
 use std::io;
 
-use futures::{AsyncBufRead, AsyncRead, AsyncWrite, task::AtomicWaker};
+use futures::{AsyncBufRead, AsyncRead, AsyncWrite};
 
-use super::wait::{check_filled, check_flushed, check_writable, poll_until};
-use crate::{Reset, Stream};
+use super::{
+    wait::{check_filled, check_flushed, check_writable},
+    waiters::{Side, Waiters},
+};
+use crate::{ReadBuffer, Reset, Stream};
 
 /// Makes a [`Stream`] an [`AsyncRead`], an [`AsyncBufRead`] and an [`AsyncWrite`].
 ///
-/// Writes are buffered until a flush, or until any call has to wait. `poll_close` is a half-close
+/// Writes are buffered until a flush, a read, or a write that has to wait. `poll_close` is a half-close
 /// and a flush. A reset is an [`io::Error`] that holds the [`Reset`]. Split across two tasks, it
 /// wakes both.
+///
+/// # Dropping
+///
+/// **A drop before `poll_close` is a reset, even after a flush** (rule 14), and a slow peer then loses
+/// what the system had yet to deliver. If a library owns the drop, give it a stream wrapped in
+/// [`CloseOnDrop`](crate::CloseOnDrop).
 #[derive(Debug)]
 pub struct StreamIo<S> {
     stream: S,
-    waiters: Arc<Waiters>,
-    /// Wakes both `waiters`, because a stream keeps only its latest waker.
-    waker: Waker,
-}
-
-#[derive(Debug, Default)]
-struct Waiters([AtomicWaker; 2]);
-
-const READER: usize = 0;
-const WRITER: usize = 1;
-
-impl Wake for Waiters {
-    fn wake(self: Arc<Self>) {
-        self.wake_by_ref();
-    }
-
-    fn wake_by_ref(self: &Arc<Self>) {
-        self.0.iter().for_each(AtomicWaker::wake);
-    }
+    waiters: Waiters,
 }
 
 // The stream is never pinned.
@@ -47,12 +37,8 @@ impl<S> Unpin for StreamIo<S> {}
 impl<S: Stream> StreamIo<S> {
     /// Wraps `stream`.
     pub fn new(stream: S) -> Self {
-        let waiters = Arc::new(Waiters::default());
-        Self {
-            stream,
-            waker: Waker::from(waiters.clone()),
-            waiters,
-        }
+        let waiters = Waiters::new();
+        Self { stream, waiters }
     }
 
     /// The stream.
@@ -72,27 +58,11 @@ impl<S: Stream> StreamIo<S> {
 
     fn wait<T, E: From<Reset> + Into<io::Error>>(
         &mut self,
-        side: usize,
+        side: Side,
         cx: &mut Context<'_>,
         check: impl Fn(&S) -> Poll<Result<T, E>>,
     ) -> Poll<io::Result<T>> {
-        let mut answer = check(&self.stream);
-        if answer.is_pending() {
-            self.waiters.0[side].register(cx.waker());
-            let mut checks = 0;
-            let both = &mut Context::from_waker(&self.waker);
-            answer = poll_until(&mut self.stream, both, |stream| {
-                checks += 1;
-                check(stream)
-            });
-            // A second check follows a change, which may be the one that the other side awaits.
-            if checks > 1 {
-                self.waiters.0[1 - side].wake();
-            }
-            if answer.is_ready() {
-                self.waiters.0[side].take();
-            }
-        }
+        let answer = (self.waiters).wait(side, &mut self.stream, cx, |stream| check(stream));
         answer.map_err(Into::into)
     }
 }
@@ -100,8 +70,12 @@ impl<S: Stream> StreamIo<S> {
 impl<S: Stream> AsyncBufRead for StreamIo<S> {
     fn poll_fill_buf(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<&[u8]>> {
         let this = Pin::into_inner(self);
-        ready!(this.wait(READER, cx, |stream| check_filled(stream, 1)))?;
-        Poll::Ready(Ok(this.stream.read_buffer().bytes()))
+        ready!(this.wait(Side::Reader, cx, |stream| check_filled(stream, 1)))?;
+        // The write that a read pushes may have found a reset that discards the input.
+        Poll::Ready(match this.stream.read_buffer() {
+            ReadBuffer::Reset(reset) => Err(reset.clone().into()),
+            unread => Ok(unread.bytes()),
+        })
     }
 
     fn consume(mut self: Pin<&mut Self>, bytes: usize) {
@@ -135,14 +109,14 @@ impl<S: Stream> AsyncWrite for StreamIo<S> {
         data: &[u8],
     ) -> Poll<io::Result<usize>> {
         let wanted = data.len().min(1);
-        let room = ready!(self.wait(WRITER, cx, |stream| check_writable(stream, wanted)))?;
+        let room = ready!(self.wait(Side::Writer, cx, |stream| check_writable(stream, wanted)))?;
         let length = room.min(data.len());
         self.stream.send(&data[..length])?;
         Poll::Ready(Ok(length))
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.wait(WRITER, cx, check_flushed)
+        self.wait(Side::Writer, cx, check_flushed)
     }
 
     fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -9,9 +9,9 @@ use crate::{Ended, ReadError, ReceiveState, Reset, ResetKind, SendError, SendSta
 
 /// Named futures for every [`Stream`].
 ///
-/// While one waits, it drives both directions. One whose condition already holds does not poll,
+/// While one waits, it drives both directions. A wait for room that is there already does not poll,
 /// which is what gathers small sends into one write: end a run of sends with
-/// [`flush`](Self::flush), or with a wait for the reply.
+/// [`flush`](Self::flush), or with [`fill`](Self::fill), which writes even if it need not wait.
 pub trait StreamExt: Stream {
     /// Waits until at least `bytes` are unread, and gives all that are, without consuming them.
     ///
@@ -66,7 +66,7 @@ pub trait StreamExt: Stream {
 impl<S: Stream + ?Sized> StreamExt for S {}
 
 /// Drives `stream` until `check` has an answer.
-pub(super) fn poll_until<S: Stream + ?Sized, T, E: From<Reset>>(
+pub(crate) fn poll_until<S: Stream + ?Sized, T, E: From<Reset>>(
     stream: &mut S,
     cx: &mut Context<'_>,
     mut check: impl FnMut(&mut S) -> Poll<Result<T, E>>,
@@ -87,6 +87,13 @@ pub(super) fn poll_until<S: Stream + ?Sized, T, E: From<Reset>>(
         };
         return Poll::Ready(Err(reason.into()));
     }
+}
+
+/// Gives queued bytes one try at leaving, and says whether anything changed. A reader with a backlog
+/// never has to wait, and would otherwise hold its replies back until it had read it all (rule 1).
+#[inline]
+pub(crate) fn push_output<S: Stream + ?Sized>(stream: &mut S, cx: &mut Context<'_>) -> bool {
+    check_flushed(stream).is_pending() && stream.poll_update(cx).is_ready()
 }
 
 /// Ready with `true` when `wanted` bytes are unread, and with `false` at a clean end.
@@ -128,12 +135,22 @@ pub(super) fn check_writable<S: Stream + ?Sized>(
     }
 }
 
-pub(super) fn check_flushed<S: Stream + ?Sized>(stream: &S) -> Poll<Result<(), SendError>> {
+pub(crate) fn check_flushed<S: Stream + ?Sized>(stream: &S) -> Poll<Result<(), SendError>> {
     let status = stream.status();
     match (status.send, status.unflushed) {
         (SendState::Closing, _) | (SendState::Open, 1..) => Poll::Pending,
         (SendState::Reset, _) | (SendState::Stopped, 1..) => Poll::Ready(status.check_send()),
         _ => Poll::Ready(Ok(())),
+    }
+}
+
+/// Ready once a close has ended, in order or not.
+pub(crate) fn check_closed<S: Stream + ?Sized>(stream: &S) -> Poll<Result<(), SendError>> {
+    let status = stream.status();
+    if status.finished || status.send == SendState::Reset {
+        check_flushed(stream)
+    } else {
+        Poll::Pending
     }
 }
 
@@ -151,6 +168,9 @@ impl<'a, S: Stream + ?Sized> Future for Fill<'a, S> {
         let Some(stream) = &mut self.0 else {
             return Poll::Pending;
         };
+        if check_filled(*stream, wanted).is_ready() {
+            push_output(*stream, cx);
+        }
         let filled = ready!(poll_until(*stream, cx, |s| check_filled(s, wanted)))?;
         let stream = self.0.take().filter(|_| filled);
         Poll::Ready(Ok(stream.map(|stream| S::read_buffer(stream).bytes())))
@@ -217,14 +237,7 @@ impl<S: Stream + ?Sized> Future for Close<'_, S> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         self.0.begin_close();
-        poll_until(self.0, cx, |stream| {
-            let status = stream.status();
-            if status.finished || status.send == SendState::Reset {
-                check_flushed(stream)
-            } else {
-                Poll::Pending
-            }
-        })
+        poll_until(self.0, cx, |stream| check_closed(stream))
     }
 }
 

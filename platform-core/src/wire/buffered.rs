@@ -7,8 +7,8 @@ use core::{
 
 use super::{Received, SendFailure, Wire, buffer::Buffer, inbox::ReadQueue};
 use crate::{
-    ConsumeError, Ended, Limits, ReadBuffer, ReceiveState, Reset, ResetKind, SendError, SendState,
-    Status, Stream,
+    ConsumeError, Details, Ended, Limits, ReadBuffer, ReceiveState, Reset, ResetKind, SendError,
+    SendState, Status, Stream,
 };
 
 /// Updates that may be ready in a row before one yields, so that a loop over a stream that is
@@ -23,6 +23,7 @@ pub struct Buffered<W: Wire> {
     wire: Option<W>,
     signals_half_close: bool,
     reset: Option<Reset>,
+    details: Details,
 
     input: Input,
     unread: ReadQueue,
@@ -35,7 +36,8 @@ pub struct Buffered<W: Wire> {
     /// The task that the last update left waiting.
     parked: Option<Waker>,
     ready_streak: u8,
-    receive_is_due: bool,
+    /// Whether the last update wrote, and left its read to the next.
+    skipped_read: bool,
 }
 
 /// What the wire's receiving side is doing, whatever is still unread.
@@ -52,7 +54,13 @@ enum Input {
 
 /// All that a caller can see and an update can change.
 #[derive(PartialEq, Eq)]
-struct Sight(ReceiveState, usize, SendState, usize, bool);
+struct Visible {
+    receive: ReceiveState,
+    unread: usize,
+    send: SendState,
+    unflushed: usize,
+    has_wire: bool,
+}
 
 impl<W: Wire> Buffered<W> {
     /// An open stream on `wire`, with the buffer sizes of `limits`.
@@ -61,6 +69,7 @@ impl<W: Wire> Buffered<W> {
             signals_half_close: wire.signals_half_close(),
             wire: Some(wire),
             reset: None,
+            details: Details::default(),
             input: Input::Open,
             unread: ReadQueue::new(limits.read_buffer()),
             output: SendState::Open,
@@ -68,8 +77,15 @@ impl<W: Wire> Buffered<W> {
             unflushed: 0,
             parked: None,
             ready_streak: 0,
-            receive_is_due: false,
+            skipped_read: false,
         }
+    }
+
+    /// Sets what the dial reached and agreed. The stream counts the bytes.
+    #[must_use]
+    pub fn with_details(mut self, details: Details) -> Self {
+        self.details = details;
+        self
     }
 
     fn receive_state(&self) -> ReceiveState {
@@ -84,14 +100,14 @@ impl<W: Wire> Buffered<W> {
         }
     }
 
-    fn sight(&self) -> Sight {
-        Sight(
-            self.receive_state(),
-            self.unread.visible().len(),
-            self.output,
-            self.unflushed,
-            self.wire.is_some(),
-        )
+    fn visible(&self) -> Visible {
+        Visible {
+            receive: self.receive_state(),
+            unread: self.unread.visible().len(),
+            send: self.output,
+            unflushed: self.unflushed,
+            has_wire: self.wire.is_some(),
+        }
     }
 
     fn is_receiving(&self) -> bool {
@@ -112,13 +128,14 @@ impl<W: Wire> Buffered<W> {
         }
     }
 
+    /// One round of I/O: writes what is queued, reads once, and then takes the steps towards the end.
     fn drive(&mut self, cx: &mut Context<'_>) {
         let unflushed = self.unflushed;
         self.drive_send(cx);
         // A read straight after a write seldom finds anything, and the caller is about to poll
         // again. Skipping every other one saves a system call per round trip.
-        self.receive_is_due = self.unflushed < unflushed && !self.receive_is_due;
-        if !self.receive_is_due {
+        self.skipped_read = self.unflushed < unflushed && !self.skipped_read;
+        if !self.skipped_read {
             self.drive_receive(cx);
         }
         self.unread.reveal();
@@ -166,7 +183,9 @@ impl<W: Wire> Buffered<W> {
     fn return_credit(&mut self) {
         if let (Some(wire), true) = (&self.wire, self.is_sending()) {
             let waiting = self.queued.len().saturating_add(wire.unflushed());
-            self.unflushed = self.unflushed.min(waiting);
+            let drained = self.unflushed.saturating_sub(waiting);
+            self.unflushed -= drained;
+            self.details.bytes_sent += drained as u64;
         }
     }
 
@@ -178,7 +197,9 @@ impl<W: Wire> Buffered<W> {
             let (true, Some(wire)) = (wanted && self.is_receiving(), &mut self.wire) else {
                 return;
             };
+            let before = self.unread.len();
             let result = wire.poll_receive(cx, &mut self.unread.inbox());
+            self.details.bytes_received += (self.unread.len() - before) as u64;
             if self.input != Input::Open {
                 self.unread.clear();
             }
@@ -298,9 +319,9 @@ impl<W: Wire> Stream for Buffered<W> {
         if self.ready_streak == READY_STREAK {
             cx.waker().wake_by_ref();
         } else {
-            let before = self.sight();
+            let before = self.visible();
             self.drive(cx);
-            if self.sight() != before {
+            if self.visible() != before {
                 self.ready_streak += 1;
                 self.parked = None;
                 return Poll::Ready(Ok(()));
@@ -324,6 +345,10 @@ impl<W: Wire> Stream for Buffered<W> {
             reset: self.reset.as_ref(),
             finished: self.is_finished(),
         }
+    }
+
+    fn details(&self) -> Option<&Details> {
+        Some(&self.details)
     }
 
     fn signals_half_close(&self) -> bool {

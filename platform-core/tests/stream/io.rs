@@ -100,3 +100,31 @@ fn every_error_becomes_an_io_error_with_its_message() {
     let limit = Limits::default().with_send_buffer(0).unwrap_err();
     check(limit, ErrorKind::InvalidInput);
 }
+
+#[test]
+fn a_read_with_a_backlog_still_writes() {
+    let (stream, peer) = pair(8, 8);
+    let mut io = StreamIo::new(stream);
+    peer.grant(8);
+    peer.say(b"abc");
+    block_on(io.read_exact(&mut [0])).unwrap();
+    block_on(io.write_all(b"reply")).unwrap();
+    block_on(io.read_exact(&mut [0])).unwrap();
+    assert_eq!(peer.script().written, b"reply");
+}
+
+#[test]
+fn close_on_drop_ends_in_order_only_what_was_flushed() {
+    for is_flushed in [true, false] {
+        let (stream, peer) = pair(8, 8);
+        let mut io = StreamIo::new(platform_core::CloseOnDrop::new(stream));
+        peer.grant(8);
+        block_on(io.write_all(b"all")).unwrap();
+        if is_flushed {
+            block_on(io.flush()).unwrap();
+        }
+        drop(io);
+        let script = peer.script();
+        assert_eq!((script.end_sent, script.aborted), (is_flushed, !is_flushed));
+    }
+}

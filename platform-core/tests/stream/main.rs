@@ -3,6 +3,7 @@
 #[cfg(feature = "std")]
 mod io;
 mod memory;
+mod messages;
 mod model;
 mod script;
 mod table;

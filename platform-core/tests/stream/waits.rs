@@ -152,3 +152,17 @@ fn an_eager_send_that_fails_shows_in_the_next_wait() {
         assert_eq!(stream.status().unflushed, 4);
     }
 }
+
+#[test]
+fn queued_bytes_do_not_wait_behind_a_read_backlog() {
+    let ((mut stream, peer), task) = (pair(8, 8), Task::default());
+    peer.grant(8);
+    peer.say(b"abc");
+    assert_eq!(task.poll(stream.fill(1)), Ready(Ok(Some(&b"abc"[..]))));
+    stream.consume(1).unwrap();
+    stream.send(b"reply").unwrap();
+    assert_eq!(task.poll(stream.fill(1)), Ready(Ok(Some(&b"bc"[..]))));
+    assert_eq!(peer.script().written, b"reply");
+    let details = stream.details().unwrap();
+    assert_eq!((details.bytes_sent, details.bytes_received), (5, 3));
+}

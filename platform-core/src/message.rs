@@ -1,0 +1,186 @@
+//! WebSocket as messages (rules 24 and 25).
+//!
+//! A backend carries messages as frames in an ordinary [`Stream`], so the bounds, the ends and the
+//! reset state are that stream's. This module puts messages into frames and takes them out.
+
+mod frame;
+mod framed;
+#[cfg(feature = "std")]
+pub(crate) mod io;
+mod network;
+mod reader;
+mod writer;
+
+use alloc::{string::String, vec::Vec};
+use core::{fmt, future::poll_fn, task::Poll};
+
+pub use network::{ConnectMessages, MessageNetwork};
+
+use self::framed::Framed;
+use crate::{
+    Details, Limits, ReadError, SendError, Status, Stream, StreamExt,
+    stream::wait::{poll_until, push_output},
+};
+
+/// One WebSocket message. It may be empty.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Message {
+    /// Text, as JSON-RPC uses.
+    Text(String),
+    /// Bytes.
+    Binary(Vec<u8>),
+}
+
+impl Message {
+    /// Its bytes, which for text are UTF-8.
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Binary(bytes) => bytes,
+        }
+    }
+
+    /// Its bytes, with no copy.
+    pub fn into_bytes(self) -> Vec<u8> {
+        match self {
+            Self::Text(text) => text.into_bytes(),
+            Self::Binary(bytes) => bytes,
+        }
+    }
+}
+
+impl From<String> for Message {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&str> for Message {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<Vec<u8>> for Message {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Binary(bytes)
+    }
+}
+
+impl From<&[u8]> for Message {
+    fn from(bytes: &[u8]) -> Self {
+        Self::Binary(bytes.into())
+    }
+}
+
+/// A WebSocket that keeps the boundaries and kinds of its messages.
+///
+/// Like a [`Stream`] it makes progress only while it is polled, every wait drives both directions,
+/// and dropping it before [`close`](Self::close) resets it. Beside the stream's two buffers it holds
+/// at most one message each way. Its futures keep no state, so they can be dropped and made anew.
+///
+/// ```
+/// use platform_core::{Message, MessageNetwork, Request};
+///
+/// async fn block_number(network: impl MessageNetwork, url: &str) -> Result<Message, Box<dyn core::error::Error>> {
+///     let (address, request) = Request::from_url(url)?;
+///     let mut socket = network.connect_messages(&address, request).await?;
+///     socket.send(r#"{"jsonrpc":"2.0","id":1,"method":"eth_blockNumber"}"#).await?;
+///     Ok(socket.receive().await?.ok_or("no reply")?)
+/// }
+/// ```
+pub struct Messages<S>(Framed<S>);
+
+impl<S: Stream> Messages<S> {
+    /// For a backend or a test: the messages in `frames`, which is a stream as
+    /// [`MessageNetwork::connect_frames`] gives. `limits` bounds an incoming message.
+    pub fn new(frames: S, limits: &Limits) -> Self {
+        Self(Framed::new(frames, limits.websocket_message()))
+    }
+
+    /// Waits for the next whole message, and gives `None` at a clean end.
+    ///
+    /// Messages that came before a reset are given first. It is cancel-safe: a part that has arrived
+    /// is kept.
+    pub async fn receive(&mut self) -> Result<Option<Message>, ReadError> {
+        poll_fn(|cx| {
+            if let Poll::Ready(answer) = self.0.check_message() {
+                push_output(&mut self.0, cx);
+                return Poll::Ready(answer);
+            }
+            poll_until(&mut self.0, cx, Framed::check_message)
+        })
+        .await
+    }
+
+    /// Waits until it is [`ready`](Self::ready), and queues `message`, of any size.
+    ///
+    /// The next wait writes it: end a run of sends with [`flush`](Self::flush) or
+    /// [`receive`](Self::receive). If this is cancelled, no part of the message is sent. It never
+    /// receives, so a long run of sends can deadlock with a peer that replies before it reads on.
+    pub async fn send(&mut self, message: impl Into<Message>) -> Result<(), SendError> {
+        self.ready().await?;
+        self.try_send(message)
+    }
+
+    /// Waits until the last message is wholly in the send buffer, so that another is accepted.
+    ///
+    /// It fails if the sending side is not open. It is cancel-safe.
+    pub async fn ready(&mut self) -> Result<(), SendError> {
+        poll_fn(|cx| poll_until(&mut self.0, cx, |framed| framed.check_ready())).await
+    }
+
+    /// Queues `message` if it is [`ready`](Self::ready). If not, it fails with
+    /// [`SendError::NoRoom`] and changes nothing.
+    pub fn try_send(&mut self, message: impl Into<Message>) -> Result<(), SendError> {
+        self.0.queue(message.into())
+    }
+
+    /// Waits until the system has taken every accepted message. It is cancel-safe.
+    pub async fn flush(&mut self) -> Result<(), SendError> {
+        self.0.flush().await
+    }
+
+    /// Sends what was accepted and then a Close with code 1000, discards input, and waits for the
+    /// peer's Close. Some servers send none, so bound it with [`timeout`](crate::ClockExt::timeout).
+    ///
+    /// It is cancel-safe: once polled, the socket stays closing.
+    pub async fn close(&mut self) -> Result<(), SendError> {
+        self.0.close().await
+    }
+
+    /// Like [`close`](Self::close), with another code and a reason of at most 123 bytes. A peer that
+    /// answers with the same code has ended cleanly. If a close has begun already, its code stays.
+    ///
+    /// The code is from 1000 to 1003, 1007 to 1014, or 3000 to 4999. A browser can send only 1000
+    /// and the last range, and resets the socket on another.
+    pub async fn close_with(&mut self, code: u16, reason: &str) -> Result<(), SendError> {
+        self.0.begin_close_with(code, reason)?;
+        self.close().await
+    }
+
+    /// Aborts at once, and discards all that it holds. It does nothing to a finished socket.
+    pub fn reset(&mut self) {
+        self.0.reset();
+    }
+
+    /// Each direction's state, and the reset if there is one.
+    ///
+    /// Its sizes are in bytes, and count a header of 2 to 10 bytes with each message.
+    pub fn status(&self) -> Status<'_> {
+        self.0.status()
+    }
+
+    /// What the dial reached and agreed. Its byte counts include those headers.
+    pub fn details(&self) -> Option<&Details> {
+        self.0.details()
+    }
+}
+
+impl<S: Stream> fmt::Debug for Messages<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Messages")
+            .field("status", &self.status())
+            .finish_non_exhaustive()
+    }
+}

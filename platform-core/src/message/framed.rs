@@ -1,0 +1,221 @@
+//! A stream of frames, with the one message that may be part of the way in or out.
+//!
+//! It is a [`Stream`] itself, so that a stream's waits serve for messages too.
+
+use alloc::{boxed::Box, vec::Vec};
+use core::task::{Context, Poll};
+
+use super::{
+    Message,
+    frame::{BINARY, CLOSE, TEXT},
+    reader::Reader,
+    writer::Writer,
+};
+use crate::{
+    ConsumeError, Details, Ended, ReadBuffer, ReadError, ReceiveState, Reset, SendError, SendState,
+    Status, Stream,
+};
+
+/// A control frame has 125 bytes, and the code takes two.
+const MAX_REASON: usize = 123;
+
+pub(super) struct Framed<S> {
+    stream: S,
+    reader: Reader,
+    /// The frame that the send buffer has had no room for yet.
+    writer: Option<Writer>,
+    closing: Closing,
+    /// Why the stream was reset here, which it knows only as a local reset.
+    verdict: Option<Box<Reset>>,
+}
+
+enum Closing {
+    No,
+    /// It waits for `writer`, and may have the payload of a Close frame to send after that.
+    Queued(Option<Vec<u8>>),
+    /// The stream has been told.
+    Begun,
+}
+
+impl<S: Stream> Framed<S> {
+    pub(super) fn new(stream: S, limit: usize) -> Self {
+        Self {
+            stream,
+            reader: Reader::new(limit),
+            writer: None,
+            closing: Closing::No,
+            verdict: None,
+        }
+    }
+
+    /// Takes what is unread, up to the end of one message. It is ready with `None` at a clean end.
+    #[inline]
+    pub(super) fn check_message(&mut self) -> Poll<Result<Option<Message>, ReadError>> {
+        let unread = self.stream.read_buffer().bytes();
+        let mut rest = unread;
+        let read = self.reader.read(&mut rest);
+        let taken = unread.len() - rest.len();
+        // It cannot be more than is unread.
+        let _ = self.stream.consume(taken);
+        match read {
+            Ok(Some(message)) => return Poll::Ready(Ok(Some(message))),
+            Ok(None) => {}
+            Err(verdict) => {
+                self.reset();
+                self.verdict = Some(verdict.into());
+            }
+        }
+        let status = self.status();
+        let error = match (status.receive, self.reader.unfinished()) {
+            (ReceiveState::Open, _) => return Poll::Pending,
+            (ReceiveState::Discarding, _) => ReadError::Discarding,
+            (ReceiveState::Draining | ReceiveState::Closed, None) => return Poll::Ready(Ok(None)),
+            (ReceiveState::Draining | ReceiveState::Closed, Some((available, lacking))) => {
+                let wanted = available + lacking;
+                ReadError::CutOff { wanted, available }
+            }
+            (ReceiveState::Resetting | ReceiveState::Reset, _) => status.reason().into(),
+        };
+        Poll::Ready(Err(error))
+    }
+
+    #[inline]
+    pub(super) fn check_ready(&self) -> Poll<Result<(), SendError>> {
+        self.status().check_send()?;
+        match self.writer {
+            Some(_) => Poll::Pending,
+            None => Poll::Ready(Ok(())),
+        }
+    }
+
+    #[inline]
+    pub(super) fn queue(&mut self, message: Message) -> Result<(), SendError> {
+        if self.check_ready()?.is_pending() {
+            let (wanted, writable) = (message.as_bytes().len(), 0);
+            return Err(SendError::NoRoom { wanted, writable });
+        }
+        let opcode = match message {
+            Message::Text(_) => TEXT,
+            Message::Binary(_) => BINARY,
+        };
+        self.writer = Some(Writer::new(opcode, message.into_bytes()));
+        self.write(|stream, part| stream.send(part).is_ok());
+        Ok(())
+    }
+
+    pub(super) fn begin_close_with(&mut self, code: u16, reason: &str) -> Result<(), SendError> {
+        // RFC 6455, 7.4, and the codes that IANA has registered since.
+        if !matches!(code, 1000..=1003 | 1007..=1014 | 3000..=4999) || reason.len() > MAX_REASON {
+            return Err(SendError::InvalidClose);
+        }
+        self.queue_close(Some([&code.to_be_bytes(), reason.as_bytes()].concat()));
+        Ok(())
+    }
+
+    fn queue_close(&mut self, payload: Option<Vec<u8>>) {
+        if let Closing::No = self.closing {
+            self.closing = Closing::Queued(payload);
+            self.reader.clear();
+            self.advance_close();
+        }
+    }
+
+    #[inline]
+    fn write(&mut self, send: impl FnMut(&mut S, &[u8]) -> bool) {
+        if let Some(writer) = &mut self.writer {
+            writer.write(&mut self.stream, send);
+            self.writer.take_if(|writer| writer.left() == 0);
+        }
+    }
+
+    /// Once no frame waits, queues the Close frame, and after that closes the stream.
+    fn advance_close(&mut self) {
+        let Closing::Queued(payload) = &mut self.closing else {
+            return;
+        };
+        let is_open = self.stream.status().send == SendState::Open;
+        if let Some(payload) = payload.take_if(|_| is_open && self.writer.is_none()) {
+            self.writer = Some(Writer::new(CLOSE, payload));
+            self.write(|stream, part| stream.send(part).is_ok());
+        }
+        if is_open && self.writer.is_some() {
+            // A peer that echoes would stop reading, and the frame would never leave.
+            let _ = self.stream.consume(self.stream.read_buffer().bytes().len());
+        } else {
+            self.stream.begin_close();
+            self.closing = Closing::Begun;
+        }
+    }
+}
+
+impl<S: Stream> Stream for Framed<S> {
+    fn poll_update(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Ended>> {
+        let update = self.stream.poll_update(cx);
+        if update.is_ready() {
+            self.write(|stream, part| stream.send_eagerly(cx, part).is_ok());
+            self.advance_close();
+        }
+        update
+    }
+
+    #[inline]
+    fn status(&self) -> Status<'_> {
+        let mut status = self.stream.status();
+        status.unflushed += self.writer.as_ref().map_or(0, Writer::left);
+        if let Closing::Queued(_) = self.closing {
+            if status.send == SendState::Open {
+                status.send = SendState::Closing;
+            }
+            if status.receive == ReceiveState::Open {
+                status.receive = ReceiveState::Discarding;
+            }
+        }
+        if let Some(verdict) = &self.verdict {
+            (status.receive, status.reset) = (ReceiveState::Reset, Some(&**verdict));
+        }
+        status
+    }
+
+    fn details(&self) -> Option<&Details> {
+        self.stream.details()
+    }
+
+    fn signals_half_close(&self) -> bool {
+        false
+    }
+
+    // Bytes pass only as messages.
+
+    fn read_buffer(&self) -> ReadBuffer<'_> {
+        ReadBuffer::Open(&[])
+    }
+
+    fn consume(&mut self, wanted: usize) -> Result<(), ConsumeError> {
+        let available = 0;
+        Err(ConsumeError { wanted, available })
+    }
+
+    fn writable_bytes(&self) -> usize {
+        0
+    }
+
+    fn send(&mut self, _: &[u8]) -> Result<(), SendError> {
+        Err(SendError::Closed)
+    }
+
+    fn close_send(&mut self) {
+        self.begin_close();
+    }
+
+    fn begin_close(&mut self) {
+        self.queue_close(None);
+    }
+
+    fn reset(&mut self) {
+        if !self.stream.status().finished {
+            self.stream.reset();
+            self.reader.clear();
+            self.writer = None;
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! What a dial asks for that no backend may ignore (rule 26).
+
+use alloc::{format, string::String, vec::Vec};
+use core::{fmt, time::Duration};
+
+use base64ct::{Base64, Encoding};
+use percent_encoding::percent_decode_str;
+
+use crate::{Address, ConnectError, ConnectErrorKind, DialOptions, Transport};
+
+/// The upgrade sets these itself, or would be misread with them. So does it every `Sec-WebSocket-`.
+const OWNED_HEADERS: [&str; 5] = [
+    "Connection",
+    "Content-Length",
+    "Host",
+    "Transfer-Encoding",
+    "Upgrade",
+];
+
+/// A dial's headers, subprotocols, TLS wishes and keep-alive, beside its [`DialOptions`].
+///
+/// Pass it to [`connect_with`](crate::Network::connect_with) or
+/// [`connect_messages`](crate::MessageNetwork::connect_messages). Each part is honoured, or the dial
+/// fails as `Unsupported` before anything is sent. `Debug` shows no header's value.
+///
+/// ```
+/// use platform_core::Request;
+///
+/// let (address, request) = Request::from_url("wss://me:secret@node.example/v1")?;
+/// let request = request.with_header("Origin", "https://wallet.example")?.with_subprotocol("jsonrpc")?;
+/// assert_eq!(address, "wss://node.example/v1".parse()?);
+/// assert_eq!(request.headers().next(), Some(("Authorization", "Basic bWU6c2VjcmV0")));
+/// assert!(request.with_header("X-Key", "a\r\nHost: b").is_err());
+/// # Ok::<(), Box<dyn core::error::Error>>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Request {
+    options: DialOptions,
+    headers: Vec<(String, String)>,
+    subprotocols: Vec<String>,
+    alpn: Vec<Vec<u8>>,
+    pin: Option<[u8; 32]>,
+    keep_alive: Option<KeepAlive>,
+}
+
+/// A part of a [`Request`] that a backend may be unable to honour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Need {
+    /// [`Request::headers`].
+    Headers,
+    /// [`Request::subprotocols`].
+    Subprotocols,
+    /// [`Request::alpn`].
+    Alpn,
+    /// [`Request::pin`].
+    Pin,
+    /// [`Request::keep_alive`].
+    KeepAlive,
+}
+
+impl Need {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Headers => "send headers",
+            Self::Subprotocols => "offer subprotocols",
+            Self::Alpn => "offer ALPN protocols",
+            Self::Pin => "pin a certificate",
+            Self::KeepAlive => "probe a silent peer",
+        }
+    }
+
+    fn makes_sense_on(self, transport: Transport) -> bool {
+        match self {
+            Self::Headers | Self::Subprotocols => transport.is_websocket(),
+            Self::Alpn | Self::Pin => transport == Transport::SecureWebSocket,
+            Self::KeepAlive => !transport.is_multistream(),
+        }
+    }
+}
+
+/// When a silent peer is probed, and when it is given up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct KeepAlive {
+    /// How long nothing may arrive before a probe leaves.
+    pub silence: Duration,
+    /// How long the peer then has to answer.
+    pub answer: Duration,
+}
+
+/// A [`Request`] was given something that cannot be sent. It quotes no value, which may be a key.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct RequestError(String);
+
+fn require(holds: bool, otherwise: &str) -> Result<(), RequestError> {
+    holds
+        .then_some(())
+        .ok_or_else(|| RequestError(otherwise.into()))
+}
+
+/// RFC 9110, 5.6.2.
+fn is_token(text: &str) -> bool {
+    let fits = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
+    !text.is_empty() && text.bytes().all(fits)
+}
+
+impl Request {
+    /// Parses an address, and turns a URL's `user:password@` into Basic authentication.
+    ///
+    /// The two are percent-decoded, and do not enter the address. Text without them gives an empty
+    /// request.
+    pub fn from_url(text: &str) -> Result<(Address, Self), ConnectError> {
+        let parts = text.split_once("://").and_then(|(scheme, rest)| {
+            let authority = rest.split(['/', '?', '#']).next()?;
+            let (credentials, _) = authority.rsplit_once('@')?;
+            Some((scheme, credentials, &rest[credentials.len() + 1..]))
+        });
+        let Some((scheme, credentials, rest)) = parts else {
+            return Ok((text.parse()?, Self::default()));
+        };
+        let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
+        let mut pair: Vec<u8> = percent_decode_str(user).collect();
+        if pair.contains(&b':') {
+            let cause = "Basic authentication allows no colon in the user name";
+            return Err(ConnectError::new(ConnectErrorKind::Malformed, cause));
+        }
+        pair.push(b':');
+        pair.extend(percent_decode_str(password));
+        let value = format!("Basic {}", Base64::encode_string(&pair));
+        let request = Self {
+            headers: [("Authorization".into(), value)].into(),
+            ..Self::default()
+        };
+        Ok((format!("{scheme}://{rest}").parse()?, request))
+    }
+
+    /// Sets the limits and other options of the dial.
+    #[must_use]
+    pub fn with_options(mut self, options: DialOptions) -> Self {
+        self.options = options;
+        self
+    }
+
+    /// Sets a header of the WebSocket upgrade, in place of an earlier one of that name.
+    ///
+    /// The value must be printable ASCII, and loses the spaces at its ends. Headers that the upgrade
+    /// owns are refused: `Host`, `Connection`, `Upgrade`, `Content-Length`, `Transfer-Encoding` and
+    /// `Sec-WebSocket-*`. Browsers can send none.
+    pub fn with_header(mut self, name: &str, value: &str) -> Result<Self, RequestError> {
+        require(
+            is_token(name),
+            "a header's name must be a word with no space, colon or line break",
+        )?;
+        let is_named = |other: &str| other.eq_ignore_ascii_case(name);
+        let is_owned = OWNED_HEADERS.into_iter().any(is_named)
+            || name.to_ascii_lowercase().starts_with("sec-websocket-");
+        if is_owned {
+            let cause = format!("the header {name} belongs to the WebSocket handshake");
+            return Err(RequestError(cause));
+        }
+        if !value
+            .bytes()
+            .all(|byte| matches!(byte, b'\t' | b' '..=b'~'))
+        {
+            let cause = format!("the header {name} must be printable ASCII, with no line break");
+            return Err(RequestError(cause));
+        }
+        self.headers.retain(|(other, _)| !is_named(other));
+        self.headers.push((name.into(), value.trim_ascii().into()));
+        Ok(self)
+    }
+
+    /// Offers a WebSocket subprotocol, after those offered so far.
+    ///
+    /// The dial fails unless the server chooses one, which [`Details`](crate::Details) then has.
+    pub fn with_subprotocol(mut self, name: &str) -> Result<Self, RequestError> {
+        require(
+            is_token(name),
+            "a subprotocol must be one word, with no space, comma or line break",
+        )?;
+        if !self.subprotocols().any(|offered| offered == name) {
+            self.subprotocols.push(name.into());
+        }
+        Ok(self)
+    }
+
+    /// Offers a protocol in the TLS handshake, such as `b"h2"`, after those offered so far.
+    pub fn with_alpn(mut self, protocol: &[u8]) -> Result<Self, RequestError> {
+        require(
+            (1..=255).contains(&protocol.len()),
+            "an ALPN protocol must have from 1 to 255 bytes",
+        )?;
+        self.alpn.push(protocol.into());
+        Ok(self)
+    }
+
+    /// Trusts only the certificate whose DER form has this SHA-256 hash, in place of the roots.
+    #[must_use]
+    pub fn with_pin(mut self, sha256: [u8; 32]) -> Self {
+        self.pin = Some(sha256);
+        self
+    }
+
+    /// Probes the peer after so much `silence`, and resets the stream if no `answer` comes in time.
+    pub fn with_keep_alive(
+        mut self,
+        silence: Duration,
+        answer: Duration,
+    ) -> Result<Self, RequestError> {
+        require(
+            !silence.is_zero() && !answer.is_zero(),
+            "both times of a keep-alive must be above zero",
+        )?;
+        self.keep_alive = Some(KeepAlive { silence, answer });
+        Ok(self)
+    }
+
+    /// The limits and other options of the dial.
+    pub fn options(&self) -> &DialOptions {
+        &self.options
+    }
+
+    /// The names and values of the headers to send.
+    pub fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.headers.iter().map(|(name, value)| (&**name, &**value))
+    }
+
+    /// The subprotocols to offer, the most wanted first.
+    pub fn subprotocols(&self) -> impl Iterator<Item = &str> {
+        self.subprotocols.iter().map(String::as_str)
+    }
+
+    /// The ALPN protocols to offer, the most wanted first.
+    pub fn alpn(&self) -> impl Iterator<Item = &[u8]> {
+        self.alpn.iter().map(Vec::as_slice)
+    }
+
+    /// The SHA-256 hash of the one certificate to trust.
+    pub fn pin(&self) -> Option<&[u8; 32]> {
+        self.pin.as_ref()
+    }
+
+    /// When to probe a silent peer.
+    pub fn keep_alive(&self) -> Option<KeepAlive> {
+        self.keep_alive
+    }
+
+    /// For a backend: fails unless all that is asked for makes sense on `transport`, and is among
+    /// what the backend has `honoured`. So it also refuses what a later version adds.
+    pub fn check(&self, transport: Transport, honoured: &[Need]) -> Result<(), ConnectError> {
+        let asked = [
+            (Need::Headers, !self.headers.is_empty()),
+            (Need::Subprotocols, !self.subprotocols.is_empty()),
+            (Need::Alpn, !self.alpn.is_empty()),
+            (Need::Pin, self.pin.is_some()),
+            (Need::KeepAlive, self.keep_alive.is_some()),
+        ];
+        for (need, _) in asked.into_iter().filter(|(_, is_asked)| *is_asked) {
+            let unable = match (need.makes_sense_on(transport), honoured.contains(&need)) {
+                (true, true) => continue,
+                (true, false) => "this platform cannot",
+                (false, _) => "there is no way to",
+            };
+            let cause = format!("{unable} {} on {transport}", need.as_str());
+            return Err(ConnectError::new(ConnectErrorKind::Unsupported, cause));
+        }
+        Ok(())
+    }
+}
+
+impl From<DialOptions> for Request {
+    fn from(options: DialOptions) -> Self {
+        Self::default().with_options(options)
+    }
+}
+
+impl fmt::Debug for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.headers().map(|(name, _)| name).collect();
+        // A subprotocol is how a browser passes a token.
+        f.debug_struct("Request")
+            .field("options", &self.options)
+            .field("headers", &names)
+            .field("keep_alive", &self.keep_alive)
+            .finish_non_exhaustive()
+    }
+}

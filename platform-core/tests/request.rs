@@ -1,0 +1,128 @@
+//! What a dial asks for, and a server's refusal.
+
+use std::time::Duration;
+
+use platform_core::{ConnectError, ConnectErrorKind, Need, Request, Transport};
+
+#[test]
+fn credentials_in_a_url_become_a_header_and_leave_the_address() {
+    for (url, address, header) in [
+        (
+            "wss://u:p@h.example/a@b",
+            "wss://h.example/a@b",
+            Some("dTpw"),
+        ),
+        (
+            " WSS://:key@h.example ",
+            "wss://h.example",
+            Some("OmtleQ=="),
+        ),
+        ("ws://key@[::1]:81?q", "ws://[::1]:81?q", Some("a2V5Og==")),
+        (
+            "ws://u:p%40:@w@h.example",
+            "ws://h.example",
+            Some("dTpwQDpAdw=="),
+        ),
+        ("ws://h.example/u:p@x", "ws://h.example/u:p@x", None),
+        ("/dns/h.example/tcp/1", "/dns/h.example/tcp/1", None),
+    ] {
+        let (parsed, request) = Request::from_url(url).unwrap();
+        assert_eq!(parsed, address.parse().unwrap(), "{url}");
+        let sent = request.headers().next().map(|(_, value)| value.to_owned());
+        assert_eq!(sent, header.map(|text| format!("Basic {text}")), "{url}");
+    }
+}
+
+#[test]
+fn no_error_or_debug_shows_a_secret() {
+    for url in [
+        "wss://u:SECRET@",
+        "https://u:SECRET@h.example",
+        "wss://u%3A:SECRET@h.example",
+    ] {
+        let error = Request::from_url(url).unwrap_err();
+        assert!(!format!("{error:?}").contains("SECRET"), "{error}");
+    }
+    for (name, value) in [
+        ("X-Key", "SECRET\n"),
+        ("X-Key: SECRET", ""),
+        ("Host", "SECRET"),
+    ] {
+        let error = Request::default().with_header(name, value).unwrap_err();
+        assert!(!format!("{error:?}").contains("SECRET"), "{error}");
+    }
+    let request = Request::default().with_header("X-Key", "SECRET").unwrap();
+    let shown = format!("{:?}", request.with_subprotocol("SECRET").unwrap());
+    assert!(
+        shown.contains("X-Key") && !shown.contains("SECRET"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn what_could_alter_the_upgrade_is_refused() {
+    for name in [
+        "",
+        "a b",
+        "a\r\nb",
+        "hOST",
+        "Upgrade",
+        "sec-websocket-key",
+        "é",
+    ] {
+        assert!(Request::default().with_header(name, "x").is_err(), "{name}");
+    }
+    for value in ["a\r\nb: c", "a\n", "\0", "é"] {
+        assert!(Request::default().with_header("A", value).is_err());
+    }
+    for name in ["", "a,b", "a b", "a\n"] {
+        assert!(Request::default().with_subprotocol(name).is_err());
+    }
+    let twice = Request::default().with_header("a", "1").unwrap();
+    let twice = twice.with_header("A", " 2 ").unwrap();
+    assert_eq!(twice.headers().collect::<Vec<_>>(), [("A", "2")]);
+}
+
+#[test]
+fn each_part_is_refused_unless_it_is_honoured_and_makes_sense() {
+    let (new, second) = (Request::default, Duration::from_secs(1));
+    for (need, request) in [
+        (Need::Headers, new().with_header("A", "b")),
+        (Need::Subprotocols, new().with_subprotocol("a")),
+        (Need::Alpn, new().with_alpn(b"h2")),
+        (Need::Pin, Ok(new().with_pin([0; 32]))),
+        (Need::KeepAlive, new().with_keep_alive(second, second)),
+    ] {
+        let request = request.unwrap();
+        assert_eq!(request.check(Transport::SecureWebSocket, &[need]), Ok(()));
+        for refused in [
+            request.check(Transport::SecureWebSocket, &[]),
+            request.check(Transport::WebRtcDirect, &[need]),
+        ] {
+            assert_eq!(refused.unwrap_err().kind(), ConnectErrorKind::Unsupported);
+        }
+    }
+}
+
+#[test]
+fn a_refusal_keeps_its_headers_and_shows_only_what_is_safe() {
+    let error = ConnectError::http_refusal(429, "Retry-After: 30\r\nSet-Cookie: a:SECRET\n");
+    assert_eq!(error.http_status(), Some(429));
+    assert_eq!(error.http_header("set-cookie"), Some("a:SECRET"));
+    assert_eq!(error.http_headers().count(), 2);
+    assert!(error.message().ends_with("; Retry-After: 30"), "{error}");
+    assert!(!format!("{error:?}").contains("SECRET"));
+
+    for (location, shown) in [
+        ("wss://b.example:8/SECRET", "wss://b.example:8"),
+        ("https://u:SECRET@b.example?SECRET", "https://b.example"),
+        ("//b.example#SECRET", "//b.example"),
+        ("/SECRET", "another path"),
+        ("SECRET//x", "another path"),
+        ("?SECRET://x", "another path"),
+    ] {
+        let error = ConnectError::http_refusal(301, format!("Location: {location}"));
+        let words = format!("redirects to {shown}");
+        assert!(error.message().ends_with(&words), "{error}");
+    }
+}

@@ -13,7 +13,7 @@ mod url;
 use alloc::{format, string::String};
 use core::{
     fmt,
-    net::{IpAddr, Ipv4Addr},
+    net::{IpAddr, Ipv4Addr, SocketAddr},
     str::FromStr,
 };
 
@@ -25,12 +25,16 @@ pub use kind::{AddressKind, HostKind, Transport};
 use target::Target;
 
 const MAX_TEXT: usize = 4096;
+const NO_PATH: &str = "only a WebSocket has a path";
 
 /// A peer's address.
 ///
-/// It is parsed from a multiaddress or from a `ws://` or `wss://` URL, and prints as a
-/// multiaddress that parses to the same value. No part of it can alter a URL, a header or an SDP
-/// line. `docs/addresses.md` lists the forms.
+/// It is parsed from a multiaddress or a URL, and prints as a multiaddress that parses to the same
+/// value. No part of it can alter a URL, a header or an SDP line. `docs/addresses.md` lists the
+/// forms.
+///
+/// A path often holds an API key. `Display` shows it, so log [`redacted`](Self::redacted) or
+/// `Debug`, which do not.
 ///
 /// ```
 /// use platform_core::{Address, Transport};
@@ -48,7 +52,7 @@ pub struct Address {
     transport: Transport,
     /// Only on WebSocket.
     target: Target,
-    /// Only on secure WebSocket.
+    /// Only on TLS and secure WebSocket.
     server_name: Option<Name>,
     /// On WebRTC, always.
     certhash: Option<[u8; 32]>,
@@ -73,6 +77,11 @@ impl Address {
         Self::new(host.into(), port, Transport::Tcp)
     }
 
+    /// An address for TLS over TCP.
+    pub fn tls(host: impl Into<Host>, port: u16) -> Self {
+        Self::new(host.into(), port, Transport::Tls)
+    }
+
     /// A `ws://` address, with the path `/`.
     pub fn websocket(host: impl Into<Host>, port: u16) -> Self {
         Self::new(host.into(), port, Transport::WebSocket)
@@ -93,17 +102,17 @@ impl Address {
     /// Sets the path and query of a WebSocket address. What a URL cannot hold is percent-encoded.
     pub fn with_path(mut self, path: &str) -> Result<Self, AddressError> {
         if !self.transport.is_websocket() {
-            return Err(Fault::malformed("only a WebSocket has a path").into());
+            return Err(Fault::malformed(NO_PATH).into());
         }
         self.target = Target::default();
         self.target.read(path.as_bytes(), false)?;
         Ok(self)
     }
 
-    /// Sets the name under which a secure WebSocket's host is addressed, in TLS and in HTTP.
+    /// Sets the name under which a `tls` or `wss` host is addressed, in TLS and in HTTP.
     pub fn with_server_name(mut self, name: Name) -> Result<Self, AddressError> {
-        if self.transport != Transport::SecureWebSocket {
-            return Err(Fault::malformed("only wss has a server name").into());
+        if !matches!(self.transport, Transport::Tls | Transport::SecureWebSocket) {
+            return Err(Fault::malformed("only tls and wss have a server name").into());
         }
         self.server_name = Some(name);
         Ok(self)
@@ -171,6 +180,17 @@ impl Address {
         Some(url + path)
     }
 
+    /// The address for a log: it prints with `...` in place of a path and query.
+    ///
+    /// ```
+    /// let address: platform_core::Address = "wss://node.example/v3/KEY".parse()?;
+    /// assert_eq!(address.redacted().to_string(), "/dns/node.example/tcp/443/wss/http-path/...");
+    /// # Ok::<(), platform_core::AddressError>(())
+    /// ```
+    pub fn redacted(&self) -> impl fmt::Display + '_ {
+        fmt::from_fn(|f| multiaddress::print(self, Target::print_redacted, f))
+    }
+
     /// Fills in a blank address.
     fn read(&mut self, text: &str) -> Parsed {
         if text.len() > MAX_TEXT {
@@ -191,7 +211,15 @@ impl Address {
         self.port = match scan::number(text, 10) {
             Some(port) => port,
             None if text.is_empty() => return Err(Fault::missing("port")),
-            None => return Err(Fault::invalid(text, "a port from 0 to 65535")),
+            // What is not a number may be a password, or a path that has lost its slash.
+            None => {
+                let shown = if text.iter().all(u8::is_ascii_digit) {
+                    text
+                } else {
+                    b"..."
+                };
+                return Err(Fault::invalid(shown, "a port from 0 to 65535"));
+            }
         };
         Ok(())
     }
@@ -207,14 +235,21 @@ impl FromStr for Address {
     }
 }
 
+/// A TCP address. An IPv6 address loses its scope and flow label.
+impl From<SocketAddr> for Address {
+    fn from(address: SocketAddr) -> Self {
+        Self::tcp(address.ip(), address.port())
+    }
+}
+
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        multiaddress::print(self, f)
+        multiaddress::print(self, Target::print, f)
     }
 }
 
 impl fmt::Debug for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Address({self})")
+        write!(f, "Address({})", self.redacted())
     }
 }

@@ -31,7 +31,8 @@ const fn bit(transport: Transport) -> u8 {
 }
 
 impl Policy {
-    /// Forbids `transport`.
+    /// Forbids `transport`. A transport that a later version adds stays allowed, which
+    /// [`allow_only`](Self::allow_only) avoids.
     #[must_use]
     pub fn forbid(mut self, transport: Transport) -> Self {
         self.forbidden |= bit(transport);
@@ -46,9 +47,10 @@ impl Policy {
     }
 
     /// Forbids loopback, private, link-local, multicast and reserved addresses, also inside an
-    /// IPv6 address, and names under `localhost` and `local`.
+    /// IPv6 address, and names under `localhost`, `local`, `internal`, `arpa` and the like.
     ///
-    /// Native backends also apply it to what a name resolves to. A browser does not tell that.
+    /// Native backends also apply it to what a name resolves to. A browser or a proxy does not
+    /// tell that.
     #[must_use]
     pub fn refuse_private(mut self) -> Self {
         self.refuses_private = true;
@@ -89,22 +91,36 @@ impl Policy {
 }
 
 fn is_private_name(name: &Name) -> bool {
-    name.is_under("localhost") || name.is_under("local")
+    // Those that RFCs and ICANN reserve for local use, and those of RFC 6762, appendix G.
+    name.is_under("localhost localdomain local internal arpa intranet private corp home lan")
 }
 
 fn is_private(ip: IpAddr) -> bool {
     let ip = match ip {
-        IpAddr::V4(ip) => ip,
-        IpAddr::V6(ip) => match ip.segments() {
-            // These lead to the IPv4 address inside: compatible (which covers `::` and `::1`),
-            // mapped, NAT64 and 6to4.
-            [0, 0, 0, 0, 0, 0 | 0xffff, high, low]
-            | [0x64, 0xff9b, 0, 0, 0, 0, high, low]
-            | [0x2002, high, low, ..] => Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)),
-            // Only 2000::/3 is global unicast.
-            [first, ..] => return !(0x2000..0x4000).contains(&first),
-        },
+        IpAddr::V4(ip) => return is_private_v4(ip),
+        IpAddr::V6(ip) => ip,
     };
+    let inside = |high, low| is_private_v4((u32::from(high) << 16 | u32::from(low)).into());
+    match ip.segments() {
+        // These lead to the IPv4 address inside: compatible (which covers `::` and `::1`), mapped
+        // and NAT64.
+        [0, 0, 0, 0, 0, 0 | 0xffff, high, low] | [0x64, 0xff9b, 0, 0, 0, 0, high, low] => {
+            inside(high, low)
+        }
+        // ISATAP, under any prefix.
+        [.., 0 | 0x200, 0x5efe, high, low] if inside(high, low) => true,
+        // 6to4.
+        [0x2002, high, low, ..] => inside(high, low),
+        // Teredo has a server's address, and the client's with its bits inverted.
+        [0x2001, 0, a, b, _, _, c, d] => inside(a, b) || inside(!c, !d),
+        // The rest of 2001::/23 is for protocols and benchmarks.
+        [0x2001, 1..0x200, ..] => true,
+        // Only 2000::/3 is global unicast.
+        [first, ..] => !(0x2000..0x4000).contains(&first),
+    }
+}
+
+fn is_private_v4(ip: Ipv4Addr) -> bool {
     matches!(
         ip.octets(),
         [0 | 10 | 127 | 224..=255, ..]
@@ -112,6 +128,7 @@ fn is_private(ip: IpAddr) -> bool {
             | [169, 254, ..]
             | [172, 16..=31, ..]
             | [192, 0, 0, _]
+            | [192, 88, 99, _]
             | [192, 168, ..]
             | [198, 18..=19, ..]
     )

@@ -1,6 +1,6 @@
 //! Parsing and printing addresses. None of them is dialled.
 
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use fastrand::Rng;
 use multiaddr::{Multiaddr, Protocol};
@@ -81,6 +81,72 @@ fn a_path_cannot_alter_the_request() {
 }
 
 #[test]
+fn tls_and_socket_addresses_are_built_without_text() {
+    let tls = Address::tls(Ipv4Addr::LOCALHOST, 1).with_server_name("a".parse().unwrap());
+    let tls = tls.unwrap();
+    assert_eq!(tls, parse("/ip4/127.0.0.1/tcp/1/tls/sni/a"));
+    assert_eq!((tls.transport(), tls.url()), (Transport::Tls, None));
+    let socket: SocketAddr = "[::1]:8333".parse().unwrap();
+    assert_eq!(Address::from(socket), parse("/ip6/::1/tcp/8333"));
+}
+
+#[test]
+fn no_slip_puts_a_key_in_an_error() {
+    let long = format!("wss://node.example{}", "SECRET".repeat(11));
+    for text in [
+        "SECRET",
+        "/SECRET",
+        "node.example/v3/SECRET",
+        "node.example:443/SECRET",
+        "node.example?key=SECRET",
+        "user:SECRET@node.example:443",
+        "//node.example/SECRET",
+        "wss//node.example/SECRET",
+        "wss:/node.example/SECRET",
+        "\"wss://node.example/SECRET\"",
+        "https://node.example/SECRET",
+        "wss://node.example:443SECRET",
+        "wss://node.example:443:SECRET",
+        "wss://node.example:99999/SECRET",
+        "wss://node.example\\v3\\SECRET",
+        "wss://node.example SECRET",
+        "wss://node.example&key=SECRET",
+        "wss://node.example/#SECRET",
+        "wss://[::1]SECRET",
+        "wss://[::1/SECRET",
+        "wss://SECRET@node.example",
+        "wss://SECRET:SECRET@node.example:1",
+        "wss://user:SECRET/x@node.example",
+        "wss://SECRET!:1?@node.example",
+        "tls://node.example:1?SECRET",
+        "/dns/SECRET:SECRET@node.example/tcp/1",
+        "/dns/node.example?SECRET/tcp/1",
+        "/dns/node.example/SECRET",
+        "/dns/node.example/tcp/SECRET",
+        "/dns/node.example/tcp/443/wss/SECRET",
+        "/dns/node.example/tcp/443/wss?key=SECRET",
+        "/dns/node.example/tcp/443/wss/http-path/v3/SECRET",
+        &long,
+    ] {
+        let error = text.parse::<Address>().expect_err(text);
+        let shown = format!("{error} {error:?}").to_uppercase();
+        assert!(!shown.contains("SECRET"), "{text}: {error}");
+    }
+}
+
+#[test]
+fn only_display_shows_a_path() {
+    let address = parse("wss://node.example/v3?key=SECRET");
+    assert!(address.to_string().contains("SECRET"));
+    assert_eq!(
+        format!("{address:#?}"),
+        "Address(/dns/node.example/tcp/443/wss/http-path/...)"
+    );
+    let plain = parse("/dns/node.example/tcp/443/wss");
+    assert_eq!(plain.redacted().to_string(), plain.to_string());
+}
+
+#[test]
 fn white_space_from_any_editor_is_ignored() {
     let text = "\u{feff}\t/dns/a/tcp/1\u{a0}\r\n";
     assert_eq!(parse(text), parse("/dns/a/tcp/1"));
@@ -118,8 +184,9 @@ fn random_multiaddr(rng: &mut Rng) -> (Multiaddr, Transport, u16) {
         _ => Protocol::Dns6(name.clone().into()),
     }];
     let (tcp, ws) = (Protocol::Tcp(port), Protocol::Ws("/".into()));
-    let (transport, rest) = match rng.u8(..5) {
+    let (transport, rest) = match rng.u8(..6) {
         0 => (Transport::Tcp, vec![tcp]),
+        4 => (Transport::Tls, vec![tcp, Protocol::Tls]),
         1 => (Transport::WebSocket, vec![tcp, ws]),
         2 => (
             Transport::SecureWebSocket,

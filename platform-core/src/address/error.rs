@@ -2,7 +2,10 @@
 
 use alloc::{boxed::Box, string::String};
 
-/// Text that could not be made an [`Address`](crate::Address).
+use super::scan::{has, is_word};
+
+/// Text that could not be made an [`Address`](crate::Address). It never quotes a path, a query or a
+/// credential.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}: {message}", kind.as_str())]
 pub struct AddressError {
@@ -88,9 +91,18 @@ impl Fault {
         self
     }
 
-    /// The same, cut short if it is long.
+    /// Adds what was meant as a host, a number or a hash. After a slip a key may have run into it,
+    /// so this stops after the first byte that none of those has, and leaves out what is long or
+    /// has a credential's `@`.
     pub(super) fn quote(self, text: &[u8]) -> Self {
-        match text.split_at_checked(80) {
+        let mut shown = 0;
+        if text.len() < 64 && !has(text, b'@') {
+            shown = 1 + text
+                .iter()
+                .take_while(|&&byte| is_word(&[byte], b"-_.:"))
+                .count();
+        }
+        match text.split_at_checked(shown) {
             Some((start, [_, ..])) => self.show(start).and("..."),
             _ => self.show(text),
         }

@@ -11,7 +11,7 @@ use super::{
     AddressError, HostKind,
     error::{Fault, Parsed},
     ip,
-    scan::{Scanner, is_word, spells},
+    scan::{BASE32, Scanner, digit, is_one_of, is_word},
 };
 
 /// The machine that an address names. It parses from an IP address or a name.
@@ -142,8 +142,26 @@ impl Name {
         &self.0
     }
 
-    pub(crate) fn is_under(&self, top_level: &str) -> bool {
-        last_label(self.0.as_bytes()).is_some_and(|label| spells(label, top_level))
+    /// Whether it is under `.onion`. Only Tor can reach such a name, and no resolver may be asked
+    /// about it (RFC 7686).
+    pub fn is_onion(&self) -> bool {
+        self.is_under("onion")
+    }
+
+    /// The name of the onion service whose key is `label`.
+    pub(super) fn onion3(label: &[u8]) -> Parsed<Self> {
+        let is_base32 = |byte: &u8| digit(BASE32, byte.to_ascii_lowercase()).is_some();
+        if label.len() != 56 || !label.iter().all(is_base32) {
+            return Err(Fault::invalid(label, "56 characters of base32"));
+        }
+        let mut name = Self::parse(label)?;
+        name.0.push_str(".onion");
+        Ok(name)
+    }
+
+    /// Whether its last label is one of `top_levels`, which spaces part.
+    pub(crate) fn is_under(&self, top_levels: &str) -> bool {
+        last_label(self.0.as_bytes()).is_some_and(|label| is_one_of(label, top_levels))
     }
 
     pub(super) fn parse(text: &[u8]) -> Parsed<Self> {

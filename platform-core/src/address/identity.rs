@@ -8,18 +8,22 @@ use base64ct::{Base64UrlUnpadded, Encoding};
 use super::{
     AddressError,
     error::{Fault, Parsed},
-    scan::digit,
+    scan::{BASE32, digit},
 };
 
 const BASE58: &[u8] = b"123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
 const BASE64_URL: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
+const CID_V1: u8 = 0x01;
+const LIBP2P_KEY: u8 = 0x72;
 const IDENTITY: u8 = 0x00;
 const SHA_256: u8 = 0x12;
 /// A key of up to 42 bytes stands for itself, after its code and length.
 const MAX_PEER_ID: usize = 44;
 
 /// A libp2p peer id, in its base58 form. It is checked to be a multihash, and no further.
+///
+/// It also parses from a CID in base32, which begins with `bafz`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct PeerId(String);
 
@@ -38,43 +42,80 @@ impl PeerId {
     }
 
     pub(super) fn parse(text: &[u8]) -> Parsed<Self> {
-        match decode_base58(text, &mut [0; MAX_PEER_ID]) {
+        let mut buffer = [0; MAX_PEER_ID + 2];
+        let multihash = match text {
+            [b'b', cid @ ..] => match decode_bits(cid, BASE32, &mut buffer) {
+                Some([CID_V1, LIBP2P_KEY, multihash @ ..]) => Some(multihash),
+                _ => None,
+            },
+            _ => decode_base58(text, &mut buffer),
+        };
+        match multihash {
             Some(
-                [IDENTITY, length @ 1..=u8::MAX, digest @ ..] | [SHA_256, length @ 32, digest @ ..],
-            ) if usize::from(*length) == digest.len() => {
-                let mut id = String::new();
-                text.iter().for_each(|&byte| id.push(byte.into()));
-                Ok(Self(id))
-            }
-            _ => Err(Fault::invalid(text, "a peer id in base58")),
+                multihash @ ([IDENTITY, length @ 1..=42, digest @ ..]
+                | [SHA_256, length @ 32, digest @ ..]),
+            ) if usize::from(*length) == digest.len() => Ok(Self(encode_base58(multihash))),
+            _ => Err(Fault::invalid(text, "a peer id in base58, or a CID of one")),
         }
     }
+}
+
+fn encode_base58(multihash: &[u8]) -> String {
+    // A byte takes less than one and a half digits.
+    let mut digits = [0; MAX_PEER_ID * 3 / 2];
+    let mut text = String::new();
+    for &byte in significant(multihash, 0) {
+        push_digit(&mut digits, 58, 256, byte.into());
+    }
+    // Each leading zero is written as a `1`.
+    for _ in significant(multihash, 0).len()..multihash.len() {
+        text.push('1');
+    }
+    for &digit in significant(&digits, 0) {
+        text.extend(BASE58.get(usize::from(digit)).map(|&byte| char::from(byte)));
+    }
+    text
+}
+
+/// Appends a `digit` of base `from` to `number`, which is in base `to`. Gives what did not fit.
+fn push_digit(number: &mut [u8], to: usize, from: usize, digit: usize) -> usize {
+    number.iter_mut().rev().fold(digit, |carry, place| {
+        let sum = carry + usize::from(*place) * from;
+        *place = sum.checked_rem(to).unwrap_or(0) as u8;
+        sum.checked_div(to).unwrap_or(0)
+    })
+}
+
+/// `digits`, without the leading ones that are `zero`.
+fn significant(mut digits: &[u8], zero: u8) -> &[u8] {
+    while let [first, rest @ ..] = digits
+        && *first == zero
+    {
+        digits = rest;
+    }
+    digits
 }
 
 /// `None` if `text` is not base58, or does not fit `zeros`.
 fn decode_base58<'a>(text: &[u8], zeros: &'a mut [u8]) -> Option<&'a [u8]> {
     for &character in text {
-        let mut carry = digit(BASE58, character)?;
-        for byte in zeros.iter_mut().rev() {
-            carry += usize::from(*byte) * 58;
-            *byte = carry as u8;
-            carry >>= 8;
-        }
-        if carry > 0 {
+        if push_digit(zeros, 256, 58, digit(BASE58, character)?) > 0 {
             return None;
         }
     }
     // Each leading `1` stands for a leading zero.
-    let leading = |bytes: &[u8], zero| bytes.iter().take_while(|&&byte| byte == zero).count();
-    zeros.get(leading(zeros, 0).checked_sub(leading(text, b'1'))?..)
+    let length = significant(zeros, 0).len() + text.len() - significant(text, b'1').len();
+    zeros.get(zeros.len().checked_sub(length)?..)
 }
 
-/// `None` if `text` is not the one base64url spelling of some bytes, or does not fit `buffer`.
-fn decode_base64<'a>(text: &[u8], buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+/// `None` if `text` is not the one unpadded spelling of some bytes in `alphabet`, which is base32's
+/// or base64's, or if they do not fit `buffer`.
+fn decode_bits<'a>(text: &[u8], alphabet: &[u8], buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+    let width = alphabet.len().trailing_zeros();
     let (mut value, mut bits, mut length) = (0, 0, 0);
     for &character in text {
-        value = value << 6 | digit(BASE64_URL, character)?;
-        bits += 6;
+        value = value << width | digit(alphabet, character)?;
+        bits += width;
         if bits >= 8 {
             bits -= 8;
             *buffer.get_mut(length)? = (value >> bits) as u8;
@@ -82,7 +123,7 @@ fn decode_base64<'a>(text: &[u8], buffer: &'a mut [u8]) -> Option<&'a [u8]> {
             length += 1;
         }
     }
-    buffer.get(..length).filter(|_| value == 0 && bits < 6)
+    buffer.get(..length).filter(|_| value == 0 && bits < width)
 }
 
 impl FromStr for PeerId {
@@ -102,7 +143,7 @@ impl fmt::Display for PeerId {
 pub(super) fn read_certhash(text: &[u8], hash: &mut [u8; 32]) -> Parsed {
     let mut buffer = [0; 72];
     let multihash = match text {
-        [b'u', base64 @ ..] => decode_base64(base64, &mut buffer).unwrap_or_default(),
+        [b'u', base64 @ ..] => decode_bits(base64, BASE64_URL, &mut buffer).unwrap_or_default(),
         _ => &[],
     };
     // The code is a varint.

@@ -14,16 +14,19 @@ pub enum Transport {
     SecureWebSocket,
     /// libp2p's WebRTC-direct.
     WebRtcDirect,
+    /// TLS over TCP.
+    Tls,
 }
 
 impl Transport {
-    /// Its name in a multiaddress: `tcp`, `ws`, `wss` or `webrtc-direct`.
+    /// Its name in a multiaddress: `tcp`, `tls`, `ws`, `wss` or `webrtc-direct`.
     pub const fn as_str(self) -> &'static str {
         match self {
             Self::Tcp => "tcp",
             Self::WebSocket => "ws",
             Self::SecureWebSocket => "wss",
             Self::WebRtcDirect => "webrtc-direct",
+            Self::Tls => "tls",
         }
     }
 

@@ -6,15 +6,16 @@ use super::{
     Address, Family, Host, Name, PeerId, Transport,
     error::{Fault, Parsed},
     identity,
-    scan::{Scanner, is_word, spells},
+    scan::{Scanner, is_one_of, is_word},
+    target::Target,
 };
 
-/// In the wrong place, one of these is a slip. Any other name is a protocol that we lack.
-#[rustfmt::skip]
-const KNOWN: &[&str] = &[
-    "ip4", "ip6", "dns", "dns4", "dns6", "tcp", "udp", "tls", "sni", "ws", "wss", "http-path",
-    "webrtc-direct", "certhash", "p2p",
-];
+/// In the wrong place, one of these is a slip.
+const OURS: &str =
+    "ip4 ip6 dns dns4 dns6 onion3 tcp udp tls sni ws wss http-path webrtc-direct certhash p2p";
+/// Protocols that we lack. An error names no other word, since it may be a piece of a path.
+const OTHERS: &str = "quic quic-v1 webrtc webtransport p2p-circuit http https noise unix onion \
+    garlic32 garlic64 ip6zone memory";
 
 /// The parts that are still to be parsed.
 #[derive(Clone, Copy)]
@@ -29,7 +30,7 @@ impl<'a> Parts<'a> {
 
     fn take(&mut self, protocol: &str) -> bool {
         let mut after = *self;
-        let found = spells(after.next(), protocol);
+        let found = is_one_of(after.next(), protocol);
         if found {
             *self = after;
         }
@@ -50,31 +51,31 @@ impl<'a> Parts<'a> {
             return Fault::missing(expected);
         }
         let part = self.next();
-        let is_known = KNOWN.iter().any(|known| spells(part, known));
-        if !is_known && part.first().is_some_and(u8::is_ascii_alphabetic) && is_word(part, b"-") {
+        let is_ours = is_one_of(part, OURS);
+        let shown = if is_ours || is_one_of(part, OTHERS) {
+            part
+        } else {
+            b"..."
+        };
+        if !is_ours && part.first().is_some_and(u8::is_ascii_alphabetic) && is_word(part, b"-") {
             Fault::unsupported("the protocol `")
-                .quote(part)
-                .and("` cannot be dialled")
+                .show(shown)
+                .and("` cannot be dialled in place of the ")
         } else {
             Fault::malformed("`/")
-                .quote(part)
+                .show(shown)
                 .and("` stands in place of the ")
-                .and(expected)
         }
+        .and(expected)
     }
 }
 
 /// Reads what follows the leading slash into a blank `address`.
 pub(super) fn read(text: &[u8], address: &mut Address) -> Parsed {
     let parts = &mut Parts(Scanner(text));
-    read_host(parts, &mut address.host)?;
-    let tcp = parts.take("tcp");
-    if !tcp && !parts.take("udp") {
-        return Err(parts.unexpected("/tcp or /udp port"));
-    }
-    address.read_port(parts.next())?;
-    if tcp {
-        read_over_tcp(parts, address)?;
+    let mut takes_path = false;
+    if read_host_and_port(parts, address)? {
+        takes_path = read_over_tcp(parts, address)?;
     } else {
         read_over_udp(parts, address)?;
     }
@@ -82,10 +83,32 @@ pub(super) fn read(text: &[u8], address: &mut Address) -> Parsed {
         parts.require("peer id")?;
         address.peer_id = Some(PeerId::parse(parts.next())?);
     }
+    if takes_path && parts.take("http-path") {
+        read_path(parts, address)?;
+    }
     match parts.0.is_empty() {
         true => Ok(()),
         false => Err(parts.unexpected("end")),
     }
+}
+
+/// Says whether the port is TCP's.
+fn read_host_and_port(parts: &mut Parts<'_>, address: &mut Address) -> Parsed<bool> {
+    let mut tcp = true;
+    if parts.take("onion3") {
+        address.host = Name::onion3(parts.0.until(b":/"))?.into();
+        if !parts.0.skip(b':') {
+            return Err(Fault::missing("port"));
+        }
+    } else {
+        read_host(parts, &mut address.host)?;
+        tcp = parts.take("tcp");
+        if !tcp && !parts.take("udp") {
+            return Err(parts.unexpected("/tcp or /udp port"));
+        }
+    }
+    address.read_port(parts.next())?;
+    Ok(tcp)
 }
 
 fn read_host(parts: &mut Parts<'_>, host: &mut Host) -> Parsed {
@@ -99,6 +122,11 @@ fn read_host(parts: &mut Parts<'_>, host: &mut Host) -> Parsed {
             return host.read(parts.next(), family);
         }
     }
+    if parts.take("dnsaddr") {
+        return Err(Fault::unsupported(
+            "`dnsaddr` lists other addresses: look up the TXT records of _dnsaddr.NAME, and dial those",
+        ));
+    }
     Err(parts.unexpected("/ip4, /ip6 or /dns host"))
 }
 
@@ -110,36 +138,36 @@ fn dns_protocol(family: Family) -> &'static str {
     }
 }
 
-fn read_over_tcp(parts: &mut Parts<'_>, address: &mut Address) -> Parsed {
+/// Says whether a path may still come.
+fn read_over_tcp(parts: &mut Parts<'_>, address: &mut Address) -> Parsed<bool> {
     let tls = parts.take("tls");
     if tls && parts.take("sni") {
         address.server_name = Some(Name::parse(parts.next())?);
     }
-    // The `x-parity` forms are how rust-libp2p writes a WebSocket with a path.
-    let (secure, has_path) = if parts.take("ws") {
-        (tls, parts.take("http-path"))
-    } else if parts.take("x-parity-ws") {
-        (tls, true)
-    } else if tls && parts.0.is_empty() {
-        return Err(Fault::unsupported("/tls is dialled only with /ws"));
-    } else if tls {
-        return Err(parts.unexpected("/ws"));
-    } else if parts.take("wss") {
-        (true, parts.take("http-path"))
-    } else if parts.take("x-parity-wss") {
-        (true, true)
-    } else {
-        return Ok(());
+    let mut after = *parts;
+    let protocol = after.next();
+    address.transport = match (tls, is_one_of(protocol, "ws x-parity-ws")) {
+        (true, true) => Transport::SecureWebSocket,
+        (false, true) => Transport::WebSocket,
+        (false, false) if is_one_of(protocol, "wss x-parity-wss") => Transport::SecureWebSocket,
+        (false, false) => Transport::Tcp,
+        (true, false) => Transport::Tls,
     };
-    address.transport = match secure {
-        true => Transport::SecureWebSocket,
-        false => Transport::WebSocket,
-    };
-    if has_path {
-        parts.require("path")?;
-        address.target.read(parts.next(), true)?;
+    if !address.transport.is_websocket() {
+        return Ok(false);
     }
-    Ok(())
+    *parts = after;
+    // The `x-parity` forms are how rust-libp2p writes a WebSocket with a path.
+    let has_path = protocol.len() > "wss".len() || parts.take("http-path");
+    if has_path {
+        read_path(parts, address)?;
+    }
+    Ok(!has_path)
+}
+
+fn read_path(parts: &mut Parts<'_>, address: &mut Address) -> Parsed {
+    parts.require("path")?;
+    address.target.read(parts.next(), true)
 }
 
 fn read_over_udp(parts: &mut Parts<'_>, address: &mut Address) -> Parsed {
@@ -159,7 +187,11 @@ fn read_over_udp(parts: &mut Parts<'_>, address: &mut Address) -> Parsed {
     identity::read_certhash(parts.next(), address.certhash.insert([0; 32]))
 }
 
-pub(super) fn print(address: &Address, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+pub(super) fn print(
+    address: &Address,
+    print_target: fn(&Target, &mut fmt::Formatter<'_>) -> fmt::Result,
+    f: &mut fmt::Formatter<'_>,
+) -> fmt::Result {
     let Address { host, port, .. } = address;
     let protocol = match host {
         Host::Ip(IpAddr::V4(_)) => "ip4",
@@ -170,10 +202,11 @@ pub(super) fn print(address: &Address, f: &mut fmt::Formatter<'_>) -> fmt::Resul
     match (address.transport, &address.server_name) {
         (Transport::Tcp, _) => write!(f, "/tcp/{port}")?,
         (Transport::WebRtcDirect, _) => write!(f, "/udp/{port}/webrtc-direct")?,
+        (Transport::Tls, Some(name)) => write!(f, "/tcp/{port}/tls/sni/{name}")?,
         (_, Some(name)) => write!(f, "/tcp/{port}/tls/sni/{name}/ws")?,
-        (websocket, None) => write!(f, "/tcp/{port}/{}", websocket.as_str())?,
+        (other, None) => write!(f, "/tcp/{port}/{other}")?,
     }
-    address.target.print(f)?;
+    print_target(&address.target, f)?;
     if let Some(hash) = &address.certhash {
         identity::print_certhash(hash, f)?;
     }

@@ -27,6 +27,7 @@ impl<'a> Scanner<'a> {
     }
 }
 
+pub(super) const BASE32: &[u8] = b"abcdefghijklmnopqrstuvwxyz234567";
 pub(super) const HEX: &[u8; 16] = b"0123456789ABCDEF";
 
 /// What `byte` is worth as a digit of `alphabet`.
@@ -44,9 +45,16 @@ pub(super) fn is_word(text: &[u8], others: &[u8]) -> bool {
         .all(|&byte| byte.is_ascii_alphanumeric() || has(others, byte))
 }
 
-/// Whether `text` is `word`, in any letter case.
-pub(super) fn spells(text: &[u8], word: &str) -> bool {
-    text.iter().map(u8::to_ascii_lowercase).eq(word.bytes())
+/// Whether `text` is one of `words`, which spaces part, in any letter case.
+pub(super) fn is_one_of(text: &[u8], words: &str) -> bool {
+    let mut words = Scanner(words.as_bytes());
+    while !words.is_empty() {
+        if text.eq_ignore_ascii_case(words.until(b" ")) {
+            return true;
+        }
+        words.skip(b' ');
+    }
+    false
 }
 
 /// One or more digits, with no sign.

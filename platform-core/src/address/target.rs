@@ -64,6 +64,13 @@ impl Target {
         if self.0.is_empty() { "/" } else { &self.0 }
     }
 
+    pub(super) fn print_redacted(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.is_empty() {
+            true => Ok(()),
+            false => f.write_str("/http-path/..."),
+        }
+    }
+
     pub(super) fn print(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = match self.0.strip_prefix('/') {
             None => return Ok(()),

@@ -1,10 +1,12 @@
-//! `ws://` and `wss://` URLs.
+//! `ws://`, `wss://`, `tcp://` and `tls://` URLs.
 
 use super::{
-    Address, Family, HostKind, Transport,
+    Address, Family, HostKind, NO_PATH, Transport,
     error::{Fault, Parsed},
-    scan::{Scanner, has, is_word, spells},
+    scan::{Scanner, has, is_one_of, is_word},
 };
+
+const FORMS: &str = "a multiaddress or a ws://, wss://, tcp:// or tls:// URL";
 
 pub(super) fn default_port(transport: Transport) -> u16 {
     match transport {
@@ -23,21 +25,34 @@ pub(super) fn read(text: &[u8], address: &mut Address) -> Parsed {
         }
         _ => return Err(no_scheme(text, address)),
     }
-    address.transport = if spells(scheme, "ws") {
+    address.transport = if is_one_of(scheme, "ws") {
         Transport::WebSocket
-    } else if spells(scheme, "wss") {
+    } else if is_one_of(scheme, "wss") {
         Transport::SecureWebSocket
+    } else if is_one_of(scheme, "tcp") {
+        Transport::Tcp
+    } else if is_one_of(scheme, "tls ssl") {
+        Transport::Tls
     } else {
         return Err(other_scheme(scheme));
     };
     if has(rest.0, b'#') {
-        return Err(Fault::malformed(
-            "a WebSocket URL has no fragment: write # as %23",
-        ));
+        return Err(Fault::malformed("the URL has a fragment: write # as %23"));
     }
     address.port = default_port(address.transport);
-    read_authority(rest.until(b"/?"), address)?;
-    address.target.read(rest.0, false)
+    let authority = read_authority(rest.until(b"/?"), address);
+    // A password with a slash in it ends the authority early.
+    if authority.is_err() && has(text, b'@') {
+        return Err(Fault::unsupported(
+            "the host has a user name or password before it",
+        ));
+    }
+    authority?;
+    match rest.0 {
+        [] | [b'/'] => Ok(()),
+        path if address.transport.is_websocket() => address.target.read(path, false),
+        _ => Err(Fault::malformed(NO_PATH)),
+    }
 }
 
 /// An authority's host, without brackets, and then the rest. `None` if the brackets are wrong.
@@ -53,15 +68,9 @@ fn split_authority(text: &[u8]) -> Option<(&[u8], Scanner<'_>)> {
 }
 
 fn read_authority(text: &[u8], address: &mut Address) -> Parsed {
-    // The text is not quoted, as it may hold a password.
-    if has(text, b'@') {
-        return Err(Fault::unsupported(
-            "the host has a user name or password before it",
-        ));
-    }
     let Some((host, mut port)) = split_authority(text) else {
         return Err(Fault::invalid(
-            text,
+            b"...",
             "a host and port; an IPv6 address goes in [ ]",
         ));
     };
@@ -69,24 +78,24 @@ fn read_authority(text: &[u8], address: &mut Address) -> Parsed {
         [b'[', ..] => address.host.read_ip(host, Family::V6)?,
         _ => address.host.read(host, Family::Any)?,
     }
-    match port.skip(b':') {
-        true => address.read_port(port.0),
-        false => Ok(()),
+    port.skip(b':');
+    // Only WebSocket has default ports.
+    match port.is_empty() && address.transport.is_websocket() {
+        true => Ok(()),
+        false => address.read_port(port.0),
     }
 }
 
 fn other_scheme(scheme: &[u8]) -> Fault {
-    let hint = if spells(scheme, "https") {
-        "wss://"
-    } else if spells(scheme, "http") {
-        "ws://"
-    } else {
-        "ws://, wss:// or a multiaddress such as /dns/HOST/tcp/PORT"
-    };
-    Fault::unsupported("")
+    let fault = Fault::unsupported("")
         .quote(scheme)
-        .and(":// cannot be dialled: use ")
-        .and(hint)
+        .and(":// cannot be dialled: use ");
+    match is_one_of(scheme, "http https") {
+        true => fault
+            .and(if scheme.len() == 5 { "wss" } else { "ws" })
+            .and(":// for WebSocket, or the hyper adapter for HTTP"),
+        false => fault.and(FORMS),
+    }
 }
 
 /// `host:port` could mean either transport, so the error spells out both.
@@ -94,7 +103,7 @@ fn no_scheme(text: &[u8], address: &mut Address) -> Fault {
     let is_authority = read_authority(text, address).is_ok();
     let (true, Some((host, Scanner([b':', port @ ..])))) = (is_authority, split_authority(text))
     else {
-        return Fault::invalid(text, "a multiaddress or a ws:// or wss:// URL");
+        return Fault::malformed("it is not ").and(FORMS);
     };
     let protocol = match address.host.kind() {
         HostKind::Ipv4 => "/ip4/",

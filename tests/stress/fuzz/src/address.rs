@@ -1,4 +1,4 @@
-//! Addresses, against themselves and against four other parsers. None is dialled.
+//! Addresses, against themselves and against five other parsers. None is dialled.
 
 use std::net::IpAddr;
 
@@ -36,16 +36,26 @@ fn check_part(part: &str) {
     assert_eq!(ip, part.parse().ok(), "{part:?} as an IP address");
 
     // Longer text is no peer id, and base58 takes quadratic time.
-    let theirs = (part.len() < 100).then(|| multiaddr::PeerId::from_bytes(&base58(part)?).ok());
+    let theirs = (part.len() < 100).then(|| multiaddr::PeerId::from_bytes(&multihash(part)?).ok());
     let theirs = theirs.flatten().map(|id| id.to_bytes());
     // rust-libp2p also takes an empty key, and a SHA-256 hash of any length.
     let theirs = theirs.filter(|id| matches!(id[..], [0, 1..=42, ..] | [0x12, 32, ..]));
     let ours = part.parse::<PeerId>().ok().map(|id| id.to_bytes());
     assert_eq!(ours, theirs, "{part:?} as a peer id");
+    if let (Ok(ours), Some(bytes)) = (part.parse::<PeerId>(), theirs) {
+        assert_eq!(ours.as_str(), bs58::encode(bytes).into_string());
+    }
 }
 
-fn base58(text: &str) -> Option<Vec<u8>> {
-    bs58::decode(text).into_vec().ok()
+/// The bytes of a peer id in base58, or of one in a CID in base32.
+fn multihash(text: &str) -> Option<Vec<u8>> {
+    let Some(cid) = text.strip_prefix('b') else {
+        return bs58::decode(text).into_vec().ok();
+    };
+    let upper = cid.to_ascii_uppercase();
+    let bytes = data_encoding::BASE32_NOPAD.decode(upper.as_bytes()).ok()?;
+    let multihash = bytes.strip_prefix(&[0x01, 0x72])?;
+    (cid == cid.to_ascii_lowercase()).then(|| multihash.to_vec())
 }
 
 fn check_printed(address: &Address) {

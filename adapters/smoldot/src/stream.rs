@@ -1,6 +1,6 @@
 //! Streams, in the two steps that smoldot alternates: an access to the buffers, and a wait.
 
-mod link;
+mod bridge;
 mod pace;
 
 use alloc::{boxed::Box, sync::Arc, vec::Vec};
@@ -15,7 +15,7 @@ use platform_core::{AddressError, ConnectError, Instant, Platform, Reset};
 use smoldot_light::platform::read_write::ReadWrite;
 
 use self::{
-    link::{Kind, Link},
+    bridge::{Bridge, Kind},
     pace::{Pace, Phase},
 };
 
@@ -52,7 +52,7 @@ pub struct Stream<P: Platform> {
 enum State<P: Platform> {
     /// Boxed, so that an open stream does not carry the room for it.
     Dialling(Pin<Box<P::ConnectStream>>),
-    Open(Link<P::Stream>),
+    Open(Bridge<P::Stream>),
     Failed(StreamError),
 }
 
@@ -77,20 +77,20 @@ impl<P: Platform> Stream<P> {
     }
 
     pub(crate) fn substream(platform: P, stream: P::Stream, place: Option<Arc<()>>) -> Self {
-        let mut this = Self::new(platform, State::Open(Link::new(stream, Kind::Channel)));
+        let mut this = Self::new(platform, State::Open(Bridge::new(stream, Kind::Channel)));
         this.place = place;
         this
     }
 
     pub(crate) fn access(mut self: Pin<&mut Self>) -> Result<Access<'_, P>, StreamError> {
         let this = self.as_mut().project();
-        if let State::Open(link) = this.state {
-            if link.pull() {
+        if let State::Open(bridge) = this.state {
+            if bridge.pull() {
                 this.pace.note_event();
             }
             // What came before a reset is smoldot's to read first (rule 13).
             if matches!(this.pace.phase(), Phase::Unasked | Phase::Idle)
-                && let Some(error) = link.failure()
+                && let Some(error) = bridge.failure()
             {
                 *this.state = State::failed(error);
             }
@@ -107,7 +107,7 @@ impl<P: Platform> Stream<P> {
         };
         match this.state {
             State::Dialling(_) => {}
-            State::Open(link) => link.lend(&mut read_write),
+            State::Open(bridge) => bridge.lend(&mut read_write),
             State::Failed(error) => {
                 let error = error.clone();
                 this.pace.stop();
@@ -125,7 +125,7 @@ impl<P: Platform> Stream<P> {
         let this = self.as_mut().project();
         let deadline = read_write.wake_up_after;
         let progress = match this.state {
-            State::Open(link) => link.take_back(read_write),
+            State::Open(bridge) => bridge.take_back(read_write),
             _ => false,
         };
         let is_due = deadline.is_some_and(|due| due <= read_write.now);
@@ -159,24 +159,24 @@ impl<P: Platform> Stream<P> {
         {
             this.pace.note_event();
             *this.state = match outcome {
-                Ok(stream) => State::Open(Link::new(stream, Kind::Whole)),
+                Ok(stream) => State::Open(Bridge::new(stream, Kind::Whole)),
                 Err(error) => State::failed(error),
             };
         }
         // Even when an access is owed, or a busy smoldot would never flush.
-        if let State::Open(link) = this.state
-            && link.poll_news(cx).is_ready()
+        if let State::Open(bridge) = this.state
+            && bridge.poll_news(cx).is_ready()
         {
             this.pace.note_event();
         }
         if this.pace.phase() != Phase::Idle {
             return Poll::Ready(());
         }
-        if let State::Open(link) = this.state {
-            if link.failure().is_some() {
+        if let State::Open(bridge) = this.state {
+            if bridge.failure().is_some() {
                 return Poll::Ready(());
             }
-            link.rest();
+            bridge.rest();
         }
 
         if let (None, Some(deadline)) = (&*this.timer, *this.deadline) {

@@ -1,9 +1,13 @@
-//! One data channel's life as a substream: its frames, its two ends and its clean-up.
+//! One data channel's life as a substream: its two ends and its clean-up. What its messages mean
+//! is up to one of two protocols.
+
+mod framed;
+mod unframed;
 
 use core::{task::Poll, time::Duration};
 
 use super::{
-    frame::{self, Flag, Frame, FrameError, MAX_PAYLOAD, Splitter},
+    frame::{Flag, Splitter},
     outbox::Outbox,
     queue::ByteQueue,
 };
@@ -17,9 +21,9 @@ pub(super) const FIN_ACK_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a dropped substream may take to close in order.
 pub(super) const LINGER: Duration = Duration::from_secs(30);
 
-/// The data channel itself.
+/// What the transport can still do with the data channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Link {
+pub(super) enum Phase {
     Opening,
     Open,
     /// Sending has failed, and messages may still arrive.
@@ -55,10 +59,19 @@ enum Owner {
     Gone(Instant),
 }
 
+/// Who writes and reads the frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Protocol {
+    /// This module, which gives the substream a half-close and a reset.
+    Framed,
+    /// The caller. All that can be signalled is that the channel is closed.
+    Unframed,
+}
+
 #[derive(Debug)]
 pub(super) struct Channel {
-    framed: bool,
-    pub(super) link: Link,
+    protocol: Protocol,
+    pub(super) phase: Phase,
     owner: Owner,
     reset: Option<Reset>,
     /// Unlike `reset`, it lets input go on.
@@ -72,10 +85,13 @@ pub(super) struct Channel {
 }
 
 impl Channel {
-    pub(super) fn new(link: Link, framing: Framing) -> Self {
+    pub(super) fn new(phase: Phase, framing: Framing) -> Self {
         Self {
-            framed: framing == Framing::Libp2p,
-            link,
+            protocol: match framing {
+                Framing::Libp2p => Protocol::Framed,
+                Framing::Unframed => Protocol::Unframed,
+            },
+            phase,
             owner: Owner::Handle,
             reset: None,
             send_failure: None,
@@ -93,25 +109,24 @@ impl Channel {
 
     /// Whether it ended in order, so that nothing can reset it but an overflow.
     pub(super) fn is_finished(&self) -> bool {
-        self.link == Link::Closed && self.reset.is_none() && self.send_failure.is_none()
+        self.phase == Phase::Closed && self.reset.is_none() && self.send_failure.is_none()
     }
 
     pub(super) fn is_spent(&self) -> bool {
-        self.link == Link::Closed && self.owner != Owner::Handle
+        self.phase == Phase::Closed && self.owner != Owner::Handle
     }
 
     pub(super) fn deadline(&self) -> Option<Instant> {
-        match (self.link, self.sending, self.owner) {
-            (Link::Closed, ..) => None,
+        match (self.phase, self.sending, self.owner) {
+            (Phase::Closed, ..) => None,
             (_, Sending::Unacknowledged(first), Owner::Gone(second)) => Some(first.min(second)),
             (_, Sending::Unacknowledged(time), _) | (_, _, Owner::Gone(time)) => Some(time),
             _ => None,
         }
     }
 
-    /// Lets time pass, and says whether the link is to be closed now, or if it `stays_open`
-    /// to be given up.
-    pub(super) fn is_due_to_close(&mut self, now: Instant, stays_open: bool) -> bool {
+    /// Starts the wait for FIN_ACK once FIN has drained, and ends it by its deadline.
+    pub(super) fn pass_time(&mut self, now: Instant) {
         match self.sending {
             Sending::Ending if self.outbox.is_drained() => {
                 self.sending = Sending::Unacknowledged(now + FIN_ACK_TIMEOUT);
@@ -119,59 +134,32 @@ impl Channel {
             Sending::Unacknowledged(deadline) if deadline <= now => self.sending = Sending::Ended,
             _ => {}
         }
+    }
+
+    /// Whether the channel is to be closed now, or if it `stays_open` to be given up.
+    pub(super) fn should_close(&self, now: Instant, stays_open: bool) -> bool {
         let input_is_over = self.receiving == Receiving::Ended || self.owner != Owner::Handle;
         let in_order = matches!(self.sending, Sending::Stopped | Sending::Ended)
             && input_is_over
             && self.outbox.is_drained();
-        match (self.link, self.owner) {
-            (Link::Closed, _) => false,
+        match (self.phase, self.owner) {
+            (Phase::Closed, _) => false,
             (_, Owner::Gone(deadline)) if deadline <= now => true,
-            (Link::Opening, _) => false,
-            (Link::ReceiveOnly, _) => input_is_over || self.reset.is_some(),
+            (Phase::Opening, _) => false,
+            (Phase::ReceiveOnly, _) => input_is_over || self.reset.is_some(),
             // A RESET_STREAM that found no room is waited for only if no close will say the same.
-            (Link::Open, _) if stays_open && self.outbox.has_flag(Flag::ResetStream) => false,
-            (Link::Open, _) => in_order || self.reset.is_some(),
+            (Phase::Open, _) if stays_open && self.outbox.has_flag(Flag::ResetStream) => false,
+            (Phase::Open, _) => in_order || self.reset.is_some(),
         }
     }
 
-    pub(super) fn on_message(&mut self, mut message: &[u8]) {
-        if self.link == Link::Closed || self.reset.is_some() {
+    pub(super) fn on_message(&mut self, message: &[u8]) {
+        if self.phase == Phase::Closed || self.reset.is_some() {
             return;
         }
-        if !self.framed {
-            return self.keep(message);
-        }
-        let mut splitter = core::mem::take(&mut self.splitter);
-        while self.reset.is_none() {
-            let next = splitter.next(&mut message, |bytes| {
-                frame::decode(bytes).map(|frame| self.on_frame(frame))
-            });
-            match next {
-                Ok(None) => return self.splitter = splitter,
-                Ok(Some(Ok(()))) => {}
-                Ok(Some(Err(error))) | Err(error) => self.abort(protocol_error(match error {
-                    FrameError::TooLarge => "the peer sent a frame above 16384 bytes",
-                    FrameError::Malformed => "the peer sent a malformed frame",
-                })),
-            }
-        }
-    }
-
-    fn on_frame(&mut self, frame: Frame<'_>) {
-        if self.receiving == Receiving::Ended && !frame.payload.is_empty() {
-            return self.abort(protocol_error("the peer sent data after its FIN"));
-        }
-        self.keep(frame.payload);
-        match (frame.flag, self.sending) {
-            (Some(Flag::Fin), _) if self.receiving == Receiving::Open => {
-                self.receiving = Receiving::Ended;
-                self.outbox.push_flag(Flag::FinAck);
-            }
-            (Some(Flag::FinAck), _) if self.has_sent_fin() => self.sending = Sending::Ended,
-            (Some(Flag::StopSending), Sending::Open) => self.stop_sending(),
-            (Some(Flag::ResetStream), _) if self.has_exchanged_ends() => {}
-            (Some(Flag::ResetStream), _) => self.fail(peer_reset("it sent RESET_STREAM")),
-            _ => {}
+        match self.protocol {
+            Protocol::Framed => self.read_frames(message),
+            Protocol::Unframed => self.keep(message),
         }
     }
 
@@ -187,7 +175,9 @@ impl Channel {
 
     /// If so, there is nothing left to reset.
     fn has_exchanged_ends(&self) -> bool {
-        self.framed && self.sending == Sending::Ended && self.receiving == Receiving::Ended
+        self.protocol == Protocol::Framed
+            && self.sending == Sending::Ended
+            && self.receiving == Receiving::Ended
     }
 
     fn stop_sending(&mut self) {
@@ -195,33 +185,23 @@ impl Channel {
         self.outbox.discard_data();
     }
 
-    /// The peer has closed the link.
+    /// The peer has closed the channel.
     pub(super) fn on_closed(&mut self) {
-        let sending_is_over = self.sending == Sending::Stopped || self.has_sent_fin();
-        match self.link {
-            Link::Closed => {}
-            Link::Opening => self.fail(peer_reset("the channel closed before it opened")),
+        match (self.phase, self.protocol) {
+            (Phase::Closed, _) => {}
+            (Phase::Opening, _) => self.fail(peer_reset("the channel closed before it opened")),
             _ if self.reset.is_some() => {}
-            _ if !self.framed => {
-                self.receiving = Receiving::Ended;
-                self.stop_sending();
-            }
-            _ if self.receiving == Receiving::Open => {
-                self.fail(peer_reset("it closed the channel without a FIN"));
-            }
-            _ if !sending_is_over => {
-                self.fail(peer_reset("it closed the channel before our FIN"));
-            }
-            _ => {}
+            (_, Protocol::Framed) => self.require_both_fins(),
+            (_, Protocol::Unframed) => self.end_both_ways(),
         }
-        self.link = Link::Closed;
+        self.phase = Phase::Closed;
     }
 
     pub(super) fn on_send_failed(&mut self, reset: Reset) {
-        if self.link != Link::Open {
+        if self.phase != Phase::Open {
             return;
         }
-        self.link = Link::ReceiveOnly;
+        self.phase = Phase::ReceiveOnly;
         if self.reset.is_none() && !self.has_exchanged_ends() {
             self.send_failure = Some(reset);
             self.stop_sending();
@@ -229,10 +209,10 @@ impl Channel {
     }
 
     pub(super) fn on_broken(&mut self, reset: Reset) {
-        if self.link != Link::Closed && !self.has_exchanged_ends() {
+        if self.phase != Phase::Closed && !self.has_exchanged_ends() {
             self.fail(reset);
         }
-        self.link = Link::Closed;
+        self.phase = Phase::Closed;
     }
 
     /// Records a reset that the peer need not be told of. What has arrived stays readable, unless
@@ -254,9 +234,9 @@ impl Channel {
 
     /// Resets the substream from this side. The peer is told at most once (rule 15).
     pub(super) fn abort(&mut self, reset: Reset) {
-        let is_news = self.reset.is_none() && self.framed && self.link == Link::Open;
+        let is_news = self.reset.is_none() && self.phase == Phase::Open;
         self.fail(reset);
-        if is_news {
+        if is_news && self.protocol == Protocol::Framed {
             self.outbox.push_flag(Flag::ResetStream);
         }
     }
@@ -291,33 +271,17 @@ impl Channel {
     /// Takes up to one frame's worth of `data`, and says how much that was.
     pub(super) fn send(&mut self, data: &[u8]) -> Result<usize, SendFailure> {
         self.check_send()?;
-        if self.framed {
-            let payload = &data[..data.len().min(MAX_PAYLOAD)];
-            self.outbox.push_data(frame::encode(payload), payload.len());
-            return Ok(payload.len());
+        match self.protocol {
+            Protocol::Framed => Ok(self.send_in_a_frame(data)),
+            Protocol::Unframed => self.send_callers_frames(data),
         }
-        // The start of a frame holds no credit, or a frame above the send buffer could never end.
-        let mut rest = data;
-        let next = self.splitter.next(&mut rest, <[u8]>::to_vec);
-        let taken = data.len() - rest.len();
-        match next {
-            Ok(Some(frame)) => self.outbox.push_data(frame, taken),
-            Ok(None) => {}
-            Err(_) => self.abort(protocol_error("the caller sent a frame above 16384 bytes")),
-        }
-        self.check_send().map(|()| taken)
     }
 
     pub(super) fn end_send(&mut self) {
         if self.sending == Sending::Open && self.reset.is_none() {
-            if self.framed {
-                self.sending = Sending::Ending;
-                self.outbox.push_flag(Flag::Fin);
-            } else {
-                let cut_off = self.splitter.take_partial();
-                if !cut_off.is_empty() {
-                    self.outbox.push_data(cut_off, 0);
-                }
+            match self.protocol {
+                Protocol::Framed => self.send_fin(),
+                Protocol::Unframed => self.send_cut_off_frame(),
             }
         }
     }
@@ -329,7 +293,10 @@ impl Channel {
     /// The caller wants neither direction any more. A framed peer's end is awaited, and an
     /// unframed channel can only be closed.
     pub(super) fn close(&mut self) {
-        if !self.framed && self.sending == Sending::Open && self.reset.is_none() {
+        if self.protocol == Protocol::Unframed
+            && self.sending == Sending::Open
+            && self.reset.is_none()
+        {
             self.end_send();
             self.sending = Sending::Ended;
             self.receiving = Receiving::Ended;
@@ -337,15 +304,11 @@ impl Channel {
     }
 
     /// The substream is dropped while its sending side is unfinished (rule 14).
-    pub(super) fn abandon(&mut self, mut unsent: &[u8]) {
-        if !self.framed {
-            while !unsent.is_empty()
-                && let Ok(taken) = self.send(unsent)
-            {
-                unsent = &unsent[taken..];
-            }
-        } else if self.sending == Sending::Open {
-            self.abort(Reset::local());
+    pub(super) fn abandon(&mut self, unsent: &[u8]) {
+        match self.protocol {
+            Protocol::Framed if self.sending == Sending::Open => self.abort(Reset::local()),
+            Protocol::Framed => {}
+            Protocol::Unframed => self.send_all(unsent),
         }
     }
 
@@ -355,8 +318,8 @@ impl Channel {
         self.close();
         self.owner = Owner::Gone(now + LINGER);
         self.unread = ByteQueue::default();
-        if self.framed && self.receiving == Receiving::Open && self.reset.is_none() {
-            self.outbox.push_flag(Flag::StopSending);
+        if self.protocol == Protocol::Framed {
+            self.decline_input();
         }
     }
 }

@@ -14,7 +14,7 @@ use core::{
 
 use super::{
     ChannelEvent, ChannelId, DataChannels, Setup,
-    channel::{Channel, Link},
+    channel::{Channel, Phase},
 };
 use crate::{Clock, Direction, Framing, Instant, Limits, OpenError, Reset, ResetKind};
 
@@ -73,7 +73,7 @@ impl<C: DataChannels> Multiplexer<C> {
     pub(super) fn new(transport: C, clock: C::Clock, setup: &Setup) -> Self {
         let (handshake, limits, framing) = (setup.handshake, setup.limits, setup.framing);
         let mut channels = BTreeMap::new();
-        channels.insert(handshake, Channel::new(Link::Opening, framing));
+        channels.insert(handshake, Channel::new(Phase::Opening, framing));
         Self {
             transport: Ok(transport),
             timer: None,
@@ -161,7 +161,7 @@ impl<C: DataChannels> Multiplexer<C> {
             return Err(reset);
         }
         self.channels
-            .insert(id, Channel::new(Link::Opening, self.framing));
+            .insert(id, Channel::new(Phase::Opening, self.framing));
         Ok(id)
     }
 
@@ -196,8 +196,8 @@ impl<C: DataChannels> Multiplexer<C> {
     /// A channel that keeps closing before it opens is yielded, reset. But while no channel has opened,
     /// that is the dial failing, and the connection's reset will say why.
     fn is_answered(&self, id: ChannelId) -> bool {
-        let link = self.channels.get(&id).map(|channel| channel.link);
-        link != Some(Link::Opening) && self.dial_deadline.is_none()
+        let phase = self.channels.get(&id).map(|channel| channel.phase);
+        phase != Some(Phase::Opening) && self.dial_deadline.is_none()
     }
 
     pub(super) fn release(&mut self, handle: Handle) {
@@ -229,7 +229,7 @@ impl<C: DataChannels> Multiplexer<C> {
         for (&id, channel) in &mut self.channels {
             if !channel.is_finished() {
                 channel.fail(lost.clone());
-                channel.link = Link::Closed;
+                channel.phase = Phase::Closed;
                 self.news.push(Handle::Substream(id));
             }
         }
@@ -240,7 +240,11 @@ impl<C: DataChannels> Multiplexer<C> {
         self.news.push(Handle::Connection);
     }
 
-    /// Does all that can be done now. `cx` is woken when there may be more.
+    /// Exchanges everything with the transport. `cx` is woken when it has more, or at a deadline.
+    ///
+    /// It calls `poll_event` until that is pending, then `try_send` for the flags, `try_send` for
+    /// the data, and `close` for the channels that have ended. If it made any of these three calls
+    /// it begins again, because they may have caused events. Last, it sets the timer.
     pub(super) fn drive(&mut self, cx: &mut Context<'_>) {
         let mut budget = EVENTS_PER_DRIVE;
         loop {
@@ -279,10 +283,10 @@ impl<C: DataChannels> Multiplexer<C> {
         let Some(channel) = self.channels.get_mut(&id) else {
             return;
         };
-        let was_opening = channel.link == Link::Opening;
+        let was_opening = channel.phase == Phase::Opening;
         match event {
             ChannelEvent::Opened(_) if was_opening => {
-                channel.link = Link::Open;
+                channel.phase = Phase::Open;
                 self.dial_deadline = None;
             }
             ChannelEvent::Message(_, message) => {
@@ -321,7 +325,7 @@ impl<C: DataChannels> Multiplexer<C> {
             Some(backlog) if has_room && backlog.len() < self.limits.inbound_substreams() => {
                 backlog.push_back(id);
                 self.channels
-                    .insert(id, Channel::new(Link::Open, self.framing));
+                    .insert(id, Channel::new(Phase::Open, self.framing));
             }
             _ => transport.close(id),
         }
@@ -350,7 +354,7 @@ impl<C: DataChannels> Multiplexer<C> {
         };
         let mut sent = false;
         for (&id, channel) in &mut self.channels {
-            if channel.link == Link::Open
+            if channel.phase == Phase::Open
                 && channel.outbox.send_flags(|m| transport.try_send(id, m))
             {
                 self.news.push(Handle::Substream(id));
@@ -365,7 +369,7 @@ impl<C: DataChannels> Multiplexer<C> {
         let mut sent = false;
         while let (Ok(transport), Some(&id)) = (&mut self.transport, self.turns.front()) {
             if let Some(channel) = self.channels.get_mut(&id)
-                && channel.link == Link::Open
+                && channel.phase == Phase::Open
                 && channel.outbox.has_data()
             {
                 if !channel
@@ -394,11 +398,12 @@ impl<C: DataChannels> Multiplexer<C> {
             // The handshake channel only falls silent. Closed, it would free stream 0 for the next
             // open, after which rust-libp2p's listener accepts no channel at all.
             let stays_open = id == self.handshake;
-            if channel.is_due_to_close(now, stays_open) {
+            channel.pass_time(now);
+            if channel.should_close(now, stays_open) {
                 if !stays_open {
                     transport.close(id);
                 }
-                channel.link = Link::Closed;
+                channel.phase = Phase::Closed;
                 self.news.push(Handle::Substream(id));
                 closed = true;
             }

@@ -41,7 +41,7 @@ struct Offer {
     input_ended: bool,
 }
 
-pub(super) struct Link<S> {
+pub(super) struct Bridge<S> {
     stream: S,
     kind: Kind,
     /// Taken from the stream and not yet read. smoldot must own this buffer during an access.
@@ -54,7 +54,7 @@ pub(super) struct Link<S> {
     offered: Offer,
 }
 
-impl<S: Stream> Link<S> {
+impl<S: Stream> Bridge<S> {
     pub(super) fn new(stream: S, kind: Kind) -> Self {
         Self {
             stream,

@@ -40,6 +40,8 @@
 //! | `std` (default) | `StreamIo`, `MessageIo`, conversions to `std::io::Error`, a per-thread pool of buffers |
 //! | `multiaddr` | `Address: TryFrom<&multiaddr::Multiaddr>` |
 //! | `bytes` | `wire::Chunk: From<bytes::Bytes>` |
+//!
+//! A target with no atomic compare-and-swap, such as thumbv6m, has everything but [`webrtc`].
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -64,6 +66,7 @@ mod request;
 mod reset;
 mod stream;
 mod time;
+#[cfg(target_has_atomic = "ptr")]
 pub mod webrtc;
 pub mod wire;
 

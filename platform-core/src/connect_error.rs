@@ -41,6 +41,8 @@ pub enum ConnectErrorKind {
     TimedOut,
     /// Any other failure to reach the peer, and any whose cause the host hides.
     Unreachable,
+    /// The proxy failed or would not serve, which says nothing of the peer.
+    Proxy,
 }
 
 impl ConnectErrorKind {
@@ -55,6 +57,7 @@ impl ConnectErrorKind {
             Self::Handshake => "handshake failed",
             Self::TimedOut => "timed out",
             Self::Unreachable => "unreachable",
+            Self::Proxy => "proxy failed",
         }
     }
 }

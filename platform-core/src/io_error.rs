@@ -49,7 +49,9 @@ impl From<ConnectError> for io::Error {
             ConnectErrorKind::Refused => io::ErrorKind::ConnectionRefused,
             ConnectErrorKind::Tls | ConnectErrorKind::Handshake => io::ErrorKind::InvalidData,
             ConnectErrorKind::TimedOut => io::ErrorKind::TimedOut,
-            ConnectErrorKind::Lookup | ConnectErrorKind::Unreachable => io::ErrorKind::Other,
+            ConnectErrorKind::Lookup | ConnectErrorKind::Unreachable | ConnectErrorKind::Proxy => {
+                io::ErrorKind::Other
+            }
         };
         Self::new(kind, error)
     }

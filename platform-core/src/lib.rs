@@ -51,6 +51,8 @@ extern crate alloc;
 extern crate std;
 
 mod address;
+#[cfg(target_has_atomic = "ptr")]
+mod boxed;
 mod connect_error;
 mod connection;
 mod dial_options;
@@ -59,9 +61,11 @@ mod forward;
 #[cfg(feature = "std")]
 mod io_error;
 mod limits;
+mod local_platform;
 mod message;
 mod platform;
 mod policy;
+mod proxy;
 mod request;
 mod reset;
 mod stream;
@@ -74,15 +78,19 @@ pub use address::{
     Address, AddressError, AddressErrorKind, AddressKind, Family, Host, HostKind, Name, PeerId,
     Transport,
 };
+#[cfg(target_has_atomic = "ptr")]
+pub use boxed::{BoxedConnection, BoxedPlatform, BoxedStream};
 pub use connect_error::{ConnectError, ConnectErrorKind};
 pub use connection::{Connection, ConnectionExt, Direction, Fingerprints, NoConnection, OpenError};
 pub use dial_options::{DialOptions, Framing, WebRtcVersion};
 pub use limits::{LimitError, Limits};
+pub use local_platform::LocalPlatform;
 #[cfg(feature = "std")]
 pub use message::io::MessageIo;
 pub use message::{Message, MessageNetwork, Messages};
 pub use platform::{Entropy, Network, Platform, Spawn};
 pub use policy::Policy;
+pub use proxy::{Proxy, ProxyProtocol};
 pub use request::{KeepAlive, Need, Request, RequestError};
 pub use reset::{Reset, ResetKind};
 #[cfg(feature = "std")]

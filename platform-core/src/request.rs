@@ -6,7 +6,7 @@ use core::{fmt, time::Duration};
 use base64ct::{Base64, Encoding};
 use percent_encoding::percent_decode_str;
 
-use crate::{Address, ConnectError, ConnectErrorKind, DialOptions, Transport};
+use crate::{Address, ConnectError, ConnectErrorKind, DialOptions, Proxy, Transport};
 
 /// The upgrade sets these itself, or would be misread with them. So does it every `Sec-WebSocket-`.
 const OWNED_HEADERS: [&str; 5] = [
@@ -17,7 +17,7 @@ const OWNED_HEADERS: [&str; 5] = [
     "Upgrade",
 ];
 
-/// A dial's headers, subprotocols, TLS wishes and keep-alive, beside its [`DialOptions`].
+/// A dial's headers, subprotocols, TLS wishes, proxy and keep-alive, beside its [`DialOptions`].
 ///
 /// Pass it to [`connect_with`](crate::Network::connect_with) or
 /// [`connect_messages`](crate::MessageNetwork::connect_messages). Each part is honoured, or the dial
@@ -41,6 +41,7 @@ pub struct Request {
     alpn: Vec<Vec<u8>>,
     pin: Option<[u8; 32]>,
     keep_alive: Option<KeepAlive>,
+    proxy: Option<Proxy>,
 }
 
 /// A part of a [`Request`] that a backend may be unable to honour.
@@ -57,6 +58,8 @@ pub enum Need {
     Pin,
     /// [`Request::keep_alive`].
     KeepAlive,
+    /// [`Request::proxy`].
+    Proxy,
 }
 
 impl Need {
@@ -67,14 +70,17 @@ impl Need {
             Self::Alpn => "offer ALPN protocols",
             Self::Pin => "pin a certificate",
             Self::KeepAlive => "probe a silent peer",
+            Self::Proxy => "use a proxy",
         }
     }
 
     fn makes_sense_on(self, transport: Transport) -> bool {
         match self {
             Self::Headers | Self::Subprotocols => transport.is_websocket(),
-            Self::Alpn | Self::Pin => transport == Transport::SecureWebSocket,
-            Self::KeepAlive => !transport.is_multistream(),
+            Self::Alpn | Self::Pin => {
+                matches!(transport, Transport::Tls | Transport::SecureWebSocket)
+            }
+            Self::KeepAlive | Self::Proxy => !transport.is_multistream(),
         }
     }
 }
@@ -217,6 +223,13 @@ impl Request {
         Ok(self)
     }
 
+    /// Dials through `proxy`, in place of the platform's if it has one.
+    #[must_use]
+    pub fn with_proxy(mut self, proxy: Proxy) -> Self {
+        self.proxy = Some(proxy);
+        self
+    }
+
     /// The limits and other options of the dial.
     pub fn options(&self) -> &DialOptions {
         &self.options
@@ -247,6 +260,11 @@ impl Request {
         self.keep_alive
     }
 
+    /// The proxy to dial through.
+    pub fn proxy(&self) -> Option<&Proxy> {
+        self.proxy.as_ref()
+    }
+
     /// For a backend: fails unless all that is asked for makes sense on `transport`, and is among
     /// what the backend has `honoured`. So it also refuses what a later version adds.
     pub fn check(&self, transport: Transport, honoured: &[Need]) -> Result<(), ConnectError> {
@@ -256,6 +274,7 @@ impl Request {
             (Need::Alpn, !self.alpn.is_empty()),
             (Need::Pin, self.pin.is_some()),
             (Need::KeepAlive, self.keep_alive.is_some()),
+            (Need::Proxy, self.proxy.is_some()),
         ];
         for (need, _) in asked.into_iter().filter(|(_, is_asked)| *is_asked) {
             let unable = match (need.makes_sense_on(transport), honoured.contains(&need)) {
@@ -284,6 +303,7 @@ impl fmt::Debug for Request {
             .field("options", &self.options)
             .field("headers", &names)
             .field("keep_alive", &self.keep_alive)
+            .field("proxy", &self.proxy)
             .finish_non_exhaustive()
     }
 }

@@ -4,13 +4,13 @@ mod race;
 mod route;
 
 use platform_core::{
-    Address, Clock, ClockExt, ConnectError, ConnectErrorKind, DialOptions, Instant, Limits,
+    Address, Clock, ClockExt, ConnectError, ConnectErrorKind, Details, Instant, Limits, Request,
     Transport,
 };
 
 use crate::{
     Runtime, SocketConnection, SocketPlatform, SocketStream,
-    wire::{Guarded, MaybeTls, TcpWire, WebSocketWire},
+    wire::{Guarded, MaybeTls, Mode, TcpWire, Watch, WebSocketWire, upgrade},
 };
 
 /// Whether this build can dial `transport`.
@@ -24,35 +24,33 @@ pub(crate) fn is_built(transport: Transport) -> bool {
 pub(crate) struct Dial<R> {
     platform: SocketPlatform<R>,
     address: Address,
-    #[cfg_attr(not(feature = "webrtc"), expect(dead_code))]
-    options: DialOptions,
+    request: Request,
     limits: Limits,
     began: Instant,
 }
 
 impl<R: Runtime> Dial<R> {
-    pub(crate) fn new(
-        platform: &SocketPlatform<R>,
-        address: &Address,
-        options: DialOptions,
-    ) -> Self {
+    pub(crate) fn new(platform: &SocketPlatform<R>, address: &Address, request: Request) -> Self {
         Self {
             platform: platform.clone(),
             address: address.clone(),
-            limits: options.limits.unwrap_or(platform.settings.limits),
-            options,
+            limits: request.options().limits.unwrap_or(platform.settings.limits),
+            request,
             began: platform.now(),
         }
     }
 
     /// Route, secure, upgrade: each transport takes the steps that it needs.
-    pub(crate) async fn stream(mut self) -> Result<SocketStream, ConnectError> {
+    pub(crate) async fn stream(mut self, mode: Mode) -> Result<SocketStream, ConnectError> {
         self.begin(false)?;
         let socket = self.route().await?;
         let stream = match self.address.transport() {
             Transport::Tcp => SocketStream::new(TcpWire::new(socket), &self.limits),
-            Transport::WebSocket => self.upgrade(MaybeTls::Plain(Guarded::new(socket))).await?,
-            Transport::SecureWebSocket => self.upgrade(self.secure(socket).await?).await?,
+            Transport::WebSocket => {
+                self.upgrade(MaybeTls::Plain(Guarded::new(socket)), mode)
+                    .await?
+            }
+            Transport::SecureWebSocket => self.upgrade(self.secure(socket).await?, mode).await?,
             other => return Err(unsupported(other)),
         };
         let (host, port) = (self.address.host(), self.address.port());
@@ -67,12 +65,19 @@ impl<R: Runtime> Dial<R> {
         Ok(MaybeTls::Tls(secured.into()))
     }
 
-    async fn upgrade(&self, socket: MaybeTls<R::Tcp>) -> Result<SocketStream, ConnectError> {
-        let url = self.address.url();
-        let url = url.ok_or_else(|| unsupported(self.address.transport()))?;
-        let handshake = WebSocketWire::connect(url, socket, &self.limits);
-        let wire = self.step("the WebSocket handshake", handshake).await?;
-        Ok(SocketStream::new(wire, &self.limits))
+    async fn upgrade(
+        &self,
+        mut socket: MaybeTls<R::Tcp>,
+        mode: Mode,
+    ) -> Result<SocketStream, ConnectError> {
+        let handshake = upgrade(&mut socket, &self.address, &self.request);
+        let upgraded = self.step("the WebSocket handshake", handshake).await?;
+        let watch = self.request.keep_alive();
+        let watch = watch.map(|times| Watch::new(Box::new(self.platform.clone()), times));
+        let wire = WebSocketWire::new(socket, upgraded.rest, mode, &self.limits, watch);
+        let mut details = Details::default();
+        details.subprotocol = upgraded.subprotocol;
+        Ok(SocketStream::new(wire, &self.limits).with_details(details))
     }
 
     #[cfg(feature = "webrtc")]
@@ -87,7 +92,7 @@ impl<R: Runtime> Dial<R> {
             certhash,
             self.began,
             self.limits,
-            &self.options,
+            self.request.options(),
         )
     }
 

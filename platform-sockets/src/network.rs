@@ -10,11 +10,15 @@ use futures::{
     FutureExt,
     future::{BoxFuture, Fuse},
 };
-use platform_core::{Address, AddressKind, ConnectError, DialOptions, HostKind, Limits, Network};
+use platform_core::{
+    Address, AddressKind, ConnectError, DialOptions, HostKind, Limits, MessageNetwork, Need,
+    Network, Request, future::ConnectWith,
+};
 
 use crate::{
     Runtime, SocketConnection, SocketPlatform, SocketStream,
     dial::{Dial, is_built},
+    wire::Mode,
 };
 
 impl<R: Runtime> Network for SocketPlatform<R> {
@@ -34,7 +38,15 @@ impl<R: Runtime> Network for SocketPlatform<R> {
     }
 
     fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream {
-        Connecting::new(Dial::new(self, address, options).stream())
+        Connecting::new(Dial::new(self, address, options.into()).stream(Mode::Bytes))
+    }
+
+    fn connect_with(
+        &self,
+        address: &Address,
+        request: Request,
+    ) -> ConnectWith<Self::ConnectStream> {
+        self.connect(address, request, Mode::Bytes)
     }
 
     fn connect_multistream(
@@ -42,7 +54,35 @@ impl<R: Runtime> Network for SocketPlatform<R> {
         address: &Address,
         options: DialOptions,
     ) -> Self::ConnectMultistream {
-        Connecting::new(Dial::new(self, address, options).multistream())
+        Connecting::new(Dial::new(self, address, options.into()).multistream())
+    }
+}
+
+impl<R: Runtime> MessageNetwork for SocketPlatform<R> {
+    fn connect_frames(
+        &self,
+        address: &Address,
+        request: Request,
+    ) -> ConnectWith<Self::ConnectStream> {
+        self.connect(address, request, Mode::Frames)
+    }
+}
+
+impl<R: Runtime> SocketPlatform<R> {
+    fn connect(
+        &self,
+        address: &Address,
+        request: Request,
+        mode: Mode,
+    ) -> ConnectWith<Connecting<SocketStream>> {
+        let honoured: &[_] = match address.path() {
+            Some(_) => &[Need::Headers, Need::Subprotocols, Need::KeepAlive],
+            None => &[],
+        };
+        let checked = request.check(address.transport(), honoured);
+        let dial =
+            checked.map(|()| Connecting::new(Dial::new(self, address, request).stream(mode)));
+        dial.into()
     }
 }
 

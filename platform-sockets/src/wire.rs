@@ -2,7 +2,6 @@
 
 mod guarded;
 mod maybe_tls;
-mod outgoing;
 mod tcp;
 mod websocket;
 
@@ -12,7 +11,7 @@ pub(crate) use guarded::Guarded;
 pub(crate) use maybe_tls::MaybeTls;
 use platform_core::{Reset, ResetKind};
 pub(crate) use tcp::TcpWire;
-pub(crate) use websocket::WebSocketWire;
+pub(crate) use websocket::{Mode, Watch, WebSocketWire, upgrade};
 
 use crate::TcpSocket;
 

@@ -74,7 +74,11 @@ impl<S: Stream> Framed<S> {
                 let wanted = available + lacking;
                 ReadError::CutOff { wanted, available }
             }
-            (ReceiveState::Resetting | ReceiveState::Reset, _) => status.reason().into(),
+            (ReceiveState::Resetting | ReceiveState::Reset, _) => {
+                let reason = status.reason();
+                self.reader.clear();
+                reason.into()
+            }
         };
         Poll::Ready(Err(error))
     }

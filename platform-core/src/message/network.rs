@@ -22,6 +22,7 @@ pub trait MessageNetwork: Network {
     /// checks text and the size of a message, and turns the peer's Close into the stream's end, as
     /// for a byte stream. Each outgoing message is one frame, which the backend may fragment. An
     /// outgoing Close frame is the last, and gives the code and reason for the stream's own close.
+    /// It is called only with a ws or wss address.
     fn connect_frames(
         &self,
         address: &Address,

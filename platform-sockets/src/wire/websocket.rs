@@ -1,136 +1,205 @@
-//! WebSocket as a byte stream (rule 10).
+//! WebSocket, as a byte stream (rule 10) or as the frames of message mode (rule 24).
+
+mod codec;
+mod keep_alive;
+mod reply;
+mod upgrade;
 
 use std::{
-    io,
+    io, mem,
     pin::Pin,
     task::{Context, Poll, ready},
 };
 
-use async_tungstenite::{
-    WebSocketStream, client_async_with_config,
-    tungstenite::{
-        Bytes, Error, Message,
-        error::ProtocolError,
-        protocol::{CloseFrame, WebSocketConfig, frame::coding::CloseCode},
-    },
-};
-use futures::{AsyncWrite, SinkExt, StreamExt};
+pub(crate) use codec::Mode;
+use codec::{Close, Decoder, Encoder, Output};
+use futures::{AsyncRead, AsyncWrite};
+pub(crate) use keep_alive::Watch;
 use platform_core::{
-    ConnectError, ConnectErrorKind, Limits, Reset, ResetKind,
+    Limits, Reset, ResetKind,
     wire::{Inbox, Received, SendFailure, Wire},
 };
+pub(crate) use upgrade::upgrade;
 
-use super::{MaybeTls, outgoing::Outgoing, reset_on_close, socket_failure};
+use super::{MaybeTls, reset_on_close, socket_failure};
 use crate::TcpSocket;
 
-/// The largest message that we send. Room for one is kept.
-const MAX_OUTGOING: usize = 64 * 1024;
-/// More than a control frame takes.
-const CONTROL_FRAME: usize = 256;
-/// An idle connection holds this much. The library's default is 128 KiB, and hardly faster.
-const READ_SIZE: usize = 16 * 1024;
-
 pub(crate) struct WebSocketWire<S> {
-    socket: WebSocketStream<Outgoing<MaybeTls<S>>>,
-    /// The length of the one message that may be on its way out.
+    socket: MaybeTls<S>,
+    decoder: Decoder,
+    input: Input,
+    /// What was decoded with no inbox at hand: behind the upgrade's reply, or after a failed write.
+    ahead: Vec<u8>,
+    encoder: Encoder,
+    output: Output,
+    writing: Writing,
+    /// The stream's bytes that `output`, or TLS beneath it, stands for.
     unflushed: usize,
-    phase: Phase,
-    /// What was read ahead after a failed write, and how that input ended.
-    salvaged: Vec<u8>,
-    salvaged_end: Option<Result<(), Reset>>,
+    watch: Option<Box<Watch>>,
+}
+
+enum Input {
+    Open,
+    /// The end has been decoded. It waits for the next read, so that the caller first sees the bytes
+    /// before it, and can still reply to them.
+    Ending(Result<Close, Reset>),
+    /// The end has been acted on.
+    Ended(Result<(), Reset>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
-    Open,
-    CloseSent,
-    CloseReceived,
+enum Writing {
+    Idle,
+    Busy,
+    /// The socket had no room.
+    Blocked,
 }
 
 impl<S: TcpSocket> WebSocketWire<S> {
-    pub(crate) async fn connect(
-        url: String,
-        link: MaybeTls<S>,
+    /// A wire on a socket that has been upgraded. `rest` arrived behind the reply.
+    pub(crate) fn new(
+        socket: MaybeTls<S>,
+        mut rest: Vec<u8>,
+        mode: Mode,
         limits: &Limits,
-    ) -> Result<Self, ConnectError> {
-        let config = WebSocketConfig::default()
-            .read_buffer_size(READ_SIZE)
-            .write_buffer_size(0)
-            // Without this, pongs pile up for a peer that pings and does not read.
-            .max_write_buffer_size(CONTROL_FRAME)
-            .max_frame_size(Some(limits.websocket_message().max(CONTROL_FRAME)))
-            .max_message_size(Some(limits.websocket_message()));
-        let upgraded = client_async_with_config(url, Outgoing::new(link), Some(config)).await;
-        Ok(Self {
-            socket: upgraded.map_err(handshake_failure)?.0,
+        watch: Option<Watch>,
+    ) -> Self {
+        let mut wire = Self {
+            socket,
+            decoder: Decoder::new(mode, limits.websocket_message()),
+            input: Input::Open,
+            ahead: Vec::new(),
+            encoder: Encoder::new(mode),
+            output: Output::default(),
+            writing: Writing::Idle,
             unflushed: 0,
-            phase: Phase::Open,
-            salvaged: Vec::new(),
-            salvaged_end: None,
-        })
+            watch: watch.map(Box::new),
+        };
+        let kept = wire.decode(&mut rest);
+        wire.ahead = rest[..kept].into();
+        wire
+    }
+
+    fn decode(&mut self, bytes: &mut [u8]) -> usize {
+        let decoded = self.decoder.decode(bytes, |ping| self.encoder.pong(ping));
+        if let Some(end) = decoded.end {
+            self.input = Input::Ending(end);
+        }
+        decoded.kept
+    }
+
+    /// Reads once, and says how many bytes at the front of `space` are the stream's.
+    fn poll_read(&mut self, cx: &mut Context<'_>, space: &mut [u8]) -> Poll<usize> {
+        let error = match ready!(Pin::new(&mut self.socket).poll_read(cx, space)) {
+            Ok(0) => io::ErrorKind::UnexpectedEof.into(),
+            Ok(length) => {
+                self.heard();
+                return Poll::Ready(self.decode(&mut space[..length]));
+            }
+            Err(error) => error,
+        };
+        // If a write took the system's one report, the read saw only an end of file.
+        let reset = self.write_failure().cloned();
+        self.input = Input::Ending(Err(reset.unwrap_or_else(|| failure(&error))));
+        Poll::Ready(0)
+    }
+
+    /// Reads all that a dead socket still holds, which the system's buffer bounds. A server that
+    /// turns an upload away sends Close and hangs up, and its code says more than "broken pipe".
+    fn poll_read_rest(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let mut space = [0; 16 * 1024];
+        while let Input::Open = self.input {
+            let kept = ready!(self.poll_read(cx, &mut space));
+            self.ahead.extend_from_slice(&space[..kept]);
+        }
+        Poll::Ready(())
+    }
+
+    /// Acts on the end of the input once, and gives it.
+    fn take_end(&mut self, cx: &mut Context<'_>) -> Option<Result<(), Reset>> {
+        let end = match &self.input {
+            Input::Open => return None,
+            Input::Ending(end) => end.clone().and_then(|close| self.on_close(cx, close)),
+            Input::Ended(end) => end.clone(),
+        };
+        self.input = Input::Ended(end.clone());
+        Some(end)
+    }
+
+    fn on_close(&mut self, cx: &mut Context<'_>, close: Close) -> Result<(), Reset> {
+        let ours = self.encoder.close_code();
+        self.encoder.answer_close(close.code);
+        let Some(code) = close
+            .code
+            .filter(|&code| code != 1000 && Some(code) != ours)
+        else {
+            return Ok(());
+        };
+        // A reset is not polled again, so the answer gets this one try.
+        let _ = self.poll_finish(cx);
+        let cause = match close.reason.as_str() {
+            "" => format!("WebSocket Close with code {code}"),
+            reason => format!("WebSocket Close with code {code}, {reason:?}"),
+        };
+        Err(Reset::new(ResetKind::Peer, cause).with_close_code(code))
+    }
+
+    fn heard(&mut self) {
+        if let Some(watch) = &mut self.watch {
+            watch.heard();
+        }
+    }
+
+    /// Sends the pings that are due, and is ready when the peer is given up.
+    fn poll_silence(&mut self, cx: &mut Context<'_>) -> Poll<Reset> {
+        while let Some(watch) = &mut self.watch {
+            match ready!(watch.poll(cx)) {
+                Ok(()) => self.encoder.ping(),
+                Err(reset) => return Poll::Ready(reset),
+            }
+        }
+        Poll::Pending
     }
 
     fn write_failure(&self) -> Option<&Reset> {
-        self.socket.get_ref().link.guarded().write_failure.as_ref()
+        self.socket.guarded().write_failure.as_ref()
     }
 
-    /// Empties the libraries' buffers. A pong that could not be written fails nothing, because
-    /// the peer's Close may be waiting to be read.
+    /// Writes all that is encoded. A pong that could not be written fails nothing, because the peer's
+    /// Close may be waiting to be read.
     fn poll_drain(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>> {
-        // A control frame that found the buffer full is queued only by the second flush.
-        for _ in 0..2 {
-            ready!(self.socket.poll_flush_unpin(cx)).map_err(failure)?;
+        loop {
+            if self.output.bytes().is_empty() {
+                self.encoder.write_control(&mut self.output);
+            }
+            let socket = Pin::new(&mut self.socket);
+            let written = match (self.output.bytes(), self.writing) {
+                ([], Writing::Idle) => break,
+                ([], _) => socket.poll_flush(cx).map_ok(|()| None),
+                (bytes, _) => socket.poll_write(cx, bytes).map_ok(Some),
+            };
+            let Poll::Ready(written) = written else {
+                self.writing = Writing::Blocked;
+                return Poll::Pending;
+            };
+            // Room came because the peer took bytes. A ping may be stuck behind a long upload.
+            if self.writing == Writing::Blocked {
+                self.heard();
+            }
+            self.writing = match written.map_err(|error| failure(&error))? {
+                None => Writing::Idle,
+                Some(0) => return Poll::Ready(Err(failure(&io::ErrorKind::WriteZero.into()))),
+                Some(length) => {
+                    self.output.advance(length);
+                    Writing::Busy
+                }
+            };
         }
         if let (Some(reset), 1..) = (self.write_failure(), self.unflushed) {
             return Poll::Ready(Err(reset.clone()));
         }
         self.unflushed = 0;
         Poll::Ready(Ok(()))
-    }
-
-    /// Answers the peer's Close, and ends TLS. The outcome is settled, so failures are ignored.
-    fn poll_answer_close(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let _ = ready!(self.poll_drain(cx));
-        Pin::new(self.socket.get_mut()).poll_close(cx).map(drop)
-    }
-
-    /// The next message's data, which a control frame has none of, or `None` at a clean end.
-    fn poll_message(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>, Reset>> {
-        let message = ready!(self.socket.poll_next_unpin(cx));
-        Poll::Ready(match message.unwrap_or(Err(Error::ConnectionClosed)) {
-            Ok(Message::Close(frame)) => self.on_close(cx, frame).map(|()| None),
-            Ok(data @ (Message::Binary(_) | Message::Text(_))) => Ok(Some(data.into_data())),
-            Ok(_) => Ok(Some(Bytes::new())),
-            // If a write took the system's one report, the read saw only an end of file.
-            Err(error) => Err(self.write_failure().cloned().unwrap_or(failure(error))),
-        })
-    }
-
-    /// Reads all that a dead socket still holds, which the system's buffer bounds. A server that
-    /// turns an upload away sends Close and hangs up, and its code says more than "broken pipe".
-    fn poll_salvage(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        while self.salvaged_end.is_none() && self.phase != Phase::CloseReceived {
-            match ready!(self.poll_message(cx)) {
-                Ok(Some(data)) => self.salvaged.extend_from_slice(&data),
-                end => self.salvaged_end = Some(end.map(drop)),
-            }
-        }
-        Poll::Ready(())
-    }
-
-    fn on_close(&mut self, cx: &mut Context<'_>, frame: Option<CloseFrame>) -> Result<(), Reset> {
-        self.phase = Phase::CloseReceived;
-        let Some(frame) = frame.filter(|frame| frame.code != CloseCode::Normal) else {
-            return Ok(());
-        };
-        // A reset is not polled again, so the answer gets this one try.
-        let _ = self.poll_answer_close(cx);
-        let code = u16::from(frame.code);
-        let cause = match frame.reason.as_str() {
-            "" => format!("WebSocket Close with code {code}"),
-            reason => format!("WebSocket Close with code {code}, {reason:?}"),
-        };
-        Err(Reset::new(ResetKind::Peer, cause).with_close_code(code))
     }
 }
 
@@ -144,31 +213,30 @@ impl<S: TcpSocket> Wire for WebSocketWire<S> {
         cx: &mut Context<'_>,
         inbox: &mut Inbox<'_>,
     ) -> Poll<Result<Received, Reset>> {
-        if !self.salvaged.is_empty() {
-            inbox.hand_over(std::mem::take(&mut self.salvaged));
-            return Poll::Ready(Ok(Received::Progress));
-        }
-        if let Some(end) = self.salvaged_end.clone() {
+        if !self.ahead.is_empty() {
+            inbox.hand_over(mem::take(&mut self.ahead));
+        } else if let Some(end) = self.take_end(cx) {
             return Poll::Ready(end.map(|()| Received::End));
-        }
-        let Some(data) = ready!(self.poll_message(cx))? else {
-            return Poll::Ready(Ok(Received::End));
-        };
-        if !data.is_empty() {
-            inbox.hand_over(data);
+        } else if inbox
+            .read_with::<Reset>(|space| self.poll_read(cx, space).map(Ok))
+            .is_pending()
+        {
+            if self.watch.is_some() {
+                // Room to write is a sign of life too. `poll_flush` reports a failure.
+                let _ = self.poll_drain(cx);
+            }
+            return self.poll_silence(cx).map(Err);
         }
         Poll::Ready(Ok(Received::Progress))
     }
 
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
         ready!(self.poll_flush(cx))?;
-        let length = data.len().min(MAX_OUTGOING);
-        let queued = self.socket.get_mut().queue(&data[..length]);
-        queued.map_err(|error| socket_failure(&error))?;
-        self.unflushed = length;
+        let taken = self.encoder.encode(data, &mut self.output)?;
+        self.unflushed = taken;
         // Write it before the read that follows. `poll_flush` reports how that went.
         let _ = self.poll_drain(cx);
-        Poll::Ready(Ok(length))
+        Poll::Ready(Ok(taken))
     }
 
     fn unflushed(&self) -> usize {
@@ -178,12 +246,13 @@ impl<S: TcpSocket> Wire for WebSocketWire<S> {
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
         let drained = self.poll_drain(cx);
         if matches!(&drained, Poll::Ready(Err(reset)) if reset.kind() == ResetKind::Peer) {
-            ready!(self.poll_salvage(cx));
+            ready!(self.poll_read_rest(cx));
+            self.take_end(cx);
         }
-        match (&self.salvaged_end, self.phase) {
-            (Some(Err(reset)), _) => Poll::Ready(Err(reset.clone().into())),
-            (_, Phase::CloseReceived) => Poll::Ready(Err(SendFailure::Stopped)),
-            (_, Phase::Open | Phase::CloseSent) => drained.map_err(Into::into),
+        match &self.input {
+            Input::Ended(Ok(())) => Poll::Ready(Err(SendFailure::Stopped)),
+            Input::Ended(Err(reset)) => Poll::Ready(Err(reset.clone().into())),
+            Input::Open | Input::Ending(_) => drained.map_err(Into::into),
         }
     }
 
@@ -193,24 +262,18 @@ impl<S: TcpSocket> Wire for WebSocketWire<S> {
     }
 
     fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
-        if self.phase == Phase::Open {
-            ready!(self.poll_drain(cx))?;
-            self.phase = Phase::CloseSent;
-            let close = Message::Close(Some(CloseFrame {
-                code: CloseCode::Normal,
-                reason: "".into(),
-            }));
-            self.socket.start_send_unpin(close).map_err(failure)?;
-        }
+        self.encoder.close();
         self.poll_drain(cx).map_err(Into::into)
     }
 
+    /// Answers the peer's Close, and ends TLS. The outcome is settled, so failures are ignored.
     fn poll_finish(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>> {
-        self.poll_answer_close(cx).map(Ok)
+        let _ = ready!(self.poll_drain(cx));
+        Pin::new(&mut self.socket).poll_close(cx).map(|_| Ok(()))
     }
 
     fn abort(&mut self, _: &Reset) {
-        reset_on_close(&self.socket.get_ref().link.guarded().socket);
+        reset_on_close(&self.socket.guarded().socket);
     }
 }
 
@@ -220,49 +283,13 @@ fn is_tls_error(error: &io::Error) -> bool {
         .is_some_and(|cause| cause.is::<rustls::Error>())
 }
 
-fn failure(error: Error) -> Reset {
-    let lost = || {
-        Reset::new(
-            ResetKind::ConnectionLost,
-            "the peer left with no WebSocket Close",
-        )
-    };
-    match error {
-        Error::Io(error) if error.kind() == io::ErrorKind::UnexpectedEof => lost(),
-        Error::Io(error) if is_tls_error(&error) => {
-            Reset::new(ResetKind::Protocol, format!("TLS: {error}"))
-        }
-        Error::Io(error) => socket_failure(&error),
-        Error::ConnectionClosed
-        | Error::AlreadyClosed
-        | Error::Protocol(ProtocolError::ResetWithoutClosingHandshake) => lost(),
-        Error::Capacity(error) => Reset::new(ResetKind::Overflow, format!("WebSocket: {error}")),
-        Error::Protocol(error) => Reset::new(ResetKind::Protocol, format!("WebSocket: {error}")),
-        Error::Utf8(_) => Reset::new(ResetKind::Protocol, "WebSocket text is not UTF-8"),
-        error => Reset::new(ResetKind::Io, error.to_string()),
+fn failure(error: &io::Error) -> Reset {
+    if error.kind() == io::ErrorKind::UnexpectedEof {
+        let cause = "the peer left with no WebSocket Close";
+        Reset::new(ResetKind::ConnectionLost, cause)
+    } else if is_tls_error(error) {
+        Reset::new(ResetKind::Protocol, format!("TLS: {error}"))
+    } else {
+        socket_failure(error)
     }
-}
-
-fn handshake_failure(error: Error) -> ConnectError {
-    let cause = match error {
-        // In TLS 1.3, the server's verdict on the client comes after the client's last word.
-        Error::Io(error) if is_tls_error(&error) => {
-            return ConnectError::new(ConnectErrorKind::Tls, error.to_string());
-        }
-        Error::Http(response) => {
-            format!(
-                "the server answered HTTP {}, and did not upgrade",
-                response.status()
-            )
-        }
-        Error::Protocol(ProtocolError::HttparseError(error)) => {
-            format!("the reply is not HTTP ({error})")
-        }
-        Error::Protocol(ProtocolError::HandshakeIncomplete) => {
-            "the server closed the connection before its reply was complete".to_owned()
-        }
-        Error::AttackAttempt => "the reply is too long, or comes in too many pieces".to_owned(),
-        error => error.to_string(),
-    };
-    ConnectError::new(ConnectErrorKind::Handshake, cause)
 }

@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use futures::FutureExt;
 use platform_core::{ConnectErrorKind, Limits, ReadError, Reset, ResetKind, SendError, prelude::*};
 use platform_sockets::SocketStream;
 
@@ -109,6 +110,8 @@ fn a_violation_resets_after_the_bytes_before_it() {
 fn a_huge_claim_resets_with_no_memory_spent() {
     for claim in [(16 << 20) + 1, 1 << 40, u64::MAX] {
         let (mut stream, mut server) = websocket(rig(&[]));
+        // The first read makes the buffer that all of a thread's sockets share.
+        assert_eq!(stream.fill(1).now_or_never(), None);
         server
             .write_all(&[&b"\x82\x7f"[..], &claim.to_be_bytes()].concat())
             .unwrap();

@@ -1,0 +1,38 @@
+//! Checks text that arrives in pieces, which may part inside a character.
+
+#[derive(Default)]
+pub(super) struct Utf8 {
+    /// The start of a character.
+    bytes: [u8; 4],
+    held: u8,
+}
+
+impl Utf8 {
+    /// Whether the text can still be valid with `piece` added, or is valid if that `is_last`.
+    #[inline]
+    pub(super) fn accepts(&mut self, mut piece: &[u8], is_last: bool) -> bool {
+        while self.held > 0
+            && let Some(&byte) = piece.split_off_first()
+        {
+            let (mut character, held) = (self.bytes, usize::from(self.held));
+            character[held] = byte;
+            if !self.check(&character[..=held]) {
+                return false;
+            }
+        }
+        (piece.is_empty() || self.check(piece)) && !(is_last && self.held > 0)
+    }
+
+    /// Keeps a character that the end of `text` cuts off.
+    #[inline]
+    fn check(&mut self, text: &[u8]) -> bool {
+        let rest = match str::from_utf8(text) {
+            Ok(_) => &[],
+            Err(error) if error.error_len().is_none() => &text[error.valid_up_to()..],
+            Err(_) => return false,
+        };
+        self.bytes[..rest.len()].copy_from_slice(rest);
+        self.held = rest.len() as u8;
+        true
+    }
+}

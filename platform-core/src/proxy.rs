@@ -152,7 +152,7 @@ impl FromStr for Proxy {
             return Ok(proxy);
         };
         let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
-        match [user, password].map(|text| percent_decode_str(text).decode_utf8()) {
+        match [user, password].map(|text| String::from_utf8(percent_decode_str(text).collect())) {
             [Ok(user), Ok(password)] => proxy.with_credentials(&user, &password),
             _ => Err(malformed("the proxy's credentials are not UTF-8")),
         }

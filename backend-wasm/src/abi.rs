@@ -96,11 +96,16 @@ macro_rules! imports {
     ) => {
         // SAFETY: the signatures are checked when the module is instantiated, and the functions
         // marked safe take no pointer.
-        #[cfg(target_family = "wasm")]
+        #[cfg(all(target_family = "wasm", not(feature = "wasm-bindgen")))]
         #[link(wasm_import_module = "platform")]
         unsafe extern "C" {
             $(pub(crate) safe fn $safe($($a: $a_type),*) $(-> $a_result)?;)*
             $(pub(super) fn $unsafe($($b: $b_type),*) $(-> $b_result)?;)*
+        }
+        #[cfg(all(target_family = "wasm", feature = "wasm-bindgen"))]
+        crate::bindgen::imports! {
+            $(pub(crate) [] fn $safe($($a: $a_type),*) $(-> $a_result)?;)*
+            $(pub(super) [unsafe] fn $unsafe($($b: $b_type),*) $(-> $b_result)?;)*
         }
         $(#[cfg(not(target_family = "wasm"))]
         pub(crate) fn $safe($(_: $a_type),*) $(-> $a_result)? { super::no_host() })*
@@ -117,6 +122,7 @@ mod raw {
             fn now() -> f64;
             fn unix_time() -> f64;
             fn request_run();
+            fn reply_start(handle: u32, many: u32) -> u32;
             fn timer_start(handle: u32, delay: f64);
             fn supports(transport: u32, host_kind: u32, local: u32) -> u32;
             fn channel_open(connection: u32, handle: u32, handshake: u32);
@@ -130,10 +136,13 @@ mod raw {
         unsafe {
             fn buffer_copy(index: u32, pointer: *mut u8, length: usize) -> u32;
             fn hand_over(slot: u32, kind: u32, pointer: *const u8, length: usize);
+            fn hand_over_integer(slot: u32, pointer: *const u8, length: usize);
+            fn integer_answer(pointer: *mut u8, length: usize) -> usize;
+            fn reply(handle: u32, number: *const u8, length: usize);
             fn log(level: u32, target: *const u8, target_length: usize, message: *const u8, length: usize);
             fn panic(message: *const u8, length: usize);
             fn random(pointer: *mut u8, length: usize);
-            fn connect(handle: u32, target: *const super::Target<'_>);
+            fn connect(handle: u32, target: *const u32);
             fn stream_send(handle: u32, pointer: *const u8, length: usize);
         }
     }
@@ -143,6 +152,10 @@ pub(crate) use raw::{
     abort, buffer_size, channel_accept, channel_open, now, release, request_run, stream_close,
     stream_credit, stream_end_send, supports, timer_start, unix_time,
 };
+
+#[cfg(all(target_family = "wasm", feature = "wasm-bindgen"))]
+pub(crate) use raw::IMPORTS;
+pub(crate) use raw::reply_start;
 
 pub(crate) fn buffer_copy(index: u32, destination: &mut [u8]) -> bool {
     // SAFETY: the host writes only inside the slice, during the call, and any bytes are valid.
@@ -157,6 +170,23 @@ pub(crate) fn random(destination: &mut [u8]) {
 pub(crate) fn hand_over(slot: u32, kind: ValueKind, bytes: &[u8]) {
     // SAFETY: the host only reads the slice, during the call.
     unsafe { raw::hand_over(slot, kind as u32, bytes.as_ptr(), bytes.len()) }
+}
+
+pub(crate) fn hand_over_integer(slot: u32, digits: &str) {
+    // SAFETY: the host only reads the string, during the call.
+    unsafe { raw::hand_over_integer(slot, digits.as_ptr(), digits.len()) }
+}
+
+pub(crate) fn integer_answer(destination: &mut [u8]) -> usize {
+    // SAFETY: the host writes only inside the slice, during the call, and any bytes are valid.
+    unsafe { raw::integer_answer(destination.as_mut_ptr(), destination.len()) }
+}
+
+pub(crate) fn reply(handle: u32, number: Option<f64>) {
+    let bytes = number.map(f64::to_le_bytes);
+    let bytes = bytes.as_ref().map_or(&[][..], |bytes| bytes);
+    // SAFETY: the host only reads the slice, during the call.
+    unsafe { raw::reply(handle, bytes.as_ptr(), bytes.len()) }
 }
 
 pub(crate) fn log(level: log::Level, target: &str, message: &str) {
@@ -180,7 +210,7 @@ pub(crate) fn panic(message: &str) {
 
 pub(crate) fn connect(handle: u32, target: &Target<'_>) {
     // SAFETY: the host only reads the record and the slices that it borrows, during the call.
-    unsafe { raw::connect(handle, target) }
+    unsafe { raw::connect(handle, std::ptr::from_ref(target).cast()) }
 }
 
 pub(crate) fn stream_send(handle: u32, bytes: &[u8]) {

@@ -12,13 +12,14 @@ use crate::{
 };
 
 /// The slot of `hand_over` that is the result of the export being called.
-const RESULT: u32 = u32::MAX;
+pub(crate) const RESULT: u32 = u32::MAX;
 
 /// Each argument of an export has this many bits in `kinds`.
 const KIND_BITS: u32 = 2;
-const NUMBER: u32 = 0;
+pub(crate) const NUMBER: u32 = 0;
 const BUFFER: u32 = 1;
 const BOOLEAN: u32 = 2;
+pub(crate) const OTHER: u32 = 3;
 
 /// How many arguments `kinds` has room for.
 pub const MAX_ARGUMENTS: usize = (u32::BITS / KIND_BITS) as usize;
@@ -43,12 +44,30 @@ pub trait Passed {
     fn pass(self, slot: u32) -> f64;
 }
 
-/// What an export can return.
+/// A value that an export can give.
 pub trait Returned {
     /// The wasm function's result.
-    type Raw: Default;
+    type Raw: Default + Number;
     /// Gives that result, and hands over any bytes.
     fn into_host(self) -> Self::Raw;
+}
+
+/// The result of a wasm function.
+pub trait Number {
+    /// `None` if it has none.
+    fn number(self) -> Option<f64>;
+}
+
+impl Number for f64 {
+    fn number(self) -> Option<f64> {
+        Some(self)
+    }
+}
+
+impl Number for () {
+    fn number(self) -> Option<f64> {
+        None
+    }
 }
 
 /// Makes the export being called throw.

@@ -82,6 +82,17 @@ fn spawn_boxed(future: BoxFuture) {
     .wake();
 }
 
+/// Drops every task. Their slots are not used again, since wakers may still name them.
+#[cfg(all(target_family = "wasm", feature = "wasm-bindgen"))]
+pub(crate) fn drop_tasks() {
+    let futures: Vec<_> = with_executor(|executor| {
+        executor.ready.clear();
+        executor.futures.iter_mut().map(Option::take).collect()
+    });
+    // Outside the borrow, because a destructor may spawn or wake.
+    drop(futures);
+}
+
 /// Polls ready tasks in turn for about `budget` milliseconds. True if some are still ready.
 pub(crate) fn run(budget: f64) -> bool {
     let deadline = abi::now() + budget;

@@ -23,6 +23,13 @@ pub extern "C" fn platform_start() {
 }
 
 /// See `docs/wasm-abi.md`.
+#[cfg(all(target_family = "wasm", feature = "wasm-bindgen"))]
+#[unsafe(no_mangle)]
+extern "C" fn platform_stop() {
+    executor::drop_tasks();
+}
+
+/// See `docs/wasm-abi.md`.
 #[cfg_attr(target_family = "wasm", unsafe(no_mangle))]
 pub extern "C" fn platform_run(budget: f64) -> u32 {
     executor::run(budget).into()

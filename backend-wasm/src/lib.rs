@@ -5,37 +5,28 @@
 //!
 //! ```
 //! use backend_wasm::WasmPlatform;
-//! use platform_core::{Address, AddressError, DialOptions, prelude::*};
-//!
-//! backend_wasm::import! {
-//!     from "app";
-//!     fn on_bytes(bytes: &[u8]);
-//! }
+//! use platform_core::{DialOptions, prelude::*};
 //!
 //! backend_wasm::export! {
-//!     /// In JavaScript: `client.call("listen", "wss://node.example")`.
-//!     fn listen(address: String) -> Result<(), AddressError> {
-//!         let address: Address = address.parse()?;
+//!     /// In JavaScript: `await callAsync(client, "greeting", "wss://node.example")`.
+//!     async fn greeting(address: String) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
 //!         let platform = WasmPlatform::new();
-//!         let connect = platform.connect_stream(&address, DialOptions::default());
-//!         platform.spawn("listen", async move {
-//!             let Ok(mut stream) = connect.await else { return };
-//!             while let Ok(Some(bytes)) = stream.fill(1).await {
-//!                 on_bytes(bytes);
-//!                 let read = bytes.len();
-//!                 stream.consume(read).expect("these bytes are unread");
-//!             }
-//!         });
-//!         Ok(())
+//!         let connect = platform.connect_stream(&address.parse()?, DialOptions::default());
+//!         let mut stream = connect.await?;
+//!         let greeting = stream.fill(1).await?.ok_or("the peer said nothing")?.to_vec();
+//!         stream.close().await?;
+//!         Ok(greeting)
 //!     }
 //! }
-//! # fn main() { assert!(listen("node.example".into()).is_err()); }
+//! # fn main() {}
 //! ```
 //!
 //! Records of the `log` crate and panic messages reach the host with no set-up. The crate also
 //! builds for other targets, where anything that needs the host panics.
 
 mod abi;
+#[cfg(all(target_family = "wasm", feature = "wasm-bindgen"))]
+mod bindgen;
 mod buffer;
 mod channels;
 mod connection;
@@ -46,8 +37,10 @@ mod event;
 mod executor;
 mod exports;
 mod handle;
+mod integer;
 mod macros;
 mod platform;
+mod reply;
 mod settings;
 mod socket;
 mod stream;
@@ -70,7 +63,8 @@ pub mod __private {
     #[cfg(not(target_family = "wasm"))]
     pub use crate::abi::no_host;
     pub use crate::{
-        embed::{Answer, Argument, MAX_ARGUMENTS, Passed, Returned, pass, take},
+        embed::{Answer, Argument, MAX_ARGUMENTS, Passed, pass, take},
         exports::{platform_event, platform_run, platform_start, platform_version},
+        reply::Outcome,
     };
 }

@@ -5,9 +5,10 @@
 /// | Rust | JavaScript | Argument | Result |
 /// | --- | --- | --- | --- |
 /// | `String` | `string`; as an argument, also UTF-8 bytes | yes | yes |
-/// | `Vec<u8>` | `Uint8Array`; as an argument, also a `string` | yes | yes |
+/// | `Vec<u8>` | `Uint8Array`; as an argument, also a `string` or an `ArrayBuffer` | yes | yes |
 /// | [`HostBuffer`](crate::HostBuffer) | either | yes | |
 /// | `u32`, `i32`, `f64` | `number` | yes | yes |
+/// | `u64`, `i64`, `u128`, `i128` | `bigint`; as an argument, also a safe integer | yes | yes |
 /// | `bool` | `boolean`; as an argument, also 0 or 1 | yes | yes |
 /// | `()` | `undefined` | | yes |
 /// | `Result<T, impl Display>` | `T`, or a thrown `Error` | | yes |
@@ -30,18 +31,49 @@
 /// }
 /// # fn main() { assert_eq!(repeat("ab".into(), 2).unwrap(), "abab"); }
 /// ```
+///
+/// # Promises and subscriptions
+///
+/// | The function | JavaScript, from `backend-wasm-host/async` |
+/// | --- | --- |
+/// | is `async`, or gives a future | `await callAsync(client, name, ...args)` |
+/// | gives a `futures::Stream` | `for await (const item of subscribe(client, name, ...args))` |
+///
+/// The output or item is any result of the table above. The stream may be inside a `Result`, a
+/// future, or both. Neither need be `Send`. A stream is polled only while JavaScript waits for an
+/// item, and an `Err` item ends it. When JavaScript cancels, the future or stream is dropped.
+/// Take `Vec<u8>` here: a `HostBuffer` is gone before the first poll.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use backend_wasm::WasmPlatform;
+/// use futures::{Stream, stream};
+/// use platform_core::prelude::*;
+///
+/// backend_wasm::export! {
+///     async fn wait(seconds: u64) {
+///         WasmPlatform::new().sleep(Duration::from_secs(seconds)).await;
+///     }
+///
+///     fn count(from: u64) -> impl Stream<Item = u64> {
+///         stream::iter(from..)
+///     }
+/// }
+/// # fn main() { assert_eq!(count(1).size_hint().1, None); }
+/// ```
 #[macro_export]
 macro_rules! export {
     ($(
         $(#[$attribute:meta])*
-        $visibility:vis fn $name:ident($($argument:ident: $type:ty),* $(,)?) $(-> $result:ty)? $body:block
+        // Nothing follows `async`. The variable is there because a repetition must have one.
+        $visibility:vis $(async $(@$never:tt)?)? fn $name:ident($($argument:ident: $type:ty),* $(,)?)
+        $(-> $result:ty)? $body:block
     )*) => {$(
         $(#[$attribute])*
-        $visibility fn $name($($argument: $type),*) $(-> $result)? {
+        $visibility $(async $($never)?)? fn $name($($argument: $type),*) $(-> $result)? {
             // Inside the function, so that a `cfg` on that covers it too.
             const _: () = {
-                use $crate::__private::Returned;
-
                 assert!(
                     <[&str]>::len(&[$(stringify!($argument)),*]) <= $crate::__private::MAX_ARGUMENTS,
                     "an export takes at most 16 arguments",
@@ -49,8 +81,9 @@ macro_rules! export {
 
                 // The prefix keeps the symbol from replacing another, such as `memcpy`.
                 #[cfg_attr(target_family = "wasm", unsafe(export_name = concat!("app_", stringify!($name))))]
-                #[allow(dead_code, unused_mut, unused_parens, unused_variables)]
-                extern "C" fn __export(mut kinds: u32, $($argument: f64),*) -> <($($result)?) as Returned>::Raw {
+                #[allow(dead_code, unused_mut, unused_variables)]
+                // It gives `Outcome::Raw`, which cannot be named for a future or an `impl Stream`.
+                extern "C" fn __export(mut kinds: u32, $($argument: f64),*) -> impl ::core::marker::Sized {
                     $(
                         let place = concat!(
                             "the argument `", stringify!($argument), "` of `", stringify!($name), "`: ",
@@ -61,7 +94,7 @@ macro_rules! export {
                         };
                     )*
                     // By its path, since an argument may have the same name.
-                    Returned::into_host(self::$name($($argument),*))
+                    $crate::__private::Outcome::deliver(self::$name($($argument),*))
                 }
             };
             $body
@@ -71,9 +104,12 @@ macro_rules! export {
 
 /// Declares functions of the host, which JavaScript supplies in the `imports` option.
 ///
-/// Arguments may be `&str`, `&[u8]`, `u32`, `i32`, `f64` or `bool`; JavaScript gets its own copy
-/// of text and bytes. The result may be one of the number types, or `bool`. If none is declared,
-/// whatever JavaScript returns is ignored.
+/// Arguments may be `&str`, `&[u8]`, `bool`, or a number type of [`export!`]; JavaScript gets its
+/// own copy of text and bytes. The result may be one of the number types, or `bool`. If none is
+/// declared, whatever JavaScript returns is ignored.
+///
+/// An import that throws kills the instance. To pass results and events to an application's code,
+/// export an `async fn` or a stream.
 ///
 /// # Panics
 ///

@@ -1,7 +1,7 @@
 import { VERSION, type Exports } from './abi.js';
-import { Guest, messageOf, type Value } from './guest.js';
+import { Guest, messageOf, SHUT_DOWN, tagOf, type Argument, type Result, type Value } from './guest.js';
 import { platformImports } from './imports.js';
-import { linkImports } from './link.js';
+import { checkImports, claimGlue, linkImports } from './link.js';
 import { checkOptions, type Options } from './options.js';
 import type { YieldTurn } from './scheduler.js';
 import { Timer } from './timer.js';
@@ -27,8 +27,9 @@ export interface Client {
   /**
    * Calls a function of Rust's `export!`. Throws its `Err`, or the reason why the instance is dead.
    * Tasks that it spawns start after it has returned. An import must not call this.
+   * A 64-bit or 128-bit result is a BigInt, which `call<bigint>` tells the compiler.
    */
-  call(name: string, ...args: Value[]): Value | undefined;
+  call<Output extends Result = Value | undefined>(name: string, ...args: Argument[]): NoInfer<Output>;
   usage(): Usage;
   /** Stops the module, resets its streams, and resolves when every socket and timer is free. */
   shutdown(): Promise<void>;
@@ -42,22 +43,36 @@ export interface Client {
   readonly exports: Readonly<Record<string, unknown>>;
 }
 
+/** What differs between runtimes. */
+export interface Runtime {
+  readonly yieldTurn: YieldTurn;
+  transports(): Transports;
+}
+
+/** A client's key for a function that gives its guest. A `WeakMap` would not know a proxy of it. */
+const GUEST = Symbol();
+
+interface Keyed {
+  [GUEST]?: () => Guest | undefined;
+}
+
 async function compile(source: unknown): Promise<WebAssembly.Module> {
-  if (source instanceof WebAssembly.Module) return source;
+  if (tagOf(source) === 'WebAssembly.Module') return source as WebAssembly.Module;
   if (typeof source === 'string' || source instanceof URL) {
     throw new TypeError(
       'pass bytes, a Response or a Module: readFile(path) for a file, or fetch(url) for a URL',
     );
   }
-  if (!(source instanceof Response)) return WebAssembly.compile(source as BufferSource);
-  if (!source.ok) throw new Error(`cannot load ${source.url}: status ${source.status}`);
-  return source.headers.get('content-type') === 'application/wasm'
-    ? WebAssembly.compileStreaming(source)
-    : WebAssembly.compile(await source.arrayBuffer());
+  if (tagOf(source) !== 'Response') return WebAssembly.compile(source as BufferSource);
+  const response = source as Response;
+  if (!response.ok) throw new Error(`cannot load ${response.url}: status ${response.status}`);
+  return response.headers.get('content-type') === 'application/wasm'
+    ? WebAssembly.compileStreaming(response)
+    : WebAssembly.compile(await response.arrayBuffer());
 }
 
 /** Checks the module's version, and has it read its settings. */
-function begin(guest: Guest): void {
+export function begin(guest: Guest): void {
   const { exports } = guest;
   if (!exports.platform_version) {
     throw new TypeError('the module does not export platform_version: build it on backend-wasm');
@@ -77,29 +92,18 @@ function begin(guest: Guest): void {
   }
 }
 
-/** What `start` does on every runtime. */
-export async function startOn(
-  yieldTurn: YieldTurn,
-  transports: Transports,
-  source: Source | PromiseLike<Source>,
-  options: Options,
-): Promise<Client> {
-  const { cpuShare = 1, onCrash = console.error, imports = {} } = options;
-  const module = await compile(await source);
-  checkOptions(options);
-  const guest = new Guest(yieldTurn, cpuShare, onCrash);
-  const platform = platformImports(guest, transports, options);
-  const linked = linkImports(guest, module, platform, imports);
-  const instance = await WebAssembly.instantiate(module, linked);
-  guest.exports = instance.exports as unknown as Exports;
-  begin(guest);
-
-  return {
-    call: (name, ...args) => guest.call(name, args),
+/** `current` gives the guest, until a client that shares it with others is shut down. */
+export function clientOf(guest: Guest, current = (): Guest | undefined => guest): Client {
+  const client: Client & Keyed = {
+    [GUEST]: current,
+    call: (name, ...args) => liveGuestOf(client).call(name, args) as never,
     usage() {
-      const timers = [...guest.resources.values()].filter((held) => held instanceof Timer).length;
-      const sockets = guest.resources.size - timers + guest.closing.size;
-      return { sockets, timers, buffers: guest.buffers.size };
+      const held = [...guest.resources.values()];
+      return {
+        sockets: held.filter((resource) => resource.interrupt).length + guest.closing.size,
+        timers: held.filter((resource) => resource instanceof Timer).length,
+        buffers: guest.buffers.size,
+      };
     },
     async shutdown() {
       // An import that asks for this still has to return into a module that works.
@@ -108,6 +112,48 @@ export async function startOn(
       await guest.stopped;
     },
     stopped: guest.stopped,
-    exports: instance.exports,
+    exports: guest.exports as object as Client['exports'],
   };
+  return client;
+}
+
+function guestOf(client: Client): Guest | undefined {
+  const current = (client as Keyed | undefined)?.[GUEST];
+  if (!current) throw new TypeError('the first argument must be the client that start resolves with');
+  return current();
+}
+
+export function liveGuestOf(client: Client): Guest {
+  const guest = guestOf(client);
+  if (!guest) throw new Error(SHUT_DOWN);
+  return guest;
+}
+
+/**
+ * Resets all of a client's streams and connections as `ConnectionLost`, and fails its pending dials.
+ * Call it when the network has changed: a browser lets open sockets stall in silence.
+ */
+export function resetConnections(client: Client): void {
+  for (const resource of guestOf(client)?.resources.values() ?? []) {
+    resource.interrupt?.('the embedder reset all connections');
+  }
+}
+
+/** What `start` does on every runtime. */
+export async function startOn(
+  runtime: Runtime,
+  source: Source | PromiseLike<Source>,
+  options: Options,
+): Promise<Client> {
+  const { cpuShare = 1, onCrash = console.error, imports = {} } = options;
+  const module = await compile(await source);
+  checkOptions(options);
+  const guest = new Guest(runtime.yieldTurn, cpuShare, onCrash);
+  const platform = platformImports(guest, options.transports ?? runtime.transports(), options);
+  checkImports(module, platform, imports);
+  const instance = await WebAssembly.instantiate(module, linkImports(guest, platform, imports));
+  guest.exports = instance.exports as unknown as Exports;
+  begin(guest);
+  claimGlue(imports);
+  return clientOf(guest);
 }

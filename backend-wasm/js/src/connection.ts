@@ -59,6 +59,10 @@ export class Multistream implements Resource {
     this.#letGo();
   }
 
+  interrupt(message: string): void {
+    this.#fail('lost', message);
+  }
+
   #channel(attach: (events: SocketEvents) => Socket): Stream {
     const stream = new Stream(this.#guest, this.#queueLimit, attach);
     stream.onFree = () => this.#channels.delete(stream);

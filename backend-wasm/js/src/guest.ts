@@ -4,11 +4,28 @@ import { Scheduler, type YieldTurn } from './scheduler.js';
 /** What crosses the boundary in a call. */
 export type Value = number | boolean | string | Uint8Array;
 
+/** What a function of `export!` can take. */
+export type Argument = Value | bigint | ArrayBufferLike;
+
+/** What it can give. */
+export type Result = Value | bigint | undefined;
+
 /** What the host holds for one of the module's handles. */
 export interface Resource {
   /** Frees it and silences it. `abort` asks for a reset, where that means anything. */
   free(abort: boolean): void;
+  /** Resets a stream or connection, and tells the module that it was lost. Nothing else has this. */
+  interrupt?(message: string): void;
 }
+
+/** Waits for an export that answers later. */
+export interface Awaiter extends Resource {
+  /** Says whether it wants such a reply: `many` values, or one. */
+  start(handle: number, many: boolean): boolean;
+  receive(value: Result | Error): void;
+}
+
+export const SHUT_DOWN = 'the module has been shut down';
 
 /** The `slot` of `hand_over` that is the result of the export being called. */
 const RESULT = 2 ** 32 - 1;
@@ -20,10 +37,20 @@ export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }
 
-function kindOf(argument: unknown): (typeof ARGUMENT_KINDS)[number] {
+/** The name of a built-in class. Unlike `instanceof`, it also knows those of another realm. */
+export function tagOf(value: unknown): string {
+  return Object.prototype.toString.call(value).slice(8, -1);
+}
+
+/** An argument's kind, and its number or what to lend. It throws on a buffer that was transferred. */
+function classify(argument: unknown): [(typeof ARGUMENT_KINDS)[number], number | string | Uint8Array] {
   const type = typeof argument;
-  if (type === 'string' || argument instanceof Uint8Array) return 'buffer';
-  return type === 'number' || type === 'boolean' ? type : 'other';
+  const tag = tagOf(argument);
+  if (type === 'number' || type === 'boolean') return [type, Number(argument)];
+  if (type === 'string') return ['buffer', argument as string];
+  if (tag === 'Uint8Array') return ['buffer', (argument as Uint8Array).subarray()];
+  if (tag.endsWith('ArrayBuffer')) return ['buffer', new Uint8Array(argument as ArrayBuffer)];
+  return ['other', type === 'bigint' ? String(argument) : 0];
 }
 
 /** One instance of a module: the only way in, and all that must be freed when it dies. */
@@ -35,19 +62,23 @@ export class Guest {
   /** The buffers lent to the call in progress, by index. */
   readonly buffers = new Map<number, Uint8Array>();
   /** What the module has passed with `hand_over`, by slot, until it is picked up. */
-  readonly handedOver = new Map<number, Value | Error>();
+  readonly handedOver = new Map<number, Value | bigint | Error>();
   /** Sockets that have been given up and are not yet free. */
   readonly closing = new Set<Promise<unknown>>();
   readonly stopped: Promise<Error | undefined>;
+  /** What a call gets once the instance is dead. */
+  death: Error | undefined;
+  /** Who waits for the call in progress, if it may answer later. */
+  awaiter: Awaiter | undefined;
+  /** The digits of what the embedder's last import returned, if that was an integer. */
+  answer = '';
   readonly #onCrash: (error: Error) => void;
   #resolveStopped!: (crash: Error | undefined) => void;
-  /** What a call gets once the instance is dead. */
-  #death: Error | undefined;
   #depth = 0;
   #lastIndex = 0;
 
   constructor(yieldTurn: YieldTurn, cpuShare: number, onCrash: (error: Error) => void) {
-    const run = (budget: number): boolean => !!this.#enter(() => this.exports.platform_run(budget));
+    const run = (budget: number): boolean => !!this.enter(() => this.exports.platform_run(budget));
     this.scheduler = new Scheduler(run, yieldTurn, cpuShare);
     this.#onCrash = onCrash;
     this.stopped = new Promise((resolve) => (this.#resolveStopped = resolve));
@@ -71,8 +102,8 @@ export class Guest {
    * Runs one of the module's imports. Another binding layer may have entered the module without
    * us, so this also marks it busy, and keeps a dead one from starting what nothing would free.
    */
-  serve<Args extends unknown[], Result>(target: (...args: Args) => Result, args: Args): Result {
-    if (this.#death) throw this.#death;
+  serve<Args extends unknown[], Answer>(target: (...args: Args) => Answer, args: Args): Answer {
+    if (this.death) throw this.death;
     this.#depth++;
     try {
       return target(...args);
@@ -84,14 +115,14 @@ export class Guest {
   /** Delivers an event. The module must not be busy. */
   event(handle: number, name: EventName, value = 0, payload?: Uint8Array | string, code = 0): void {
     const event = EVENTS.indexOf(name);
-    this.#enter(() =>
+    this.enter(() =>
       this.exports.platform_event(handle, event, value, code, payload ? this.#lend(payload) : 0),
     );
   }
 
   /** Calls a function of `export!`. The module checks the arguments, as it knows their names. */
-  call(name: string, args: readonly unknown[]): Value | undefined {
-    if (this.#death) throw this.#death;
+  call(name: string, args: readonly unknown[], awaiter?: Awaiter): Result {
+    if (this.death) throw this.death;
     if (this.busy) throw new Error(`cannot call ${name} from an import: use queueMicrotask`);
     const target: unknown = Reflect.get(this.exports, `app_${name}`);
     if (typeof target !== 'function') throw new TypeError(`the module does not export ${name}`);
@@ -99,25 +130,32 @@ export class Guest {
     if (args.length !== count) {
       throw new TypeError(`${name} takes ${count} argument(s), and was given ${args.length}`);
     }
+    const classified = args.map(classify);
+    this.awaiter = awaiter;
     return this.result(() => {
       let kinds = 0;
-      const numbers = args.map((argument, position) => {
-        const kind = kindOf(argument);
+      const numbers = classified.map(([kind, value], position) => {
         kinds |= ARGUMENT_KINDS.indexOf(kind) << (2 * position);
-        if (kind === 'buffer') return this.#lend(argument as Uint8Array | string);
-        return kind === 'other' ? 0 : Number(argument);
+        return typeof value === 'number' ? value : this.#lend(value);
       });
       return target(kinds, ...numbers) as number;
     });
   }
 
   /** Makes a call of an export, and throws what that reports or what killed the instance. */
-  result(call: () => number | void): Value | undefined {
+  result(call: () => number | void): Result {
     this.handedOver.clear();
-    const returned = this.#enter(call as () => number);
-    const result = this.#death ?? this.handedOver.get(RESULT) ?? returned;
-    this.handedOver.clear();
+    const result = this.takeResult(this.enter(call as () => number));
+    this.awaiter = undefined;
+    if (this.death) throw this.death;
     if (result instanceof Error) throw result;
+    return result;
+  }
+
+  /** The result that the module has handed over, or else the number that it gave. */
+  takeResult(number: number | undefined): Result | Error {
+    const result = this.handedOver.get(RESULT) ?? number;
+    this.handedOver.clear();
     return result;
   }
 
@@ -131,8 +169,8 @@ export class Guest {
 
   /** Kills the instance and frees all that it holds. Only the first call counts. */
   stop(crash?: Error): void {
-    if (this.#death) return;
-    this.#death = crash ?? new Error('the module has been shut down');
+    if (this.death) return;
+    this.death = crash ?? new Error(SHUT_DOWN);
     this.scheduler.stop();
     for (const resource of this.resources.values()) resource.free(true);
     this.resources.clear();
@@ -153,8 +191,9 @@ export class Guest {
     return this.#lastIndex;
   }
 
-  #enter(call: () => number): number | undefined {
-    if (this.#death) return undefined;
+  /** Runs an export, unless the instance is dead. What it throws is a crash. */
+  enter(call: () => number): number | undefined {
+    if (this.death) return undefined;
     const start = performance.now();
     this.#depth++;
     try {

@@ -2,7 +2,7 @@
 
 import { HOST_KINDS, LOG_LEVELS, SETTINGS, TRANSPORTS, VALUE_KINDS } from './abi.js';
 import { Multistream } from './connection.js';
-import type { Guest, Value } from './guest.js';
+import type { Awaiter, Guest, Value } from './guest.js';
 import { settingsOf, type LogLevel, type Options } from './options.js';
 import { Stream } from './stream.js';
 import { readTarget } from './target.js';
@@ -51,6 +51,19 @@ export function platformImports(
       else if (name === 'boolean') value = view[0] === 1;
       else value = guest.text(pointer, length);
       guest.handedOver.set(slot, name === 'error' ? new Error(value as string) : value);
+    },
+    hand_over_integer: (slot, pointer, length) =>
+      void guest.handedOver.set(slot, BigInt(guest.text(pointer, length))),
+    integer_answer: (pointer, length) =>
+      new TextEncoder().encodeInto(guest.answer, guest.view(pointer, length)).written,
+    reply_start(handle, many) {
+      guest.resources.set(handle, guest.awaiter ?? { free() {} });
+      return guest.awaiter?.start(handle, !!many) ? 1 : 0;
+    },
+    reply(handle, pointer, length) {
+      const memory = new DataView(guest.exports.memory.buffer);
+      const value = guest.takeResult(length ? memory.getFloat64(pointer, true) : undefined);
+      (guest.resources.get(handle) as Awaiter).receive(value);
     },
 
     setting: (key) => settings[SETTINGS[key]!] ?? -1,

@@ -9,9 +9,9 @@ export type YieldTurn = (resume: () => void) => void;
 
 /** Decides when the module's tasks run, and holds back work that may not be done yet. */
 export class Scheduler {
+  cpuShare: number;
   readonly #run: (budget: number) => boolean;
   readonly #yieldTurn: YieldTurn;
-  readonly #cpuShare: number;
   readonly #jobs = new Set<() => void>();
   #state: 'working' | 'resting' | 'stopped' = 'working';
   #pumpQueued = false;
@@ -25,7 +25,7 @@ export class Scheduler {
   constructor(run: (budget: number) => boolean, yieldTurn: YieldTurn, cpuShare: number) {
     this.#run = run;
     this.#yieldTurn = yieldTurn;
-    this.#cpuShare = cpuShare;
+    this.cpuShare = cpuShare;
   }
 
   /** Does `job` soon, from an empty stack, and once however often it is asked for until then. */
@@ -77,7 +77,7 @@ export class Scheduler {
 
   #rest(): void {
     const now = performance.now();
-    const debt = this.#sliceStart + this.#used / this.#cpuShare - now;
+    const debt = this.#sliceStart + this.#used / this.cpuShare - now;
     const resume = (): void => {
       if (this.#state === 'resting') this.#state = 'working';
       this.#queuePump();

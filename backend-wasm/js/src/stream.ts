@@ -73,12 +73,20 @@ export class Stream implements Resource {
     if (this.#queue.length > 0) this.#guest.scheduler.defer(this.#flush);
   }
 
+  interrupt(message: string): void {
+    this.#die(['lost', message], true);
+  }
+
   #fail(...fault: Fault): void {
+    this.#die(fault, false);
+  }
+
+  #die(fault: Fault, abort: boolean): void {
     if (this.#state === 'dead') return;
     this.#fault = fault;
     // The send side learns at once, while input that came earlier may still wait for credit.
     if (this.#state === 'open') this.#sendFault ??= fault;
-    this.#letGo(false);
+    this.#letGo(abort);
     this.#guest.scheduler.defer(this.#flush);
   }
 
@@ -103,6 +111,8 @@ export class Stream implements Resource {
     const open = (): void => {
       if (this.#state !== 'connecting') return;
       this.#state = 'open';
+      // A relay's socket learns its methods only now.
+      this.#halfClose ||= !!this.#socket?.endSend;
       note('open');
     };
     const end = (event: EventName): void => {

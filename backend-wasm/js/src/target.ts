@@ -40,6 +40,7 @@ export function readTarget(guest: Guest, pointer: number): [Target, number] {
     webRtcVersion: ([undefined, 1, 2] as const)[word(15)],
     sendBuffer: word(12),
     websocketMessage: word(13),
+    inboundQueue: word(14),
   };
   return [target, word(14)];
 }

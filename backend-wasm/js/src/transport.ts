@@ -27,6 +27,8 @@ export interface Target {
   readonly sendBuffer: number;
   /** The largest WebSocket message to accept. */
   readonly websocketMessage: number;
+  /** The most input to hold for a socket that cannot pause. Only a relay has to hold any. */
+  readonly inboundQueue?: number | undefined;
 }
 
 /** Why a connect failed. Use `unreachable` where the runtime hides the cause. */

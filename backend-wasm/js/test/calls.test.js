@@ -2,13 +2,14 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { runInNewContext } from 'node:vm';
 
 import { browserTransports } from '../dist/browser.js';
 import { nodeTransports, start } from '../dist/node.js';
 import { mockTransports } from './support/mock-transport.js';
 import { probeBytes, startProbe, TCP, textOf, turn, WEBRTC, WS } from './support/probe.js';
 
-const imports = { probe: { report() {}, mixed() {}, flip() {} } };
+const imports = { probe: { report() {}, mixed() {}, flip() {}, wide() {} } };
 
 test('a module loads from bytes or a response, whatever its content type', async () => {
   const headers = { 'content-type': 'application/wasm' };
@@ -27,7 +28,7 @@ test('a module that cannot run is refused with the cause', async () => {
   await assert.rejects(start(new Response('', { status: 404 })), /status 404/);
   await assert.rejects(start(probeBytes), /option imports lacks the function probe\./);
   await assert.rejects(
-    start(probeBytes, { imports: { probe: { report() {}, mixed: 1, flip() {} } } }),
+    start(probeBytes, { imports: { probe: { report() {}, mixed: 1, flip() {}, wide() {} } } }),
     /option imports lacks the function probe\.mixed/,
   );
   await assert.rejects(start('client.wasm'), /bytes, a Response or a Module: readFile/);
@@ -148,7 +149,7 @@ test("a caller's slip throws, and the module lives on", async (t) => {
 test('a value of another type is refused, with the names of the function and the argument', async (t) => {
   const { client, crashes } = await startProbe(t);
   const [numbers, buffers] = [[0, 1, 1.5, 2.5], ['1', Uint8Array.of(1)]];
-  const others = [null, undefined, {}, [1], 1n, Symbol(), new ArrayBuffer(1), new Uint16Array(1)];
+  const others = [null, undefined, {}, [1], 1n, Symbol(), new Uint16Array(1)];
   for (const [name, argument, around, wrong] of [
     ['join', 'second', (value) => ['secret', value], [...numbers, true]],
     ['echo_bytes', 'bytes', (value) => [value], [...numbers, true]],
@@ -196,6 +197,21 @@ test('a slice of a pool keeps its offset and length', async (t) => {
     textOf(client.call('echo_bytes', Buffer.from('<<middle>>').subarray(2, 8))),
     'middle',
   );
+});
+
+test("an ArrayBuffer is bytes, as are another realm's", async (t) => {
+  const { client, crashes } = await startProbe(t);
+  const [own, foreign] = [Uint8Array.of(1, 2, 3), runInNewContext('Uint8Array.of(1, 2, 3)')];
+  for (const bytes of [own.buffer, foreign, foreign.buffer])
+    assert.deepEqual(client.call('echo_bytes', bytes), own);
+  assert.deepEqual(client.call('echo_bytes', new SharedArrayBuffer(1)), Uint8Array.of(0));
+
+  structuredClone(own.buffer, { transfer: [own.buffer] });
+  for (const gone of [own, own.buffer]) assert.throws(() => client.call('echo_bytes', gone), /detached/);
+  assert.deepEqual([client.call('join', 'a', 'b'), crashes], ['ab', []]);
+
+  const module = runInNewContext('(bytes) => new WebAssembly.Module(bytes)')(probeBytes);
+  await (await start(module, { imports })).shutdown();
 });
 
 test('memory may grow during a call, and what came out before stays whole', async (t) => {

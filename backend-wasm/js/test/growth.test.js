@@ -44,7 +44,7 @@ test('the host runs every version up to its own, and names any other', async () 
 test('an import that the host lacks is named', async () => {
   const newer = Buffer.from(probeBytes);
   newer.write('stream_later', newer.indexOf('stream_close'));
-  const imports = { probe: { report() {}, mixed() {}, flip() {} } };
+  const imports = { probe: { report() {}, mixed() {}, flip() {}, wide() {} } };
   await assert.rejects(start(newer, { imports }), /needs a newer host: .* stream_later/);
 });
 

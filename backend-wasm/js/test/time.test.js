@@ -76,7 +76,7 @@ test("the browser's host yields without timers, which a hidden tab throttles", a
     while (performance.now() < end);
     turns++;
   };
-  const client = await startInBrowser(probe, { imports: { probe: { report, mixed() {}, flip() {} } } });
+  const client = await startInBrowser(probe, { imports: { probe: { report, mixed() {}, flip() {}, wide() {} } } });
   client.call('take_turns', 'busy', 50);
   const seen = new Set();
   while (seen.add(turns) && !seen.has(50)) await turn();

@@ -40,7 +40,7 @@ export class MockHost {
     const report = () => void this.reports.push(this.#result);
     this.exports = new WebAssembly.Instance(module, {
       platform,
-      probe: { report, mixed() {}, flip() {} },
+      probe: { report, mixed() {}, flip() {}, wide() {} },
     }).exports;
     this.exports.platform_start();
   }
@@ -145,6 +145,10 @@ export class MockHost {
         const bytes = this.view(pointer, length).slice();
         this.#result = [bytes, textOf(bytes), new Error(textOf(bytes)), bytes[0] === 1][kind];
       },
+      hand_over_integer: () => assert.fail('no test here needs wide integers'),
+      integer_answer: () => 0,
+      reply_start: (handle) => (this.#add(handle, {}), 0),
+      reply: () => assert.fail('no reply was accepted'),
       setting: (key) => this.#settings[SETTINGS[key]] ?? -1,
       log() {},
       panic: (pointer, length) => assert.fail(textOf(this.view(pointer, length))),

@@ -36,7 +36,7 @@ export async function startProbe(t, { own, ...options } = {}) {
     transports: {},
     onCrash: (error) => crashes.push(error),
     imports: {
-      probe: { report: (event) => void reports.push(event), mixed: () => 0, flip() {}, ...own },
+      probe: { report: (event) => void reports.push(event), mixed: () => 0, flip() {}, wide() {}, ...own },
     },
     ...options,
   });

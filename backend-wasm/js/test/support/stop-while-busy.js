@@ -7,7 +7,7 @@ import { probe, until } from './probe.js';
 
 let flooding = 0;
 const report = (event) => (flooding += event === 'flooding');
-const client = await start(probe, { cpuShare: 0.5, imports: { probe: { report, mixed() {}, flip() {} } } });
+const client = await start(probe, { cpuShare: 0.5, imports: { probe: { report, mixed() {}, flip() {}, wide() {} } } });
 const address = `/ip4/127.0.0.1/tcp/${process.argv[2]}`;
 // The server never answers this handshake.
 client.call('flood', `${address}/ws`);

@@ -1,0 +1,35 @@
+// `startWith`, on a plain loader. wasm-bindgen's are tested in tests/packaging.
+
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { callAsync } from '../dist/async.js';
+import { startWith } from '../dist/loader/node.js';
+import { probe } from './support/probe.js';
+
+const seen = [];
+const options = { imports: { probe: { report: (text) => seen.push(text), mixed() {}, flip() {}, wide() {} } } };
+const atOnce = (imports) => new WebAssembly.Instance(probe, imports).exports;
+
+test('a loader gets every import, and may give the exports at once or later', async () => {
+  for (const load of [atOnce, async (imports) => (await WebAssembly.instantiate(probe, imports)).exports]) {
+    const client = await startWith(load, options);
+    client.call('call_report', 'text');
+    assert.deepEqual(seen.splice(0), ['text']);
+    assert.equal(await callAsync(client, 'halve_later', 5), 2.5);
+    await client.shutdown();
+    assert.throws(() => client.call('now'), /shut down/);
+  }
+});
+
+test('a loader that gives the wrong thing is told so', async () => {
+  await assert.rejects(startWith(undefined), /link_platform, from backend-wasm's feature/);
+  await assert.rejects(startWith(() => {}), /must give the instance's exports/);
+  await assert.rejects(startWith((imports) => new WebAssembly.Instance(probe, imports), options), /exports/);
+  await assert.rejects(startWith(atOnce, { ...options, polcy: {} }), /no member polcy/);
+
+  let kept;
+  const caching = (imports) => (kept ??= atOnce(imports));
+  await (await startWith(caching, options)).shutdown();
+  await assert.rejects(startWith(caching, options), /started before: load a new one/);
+});

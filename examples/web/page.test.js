@@ -50,6 +50,15 @@ export default async function main({ args: [address], print }) {
   await click('reset');
   await see({ sending: 'Reset', receiving: 'Reset', reason: 'reset locally' });
 
+  await click('connect');
+  await see({ sending: 'Open' });
+  frame.contentWindow.dispatchEvent(new Event('online'));
+  await see({ sending: 'Reset', receiving: 'Reset' });
+  await until('the reason', () => /reset all connections/.test(element('reason').textContent));
+
+  await click('time');
+  await until('a time', () => /^[\d,]+ µs$/.test(element('timed').textContent));
+
   for (const [text, failure] of [
     ['nonsense', 'malformed address'],
     ['/ip4/127.0.0.1/tcp/1', 'unsupported address'],

@@ -1,6 +1,7 @@
 // The example page. `cargo xtask web` builds and serves it.
 
-import { start } from '../../backend-wasm/js/dist/browser.js';
+import { callAsync, subscribe } from '../../backend-wasm/js/dist/async.js';
+import { resetConnections, start } from '../../backend-wasm/js/dist/browser.js';
 
 const FLOOD = 16 * 1024 * 1024;
 const TAIL = 200;
@@ -23,12 +24,15 @@ const inBytes = (count: number): string => `${count.toLocaleString('en')} bytes`
 let received = 0;
 let tail = new Uint8Array();
 
-const page = {
-  show_failure(message: string): void {
-    page.show_states('Not connected', 'Not connected', '');
-    show('failure', message);
-  },
+function showReceived(bytes: Uint8Array): void {
+  received += bytes.length;
+  tail = Uint8Array.of(...tail, ...bytes.subarray(-TAIL)).slice(-TAIL);
+  show('received', inBytes(received));
+  show('tail', new TextDecoder().decode(tail));
+}
 
+/** What the module imports. */
+const page = {
   show_states(sending: string, receiving: string, reset: string): void {
     for (const [id, state] of Object.entries({ sending, receiving })) {
       show(id, state);
@@ -47,50 +51,60 @@ const page = {
     // One batch at a time keeps the memory bounded.
     if (waiting > 0) enable(['flood'], false);
   },
-
-  show_received(bytes: Uint8Array): void {
-    received += bytes.length;
-    tail = Uint8Array.of(...tail, ...bytes.subarray(-TAIL)).slice(-TAIL);
-    show('received', inBytes(received));
-    show('tail', new TextDecoder().decode(tail));
-  },
 };
 
-const client = await start(fetch(new URL('client.wasm', import.meta.url)), {
-  imports: { page },
-  onCrash: (error) => page.show_failure(error.message),
-});
+const client = await start(fetch(new URL('client.wasm', import.meta.url)), { imports: { page } });
 
-/** Says whether the module took the call. */
-function call(name: string, ...args: string[]): boolean {
+// While the network is away, a browser lets an open socket stall without a word.
+addEventListener('online', () => resetConnections(client));
+
+const address = element<HTMLInputElement>('address');
+let connection: AbortController | undefined;
+
+/** Runs until the stream has ended, or the next connect cancels it. */
+async function connect(): Promise<void> {
+  connection?.abort();
+  connection = new AbortController();
+  const { signal } = connection;
+  received = 0;
+  tail = new Uint8Array();
+  showReceived(tail);
+  page.show_states('Connecting', 'Connecting', '');
   try {
-    client.call(name, ...args);
-    show('failure', '');
-    return true;
+    for await (const bytes of subscribe<Uint8Array>(client, 'connect', address.value, { signal })) {
+      showReceived(bytes);
+    }
   } catch (error) {
-    show('failure', (error as Error).message);
-    return false;
+    if (signal.aborted) return;
+    page.show_states('Not connected', 'Not connected', '');
+    throw error;
   }
 }
 
-function on(id: string, type: 'click' | 'submit', act: () => void): void {
-  element(id).addEventListener(type, (event) => {
+async function timeDial(): Promise<void> {
+  const signal = AbortSignal.timeout(30_000);
+  const microseconds = await callAsync<bigint>(client, 'time_dial', address.value, { signal });
+  show('timed', `${microseconds.toLocaleString('en')} µs`);
+}
+
+/** Shows what `act` fails with. */
+function on(id: string, type: 'click' | 'submit', act: () => unknown): void {
+  element(id).addEventListener(type, async (event) => {
     event.preventDefault();
-    act();
+    show('failure', '');
+    try {
+      await act();
+    } catch (error) {
+      show('failure', (error as Error).message);
+    }
   });
 }
 
-on('dial', 'submit', () => {
-  if (!call('connect', element<HTMLInputElement>('address').value)) return;
-  received = 0;
-  tail = new Uint8Array();
-  page.show_received(tail);
-  page.show_states('Connecting', 'Connecting', '');
-});
-on('compose', 'submit', () => call('send', `${element<HTMLInputElement>('message').value}\n`));
-on('flood', 'click', () => call('send', '.'.repeat(FLOOD)));
-for (const order of ['half_close', 'close', 'reset']) on(order, 'click', () => call(order));
+on('dial', 'submit', connect);
+on('time', 'click', timeDial);
+on('compose', 'submit', () => client.call('send', `${element<HTMLInputElement>('message').value}\n`));
+on('flood', 'click', () => client.call('send', '.'.repeat(FLOOD)));
+for (const order of ['half_close', 'close', 'reset']) on(order, 'click', () => client.call(order));
 
-element<HTMLInputElement>('address').value =
-  new URLSearchParams(location.search).get('address') ?? '';
-enable(['connect'], true);
+address.value = new URLSearchParams(location.search).get('address') ?? '';
+enable(['connect', 'time'], true);

@@ -58,20 +58,36 @@ async function timePlain(connect, address, upload, bytes, bound) {
   return result;
 }
 
-async function startModule(host, module) {
+export async function startModule(host, module, transports) {
   const { start } = await import(`../../backend-wasm/js/dist/${host === "node" ? "node" : "browser"}.js`);
   const run = {};
   const bench = {
     started: () => void (run.stop = stopwatch()),
     finished: (error) => (error ? run.reject(new Error(error)) : run.resolve(run.stop())),
   };
-  const client = await start(module, { imports: { bench } });
+  const client = await start(module, { transports, imports: { bench } });
   const time = (...args) => {
     Object.assign(run, Promise.withResolvers());
     client.call("measure", ...args);
     return run.promise;
   };
   return { time, shutdown: () => client.shutdown() };
+}
+
+/** The same module in a worker, with this page's transports through the relay. */
+async function startRelayed(module) {
+  const { browserTransports } = await import("../../backend-wasm/js/dist/browser.js");
+  const { serveTransports } = await import("../../backend-wasm/js/dist/relay.js");
+  const { port1, port2 } = new MessageChannel();
+  const relay = serveTransports(port1, browserTransports());
+  const worker = new Worker(new URL("relayed.js", import.meta.url), { type: "module" });
+  const ask = (...message) =>
+    new Promise((resolve, reject) => {
+      worker.onmessage = ({ data }) => (data.error ? reject(data.error) : resolve(data.result));
+      worker.postMessage(...message);
+    });
+  await ask(module, [port2]);
+  return { time: (...args) => ask(args), shutdown: () => relay.close() };
 }
 
 function shuffled(items) {
@@ -82,6 +98,7 @@ function shuffled(items) {
 export default async function main({ host, args: [module, addresses, rounds, only], print, load }) {
   const server = JSON.parse(addresses);
   const ours = await startModule(host, await load(module));
+  const relayed = host === "chromium" ? await startRelayed(await load(module)) : undefined;
   for (const [transport, connect, bytes = server.webrtc_bytes] of plans[host]) {
     for (const work of ["upload", "download"]) {
       const [name, upload] = [`${host} ${transport} ${work}`, work === "upload"];
@@ -91,6 +108,7 @@ export default async function main({ host, args: [module, addresses, rounds, onl
       const plain = (bound) => () => timePlain(connect, address, upload, bytes, bound);
       const clients = [
         ["ours", () => ours.time(address, upload, bytes)],
+        ...(relayed ? [["ours, relayed", () => relayed.time(address, upload, bytes)]] : []),
         ["bare", plain(SEND_BOUND)],
         ...(upload ? [["bare, unbounded", plain(NO_BOUND)]] : []),
       ];
@@ -105,4 +123,5 @@ export default async function main({ host, args: [module, addresses, rounds, onl
     }
   }
   await ours.shutdown();
+  await relayed?.shutdown();
 }

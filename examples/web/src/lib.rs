@@ -5,20 +5,19 @@
 use std::{
     cell::RefCell,
     collections::VecDeque,
-    future::poll_fn,
+    error::Error,
     task::{Poll, ready},
+    time::Duration,
 };
 
-use backend_wasm::{WasmPlatform, WasmStream, spawn_local};
-use futures::{StreamExt, channel::mpsc};
-use platform_core::{Address, AddressError, DialOptions, prelude::*};
+use backend_wasm::{WasmPlatform, WasmStream};
+use futures::{Stream, StreamExt, channel::mpsc, stream};
+use platform_core::{DialOptions, prelude::*};
 
 backend_wasm::import! {
     from "page";
-    fn show_failure(message: &str);
     fn show_states(send: &str, receive: &str, reset: &str);
     fn show_credit(credit: u32, capacity: u32, waiting: u32);
-    fn show_received(bytes: &[u8]);
 }
 
 enum Order {
@@ -29,7 +28,7 @@ enum Order {
 }
 
 thread_local! {
-    /// Replacing it ends the task of the previous stream.
+    /// Leads to the latest stream.
     static ORDERS: RefCell<Option<mpsc::UnboundedSender<Order>>> = const { RefCell::new(None) };
 }
 
@@ -40,17 +39,23 @@ fn order(order: Order) -> Result<(), &'static str> {
 }
 
 backend_wasm::export! {
-    fn connect(address: String) -> Result<(), AddressError> {
-        let address: Address = address.parse()?;
+    /// Connects, and gives what arrives. When the page cancels, the stream is dropped.
+    async fn connect(address: String) -> Result<impl Stream<Item = Vec<u8>>, Box<dyn Error>> {
+        let connect = WasmPlatform::new().connect_stream(&address.parse()?, DialOptions::default());
+        let stream = connect.await?;
         let (sender, orders) = mpsc::unbounded();
         ORDERS.set(Some(sender));
-        spawn_local(async move {
-            match WasmPlatform::new().connect_stream(&address, DialOptions::default()).await {
-                Ok(stream) => serve(stream, orders).await,
-                Err(error) => show_failure(&error.to_string()),
-            }
-        });
-        Ok(())
+        Ok(serve(stream, orders))
+    }
+
+    /// How long a connection to `address` takes to open, in microseconds.
+    async fn time_dial(address: String) -> Result<u128, Box<dyn Error>> {
+        let platform = WasmPlatform::new();
+        let start = platform.now().since_origin();
+        let mut stream = platform.connect_stream(&address.parse()?, DialOptions::default()).await?;
+        let elapsed = platform.now().since_origin() - start;
+        platform.timeout(Duration::from_secs(5), stream.close()).await??;
+        Ok(elapsed.as_micros())
     }
 
     fn send(bytes: Vec<u8>) -> Result<(), &'static str> {
@@ -70,13 +75,16 @@ backend_wasm::export! {
     }
 }
 
-/// Runs until the stream has ended, or the page has connected again.
-async fn serve(mut stream: WasmStream, mut orders: mpsc::UnboundedReceiver<Order>) {
+/// Obeys the page's orders and gives the stream's input, until the stream has ended.
+fn serve(
+    mut stream: WasmStream,
+    mut orders: mpsc::UnboundedReceiver<Order>,
+) -> impl Stream<Item = Vec<u8>> {
     // What the page wants sent, and the stream has had no room for.
     let mut waiting = VecDeque::new();
     // A close, which must come after those bytes.
     let mut ending: Option<fn(&mut WasmStream)> = None;
-    poll_fn(|cx| {
+    stream::poll_fn(move |cx| {
         loop {
             while let Poll::Ready(order) = orders.poll_next_unpin(cx) {
                 match order {
@@ -84,7 +92,7 @@ async fn serve(mut stream: WasmStream, mut orders: mpsc::UnboundedReceiver<Order
                     Some(Order::HalfClose) => ending = Some(WasmStream::close_send),
                     Some(Order::Close) => ending = Some(WasmStream::begin_close),
                     Some(Order::Reset) => stream.reset(),
-                    None => return Poll::Ready(()),
+                    None => return Poll::Ready(None),
                 }
             }
 
@@ -96,19 +104,20 @@ async fn serve(mut stream: WasmStream, mut orders: mpsc::UnboundedReceiver<Order
                 end(&mut stream);
             }
 
-            let unread = stream.read_buffer().bytes();
-            show_received(unread);
+            let unread = stream.read_buffer().bytes().to_vec();
             stream
                 .consume(unread.len())
                 .expect("these bytes are unread");
 
             show(&stream, waiting.len());
+            if !unread.is_empty() {
+                return Poll::Ready(Some(unread));
+            }
             if ready!(stream.poll_update(cx)).is_err() {
-                return Poll::Ready(());
+                return Poll::Ready(None);
             }
         }
     })
-    .await;
 }
 
 fn show(stream: &WasmStream, waiting: usize) {

@@ -3,36 +3,39 @@
 // Arguments: the module, the chain spec, how many finalised blocks to wait for, the log level, and
 // optionally a storage key to read at the end.
 
+import { subscribe } from "../../../backend-wasm/js/dist/async.js";
+
 /** JSON-RPC with smoldot: `call` resolves with a result, and `event` with the next notification. */
 class Rpc {
-  #calls = new Map();
+  #client;
+  #messages;
   #nextId = 0;
-  #notify;
-  #events = new ReadableStream({ start: (queue) => void (this.#notify = queue) }).getReader();
-  #send;
+  /** Notifications that came while a call waited. */
+  #events = [];
 
-  constructor(send) {
-    this.#send = send;
+  constructor(client) {
+    this.#client = client;
+    this.#messages = subscribe(client, "json_rpc_responses");
   }
 
-  receive(text) {
-    const { id, result, error, params } = JSON.parse(text);
-    if (params) return this.#notify.enqueue(params.result);
-    const { resolve, reject } = this.#calls.get(id);
-    this.#calls.delete(id);
-    return error ? reject(new Error(error.message)) : resolve(result);
+  async #next() {
+    const { done, value } = await this.#messages.next();
+    if (done) throw new Error("the chain has been removed");
+    return JSON.parse(value);
   }
 
-  call(method, ...params) {
-    return new Promise((resolve, reject) => {
-      const id = this.#nextId++;
-      this.#calls.set(id, { resolve, reject });
-      this.#send(JSON.stringify({ jsonrpc: "2.0", id, method, params }));
-    });
+  async call(method, ...params) {
+    this.#client.call("json_rpc_request", JSON.stringify({ jsonrpc: "2.0", id: this.#nextId++, method, params }));
+    for (;;) {
+      const message = await this.#next();
+      if (message.error) throw new Error(message.error.message);
+      if (!message.params) return message.result;
+      this.#events.push(message.params.result);
+    }
   }
 
   async event() {
-    return (await this.#events.read()).value;
+    return this.#events.shift() ?? (await this.#next()).params.result;
   }
 }
 
@@ -100,21 +103,19 @@ async function context(what, action) {
   }
 }
 
-export default async function main({ host, args, print, load }) {
+export default async function main({ host, args, print, load, transports }) {
   const [module, spec, blocks, logLevel, key] = args;
   const entry = ["node", "deno", "bun"].includes(host) ? "node" : "browser";
   const { start } = await import(`../../../backend-wasm/js/dist/${entry}.js`);
-  const rpc = new Rpc((request) => client.call("json_rpc_request", request));
   const client = await start(await load(module), {
+    transports,
     logLevel,
     log: (level, target, message) => console.error(`${level} ${target}: ${message}`),
-    imports: { app: { json_rpc_response: (response) => rpc.receive(response) } },
   });
   try {
-    const text = new TextDecoder().decode(await context(`cannot read ${spec}`, () => load(spec)));
+    const text = await context(`cannot read ${spec}`, () => load(spec));
     await context(`invalid chain spec ${spec}`, () => client.call("add_chain", text));
-    const crash = await Promise.race([follow(rpc, Number(blocks), key, print), client.stopped]);
-    if (crash) throw crash;
+    await follow(new Rpc(client), Number(blocks), key, print);
     return 0;
   } catch (error) {
     console.error(`error: ${error.message}`);

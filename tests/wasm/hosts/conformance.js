@@ -6,7 +6,7 @@ const RUNTIMES = ['node', 'deno', 'bun'];
 /** How many milliseconds closing sockets get after the last trial, before they count as leaked. */
 const SETTLE = 20_000;
 
-export default async function main({ host, args: [module, controlUrl, filter = ''], print, load }) {
+export default async function main({ host, args: [module, controlUrl, filter = ''], print, load, transports }) {
   const entry = RUNTIMES.includes(host) ? 'node' : 'browser';
   const { start } = await import(`../../../backend-wasm/js/dist/${entry}.js`);
   const control = await connect(controlUrl);
@@ -22,13 +22,14 @@ export default async function main({ host, args: [module, controlUrl, filter = '
     },
     done: () => done(),
   };
-  const client = await start(await load(module), { imports: { suite }, onCrash: fail });
+  const client = await start(await load(module), { transports, imports: { suite }, onCrash: fail });
   const answer = ({ data }) => client.call('answer', typeof data === 'string' ? data : new Uint8Array(data));
   control.addEventListener('message', answer);
   control.addEventListener('close', () => fail(new Error('the peer has gone')));
 
   try {
-    client.call('run', host, filter);
+    // A worker with the page's transports is held to all that the page is.
+    client.call('run', host.replace(/-relay$/, ''), filter);
     await outcome;
     await expectNothingHeld(client);
   } catch (cause) {

@@ -2,12 +2,16 @@
 
 mod app;
 mod artifacts;
+mod bindgen;
 mod consumer;
 mod features;
 mod guide;
 mod scratch;
 
-use std::process::{Command, ExitCode, Stdio};
+use std::{
+    path::PathBuf,
+    process::{Command, ExitCode, Stdio},
+};
 
 use anyhow::{Context, Result, ensure};
 
@@ -39,6 +43,9 @@ pub(crate) struct Args {
     /// Only build the packages
     #[arg(long)]
     no_verify: bool,
+    /// Check only what JavaScript projects use, which builds no native client
+    #[arg(long, conflicts_with = "no_verify")]
+    web: bool,
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
@@ -58,16 +65,21 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
         let packaged = Consumer::of_crates(&scratch, &unpacked)?;
         for consumer in [&packaged, &Consumer::of_git(&scratch, &repository)?] {
-            consumer.run_natively(&network, &peer)?;
+            if !args.web {
+                consumer.run_natively(&network, &peer)?;
+            }
             app.run_in_node(&consumer.build_wasm()?, &network, &peer)?;
         }
-        packaged.check_without_std()?;
-        packaged.check_smoldot_adapter()?;
         app.run_with_bindgen(&network, &peer)?;
+        app.run_with_getrandom(&network)?;
         app.check_types()?;
         app.run_in_chromium(&network, &peer)?;
-        features::check(&unpacked)?;
         guide::check_quotations()?;
+        if !args.web {
+            packaged.check_without_std()?;
+            packaged.check_smoldot_adapter()?;
+            features::check(&unpacked)?;
+        }
     }
     for file in crates.iter().chain([&tarball]) {
         println!("{}", file.display());
@@ -88,6 +100,13 @@ fn output(command: &mut Command) -> Result<String> {
     let printed = String::from_utf8(output.stdout)?;
     ensure!(output.status.success(), "`{line}` failed:\n{printed}");
     Ok(printed)
+}
+
+/// Runs a build for wasm, and returns the path of its module.
+fn built_module(cargo: &mut Command) -> Result<PathBuf> {
+    let messages = output(cargo.args(["--message-format", "json-render-diagnostics"]))?;
+    let module = messages.split('"').rfind(|text| text.ends_with(".wasm"));
+    Ok(module.context("cargo reported no module")?.into())
 }
 
 /// Runs a client, which must print the echo of the greeting `times` times.

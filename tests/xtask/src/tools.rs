@@ -11,6 +11,6 @@ pub(crate) use host::Host;
 pub(crate) use loopback::Loopback;
 pub(crate) use peer::Peer;
 pub(crate) use programs::{
-    build_js_host, cargo_fuzz, node, node_path, npm, npm_install, twiggy, wasm_opt,
+    build_js_host, cargo_fuzz, node, node_path, npm, npm_install, twiggy, wasm_opt, wasm_pack,
 };
 pub(crate) use toolchain::{build_wasm, wasm_cargo};

@@ -1,5 +1,6 @@
 //! The wasm guest and its JavaScript host: their commands, and their test stage.
 
+mod browser;
 mod dial;
 mod page;
 mod size;
@@ -39,13 +40,18 @@ pub(crate) fn test() -> Result<()> {
         "clippy -p backend-wasm -p wasm-minimal -p wasm-probe -p wasm-dial -p example-web \
          -- -D warnings",
     )?)?;
+    shell::run(&mut tools::wasm_cargo(
+        "clippy -p package-bindgen --features linked -- -D warnings",
+    )?)?;
 
     // With the overflow checks of the dev profile, which a lying host must not set off.
     let probe = tools::build_wasm("wasm-probe", "dev")?;
-    shell::run(node_test("backend-wasm/js/test/*.test.js")?.env("PROBE_WASM", probe))?;
-    dial::test()?;
-    page::test()?;
-    size::test()
+    shell::run(node_test("backend-wasm/js/test/*.test.js")?.env("PROBE_WASM", &probe))?;
+    browser::test(&probe, || {
+        dial::test()?;
+        page::test()?;
+        size::test()
+    })
 }
 
 fn node_test(pattern: &str) -> Result<Command> {

@@ -6,23 +6,20 @@ use std::{cell::RefCell, error::Error, iter, num::NonZero};
 
 use adapter_smoldot::SmoldotPlatform;
 use backend_wasm::WasmPlatform;
-use platform_core::Spawn;
-use smoldot_light::{AddChainConfig, AddChainConfigJsonRpc, ChainId, Client};
+use futures::{Stream, stream};
+use smoldot_light::{AddChainConfig, AddChainConfigJsonRpc, ChainId, Client, JsonRpcResponses};
+
+type Platform = SmoldotPlatform<WasmPlatform>;
 
 thread_local! {
-    static CHAIN: RefCell<Option<(Client<SmoldotPlatform<WasmPlatform>>, ChainId)>> =
+    static CHAIN: RefCell<Option<(Client<Platform>, ChainId)>> =
         const { RefCell::new(None) };
-}
-
-backend_wasm::import! {
-    from "app";
-    fn json_rpc_response(response: &str);
+    static RESPONSES: RefCell<Option<JsonRpcResponses<Platform>>> = const { RefCell::new(None) };
 }
 
 backend_wasm::export! {
     fn add_chain(specification: String) -> Result<(), String> {
-        let platform = WasmPlatform::new();
-        let mut client = Client::new(SmoldotPlatform::new(platform.clone()));
+        let mut client = Client::new(SmoldotPlatform::new(WasmPlatform::new()));
         let chain = client
             .add_chain(AddChainConfig {
                 user_data: (),
@@ -36,14 +33,17 @@ backend_wasm::export! {
                 statement_protocol_config: None,
             })
             .map_err(|error| root_cause(&error))?;
-        let mut responses = chain.json_rpc_responses.ok_or("JSON-RPC is off")?;
-        platform.spawn("responses", async move {
-            while let Some(response) = responses.next().await {
-                json_rpc_response(&response);
-            }
-        });
+        RESPONSES.set(chain.json_rpc_responses);
         CHAIN.set(Some((client, chain.chain_id)));
         Ok(())
+    }
+
+    /// The chain's responses and notifications. While they are not read, smoldot holds them back.
+    fn json_rpc_responses() -> Result<impl Stream<Item = String>, &'static str> {
+        let responses = RESPONSES.take().ok_or("there is no chain, or it has a reader")?;
+        Ok(stream::unfold(responses, async |mut responses| {
+            Some((responses.next().await?, responses))
+        }))
     }
 
     fn json_rpc_request(request: String) -> Result<(), String> {

@@ -7,7 +7,10 @@ use std::time::Duration;
 use backend_wasm::WasmPlatform;
 use platform_core::{DialOptions, prelude::*};
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::{JsFuture, js_sys::Promise};
+use wasm_bindgen_futures::{
+    JsFuture,
+    js_sys::{Function, Promise},
+};
 
 /// Sends `request`, and resolves with as many bytes of the reply, which must fit the read buffer.
 #[wasm_bindgen]
@@ -57,4 +60,47 @@ pub fn random(length: usize) -> Vec<u8> {
 #[wasm_bindgen]
 pub fn crash(message: &str) {
     panic!("{message}");
+}
+
+/// Draws on wasm-bindgen's own glue, which keeps views of the module's memory.
+#[cfg(target_family = "wasm")]
+#[wasm_bindgen]
+pub fn key() -> Result<Vec<u8>, JsError> {
+    let mut key = vec![0; 32];
+    getrandom::fill(&mut key).map_err(|error| JsError::new(&error.to_string()))?;
+    Ok(key)
+}
+
+/// Seconds since 1970, from a common crate that needs wasm-bindgen.
+#[wasm_bindgen]
+pub fn unix_time() -> f64 {
+    let elapsed = web_time::SystemTime::now().duration_since(web_time::UNIX_EPOCH);
+    elapsed.unwrap_or_default().as_secs_f64()
+}
+
+/// Sends nothing and waits for a byte, on wasm-bindgen's executor. It calls `opened` in between.
+#[wasm_bindgen]
+pub async fn wait_for_input(address: String, opened: Function) -> Result<(), JsError> {
+    let connect = WasmPlatform::new().connect_stream(&address.parse()?, DialOptions::default());
+    let mut stream = connect.await?;
+    opened.call0(&JsValue::NULL).expect("it does not throw");
+    stream.fill(1).await?;
+    Ok(())
+}
+
+/// Calls `tick` every millisecond, from a task of the platform's own executor.
+#[wasm_bindgen]
+pub fn keep_ticking(tick: Function) {
+    backend_wasm::spawn_local(async move {
+        while tick.call0(&JsValue::NULL).is_ok() {
+            sleep(1).await;
+        }
+    });
+}
+
+backend_wasm::export! {
+    async fn double_after(milliseconds: u32, number: u64) -> u64 {
+        sleep(milliseconds).await;
+        2 * number
+    }
 }

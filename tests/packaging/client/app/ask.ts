@@ -1,16 +1,11 @@
-import { start, type Client, type Options, type Source } from 'backend-wasm-host';
+import { start, type Client, type Source } from 'backend-wasm-host';
+import { callAsync } from 'backend-wasm-host/async';
 
 /** Runs the module of tests/packaging/client until an echo server has answered. */
 export async function ask(module: Source | Promise<Source>, address: string, text: string): Promise<string> {
-  let options: Options = {};
-  const reply = new Promise<string>((resolve, reject) => {
-    const on_failure = (message: string): void => reject(new Error(message));
-    options = { imports: { app: { on_reply: resolve, on_failure } }, onCrash: reject };
-  });
-  const client: Client = await start(module, options);
+  const client: Client = await start(module);
   try {
-    client.call('request', address, text);
-    return await reply;
+    return await callAsync<string>(client, 'request', address, text, { signal: AbortSignal.timeout(120_000) });
   } finally {
     await client.shutdown();
   }

@@ -20,19 +20,8 @@ pub async fn ask(
     Ok(reply)
 }
 
-backend_wasm::import! {
-    from "app";
-    fn on_reply(text: &str);
-    fn on_failure(message: &str);
-}
-
 backend_wasm::export! {
-    fn request(address: String, text: String) {
-        backend_wasm::spawn_local(async move {
-            match ask(&WasmPlatform::new(), &address, &text).await {
-                Ok(reply) => on_reply(&reply),
-                Err(error) => on_failure(&error.to_string()),
-            }
-        });
+    async fn request(address: String, text: String) -> Result<String, Box<dyn Error>> {
+        ask(&WasmPlatform::new(), &address, &text).await
     }
 }

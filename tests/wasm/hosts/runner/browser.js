@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 
 import { preferences } from "./firefox-preferences.js";
 
@@ -22,7 +22,6 @@ function chromium(home, extraFlags = []) {
       "--disable-gpu",
       "--disable-quic",
       "--disable-sync",
-      "--disable-extensions",
       "--disable-component-update",
       "--disable-background-networking",
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.*, EXCLUDE ::1",
@@ -52,7 +51,9 @@ export const browsers = {
   "chromium-worker": chromium,
   "chromium-no-v1": (home) =>
     chromium(home, ["--force-fieldtrials=WebRTC-NoSdpMangleUfrag/Enabled/"]),
+  "chromium-relay": chromium,
   firefox,
+  "firefox-relay": firefox,
 };
 
 function addAuthority(certutil, folder, pem) {
@@ -65,10 +66,14 @@ function addAuthority(certutil, folder, pem) {
 // Ends the browser's own process group when the pipe from this process closes, however that comes about.
 const tether = 'exec 3<&0; (read _ <&3; kill -KILL 0) & exec "$@" </dev/null 3<&-';
 
-export function launch({ host, program, certutil = "certutil", trust }, url) {
+export function launch({ host, program, certutil = "certutil", trust, extension }, url) {
   const home = mkdtempSync(join(tmpdir(), "browser-"));
   const browser = browsers[host](home);
   if (trust !== undefined) addAuthority(certutil, browser.certificates, trust);
+
+  const extensions = extension === undefined ? "--disable-extensions" : `--load-extension=${resolve(extension)}`;
+  if (browser.program === "chromium") browser.flags.push(extensions);
+  else if (extension !== undefined) throw new Error("--extension needs Chromium");
 
   const command = [program ?? browser.program, ...browser.flags, url];
   const child = spawn("sh", ["-c", tether, "sh", ...command], {

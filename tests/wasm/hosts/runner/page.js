@@ -29,15 +29,35 @@ for (const level of ["debug", "log", "info", "warn", "error"]) {
   console[level] = (...parts) => post({ stderr: parts.map(String).join(" ") });
 }
 
+// Listened for at once, since a worker's first message does not wait for its script to finish.
+const firstMessage = new Promise((resolve) => addEventListener("message", resolve, { once: true }));
+const fromHost = (name) => import(`../../../../backend-wasm/js/dist/${name}.js`);
+
+async function startWorker(relayed) {
+  globalThis.worker = new Worker(import.meta.url, { type: "module" });
+  globalThis.worker.onerror = (event) => fail(event.message ?? "the worker did not load");
+  if (!relayed) return;
+  const [{ browserTransports }, { serveTransports }] = await Promise.all(["browser", "relay"].map(fromHost));
+  const { port1, port2 } = new MessageChannel();
+  serveTransports(port1, browserTransports());
+  globalThis.worker.postMessage(null, [port2]);
+}
+
+async function relayedTransports() {
+  const { connectRelay } = await fromHost("relay");
+  return (await connectRelay((await firstMessage).ports[0])).transports;
+}
+
 try {
   const { host, script, args } = await (await fetch("/@job")).json();
-  if (host.endsWith("-worker") && "document" in globalThis) {
-    globalThis.worker = new Worker(import.meta.url, { type: "module" });
-    globalThis.worker.onerror = (event) => fail(event.message ?? "the worker did not load");
+  const relayed = host.endsWith("-relay");
+  if ((relayed || host.endsWith("-worker")) && "document" in globalThis) {
+    await startWorker(relayed);
   } else {
     const { default: main } = await import(script);
     const print = (line) => void post({ stdout: String(line) });
-    post({ exit: (await main({ host, args, print, load })) ?? 0 });
+    const transports = relayed ? await relayedTransports() : undefined;
+    post({ exit: (await main({ host, args, print, load, transports })) ?? 0 });
   }
 } catch (error) {
   fail(error);

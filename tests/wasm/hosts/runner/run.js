@@ -1,14 +1,15 @@
 // Runs one script in a JavaScript runtime or a headless browser, with its output and exit code.
 //
 //   node run.js --host HOST [--program PATH] [--certutil PATH] [--trust CA.pem]
-//               [--timeout SECONDS] SCRIPT [ARGUMENT...]
+//               [--timeout SECONDS] [--extension FOLDER] SCRIPT [ARGUMENT...]
 //
 // The script is an ES module inside the checkout:
 //
-//   export default async function main({ host, args, print, load }) { return 0; }
+//   export default async function main({ host, args, print, load, transports }) { return 0; }
 //
 // `print(line)` writes to standard output, and `console.error` to standard error. `load(path)` gives
 // the bytes of a file that is named in `args` or lies in the checkout. An uncaught error exits with 1.
+// On a host whose name ends in `-relay`, the script runs in a worker and `transports` are the page's.
 // Node, Deno and Bun have this process's standard input, and must exit by themselves.
 
 import { spawn } from "node:child_process";
@@ -29,7 +30,7 @@ const runtimes = {
 function parse(argv) {
   let script = 0;
   while (argv[script]?.startsWith("--")) script += 2;
-  const names = ["host", "program", "certutil", "trust", "timeout"];
+  const names = ["host", "program", "certutil", "trust", "timeout", "extension"];
   const { values } = parseArgs({
     args: argv.slice(0, script),
     options: Object.fromEntries(names.map((name) => [name, { type: "string" }])),

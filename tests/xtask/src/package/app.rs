@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::{
     artifacts::check_licences,
-    expect_echo,
+    bindgen, built_module, expect_echo,
     scratch::{Scratch, copy},
 };
 use crate::{
@@ -67,20 +67,31 @@ impl App {
         Ok(())
     }
 
-    /// Takes the module of tests/packaging/bindgen in, with its glue, and runs it.
+    /// Takes the module of tests/packaging/bindgen in, for each target, and runs it in Node.
     pub(super) fn run_with_bindgen(&self, network: &Loopback, peer: &Peer) -> Result<()> {
-        let module = tools::build_wasm("package-bindgen", "dev")?;
-        shell::run(
-            shell::cargo("run --quiet -p package-bindgen --example glue")
-                .args([module, self.folder.join("bindgen/pkg")]),
-        )?;
-        for case in ["shutdown", "panic", "instant-transport"] {
-            shell::run(
-                self.node(network, "bindgen/app.test.js")?
-                    .args([peer.address("tcp")?, case]),
-            )?;
+        let folder = self.folder.join("bindgen");
+        bindgen::pack(&folder, network)?;
+        bindgen::without_the_feature(&folder.join("attached"))?;
+        for (script, case) in [
+            ("app.test.js", "nodejs"),
+            ("app.test.js", "bundler"),
+            ("web/twice.test.js", ""),
+            ("attached/app.test.js", "shutdown"),
+            ("attached/app.test.js", "no-glue"),
+            ("attached/app.test.js", "panic"),
+            ("attached/app.test.js", "instant-transport"),
+        ] {
+            let mut node = self.node(network, &format!("bindgen/{script}"))?;
+            shell::run(node.args([peer.address("tcp")?, case]))?;
         }
         Ok(())
+    }
+
+    /// Builds the module of tests/packaging/getrandom with that folder's flags, and runs it.
+    pub(super) fn run_with_getrandom(&self, network: &Loopback) -> Result<()> {
+        let folder = shell::root().join("tests/packaging/getrandom");
+        let module = built_module(tools::wasm_cargo("build --quiet")?.current_dir(folder))?;
+        shell::run(self.node(network, "getrandom.test.js")?.arg(module))
     }
 
     /// Checks the app and the package's declarations, with Node's types alone and the DOM's alone.
@@ -93,7 +104,7 @@ impl App {
         shell::run(&mut self.tool("tsc -p tsconfig.browser.json")?)
     }
 
-    /// Runs a production build of the page, which needs both modules.
+    /// Runs a production build of the page, which needs the client's module and wasm-pack's.
     pub(super) fn run_in_chromium(&self, network: &Loopback, peer: &Peer) -> Result<()> {
         // The browser is served from the checkout.
         let mut vite = self.tool("vite build --logLevel warn --base ./ --emptyOutDir --outDir")?;

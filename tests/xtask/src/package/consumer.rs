@@ -2,12 +2,12 @@
 
 use std::{path::PathBuf, process::Command};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::{
     LIBRARIES, VERSION,
     artifacts::Unpacked,
-    expect_echo, output, read,
+    built_module, expect_echo, output, read,
     scratch::{Scratch, copy, write},
 };
 use crate::{
@@ -108,13 +108,9 @@ impl Consumer {
 
     /// Builds the client as a module, and returns its path.
     pub(super) fn build_wasm(&self) -> Result<PathBuf> {
-        let mut cargo = tools::wasm_cargo(
-            "rustc --quiet -p package-client --lib --crate-type cdylib \
-             --message-format json-render-diagnostics",
-        )?;
-        let messages = output(cargo.current_dir(&self.folder))?;
-        let module = messages.split('"').rfind(|text| text.ends_with(".wasm"));
-        Ok(module.context("cargo reported no module")?.into())
+        let mut cargo =
+            tools::wasm_cargo("rustc --quiet -p package-client --lib --crate-type cdylib")?;
+        built_module(cargo.current_dir(&self.folder))
     }
 
     /// Shows that `platform-core` and all below it can do without std.

@@ -17,7 +17,11 @@ pub(crate) enum Host {
     ChromiumWorker,
     /// Chromium, set to forbid the first version of the WebRTC handshake.
     ChromiumNoV1,
+    /// A worker in Chromium, with the page's transports through the relay.
+    ChromiumRelay,
     Firefox,
+    /// A worker in Firefox, with the page's transports through the relay.
+    FirefoxRelay,
 }
 
 impl Host {
@@ -46,8 +50,10 @@ impl Host {
             Self::Node => programs::node_path(),
             Self::Deno => programs::deno(),
             Self::Bun => programs::bun(),
-            Self::Chromium | Self::ChromiumWorker | Self::ChromiumNoV1 => programs::chromium(),
-            Self::Firefox => programs::firefox(),
+            Self::Chromium | Self::ChromiumWorker | Self::ChromiumNoV1 | Self::ChromiumRelay => {
+                programs::chromium()
+            }
+            Self::Firefox | Self::FirefoxRelay => programs::firefox(),
         }
     }
 

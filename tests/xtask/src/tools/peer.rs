@@ -5,6 +5,7 @@ use std::{
     io::{BufRead, BufReader},
     path::PathBuf,
     process::{self, Child, Stdio},
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
 
 use anyhow::{Context, Result};
@@ -26,7 +27,13 @@ impl Peer {
         run_aside(&mut shell::cargo(
             "build --quiet --package platform-peer --features webrtc",
         ))?;
-        let authority = shell::target_dir().join(format!("peer-{}.pem", process::id()));
+        static STARTED: AtomicU32 = AtomicU32::new(0);
+        let name = format!(
+            "peer-{}-{}.pem",
+            process::id(),
+            STARTED.fetch_add(1, Relaxed)
+        );
+        let authority = shell::target_dir().join(name);
         let mut process = network
             .command(shell::target_dir().join("debug/platform-peer"))
             .arg("--ca")

@@ -22,6 +22,7 @@ const BUN: &str = "1.5.0";
 const BINARYEN: &str = "121";
 const CARGO_FUZZ: &str = "0.13.2";
 const TWIGGY: &str = "0.8.0";
+const WASM_PACK: &str = "0.14";
 
 const JS_HOST: &str = "backend-wasm/js";
 
@@ -77,6 +78,19 @@ pub(crate) fn wasm_opt() -> Result<Command> {
             .context("wasm-opt is not on PATH; run `cargo install wasm-opt`")
     })
     .map(shell::command)
+}
+
+/// The path of wasm-pack, to run it in a [`Loopback`](super::Loopback).
+pub(crate) fn wasm_pack() -> Result<PathBuf> {
+    chosen("XTASK_WASM_PACK", || {
+        if let Some(found) = on_path(&["wasm-pack"]) {
+            return Ok(found);
+        }
+        let package = format!("wasm-pack={WASM_PACK}");
+        install::conda(&format!("wasm-pack-{WASM_PACK}"), &[&package])
+            .map(|prefix| prefix.join("bin/wasm-pack"))
+            .context("wasm-pack is not on PATH; run `cargo install wasm-pack`")
+    })
 }
 
 /// The size profiler for wasm.

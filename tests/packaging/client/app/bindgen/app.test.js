@@ -1,59 +1,15 @@
-// `node app.test.js ADDRESS CASE`. The glue holds one instance, so each case needs a process.
+// `node app.test.js ADDRESS TARGET` runs wasm-pack's output for that target.
 
 import assert from 'node:assert/strict';
-import { readFile } from 'node:fs/promises';
 import { argv } from 'node:process';
 
-import { startApp } from './start-app.js';
-import { useApp } from './use-app.js';
+import { useAndRestart } from './use-app.js';
 
-const [address, name] = argv.slice(2);
-const module = await readFile(new URL('pkg/app_bg.wasm', import.meta.url));
-const nothing = { sockets: 0, timers: 0, buffers: 0 };
+const [address, target] = argv.slice(2);
+const app = await import(`./${target}/pkg/app.js`);
+assert.throws(() => app.random(1), /no host: await startWith/);
+assert.throws(() => app.link_platform({ platform: {} }), /needs a newer host/);
 
-const cases = {
-  async shutdown() {
-    const client = await useApp(module, address);
-    const app = await import('./pkg/app_bg.js');
-    assert.notDeepEqual(app.random(16), app.random(16));
-    await client.shutdown();
-    assert.throws(() => app.random(16), /shut down/);
-    assert.deepEqual(client.usage(), nothing);
-  },
-
-  async panic() {
-    const { client, app } = await startApp(module, { onCrash() {} });
-    void app.sleep(3_600_000);
-    await app.sleep(1);
-    assert.equal(client.usage().timers, 1);
-    assert.throws(() => app.crash('on purpose'));
-    assert.match((await client.stopped).message, /on purpose/);
-    assert.deepEqual(client.usage(), nothing);
-  },
-
-  // The host did not make this call, and must still not enter the module in the middle of it.
-  async 'instant-transport'() {
-    const tcp = {
-      connect(_, events) {
-        events.open();
-        return {
-          send(bytes) {
-            assert.throws(() => client.call('anything'), /from an import/);
-            events.drained(bytes.length);
-            events.data(bytes);
-          },
-          endSend: () => events.end(),
-          abort() {},
-          release() {},
-        };
-      },
-    };
-    const { client, app } = await startApp(module, { transports: { tcp } });
-    const request = Uint8Array.of(1, 2, 3);
-    assert.deepEqual(await app.ask('/ip4/127.0.0.1/tcp/1', request), request);
-    await client.shutdown();
-    assert.equal(await client.stopped, undefined);
-  },
-};
-await cases[name]();
-console.log(`wasm-bindgen, ${name}: ok`);
+const { startApp } = await import(`./${target}/start-app.js`);
+await useAndRestart(startApp, address);
+console.log(`wasm-bindgen, ${target}: ok`);

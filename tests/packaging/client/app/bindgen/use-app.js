@@ -1,25 +1,76 @@
 // What must hold of the module of tests/packaging/bindgen, in Node and in a page.
 
-import { startApp } from './start-app.js';
+import { callAsync } from 'backend-wasm-host/async';
+
+// Less than a request, so that credit and wake-ups cross to wasm-bindgen's executor.
+export const options = { limits: { sendBuffer: 16_384 } };
 
 function expect(what, seen, wanted) {
   if (seen !== wanted) throw new Error(`${what}: expected ${wanted}, but saw ${seen}`);
 }
 
-/** Starts the application, uses it with an echo server, and returns its client. */
-export async function useApp(module, address) {
-  const { client, app } = await startApp(module, { limits: { sendBuffer: 16_384 } });
+/** Gives a function that waits for the rejection, which is handled from now on. */
+function rejects(promise, pattern) {
+  const outcome = promise.then(() => 'success', String);
+  return async () => expect(`"${await outcome}" matches ${pattern}`, pattern.test(await outcome), true);
+}
 
-  // More than the send buffer, so that credit and wake-ups cross to wasm-bindgen's executor.
+const keys = new Set([String(new Uint8Array(32))]);
+
+/** Uses a running application with an echo server. */
+export async function useApp({ client, app }, address) {
   const request = Uint8Array.from({ length: 60_000 }, (_, index) => index % 251);
   const replies = await Promise.all([app.ask(address, request), app.ask(address, request)]);
   for (const reply of replies) expect('the echo', reply.join() === request.join(), true);
-
-  const failure = await app.ask('nonsense', request).catch((error) => error.message);
-  expect(`"${failure}" names the address`, failure.includes('nonsense'), true);
+  await rejects(app.ask('nonsense', request), /malformed address/)();
 
   const token = {};
   expect('a value through a platform task', await app.relay(Promise.resolve(token)), token);
-  expect('a rejection through it', await app.relay(Promise.reject('no')).catch((why) => `${why}!`), 'no!');
-  return client;
+  await rejects(app.relay(Promise.reject('no')), /^no$/)();
+  expect('an export of ours', await callAsync(client, 'double_after', 1, 2n ** 60n), 2n ** 61n);
+  expect("web-time's clock", Math.abs(app.unix_time() - Date.now() / 1000) < 60, true);
+
+  for (const key of [app.key(), app.random(32)].map(String)) {
+    expect(`the key ${key} is zeros or a repeat`, keys.has(key), false);
+    keys.add(key);
+  }
+}
+
+/** Takes an application that `startWith` starts through its whole life. */
+export async function useAndRestart(startApp, address) {
+  await rejects(startApp({ limits: { sendBuffer: 0 } }), /sendBuffer/)();
+  const first = await startApp(options);
+  const { app } = first;
+  await useApp(first, address);
+
+  let [ticks, waiting] = [0, undefined];
+  await new Promise((resolve) => app.keep_ticking(() => resolve(ticks++)));
+  await new Promise((resolve) => (waiting = rejects(app.wait_for_input(address, resolve), /shut down/)));
+  const ours = rejects(callAsync(first.client, 'double_after', 3_600_000, 1), /shut down/);
+  await first.client.shutdown();
+  const ticksAtShutdown = ticks;
+  await waiting();
+  await ours();
+  await rejects(app.ask(address, new Uint8Array(1)), /shut down/)();
+  expect('what is held', JSON.stringify(first.client.usage()), '{"sockets":0,"timers":0,"buffers":0}');
+  const asleep = app.sleep(1);
+
+  await rejects(startApp({ ...options, policy: { refusePrivate: true } }), /keeps its policy/)();
+  await rejects(startApp({ ...options, imports: {} }), /leave out the option imports/)();
+
+  // As React's strict mode does: the next start comes before the last one has been cleaned up.
+  const overtaken = startApp(options);
+  const cleanedUp = overtaken.then(({ client }) => client.shutdown());
+  let crashes = 0;
+  const last = await startApp({ ...options, onCrash: () => crashes++ });
+  await cleanedUp;
+  await asleep;
+  await useApp(last, address);
+  expect("the first start's task", ticks, ticksAtShutdown);
+  await rejects(callAsync(first.client, 'double_after', 1, 1), /shut down/)();
+
+  await rejects((async () => app.crash('on purpose'))(), /unreachable/)();
+  expect('the cause', /on purpose/.test((await last.client.stopped).message), true);
+  expect('crashes told', crashes, 1);
+  await rejects(startApp(options), /has crashed/)();
 }

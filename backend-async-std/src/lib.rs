@@ -1,8 +1,8 @@
-//! The default native backend: TCP, WebSocket, secure WebSocket and, with the `webrtc` feature,
+//! The default native backend: TCP, TLS, WebSocket, secure WebSocket and, with the `webrtc` feature,
 //! WebRTC-direct.
 //!
 //! Its futures run on any executor. async-std is no longer maintained (RUSTSEC-2025-0052), so it
-//! only spawns tasks and runs look-ups here, and none of its types is in a signature. Sockets and
+//! only spawns tasks here, and none of its types is in a signature. Sockets and
 //! timers come from async-io. `backend-tokio` is the same platform without it.
 //!
 //! ```
@@ -24,26 +24,29 @@
 //! # ?; Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! `AsyncStdPlatform::builder()` gives a [`Builder`], which sets limits, policy, TLS roots and a
-//! spawner. The `rustls` feature lets it take a whole rustls configuration.
+//! `AsyncStdPlatform::builder()` gives a [`Builder`], which sets limits, policy, TLS roots, a
+//! proxy and a spawner. Its features are those of [`platform_sockets`].
+
+mod reactor;
 
 use std::{
     io,
-    net::{IpAddr, SocketAddr, TcpStream},
+    net::{IpAddr, SocketAddr, TcpStream, ToSocketAddrs},
     pin::Pin,
     task::{Context, Poll, ready},
     time::Instant,
 };
 
 use async_io::{Async, Timer};
-use async_std::{
-    io::{Read, Write},
-    net::ToSocketAddrs,
-};
+use async_lock::Semaphore;
+use async_std::io::{Read, Write};
 #[cfg(feature = "rustls")]
 pub use platform_sockets::rustls;
 pub use platform_sockets::{Builder, RootsError, SocketConnection, SocketStream, Task};
 use platform_sockets::{OsSocket, Runtime, SocketPlatform, TcpSocket, UdpSocket};
+
+/// Each look-up holds a thread, until its end even if its dial is dropped.
+static LOOK_UPS: Semaphore = Semaphore::new(64);
 
 /// The platform on async-std. Make one with `default()` or `builder()`.
 pub type AsyncStdPlatform = SocketPlatform<AsyncStd>;
@@ -58,27 +61,38 @@ impl Runtime for AsyncStd {
     type Udp = Udp;
 
     async fn resolve(&self, name: &str) -> io::Result<Vec<IpAddr>> {
-        let found = (name, 0).to_socket_addrs().await?;
-        Ok(found.map(|address| address.ip()).collect())
+        let (query, turn) = ((name.to_owned(), 0), LOOK_UPS.acquire().await);
+        let (found, _turn) = blocking::unblock(move || (query.to_socket_addrs(), turn)).await;
+        Ok(found?.map(|address| address.ip()).collect())
     }
 
     async fn connect_tcp(&self, address: SocketAddr) -> io::Result<Tcp> {
+        reactor::start()?;
         Async::<TcpStream>::connect(address).await.map(Tcp)
     }
 
     fn adopt_udp(&self, socket: std::net::UdpSocket) -> io::Result<Udp> {
+        reactor::start()?;
         Async::new_nonblocking(socket).map(Udp)
     }
 
     async fn sleep_until(&self, deadline: Instant) {
-        Timer::at(deadline).await;
+        if reactor::starts_by(deadline).await {
+            Timer::at(deadline).await;
+        }
     }
 
     fn spawn(&self, name: &str, task: Task) {
-        let builder = async_std::task::Builder::new().name(name.to_owned());
-        if let Err(error) = builder.spawn(task) {
-            log::error!("cannot spawn {name}: {error}");
-        }
+        let name = name.to_owned();
+        // The executor's threads use the reactor.
+        reactor::once_started(move || {
+            if let Err(error) = async_std::task::Builder::new()
+                .name(name.clone())
+                .spawn(task)
+            {
+                log::error!("cannot spawn {name}: {error}");
+            }
+        });
     }
 }
 

@@ -4,7 +4,7 @@ use backend_async_std::AsyncStdPlatform;
 use platform_conformance::Backend;
 
 platform_conformance::suite! {
-    transports: [tcp, ws, wss, #[cfg(feature = "webrtc")] webrtc],
+    transports: [tcp, tls, ws, wss, #[cfg(feature = "webrtc")] webrtc],
     block_on: async_std::task::block_on,
     backend: |authority| {
         let builder = AsyncStdPlatform::builder().without_system_roots();

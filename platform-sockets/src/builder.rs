@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use platform_core::{Limits, Policy};
+use platform_core::{Limits, Policy, Proxy};
 
 use crate::{RootsError, Runtime, SocketPlatform, Task, settings::Settings, tls::Tls};
 
@@ -17,6 +17,7 @@ impl<R: Runtime> Builder<R> {
             runtime,
             limits: Limits::default(),
             policy: Policy::default(),
+            proxy: None,
             tls: Tls::default(),
             spawner: None,
         })
@@ -34,26 +35,42 @@ impl<R: Runtime> Builder<R> {
         self
     }
 
-    /// Also trusts every certificate in `pem` as a root. It must hold at least one.
-    pub fn add_roots_pem(mut self, pem: impl AsRef<[u8]>) -> Result<Self, RootsError> {
-        self.0.tls.add_pem(pem.as_ref())?;
-        Ok(self)
-    }
-
-    /// Trusts only the roots that were added. Otherwise the system's are read at the first wss
-    /// dial.
-    pub fn without_system_roots(mut self) -> Self {
-        self.0.tls.skip_system_roots();
+    /// Sends every dial through `proxy`, unless its request names another. No name of a peer is
+    /// looked up here, nothing is dialled directly, and WebRTC is unsupported (rule 28).
+    ///
+    /// SOCKS5 needs the `socks` feature.
+    pub fn proxy(mut self, proxy: Proxy) -> Self {
+        self.0.proxy = Some(proxy);
         self
     }
 
-    /// Uses `config` for wss as it is, in place of any roots.
+    /// Also trusts every certificate in `pem` as a root. It must hold at least one.
+    pub fn add_roots_pem(mut self, pem: impl AsRef<[u8]>) -> Result<Self, RootsError> {
+        self.0.tls.roots.add_pem(pem.as_ref())?;
+        Ok(self)
+    }
+
+    /// Trusts only the roots that were added. Otherwise the system's count too.
+    pub fn without_system_roots(mut self) -> Self {
+        self.0.tls.roots.skip_system();
+        self
+    }
+
+    /// Trusts Mozilla's roots, as of the build, in place of the system's. Added roots still count.
+    #[cfg(feature = "bundled-roots")]
+    pub fn bundled_roots(mut self) -> Self {
+        self.0.tls.roots.add_bundled();
+        self.without_system_roots()
+    }
+
+    /// Uses `config` for tls and wss, in place of any roots. A request's pin and ALPN protocols
+    /// replace its own.
     #[cfg(feature = "rustls")]
     pub fn rustls_config(
         mut self,
         config: impl Into<std::sync::Arc<rustls::ClientConfig>>,
     ) -> Self {
-        self.0.tls.set_config(config.into());
+        self.0.tls.config = Some(config.into());
         self
     }
 

@@ -1,22 +1,25 @@
 //! The steps of a dial, under one deadline (rule 19).
 
+mod proxy;
 mod race;
 mod route;
 
+use futures_rustls::client::TlsStream;
 use platform_core::{
-    Address, Clock, ClockExt, ConnectError, ConnectErrorKind, Details, Instant, Limits, Request,
-    Transport,
+    Address, Clock, ClockExt, ConnectError, ConnectErrorKind, Details, Instant, KeepAlive, Limits,
+    Proxy, Request, Transport,
 };
 
 use crate::{
-    Runtime, SocketConnection, SocketPlatform, SocketStream,
-    wire::{Guarded, MaybeTls, Mode, TcpWire, Watch, WebSocketWire, upgrade},
+    Runtime, SocketConnection, SocketPlatform, SocketStream, TcpSocket,
+    keep_alive::{self, Probed},
+    wire::{Guarded, MaybeTls, Mode, TcpWire, TlsWire, Watch, WebSocketWire, upgrade},
 };
 
 /// Whether this build can dial `transport`.
 pub(crate) fn is_built(transport: Transport) -> bool {
     match transport {
-        Transport::Tcp | Transport::WebSocket | Transport::SecureWebSocket => true,
+        Transport::Tcp | Transport::Tls | Transport::WebSocket | Transport::SecureWebSocket => true,
         other => other == Transport::WebRtcDirect && cfg!(feature = "webrtc"),
     }
 }
@@ -43,41 +46,61 @@ impl<R: Runtime> Dial<R> {
     /// Route, secure, upgrade: each transport takes the steps that it needs.
     pub(crate) async fn stream(mut self, mode: Mode) -> Result<SocketStream, ConnectError> {
         self.begin(false)?;
-        let socket = self.route().await?;
+        let (socket, reached) = self.route().await?;
+        let socket = Probed::new(socket, self.tcp_keep_alive(), &self.platform)?;
+        let mut details = Details::default();
+        details.peer_address = reached;
         let stream = match self.address.transport() {
             Transport::Tcp => SocketStream::new(TcpWire::new(socket), &self.limits),
-            Transport::WebSocket => {
-                self.upgrade(MaybeTls::Plain(Guarded::new(socket)), mode)
-                    .await?
+            Transport::Tls => {
+                let socket = self.secure(socket, &mut details).await?;
+                SocketStream::new(TlsWire::new(socket), &self.limits)
             }
-            Transport::SecureWebSocket => self.upgrade(self.secure(socket).await?, mode).await?,
+            Transport::WebSocket => {
+                let socket = MaybeTls::Plain(Guarded::new(socket));
+                self.upgrade(socket, mode, &mut details).await?
+            }
+            Transport::SecureWebSocket => {
+                let socket = MaybeTls::Tls(self.secure(socket, &mut details).await?.into());
+                self.upgrade(socket, mode, &mut details).await?
+            }
             other => return Err(unsupported(other)),
         };
         let (host, port) = (self.address.host(), self.address.port());
         log::debug!("connected to {host} port {port}");
-        Ok(stream)
+        Ok(stream.with_details(details))
     }
 
-    async fn secure(&self, socket: R::Tcp) -> Result<MaybeTls<R::Tcp>, ConnectError> {
-        let tls = &self.platform.settings.tls;
-        let handshake = tls.connect(&self.address, Guarded::new(socket));
+    async fn secure<S: TcpSocket>(
+        &self,
+        socket: S,
+        details: &mut Details,
+    ) -> Result<TlsStream<Guarded<S>>, ConnectError> {
+        let (tls, is_proxied) = (&self.platform.settings.tls, self.proxy().is_some());
+        let handshake = tls.connect(
+            Guarded::new(socket),
+            &self.address,
+            &self.request,
+            is_proxied,
+        );
         let secured = self.step("the TLS handshake", handshake).await?;
-        Ok(MaybeTls::Tls(secured.into()))
+        details.alpn = secured.get_ref().1.alpn_protocol().map(Vec::from);
+        Ok(secured)
     }
 
     async fn upgrade(
         &self,
-        mut socket: MaybeTls<R::Tcp>,
+        mut socket: MaybeTls<impl TcpSocket>,
         mode: Mode,
+        details: &mut Details,
     ) -> Result<SocketStream, ConnectError> {
         let handshake = upgrade(&mut socket, &self.address, &self.request);
         let upgraded = self.step("the WebSocket handshake", handshake).await?;
         let watch = self.request.keep_alive();
         let watch = watch.map(|times| Watch::new(Box::new(self.platform.clone()), times));
         let wire = WebSocketWire::new(socket, upgraded.rest, mode, &self.limits, watch);
-        let mut details = Details::default();
         details.subprotocol = upgraded.subprotocol;
-        Ok(SocketStream::new(wire, &self.limits).with_details(details))
+        Ok(SocketStream::new(wire, &self.limits))
     }
 
     #[cfg(feature = "webrtc")]
@@ -102,6 +125,18 @@ impl<R: Runtime> Dial<R> {
         Err(unsupported(Transport::WebRtcDirect))
     }
 
+    fn proxy(&self) -> Option<&Proxy> {
+        self.request
+            .proxy()
+            .or(self.platform.settings.proxy.as_ref())
+    }
+
+    /// A WebSocket pings instead.
+    fn tcp_keep_alive(&self) -> Option<KeepAlive> {
+        let is_websocket = self.address.path().is_some();
+        self.request.keep_alive().filter(|_| !is_websocket)
+    }
+
     /// Starts the time limit, and makes the checks that need no network.
     fn begin(&mut self, multistream: bool) -> Result<(), ConnectError> {
         self.began = self.platform.now();
@@ -115,7 +150,14 @@ impl<R: Runtime> Dial<R> {
             let cause = format!("{transport} is dialled with `connect_{method}`");
             return Err(ConnectError::new(ConnectErrorKind::Unsupported, cause));
         }
-        Ok(())
+        if multistream && self.proxy().is_some() {
+            let cause = format!("{transport} runs on UDP, which would go round the proxy");
+            return Err(ConnectError::new(ConnectErrorKind::Unsupported, cause));
+        }
+        match self.tcp_keep_alive() {
+            Some(times) => keep_alive::check(times, self.proxy().is_some()),
+            None => Ok(()),
+        }
     }
 
     /// Runs `step` under the dial's one deadline.

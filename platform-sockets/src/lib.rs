@@ -1,7 +1,7 @@
 //! A whole [`Platform`](platform_core::Platform) over any runtime's resolver, sockets and timers.
 //!
 //! A backend implements [`Runtime`], and [`SocketPlatform`] adds the dial policy, the race between
-//! a name's addresses, TCP's ends, TLS, WebSocket and WebRTC. Clients use a backend crate, and
+//! a name's addresses, proxies, TCP's ends, TLS, WebSocket and WebRTC. Clients use a backend crate, and
 //! need not name this one. `docs/writing-a-backend.md` goes through a real backend.
 //!
 //! ```
@@ -20,12 +20,15 @@
 //! | Feature | Adds |
 //! | --- | --- |
 //! | `webrtc` | WebRTC-direct, through str0m |
+//! | `socks` | SOCKS5 proxies, through tokio-socks, which brings no tokio |
+//! | `bundled-roots` | `Builder::bundled_roots`, through webpki-roots |
 //! | `rustls` | `Builder::rustls_config`, and the `rustls` crate that it takes |
 
 mod builder;
 mod clock;
 mod connection;
 mod dial;
+mod keep_alive;
 mod network;
 mod platform;
 mod runtime;

@@ -21,6 +21,15 @@ use crate::{
     wire::Mode,
 };
 
+const HONOURED: &[Need] = &[
+    Need::Headers,
+    Need::Subprotocols,
+    Need::Alpn,
+    Need::Pin,
+    Need::KeepAlive,
+    Need::Proxy,
+];
+
 impl<R: Runtime> Network for SocketPlatform<R> {
     type Stream = SocketStream;
     type Connection = SocketConnection;
@@ -31,6 +40,7 @@ impl<R: Runtime> Network for SocketPlatform<R> {
         matches!(kind.host, HostKind::Ipv4 | HostKind::Ipv6 | HostKind::Name)
             && is_built(kind.transport)
             && self.settings.policy.allows(kind.transport)
+            && !(kind.transport.is_multistream() && self.settings.proxy.is_some())
     }
 
     fn limits(&self) -> Limits {
@@ -75,11 +85,7 @@ impl<R: Runtime> SocketPlatform<R> {
         request: Request,
         mode: Mode,
     ) -> ConnectWith<Connecting<SocketStream>> {
-        let honoured: &[_] = match address.path() {
-            Some(_) => &[Need::Headers, Need::Subprotocols, Need::KeepAlive],
-            None => &[],
-        };
-        let checked = request.check(address.transport(), honoured);
+        let checked = request.check(address.transport(), HONOURED);
         let dial =
             checked.map(|()| Connecting::new(Dial::new(self, address, request).stream(mode)));
         dial.into()

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use platform_core::{Limits, Policy};
+use platform_core::{Limits, Policy, Proxy};
 
 use crate::{Task, tls::Tls};
 
@@ -12,6 +12,7 @@ pub(crate) struct Settings<R> {
     pub(crate) runtime: R,
     pub(crate) limits: Limits,
     pub(crate) policy: Policy,
+    pub(crate) proxy: Option<Proxy>,
     pub(crate) tls: Tls,
     pub(crate) spawner: Option<Spawner>,
 }
@@ -22,6 +23,7 @@ impl<R> Settings<R> {
         f.debug_struct(name)
             .field("limits", &self.limits)
             .field("policy", &self.policy)
+            .field("proxy", &self.proxy)
             .finish_non_exhaustive()
     }
 }

@@ -1,36 +1,36 @@
-//! Whom to trust, and the TLS handshake.
+//! The TLS handshake of a dial (rule 27).
 
-use std::sync::{Arc, OnceLock};
+mod explain;
+mod pin;
+mod roots;
+#[cfg(any(target_vendor = "apple", target_os = "android", windows, test))]
+mod system_verifier;
 
+use std::sync::Arc;
+
+pub(crate) use explain::explain;
 use futures::{AsyncRead, AsyncWrite};
 use futures_rustls::{TlsConnector, client::TlsStream};
-use platform_core::{Address, ConnectError, ConnectErrorKind, Host};
+use platform_core::{Address, ConnectError, ConnectErrorKind, Host, Request};
+pub use roots::RootsError;
 use rustls::{
-    ClientConfig, RootCertStore,
+    ClientConfig,
+    client::{Resumption, danger::ServerCertVerifier},
     crypto::CryptoProvider,
-    pki_types::{CertificateDer, ServerName, pem::PemObject},
+    pki_types::ServerName,
 };
 
-/// The text given as roots is not certificates in PEM.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("cannot use the root certificates: {0}")]
-pub struct RootsError(String);
+use self::{
+    pin::Pinned,
+    roots::{Roots, Trust},
+};
 
+/// A platform's TLS settings.
+#[derive(Default)]
 pub(crate) struct Tls {
-    roots: RootCertStore,
-    system_roots: bool,
-    /// Made at the first dial, because reading the system's roots takes milliseconds.
-    config: OnceLock<Arc<ClientConfig>>,
-}
-
-impl Default for Tls {
-    fn default() -> Self {
-        Self {
-            roots: RootCertStore::empty(),
-            system_roots: true,
-            config: OnceLock::new(),
-        }
-    }
+    pub(crate) roots: Roots,
+    /// The program's own, which takes the place of the roots.
+    pub(crate) config: Option<Arc<ClientConfig>>,
 }
 
 fn failed(cause: impl ToString) -> ConnectError {
@@ -48,80 +48,62 @@ fn provider() -> Arc<CryptoProvider> {
     installed.unwrap_or_else(|| rustls::crypto::ring::default_provider().into())
 }
 
+fn config_with(verifier: Arc<dyn ServerCertVerifier>) -> Result<ClientConfig, ConnectError> {
+    Ok(ClientConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()
+        .map_err(failed)?
+        .dangerous()
+        .with_custom_certificate_verifier(verifier)
+        .with_no_client_auth())
+}
+
+/// A certificate is checked against what was dialled, never against what that resolved to.
+fn server_name(address: &Address) -> Result<ServerName<'static>, ConnectError> {
+    let host = address.server_name().cloned().map(Host::from);
+    match host.as_ref().unwrap_or(address.host()) {
+        Host::Ip(ip) => Ok((*ip).into()),
+        name => ServerName::try_from(name.to_string())
+            .map_err(|_| failed(format_args!("no certificate can be for `{name}`"))),
+    }
+}
+
 impl Tls {
-    pub(crate) fn add_pem(&mut self, pem: &[u8]) -> Result<(), RootsError> {
-        // Windows editors write a byte-order mark, which would hide the first certificate.
-        let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem);
-        let before = self.roots.len();
-        for certificate in CertificateDer::pem_slice_iter(pem) {
-            let certificate = certificate.map_err(|e| RootsError(format!("bad PEM: {e}")))?;
-            let added = self.roots.add(certificate);
-            added.map_err(|e| RootsError(format!("a certificate is damaged: {e}")))?;
-        }
-        if self.roots.len() == before {
-            return Err(RootsError("there is no BEGIN CERTIFICATE line".into()));
-        }
-        Ok(())
-    }
-
-    pub(crate) fn skip_system_roots(&mut self) {
-        self.system_roots = false;
-    }
-
-    #[cfg(feature = "rustls")]
-    pub(crate) fn set_config(&mut self, config: Arc<ClientConfig>) {
-        self.config = config.into();
-    }
-
-    /// A failure is not kept: it may be only that no descriptor was free to read the roots.
-    fn config(&self) -> Result<Arc<ClientConfig>, ConnectError> {
-        if let Some(config) = self.config.get() {
-            return Ok(config.clone());
-        }
-        let mut roots = self.roots.clone();
-        if self.system_roots {
-            let found = rustls_native_certs::load_native_certs();
-            for error in found.errors {
-                log::warn!("cannot read some of the system's root certificates: {error}");
-            }
-            roots.add_parsable_certificates(found.certs);
-        }
-        if roots.is_empty() {
-            return Err(failed(
-                "there are no root certificates: add some with `Builder::add_roots_pem`",
-            ));
-        }
-        let config = ClientConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()
-            .map_err(failed)?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
-        Ok(self.config.get_or_init(|| config.into()).clone())
-    }
-
-    /// Checks the certificate against what was dialled, never against what that resolved to.
     pub(crate) async fn connect<S: AsyncRead + AsyncWrite + Unpin>(
         &self,
-        address: &Address,
         socket: S,
+        address: &Address,
+        request: &Request,
+        is_proxied: bool,
     ) -> Result<TlsStream<S>, ConnectError> {
-        let name = match (address.server_name(), address.host()) {
-            (Some(name), _) | (None, Host::Name(name, _)) => ServerName::try_from(name.to_string())
-                .map_err(|_| failed(format_args!("no certificate can be for `{name}`")))?,
-            (None, Host::Ip(ip)) => (*ip).into(),
-            (None, other) => {
-                return Err(failed(format_args!("no certificate can be for `{other}`")));
+        let name = server_name(address)?;
+        let Trust { mut config, unread } = self.trust(request.pin()).await?;
+        if request.alpn().next().is_some() {
+            Arc::make_mut(&mut config).alpn_protocols = request.alpn().map(Vec::from).collect();
+        }
+        // A resumed session shows no certificate to hold against a pin. It also tells the server
+        // that two dials are one client's, whatever circuits they took.
+        if request.pin().is_some() || is_proxied {
+            Arc::make_mut(&mut config).resumption = Resumption::disabled();
+        }
+        let handshake = TlsConnector::from(config).connect(name, socket).await;
+        handshake.map_err(|error| failed(explain::handshake(&error, unread.as_deref())))
+    }
+
+    async fn trust(&self, pin: Option<&[u8; 32]>) -> Result<Trust, ConnectError> {
+        let config = match (pin, &self.config) {
+            (None, None) => return self.roots.trust().await,
+            (None, Some(config)) => config.clone(),
+            (Some(pin), None) => config_with(Pinned::new(*pin, &provider()))?.into(),
+            (Some(pin), Some(config)) => {
+                let verifier = Pinned::new(*pin, config.crypto_provider());
+                let mut config = ClientConfig::clone(config);
+                config.dangerous().set_certificate_verifier(verifier);
+                config.into()
             }
         };
-        let connector = TlsConnector::from(self.config()?);
-        connector.connect(name, socket).await.map_err(|error| {
-            // rustls has this only as an opaque error, and `openssl req -x509` causes it.
-            match error.to_string() {
-                cause if cause.contains("CaUsedAsEndEntity") => {
-                    failed("the server's certificate is an authority's: make it with CA:FALSE")
-                }
-                cause => failed(cause),
-            }
+        Ok(Trust {
+            config,
+            unread: None,
         })
     }
 }

@@ -3,6 +3,7 @@
 mod guarded;
 mod maybe_tls;
 mod tcp;
+mod tls;
 mod websocket;
 
 use std::{io, time::Duration};
@@ -11,6 +12,7 @@ pub(crate) use guarded::Guarded;
 pub(crate) use maybe_tls::MaybeTls;
 use platform_core::{Reset, ResetKind};
 pub(crate) use tcp::TcpWire;
+pub(crate) use tls::TlsWire;
 pub(crate) use websocket::{Mode, Watch, WebSocketWire, upgrade};
 
 use crate::TcpSocket;

@@ -16,12 +16,12 @@ const HEAD_START: Duration = Duration::from_millis(250);
 /// Whoever owns a name chooses how many addresses it has, and each attempt holds a socket.
 const MAX_ATTEMPTS: usize = 16;
 
-/// Gives the first socket to connect, and closes the others. Each attempt starts when one has
+/// Gives the first socket to connect with its address, and closes the others. Each attempt starts when one has
 /// failed, or when the one before it has had its head start.
 pub(super) async fn connect<R: Runtime>(
     platform: &SocketPlatform<R>,
     candidates: Vec<SocketAddr>,
-) -> Result<R::Tcp, ConnectError> {
+) -> Result<(R::Tcp, SocketAddr), ConnectError> {
     let mut waiting = interleave(candidates).into_iter().take(MAX_ATTEMPTS);
     let mut attempts = FuturesUnordered::new();
     let mut failures = Vec::new();
@@ -38,7 +38,7 @@ pub(super) async fn connect<R: Runtime>(
             }
         };
         match outcome {
-            Some((_, Ok(socket))) => return Ok(socket),
+            Some((address, Ok(socket))) => return Ok((socket, address)),
             Some((address, Err(error))) => failures.push((address, error)),
             None => return Err(explain(&failures)),
         }

@@ -1,63 +1,105 @@
 //! The first step of a dial: from an address to a connected socket.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
-use platform_core::{ConnectError, ConnectErrorKind, Family, Host, Name};
+use platform_core::{ConnectError, ConnectErrorKind, Family, Host, Name, Proxy};
+use socket2::{Domain, Socket, Type};
 
-use super::{Dial, race};
+use super::{Dial, proxy, race};
 use crate::{Runtime, TcpSocket};
 
 impl<R: Runtime> Dial<R> {
-    pub(super) async fn route(&self) -> Result<R::Tcp, ConnectError> {
-        let connect = race::connect(&self.platform, self.candidates().await?);
-        let socket = self.step("the TCP connect", connect).await?;
-        // This fails only on a socket that is dead already, which its first use will report.
-        let _ = socket.os_socket().0.set_tcp_nodelay(true);
-        Ok(socket)
-    }
-
-    /// The socket addresses that may be dialled: at least one.
-    pub(super) async fn candidates(&self) -> Result<Vec<SocketAddr>, ConnectError> {
-        match self.address.host() {
-            Host::Ip(ip) => Ok(vec![SocketAddr::new(*ip, self.address.port())]),
-            Host::Name(name, family) => {
-                let resolve = self.resolve(name, *family);
-                self.step("the look-up", resolve).await
+    /// A socket that leads to the peer, and the peer's address unless a proxy hides it.
+    pub(super) async fn route(&self) -> Result<(R::Tcp, Option<SocketAddr>), ConnectError> {
+        match self.proxy() {
+            Some(proxy) => Ok((self.tunnel(proxy).await?, None)),
+            None => {
+                let (socket, reached) = self.connect(self.candidates().await?).await?;
+                Ok((socket, Some(reached)))
             }
-            other => Err(unknown_host(other)),
         }
     }
 
-    async fn resolve(&self, name: &Name, family: Family) -> Result<Vec<SocketAddr>, ConnectError> {
-        let failed = |cause| ConnectError::new(ConnectErrorKind::Lookup, cause);
-        let found = self.platform.runtime().resolve(name.as_str()).await;
-        let found = found.map_err(|error| failed(format!("{name}: {error}")))?;
-
-        let mut refusal = failed(match family {
-            Family::Any => format!("{name} has no address"),
-            Family::V4 => format!("{name} has no IPv4 address"),
-            Family::V6 => format!("{name} has no IPv6 address"),
-        });
-        let mut allowed = Vec::new();
-        for ip in found.into_iter().filter(|&ip| family.admits(ip)) {
-            let policy = &self.platform.settings.policy;
+    /// The peer's socket addresses that the policy allows: at least one.
+    pub(super) async fn candidates(&self) -> Result<Vec<SocketAddr>, ConnectError> {
+        let (policy, host) = (&self.platform.settings.policy, self.address.host());
+        let (mut allowed, mut refusal) = (Vec::new(), None);
+        for ip in self.resolve(host).await? {
             match policy.check_resolved(self.address.transport(), ip) {
                 Ok(()) => allowed.push(SocketAddr::new(ip, self.address.port())),
                 Err(ban) => {
-                    let cause = format!("{name} is {ip}, and {}", ban.message());
-                    refusal = ConnectError::new(ban.kind(), cause);
+                    let cause = format!("{host} is {ip}, and {}", ban.message());
+                    refusal = Some(ConnectError::new(ban.kind(), cause));
                 }
             }
         }
-        if allowed.is_empty() {
-            return Err(refusal);
-        }
-        Ok(allowed)
+        refusal
+            .filter(|_| allowed.is_empty())
+            .map_or(Ok(allowed), Err)
     }
-}
 
-/// For a kind of host that a later `platform-core` has added.
-fn unknown_host(host: &Host) -> ConnectError {
-    let cause = format!("this backend cannot dial {host}");
-    ConnectError::new(ConnectErrorKind::Unsupported, cause)
+    /// The program chose its proxy, so the policy has no say in it.
+    async fn tunnel(&self, proxy: &Proxy) -> Result<R::Tcp, ConnectError> {
+        proxy::check(proxy)?;
+        let reach = async {
+            let found = self.resolve(proxy.host()).await?.into_iter();
+            self.connect(found.map(|ip| (ip, proxy.port()).into()).collect())
+                .await
+        };
+        let (socket, _) = reach.await.map_err(|error| proxy::failed(proxy, error))?;
+        let mut tunnel = proxy::Tunnel::new(socket, proxy);
+        let name = format!("the connect through {proxy}");
+        let opened = self.step(&name, async { Ok(tunnel.open(&self.address).await) });
+        opened.await.map_err(|time_out| tunnel.blame(time_out))??;
+        Ok(tunnel.into_socket())
+    }
+
+    async fn connect(
+        &self,
+        candidates: Vec<SocketAddr>,
+    ) -> Result<(R::Tcp, SocketAddr), ConnectError> {
+        let connect = race::connect(&self.platform, candidates);
+        let (socket, reached) = self.step("the TCP connect", connect).await?;
+        // This fails only on a socket that is dead already, which its first use will report.
+        let _ = socket.os_socket().0.set_tcp_nodelay(true);
+        Ok((socket, reached))
+    }
+
+    /// The addresses of `host`: at least one.
+    async fn resolve(&self, host: &Host) -> Result<Vec<IpAddr>, ConnectError> {
+        let cause = match host {
+            Host::Ip(ip) => return Ok(vec![*ip]),
+            Host::Name(name, _) if name.is_onion() => {
+                "a name under .onion is reached only through Tor: set a proxy".to_owned()
+            }
+            Host::Name(name, family) => {
+                return self.step("the look-up", self.look_up(name, *family)).await;
+            }
+            other => format!("this backend cannot dial {other}"),
+        };
+        Err(ConnectError::new(ConnectErrorKind::Unsupported, cause))
+    }
+
+    async fn look_up(&self, name: &Name, family: Family) -> Result<Vec<IpAddr>, ConnectError> {
+        let failed = |cause| ConnectError::new(ConnectErrorKind::Lookup, cause);
+        let found = self.platform.runtime().resolve(name.as_str()).await;
+        let mut found = found.map_err(|error| {
+            // A resolver that can open no file or socket says only that the name is not known.
+            let sockets = [Domain::IPV4, Domain::IPV6]
+                .map(|of| Socket::new(of, Type::STREAM, None).map(drop));
+            failed(match sockets {
+                [Err(shortage), Err(_)] => format!("{name}: no socket can be opened: {shortage}"),
+                _ => format!("{name}: {error}"),
+            })
+        })?;
+        found.retain(|&ip| family.admits(ip));
+        if found.is_empty() {
+            return Err(failed(match family {
+                Family::Any => format!("{name} has no address"),
+                Family::V4 => format!("{name} has no IPv4 address"),
+                Family::V6 => format!("{name} has no IPv6 address"),
+            }));
+        }
+        Ok(found)
+    }
 }

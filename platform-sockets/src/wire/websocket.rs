@@ -22,7 +22,7 @@ use platform_core::{
 pub(crate) use upgrade::upgrade;
 
 use super::{MaybeTls, reset_on_close, socket_failure};
-use crate::TcpSocket;
+use crate::{TcpSocket, tls::explain};
 
 pub(crate) struct WebSocketWire<S> {
     socket: MaybeTls<S>,
@@ -277,18 +277,12 @@ impl<S: TcpSocket> Wire for WebSocketWire<S> {
     }
 }
 
-fn is_tls_error(error: &io::Error) -> bool {
-    error
-        .get_ref()
-        .is_some_and(|cause| cause.is::<rustls::Error>())
-}
-
 fn failure(error: &io::Error) -> Reset {
     if error.kind() == io::ErrorKind::UnexpectedEof {
         let cause = "the peer left with no WebSocket Close";
         Reset::new(ResetKind::ConnectionLost, cause)
-    } else if is_tls_error(error) {
-        Reset::new(ResetKind::Protocol, format!("TLS: {error}"))
+    } else if let Some(cause) = explain(error) {
+        Reset::new(ResetKind::Protocol, format!("TLS: {cause}"))
     } else {
         socket_failure(error)
     }

@@ -144,3 +144,31 @@ fn a_spawner_gets_the_tasks_and_their_names() {
     run(task);
     assert_eq!((name.as_str(), result.try_recv()), ("sync", Ok(7)));
 }
+
+#[test]
+fn an_onion_name_reaches_no_resolver() {
+    let platform = rig(&["127.0.0.1"]).build();
+    let onion3 = format!("/onion3/{}:1", "a".repeat(56));
+    for address in [
+        "tcp://a.onion:1",
+        "tls://b.a.ONION.:1",
+        "wss://a.onion",
+        &onion3,
+    ] {
+        let error = dial(&platform, address).unwrap_err();
+        assert_eq!(error.kind(), Kind::Unsupported);
+        assert!(error.message().contains("set a proxy"), "{error}");
+    }
+    assert!(platform.runtime().look_ups.lock().unwrap().is_empty());
+}
+
+#[test]
+fn a_stream_knows_which_of_a_names_addresses_it_reached() {
+    let (listener, port) = listen();
+    let platform = rig(&["203.0.113.1", "127.0.0.1"]).build();
+    let stream = dial(&platform, &format!("tcp://a.test:{port}")).unwrap();
+    assert_eq!(
+        stream.details().unwrap().peer_address,
+        listener.local_addr().ok()
+    );
+}

@@ -3,14 +3,17 @@
 use std::{
     io::{self, BufRead, BufReader, Write},
     net::{IpAddr, SocketAddr, TcpListener, TcpStream},
-    sync::Mutex,
+    sync::{
+        Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
 use async_tungstenite::tungstenite::handshake::derive_accept_key;
 use backend_async_std::{AsyncStd, AsyncStdPlatform};
-use platform_core::{ConnectError, DialOptions, Network, prelude::*};
+use platform_core::{ConnectError, DialOptions, Network, Request, prelude::*};
 use platform_sockets::{Builder, Runtime, SocketStream, Task};
 
 /// Real sockets, with names that resolve without a look-up.
@@ -20,6 +23,8 @@ pub(crate) struct Rig {
     /// What every name resolves to, apart from `slow.test` and `missing.test`.
     records: Vec<IpAddr>,
     pub(crate) attempts: Mutex<Vec<(IpAddr, Instant)>>,
+    pub(crate) look_ups: Mutex<Vec<String>>,
+    pub(crate) udp_sockets: AtomicUsize,
 }
 
 /// Connects to this never get an answer.
@@ -37,6 +42,7 @@ impl Runtime for Rig {
     type Udp = <AsyncStd as Runtime>::Udp;
 
     async fn resolve(&self, name: &str) -> io::Result<Vec<IpAddr>> {
+        self.look_ups.lock().unwrap().push(name.into());
         match name {
             "slow.test" => std::future::pending().await,
             "missing.test" => Err(io::Error::other("no such name")),
@@ -57,6 +63,7 @@ impl Runtime for Rig {
     }
 
     fn adopt_udp(&self, socket: std::net::UdpSocket) -> io::Result<Self::Udp> {
+        self.udp_sockets.fetch_add(1, Ordering::Relaxed);
         self.inner.adopt_udp(socket)
     }
 
@@ -80,6 +87,14 @@ pub(crate) fn dial(
     address: &str,
 ) -> Result<SocketStream, ConnectError> {
     run(network.connect_stream(&address.parse()?, DialOptions::default()))
+}
+
+pub(crate) fn dial_asking(
+    network: &impl Network<Stream = SocketStream>,
+    address: &str,
+    request: Request,
+) -> Result<SocketStream, ConnectError> {
+    run(network.connect_with(&address.parse()?, request))
 }
 
 pub(crate) fn listen() -> (TcpListener, u16) {

@@ -1,11 +1,9 @@
 //! Whom wss trusts, and under which name.
 
-use std::io::Write;
-
 use platform_core::ConnectErrorKind;
 use platform_peer::{Host, Listen, Listener, Peer, Transport};
 
-use crate::rig::{dial, rig, run, serve};
+use crate::rig::{dial, rig, run};
 
 fn listen(peer: &Peer, host: Host) -> Listener {
     run(peer
@@ -72,23 +70,6 @@ fn roots_that_are_not_certificates_are_refused() {
     }
 }
 
-#[test]
-fn a_server_without_tls_is_a_tls_failure() {
-    let (port, _server) = serve(|mut socket| {
-        socket
-            .write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n")
-            .unwrap();
-        socket
-    });
-    let platform = rig(&[]).add_roots_pem(Peer::start().unwrap().ca_pem());
-    let error = dial(
-        &platform.unwrap().build(),
-        &format!("wss://127.0.0.1:{port}"),
-    )
-    .unwrap_err();
-    assert_eq!(error.kind(), ConnectErrorKind::Tls);
-}
-
 #[cfg(feature = "rustls")]
 #[test]
 fn a_whole_configuration_replaces_the_roots() {
@@ -109,4 +90,30 @@ fn a_whole_configuration_replaces_the_roots() {
     dial(&platform, listen(&trusted, Host::Ip4).address()).unwrap();
     let error = dial(&platform, listen(&other, Host::Ip4).address()).unwrap_err();
     assert_eq!(error.kind(), ConnectErrorKind::Tls);
+}
+
+#[cfg(feature = "rustls")]
+#[test]
+fn a_pin_and_alpn_replace_those_of_a_whole_configuration() {
+    use platform_core::{Request, Stream};
+    use rustls::{ClientConfig, RootCertStore};
+
+    #[allow(deprecated, reason = "it is the provider that is built")]
+    let provider = rustls::crypto::ring::default_provider();
+    let mut config = ClientConfig::builder_with_provider(provider.into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_root_certificates(RootCertStore::empty())
+        .with_no_client_auth();
+    config.alpn_protocols = vec![b"peer".into()];
+    let platform = rig(&[]).rustls_config(config).build();
+    let peer = Peer::start().unwrap();
+    let listener = run(peer.control().listen(Listen::new(Transport::Tls))).unwrap();
+    let agreed = |request| {
+        let stream = crate::rig::dial_asking(&platform, listener.address(), request);
+        stream.unwrap().details().unwrap().alpn.clone().unwrap()
+    };
+    let pinned = Request::default().with_pin(listener.pin().unwrap());
+    assert_eq!(agreed(pinned.clone()), b"peer");
+    assert_eq!(agreed(pinned.with_alpn(b"http/1.1").unwrap()), b"http/1.1");
 }

@@ -114,7 +114,7 @@ impl Backend {
 
     /// Declares the transports that it has. [`suite!`](crate::suite) does this for you.
     ///
-    /// The cases of the others do not apply, and `supports` must be false for them.
+    /// The cases of the others do not apply, and `supports` must be false for them, TLS aside.
     #[must_use]
     pub fn transports(mut self, transports: &[Transport]) -> Self {
         self.transports = transports.to_vec();

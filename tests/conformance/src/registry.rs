@@ -20,6 +20,9 @@ macro_rules! __column {
     (tcp) => {
         Some($crate::Transport::Tcp)
     };
+    (tls) => {
+        Some($crate::Transport::Tls)
+    };
     (ws) => {
         Some($crate::Transport::Ws)
     };

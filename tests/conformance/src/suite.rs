@@ -5,7 +5,8 @@
 ///
 /// - `transports` lists every one of `tcp`, `ws`, `wss` and `webrtc` that the backend supports,
 ///   each with `#[cfg(…)]` if need be. To run fewer, filter the tests. The others are reported as
-///   not applicable. `webrtc` needs this crate's feature of that name.
+///   not applicable. `webrtc` needs this crate's feature of that name. `tls` may be listed too,
+///   and a backend that leaves it out may still support it.
 /// - `block_on` runs a [`Task`](crate::native::Task) on the backend's executor.
 /// - `backend` makes a [`Backend`](crate::Backend) that trusts the authority whose PEM certificate it is given. It
 ///   is called inside `block_on`, once for each test.
@@ -66,6 +67,9 @@ macro_rules! __tests {
 #[macro_export]
 macro_rules! __if_same {
     (tcp tcp $test:item) => {
+        $test
+    };
+    (tls tls $test:item) => {
         $test
     };
     (ws ws $test:item) => {

@@ -58,11 +58,17 @@ impl Control {
     /// Opens a listener on a port of its own.
     pub async fn listen(&self, listen: Listen) -> Result<Listener, ControlError> {
         match self.call(Request::Listen(listen)).await? {
-            Reply::Listening { id, port, address } => Ok(Listener(Arc::new(Lease {
+            Reply::Listening {
+                id,
+                port,
+                address,
+                pin,
+            } => Ok(Listener(Arc::new(Lease {
                 control: self.clone(),
                 id,
                 port,
                 address,
+                pin,
             }))),
             other => Err(unexpected(other)),
         }
@@ -79,6 +85,7 @@ struct Lease {
     id: u64,
     port: u16,
     address: String,
+    pin: Option<[u8; 32]>,
 }
 
 impl Drop for Lease {
@@ -101,6 +108,11 @@ impl Listener {
     /// The port in that address.
     pub fn port(&self) -> u16 {
         self.0.port
+    }
+
+    /// The SHA-256 hash of its certificate, if it speaks tls or wss.
+    pub fn pin(&self) -> Option<[u8; 32]> {
+        self.0.pin
     }
 
     /// The stream that is accepted `index`th, from 0. Orders wait until it exists.

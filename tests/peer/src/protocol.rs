@@ -22,11 +22,13 @@ pub enum Transport {
     Wss,
     /// WebRTC-direct, where each substream is a stream. The peer needs its `webrtc` feature.
     WebRtc,
+    /// TLS over TCP. Its listeners agree on the ALPN protocols `http/1.1` and `peer`.
+    Tls,
 }
 
 impl Transport {
     /// Every transport.
-    pub const ALL: &[Self] = &[Self::Tcp, Self::Ws, Self::Wss, Self::WebRtc];
+    pub const ALL: &[Self] = &[Self::Tcp, Self::Tls, Self::Ws, Self::Wss, Self::WebRtc];
 
     /// The lower-case name.
     pub const fn name(self) -> &'static str {
@@ -35,6 +37,7 @@ impl Transport {
             Self::Ws => "ws",
             Self::Wss => "wss",
             Self::WebRtc => "webrtc",
+            Self::Tls => "tls",
         }
     }
 
@@ -150,7 +153,8 @@ pub enum Step {
     Send(u64),
     /// Sends these bytes, as one message where there are messages.
     Say(Vec<u8>),
-    /// Writes these bytes with no framing: part of a WebSocket frame, or a data channel's message.
+    /// Writes these bytes with no framing: part of a WebSocket frame or of a TLS record, or a data
+    /// channel's message.
     Raw(Vec<u8>),
     /// Sends back all that arrives once this step is queued, until the dialler's end.
     Echo,
@@ -158,17 +162,20 @@ pub enum Step {
     AwaitReceived(u64),
     /// Waits for the dialler's end.
     AwaitEnd,
-    /// Ends cleanly: a FIN, or a Close with code 1000. Nothing else answers a clean Close.
+    /// Ends cleanly: a FIN, a close_notify, or a Close with code 1000. Nothing else answers a clean Close.
     Finish,
     /// Sends a WebSocket Close with this code, or with none.
     Close(Option<u16>),
-    /// Ends the layer below with no word in this one: a FIN with no Close, or a channel closed
-    /// with no FIN.
+    /// Ends the layer below with no word in this one: a FIN with no Close or close_notify, or a
+    /// channel closed with no FIN.
     Cut,
     /// Sends STOP_SENDING on a substream.
     StopSending,
     /// Resets the stream.
     Reset,
+    /// Lets the system drop every packet from the dialler, as if the cable were cut. It is for TCP and
+    /// TLS, and fails except on Linux.
+    Vanish,
 }
 
 /// When to answer a question about a stream. Any wait also ends when the stream is gone.
@@ -193,7 +200,7 @@ pub enum Until {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum End {
-    /// A TCP FIN, or a substream's FIN.
+    /// A TCP FIN, a TLS close_notify, or a substream's FIN.
     Fin,
     /// A WebSocket Close, with its code.
     Close(Option<u16>),
@@ -236,6 +243,8 @@ pub struct Seen {
     pub target: Option<String>,
     /// Its `Host` header.
     pub host: Option<String>,
+    /// The ALPN protocol that was agreed on a TLS stream.
+    pub alpn: Option<Vec<u8>>,
     /// Steps that are not done yet.
     pub steps_left: usize,
     /// Why sending failed.
@@ -309,7 +318,12 @@ pub(crate) enum Order {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Reply {
     Time(Time),
-    Listening { id: u64, port: u16, address: String },
+    Listening {
+        id: u64,
+        port: u16,
+        address: String,
+        pin: Option<[u8; 32]>,
+    },
     Count(usize),
     Seen(Seen),
     WebRtc(webrtc::Answer),

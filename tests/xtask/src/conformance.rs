@@ -15,7 +15,7 @@ use clap::{
 use crate::{hosts, shell, tools::Host};
 
 const NATIVE_BACKENDS: [&str; 2] = ["backend-async-std", "backend-tokio"];
-const COLUMNS: [&str; 5] = ["tcp", "ws", "wss", "webrtc", "platform"];
+const COLUMNS: [&str; 6] = ["tcp", "tls", "ws", "wss", "webrtc", "platform"];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -238,8 +238,8 @@ mod tests {
             line("ws", "failed"),
         ];
         let lines: Vec<_> = lines.iter().map(|l| Line::parse(l).unwrap()).collect();
-        let expected = "rule        tcp  ws              wss  webrtc  platform\n \
-                        7 Reading  -    2 ok, 1 FAILED  -    -       -\n\n";
+        let expected = "rule        tcp  tls  ws              wss  webrtc  platform\n \
+                        7 Reading  -    -    2 ok, 1 FAILED  -    -       -\n\n";
         assert_eq!(table(&lines), expected);
     }
 }

@@ -14,10 +14,8 @@ use async_tungstenite::{client_async_with_config, tungstenite::protocol::WebSock
 use futures::{AsyncRead, AsyncWrite};
 use platform_core::{Address, ConnectError, ConnectErrorKind, Request};
 
-use super::{
-    is_tls_error,
-    reply::{self, Reply, failed},
-};
+use super::reply::{self, Reply, failed};
+use crate::tls::explain;
 
 /// Some servers refuse a request that has none.
 const USER_AGENT: &str = concat!("platform-sockets/", env!("CARGO_PKG_VERSION"));
@@ -130,13 +128,11 @@ impl<S: AsyncRead + Unpin> Exchange<'_, S> {
 
 /// TLS reports a hang-up as an error.
 fn end_of_input(error: io::Error) -> Result<usize, ConnectError> {
-    match error.kind() {
-        io::ErrorKind::UnexpectedEof => Ok(0),
+    match explain(&error) {
+        None if error.kind() == io::ErrorKind::UnexpectedEof => Ok(0),
         // In TLS 1.3, the server's verdict on the client comes after the client's last word.
-        _ if is_tls_error(&error) => {
-            Err(ConnectError::new(ConnectErrorKind::Tls, error.to_string()))
-        }
-        _ => Err(failed(format!(
+        Some(cause) => Err(ConnectError::new(ConnectErrorKind::Tls, cause)),
+        None => Err(failed(format!(
             "the connection failed before the reply: {error}"
         ))),
     }

@@ -21,11 +21,12 @@ fn fails_as<T>(dialled: Result<T, ConnectError>, kinds: &[ConnectErrorKind]) -> 
 }
 
 /// An address on each transport, with a port that is reserved and takes no connection.
-fn addresses(port: u16) -> [(Transport, String); 4] {
+fn addresses(port: u16) -> [(Transport, String); 5] {
     let certhash = format!("uEi{}", "A".repeat(44));
     let webrtc = format!("udp/{port}/webrtc-direct/certhash/{certhash}");
     [
         (Transport::Tcp, format!("tcp/{port}")),
+        (Transport::Tls, format!("tcp/{port}/tls")),
         (Transport::Ws, format!("tcp/{port}/ws")),
         (Transport::Wss, format!("tcp/{port}/tls/ws")),
         (Transport::WebRtc, webrtc),
@@ -41,7 +42,10 @@ pub(crate) async fn supports_agrees_with_the_dials(lab: &Lab<'_>) -> Check {
         let (address, options) = (parse(&text)?, DialOptions::default);
         let supported = lab.platform.supports(address.kind());
         let declared = lab.backend.transports.contains(&transport);
-        equal(&format!("`supports` for {text}"), supported, declared)?;
+        // A list may be older than TLS, while the backend has gained it from `platform-sockets`.
+        if declared || transport != Transport::Tls {
+            equal(&format!("`supports` for {text}"), supported, declared)?;
+        }
         // The transport's own cases dial what is supported, with the right method.
         let multistream = address.transport().is_multistream();
         if !supported || multistream {

@@ -1,4 +1,4 @@
-//! The wss certificates, made anew at each start.
+//! The TLS certificates, made anew at each start.
 
 use std::{error::Error, sync::Arc};
 
@@ -20,9 +20,15 @@ pub(super) struct Certificates {
     pub(super) ca_pem: String,
     pub(super) ca_der: Vec<u8>,
     pub(super) spki: String,
-    proper: TlsAcceptor,
-    untrusted: TlsAcceptor,
-    misnamed: TlsAcceptor,
+    proper: Identity,
+    untrusted: Identity,
+    misnamed: Identity,
+}
+
+pub(super) struct Identity {
+    pub(super) acceptor: TlsAcceptor,
+    /// The SHA-256 hash of the certificate.
+    pub(super) pin: [u8; 32],
 }
 
 impl Certificates {
@@ -37,17 +43,17 @@ impl Certificates {
             ca_pem: ca.pem(),
             ca_der: ca.der().to_vec(),
             spki: data_encoding::BASE64.encode(spki.as_ref()),
-            proper: acceptor(&ca, LOOPBACK, &key)?,
-            untrusted: acceptor(&stranger, LOOPBACK, &KeyPair::generate()?)?,
-            misnamed: acceptor(&ca, &["elsewhere.invalid"], &KeyPair::generate()?)?,
+            proper: identity(&ca, LOOPBACK, &key)?,
+            untrusted: identity(&stranger, LOOPBACK, &KeyPair::generate()?)?,
+            misnamed: identity(&ca, &["elsewhere.invalid"], &KeyPair::generate()?)?,
         })
     }
 
-    pub(super) fn acceptor(&self, welcome: Welcome) -> TlsAcceptor {
+    pub(super) fn identity(&self, welcome: Welcome) -> &Identity {
         match welcome {
-            Welcome::UntrustedCertificate => self.untrusted.clone(),
-            Welcome::MisnamedCertificate => self.misnamed.clone(),
-            _ => self.proper.clone(),
+            Welcome::UntrustedCertificate => &self.untrusted,
+            Welcome::MisnamedCertificate => &self.misnamed,
+            _ => &self.proper,
         }
     }
 }
@@ -60,7 +66,7 @@ fn authority(name: &str) -> Result<Authority> {
     Ok(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?)
 }
 
-fn acceptor(ca: &Authority, names: &[&str], key: &KeyPair) -> Result<TlsAcceptor> {
+fn identity(ca: &Authority, names: &[&str], key: &KeyPair) -> Result<Identity> {
     let names: Vec<_> = names.iter().map(ToString::to_string).collect();
     let mut params = CertificateParams::new(names)?;
     params
@@ -70,6 +76,9 @@ fn acceptor(ca: &Authority, names: &[&str], key: &KeyPair) -> Result<TlsAcceptor
     params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     params.use_authority_key_identifier_extension = true;
     let chain = vec![params.signed_by(key, ca)?.der().clone()];
+    let pin = ring::digest::digest(&ring::digest::SHA256, &chain[0])
+        .as_ref()
+        .try_into()?;
     #[allow(
         deprecated,
         reason = "it lacks post-quantum algorithms, which loopback can do without"
@@ -81,5 +90,9 @@ fn acceptor(ca: &Authority, names: &[&str], key: &KeyPair) -> Result<TlsAcceptor
         .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
     // A client that closes with tickets unread sends an RST, which no case has asked for.
     config.send_tls13_tickets = 0;
-    Ok(Arc::new(config).into())
+    config.alpn_protocols = vec![b"http/1.1".into(), b"peer".into()];
+    Ok(Identity {
+        acceptor: Arc::new(config).into(),
+        pin,
+    })
 }

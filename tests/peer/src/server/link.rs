@@ -58,4 +58,9 @@ pub(crate) trait Source: 'static {
 pub(crate) trait Sink: 'static {
     /// Returns when the system has taken all of it.
     async fn put(&mut self, output: Output<'_>) -> io::Result<()>;
+
+    /// See [`Step::Vanish`](crate::Step::Vanish).
+    fn vanish(&mut self) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }

@@ -115,7 +115,7 @@ impl Listeners {
             #[cfg(not(feature = "webrtc"))]
             Transport::WebRtc => return Err(io::Error::other("built without the webrtc feature")),
             _ => {
-                let tls = self.certificates.acceptor(listen.welcome);
+                let tls = self.certificates.identity(listen.welcome).acceptor.clone();
                 tcp::listen(&listen, tls, acceptor.clone())?
             }
         };
@@ -146,6 +146,8 @@ impl Listeners {
                 }))
             }
             Request::Listen(listen) => {
+                let pin = matches!(listen.transport, Transport::Tls | Transport::Wss)
+                    .then(|| self.certificates.identity(listen.welcome).pin);
                 let (acceptor, bound) = self
                     .bind(listen, true)
                     .map_err(|error| format!("cannot listen: {error}"))?;
@@ -154,7 +156,12 @@ impl Listeners {
                 self.open
                     .borrow_mut()
                     .insert(id, Rc::new((acceptor, bound)));
-                Ok(Reply::Listening { id, port, address })
+                Ok(Reply::Listening {
+                    id,
+                    port,
+                    address,
+                    pin,
+                })
             }
             Request::Release(id) => Ok(Reply::Count(self.release(id))),
             Request::Count(id) => Ok(Reply::Count(self.find(id)?.0.count())),

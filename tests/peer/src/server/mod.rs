@@ -6,6 +6,7 @@ pub(crate) mod link;
 pub(crate) mod listeners;
 mod stream;
 mod tcp;
+mod tls;
 mod websocket;
 
 use std::{

@@ -209,6 +209,7 @@ impl Stream {
             Step::Close(code) => sink.put(Output::Close(code)).await?,
             Step::Cut => sink.put(Output::Cut).await?,
             Step::StopSending => sink.put(Output::StopSending).await?,
+            Step::Vanish => sink.vanish()?,
             Step::Reset => {
                 self.change(|state| state.aborted = true);
                 future::pending().await

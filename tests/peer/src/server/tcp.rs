@@ -1,14 +1,17 @@
-//! TCP: the listener beneath tcp, ws and wss, and the plain stream.
+//! TCP: the listener beneath tcp, tls, ws and wss, and the plain stream.
 
 use std::{
+    cell::RefCell,
+    future::poll_fn,
     io,
-    pin::Pin,
+    pin::{Pin, pin},
+    rc::Rc,
     task::{Context, Poll, ready},
     time::Duration,
 };
 
 use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf, ReadHalf, WriteHalf},
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf},
     net::{TcpListener, TcpSocket, TcpStream},
 };
 use tokio_rustls::TlsAcceptor;
@@ -16,7 +19,7 @@ use tokio_rustls::TlsAcceptor;
 use super::{
     link::{Input, Output, Sink, Source},
     listeners::{Acceptor, Bound},
-    websocket,
+    tls, websocket,
 };
 use crate::{End, Host, Listen, Seen, Transport, Welcome};
 
@@ -70,6 +73,7 @@ pub(super) fn listen(listen: &Listen, tls: TlsAcceptor, acceptor: Acceptor) -> i
         });
     }
     let suffix = match transport {
+        Transport::Tls => "/tls",
         Transport::Ws => "/ws",
         Transport::Wss => "/tls/ws",
         _ => "",
@@ -89,9 +93,11 @@ async fn greet(
     acceptor: Acceptor,
 ) -> io::Result<()> {
     if transport == Transport::Tcp || welcome == Welcome::Silent {
-        let (reader, writer) = tokio::io::split(socket);
-        let ended = false;
-        acceptor.accept(Reader { reader, ended }, writer, Seen::default());
+        let socket = Rc::new(RefCell::new(socket));
+        acceptor.accept(Reader::new(socket.clone()), socket, Seen::default());
+        Ok(())
+    } else if transport == Transport::Tls {
+        tls::greet(tls.accept(socket).await?, &acceptor);
         Ok(())
     } else if transport == Transport::Wss {
         websocket::greet(tls.accept(socket).await?, welcome, acceptor).await
@@ -109,20 +115,32 @@ pub(super) fn end_of(error: &io::Error) -> End {
     }
 }
 
-struct Reader {
-    reader: ReadHalf<Socket>,
+/// The reading end of a plain or a TLS stream, which it shares with the writing end.
+pub(super) struct Reader<T> {
+    io: Rc<RefCell<T>>,
     ended: bool,
 }
 
-impl Source for Reader {
+impl<T: AsyncRead + Unpin> Reader<T> {
+    pub(super) fn new(io: Rc<RefCell<T>>) -> Self {
+        Self { io, ended: false }
+    }
+
+    async fn read(&self) -> io::Result<Vec<u8>> {
+        let mut data = Vec::with_capacity(READ_SIZE);
+        poll_fn(|cx| pin!(self.io.borrow_mut().read_buf(&mut data)).poll(cx)).await?;
+        Ok(data)
+    }
+}
+
+impl<T: AsyncRead + Unpin + 'static> Source for Reader<T> {
     async fn next(&mut self) -> Option<Input> {
         if self.ended {
             return None;
         }
-        let mut data = Vec::with_capacity(READ_SIZE);
-        let end = match self.reader.read_buf(&mut data).await {
-            Ok(0) => End::Fin,
-            Ok(_) => return Some(Input::Data(data)),
+        let end = match self.read().await {
+            Ok(data) if data.is_empty() => End::Fin,
+            Ok(data) => return Some(Input::Data(data)),
             Err(error) => end_of(&error),
         };
         self.ended = true;
@@ -133,20 +151,42 @@ impl Source for Reader {
         // After a FIN a socket is always readable, so there is no event to wait for.
         loop {
             tokio::time::sleep(Duration::from_millis(20)).await;
-            if self.reader.read(&mut [0]).await.is_err() {
+            if self.read().await.is_err() {
                 return;
             }
         }
     }
 }
 
-impl Sink for WriteHalf<Socket> {
+/// Writes all of `data` to what `pick` finds in `io`, and flushes it.
+pub(super) async fn write<T, W: AsyncWrite + Unpin>(
+    io: &RefCell<T>,
+    pick: fn(&mut T) -> &mut W,
+    mut data: &[u8],
+) -> io::Result<()> {
+    poll_fn(|cx| {
+        let mut io = io.borrow_mut();
+        while !data.is_empty() {
+            data = &data[ready!(Pin::new(pick(&mut io)).poll_write(cx, data))?..];
+        }
+        Pin::new(pick(&mut io)).poll_flush(cx)
+    })
+    .await
+}
+
+impl Sink for Rc<RefCell<Socket>> {
     async fn put(&mut self, output: Output<'_>) -> io::Result<()> {
         match output {
-            Output::Data(data) | Output::Raw(data) => self.write_all(data).await,
-            Output::Finish => self.shutdown().await,
+            Output::Data(data) | Output::Raw(data) => write(self, |socket| socket, data).await,
+            Output::Finish => {
+                poll_fn(|cx| Pin::new(&mut *self.borrow_mut()).poll_shutdown(cx)).await
+            }
             other => Err(other.unsupported()),
         }
+    }
+
+    fn vanish(&mut self) -> io::Result<()> {
+        self.borrow().vanish()
     }
 }
 
@@ -155,7 +195,8 @@ pub(super) struct Socket {
     stream: TcpStream,
     /// Linux reports an RST once. If a write takes that report, reads give a false end of file.
     write_saw_reset: bool,
-    fin_received: bool,
+    /// Or a close_notify, which stands for one.
+    pub(super) fin_received: bool,
     fin_sent: bool,
 }
 
@@ -168,6 +209,17 @@ impl Socket {
             write_saw_reset: false,
             fin_received: false,
             fin_sent: false,
+        }
+    }
+
+    /// Gives this one socket a packet filter whose whole program is "return 0".
+    pub(super) fn vanish(&self) -> io::Result<()> {
+        cfg_select! {
+            target_os = "linux" => {
+                let drop_all = socket2::SockFilter::new(0x06, 0, 0, 0);
+                socket2::SockRef::from(&self.stream).attach_filter(&[drop_all])
+            }
+            _ => Err(io::ErrorKind::Unsupported.into()),
         }
     }
 }

@@ -1,0 +1,124 @@
+//! Notices a peer that vanishes while bytes are on their way to it.
+//!
+//! The system sends no keep-alive probe then, and retransmits for a quarter of an hour.
+//! `TCP_USER_TIMEOUT` would cut that short, but it also kills a connection whose peer answers and is
+//! only slow to read. So this asks the system when it last heard from the peer.
+
+use std::{
+    io,
+    os::fd::AsRawFd,
+    sync::{Mutex, PoisonError},
+    task::{Context, Poll, ready},
+    time::{Duration, Instant},
+};
+
+use futures::FutureExt;
+use platform_core::{Clock, KeepAlive};
+
+use crate::{OsSocket, Runtime, Sleep, SocketPlatform};
+
+/// How soon to look again at a silent peer that owes nothing.
+const RECHECK: Duration = Duration::from_secs(1);
+
+pub(super) struct Watchdog {
+    times: KeepAlive,
+    sleep: Box<dyn Fn(Duration) -> Sleep + Send + Sync>,
+    /// The mutex only makes it `Sync`.
+    timer: Mutex<Sleep>,
+    state: State,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Content,
+    /// In real time, as the system's figures are, whatever the runtime's clock does.
+    AwaitingSince(Instant),
+    GivenUp,
+}
+
+impl Watchdog {
+    pub(super) fn new<R: Runtime>(platform: &SocketPlatform<R>, times: KeepAlive) -> Self {
+        let clock = platform.clone();
+        Self {
+            times,
+            timer: Mutex::new(clock.sleep(times.silence)),
+            sleep: Box::new(move |duration| clock.sleep(duration)),
+            state: State::Content,
+        }
+    }
+
+    /// Ready, from then on, once the peer has owed an answer for too long.
+    pub(super) fn poll(&mut self, cx: &mut Context<'_>, socket: &OsSocket<'_>) -> Poll<io::Error> {
+        let KeepAlive {
+            silence, answer, ..
+        } = self.times;
+        let timer = self.timer.get_mut().unwrap_or_else(PoisonError::into_inner);
+        while !matches!(self.state, State::GivenUp) {
+            ready!(timer.poll_unpin(cx));
+            let peer = match Hearing::of(socket) {
+                Ok(peer) => peer,
+                Err(error) => return Poll::Ready(error),
+            };
+            let wait;
+            (self.state, wait) = match self.state {
+                _ if peer.silent_for < silence => (State::Content, silence - peer.silent_for),
+                _ if !peer.owes_answer => (State::Content, RECHECK),
+                State::AwaitingSince(since) if peer.silent_for > since.elapsed() => {
+                    match answer.checked_sub(since.elapsed()) {
+                        Some(left) => (self.state, left),
+                        None => (State::GivenUp, Duration::ZERO),
+                    }
+                }
+                _ => (State::AwaitingSince(Instant::now()), answer),
+            };
+            *timer = (self.sleep)(wait);
+        }
+        let cause = format!(
+            "the peer has acknowledged nothing for {:?}",
+            silence + answer
+        );
+        Poll::Ready(io::Error::new(io::ErrorKind::TimedOut, cause))
+    }
+}
+
+/// What the system knows of the peer.
+struct Hearing {
+    silent_for: Duration,
+    owes_answer: bool,
+}
+
+/// The start of Linux's `struct tcp_info`, which only ever grows. Times are in milliseconds ago.
+#[derive(Default)]
+#[repr(C)]
+struct TcpInfo {
+    _states: [u8; 3],
+    probes: u8,
+    _options_to_segment_sizes: [u32; 5],
+    unacked: u32,
+    _sacked_to_fackets: [u32; 4],
+    last_data_sent: u32,
+    _last_ack_sent: u32,
+    last_data_recv: u32,
+    last_ack_recv: u32,
+}
+
+impl Hearing {
+    #[allow(unsafe_code, reason = "socket2 has no TCP_INFO")]
+    fn of(socket: &OsSocket<'_>) -> io::Result<Self> {
+        let mut info = TcpInfo::default();
+        let mut length = size_of::<TcpInfo>() as libc::socklen_t;
+        let (socket, into) = (socket.0.as_raw_fd(), (&raw mut info).cast());
+        // SAFETY: the system writes at most `length` bytes, and any bytes are a valid `TcpInfo`.
+        if unsafe { libc::getsockopt(socket, libc::IPPROTO_TCP, libc::TCP_INFO, into, &mut length) }
+            != 0
+        {
+            return Err(io::Error::last_os_error());
+        }
+        let silent_for = info.last_ack_recv.min(info.last_data_recv);
+        Ok(Self {
+            silent_for: Duration::from_millis(silent_for.into()),
+            // Probes of a closed window grow minutes apart, so one may be lost without blame.
+            owes_answer: (info.unacked > 0 && info.last_data_sent <= silent_for) || info.probes > 1,
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! TLS over TCP (rule 27).
+
+use std::{
+    io,
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
+
+use futures::{AsyncRead, AsyncWrite};
+use futures_rustls::client::TlsStream;
+use platform_core::{
+    Reset, ResetKind,
+    wire::{Inbox, Received, SendFailure, Wire},
+};
+
+use super::{Guarded, reset_on_close, socket_failure};
+use crate::{TcpSocket, tls::explain};
+
+/// What rustls holds at most. It would encrypt more for as long as the socket took it.
+const MAX_WRITE: usize = 64 * 1024;
+
+pub(crate) struct TlsWire<S> {
+    tls: TlsStream<Guarded<S>>,
+    /// The bytes whose records rustls may still hold.
+    unflushed: usize,
+}
+
+impl<S: TcpSocket> TlsWire<S> {
+    pub(crate) fn new(tls: TlsStream<Guarded<S>>) -> Self {
+        reset_on_close(&tls.get_ref().0.socket);
+        Self { tls, unflushed: 0 }
+    }
+
+    fn guarded(&self) -> &Guarded<S> {
+        self.tls.get_ref().0
+    }
+
+    /// The guard hides a failed write from rustls, and keeps it for this.
+    fn check_written(&self, written: io::Result<()>) -> Result<(), SendFailure> {
+        written.map_err(|error| socket_failure(&error))?;
+        self.guarded()
+            .write_failure
+            .clone()
+            .map_or(Ok(()), |reset| Err(reset.into()))
+    }
+
+    fn read_failure(&self, error: &io::Error) -> Reset {
+        if let Some(cause) = explain(error) {
+            Reset::new(ResetKind::Protocol, format!("TLS: {cause}"))
+        } else if let Some(reset) = &self.guarded().write_failure {
+            // The write took the system's one report, and the read saw only an end of file.
+            reset.clone()
+        } else if error.kind() == io::ErrorKind::UnexpectedEof {
+            let cause = "the peer left with no TLS close_notify, so its bytes may be cut off";
+            Reset::new(ResetKind::ConnectionLost, cause)
+        } else {
+            socket_failure(error)
+        }
+    }
+}
+
+impl<S: TcpSocket> Wire for TlsWire<S> {
+    fn signals_half_close(&self) -> bool {
+        true
+    }
+
+    fn poll_receive(
+        &mut self,
+        cx: &mut Context<'_>,
+        inbox: &mut Inbox<'_>,
+    ) -> Poll<Result<Received, Reset>> {
+        let read = inbox.read_with(|space| Pin::new(&mut self.tls).poll_read(cx, space));
+        Poll::Ready(match ready!(read) {
+            Ok(0) => Ok(Received::End),
+            Ok(_) => Ok(Received::Progress),
+            Err(error) => Err(self.read_failure(&error)),
+        })
+    }
+
+    fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
+        ready!(self.poll_flush(cx))?;
+        let data = &data[..data.len().min(MAX_WRITE)];
+        let taken = ready!(Pin::new(&mut self.tls).poll_write(cx, data));
+        self.unflushed = taken.map_err(|error| socket_failure(&error))?;
+        Poll::Ready(Ok(self.unflushed))
+    }
+
+    fn unflushed(&self) -> usize {
+        self.unflushed
+    }
+
+    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        let flushed = ready!(Pin::new(&mut self.tls).poll_flush(cx));
+        self.check_written(flushed)?;
+        self.unflushed = 0;
+        Poll::Ready(Ok(()))
+    }
+
+    /// The FIN waits for the drop. The peer has no need of it, and many proxies would take it for
+    /// the end of both directions.
+    fn poll_end_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        let notified = ready!(Pin::new(&mut self.tls).poll_close(cx));
+        self.check_written(notified)?;
+        // From here on a close must leave the kernel to deliver what it holds. This fails only on a
+        // socket that is dead already, which the next read reports.
+        let _ = self.guarded().socket.os_socket().0.set_linger(None);
+        Poll::Ready(Ok(()))
+    }
+
+    fn abort(&mut self, _: &Reset) {
+        reset_on_close(&self.guarded().socket);
+    }
+}

@@ -1,0 +1,55 @@
+//! What TCP keep-alive does only natively (rule 29).
+
+use std::time::Duration;
+
+use platform_core::{ConnectErrorKind, Request};
+
+use crate::rig::{dial_asking, rig};
+
+const SECOND: Duration = Duration::from_secs(1);
+
+#[test]
+fn a_time_that_the_system_cannot_keep_is_refused_before_the_connect() {
+    let platform = rig(&[]).build();
+    for (silence, answer) in [(Duration::MAX, SECOND), (SECOND, 32_768 * SECOND)] {
+        let request = Request::default().with_keep_alive(silence, answer).unwrap();
+        let error = dial_asking(&platform, "tcp://127.0.0.1:1", request).unwrap_err();
+        assert_eq!(error.kind(), ConnectErrorKind::Unsupported, "{error}");
+    }
+    assert!(platform.runtime().attempts.lock().unwrap().is_empty());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_peer_that_vanishes_with_bytes_on_their_way_is_given_up() {
+    use platform_core::{ReadError, ResetKind, prelude::*};
+    use platform_peer::{Listen, Peer, Step, Transport, Until};
+
+    use crate::rig::run;
+
+    let peer = Peer::start().unwrap();
+    let platform = rig(&[]).build();
+    let one = async |transport, upload: usize| {
+        let listener = peer.control().listen(Listen::new(transport)).await.unwrap();
+        let mut request = Request::default().with_keep_alive(SECOND, SECOND).unwrap();
+        request = listener.pin().into_iter().fold(request, Request::with_pin);
+        let address = listener.address().parse().unwrap();
+        let mut stream = platform.connect_with(&address, request).await.unwrap();
+        let remote = listener.stream(0);
+        remote.run([Step::Say(b"last".into())]).await.unwrap();
+        stream.fill(4).await.unwrap();
+        remote.run([Step::Vanish]).await.unwrap();
+        assert_eq!(remote.wait(Until::Done).await.unwrap().send_error, None);
+
+        // The larger upload fails, and the smaller fits in the system's buffer.
+        let _ = stream.send_from(&mut &vec![0; upload][..]).await;
+        let error = stream.fill(5).await.unwrap_err();
+        let lost =
+            matches!(&error, ReadError::Reset(reset) if reset.kind() == ResetKind::ConnectionLost);
+        assert!(lost, "{error}");
+        assert_eq!(stream.read_buffer().bytes(), b"last");
+    };
+    let all = [Transport::Tcp, Transport::Tls]
+        .map(|transport| [one(transport, 100), one(transport, 32 << 20)]);
+    run(futures::future::join_all(all.into_iter().flatten()));
+}

@@ -24,10 +24,18 @@ struct Args {
     /// Give up the connect after this long [default: 20]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     timeout: Option<Duration>,
-    /// Once the input has ended, close after this much silence, and do not wait for the peer's end.
-    /// A WebSocket message breaks the silence only when it is whole
+    /// Once the input has ended, close after this much silence, and do not wait for the peer's end
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     linger: Option<Duration>,
+    /// Send this header in the WebSocket upgrade. It can be repeated
+    #[arg(long, value_name = "'Name: value'")]
+    header: Vec<String>,
+    /// Offer this WebSocket subprotocol. It can be repeated
+    #[arg(long, value_name = "NAME")]
+    subprotocol: Vec<String>,
+    /// Send each line as one WebSocket text message, and print each message as a line
+    #[arg(long)]
+    messages: bool,
     /// A multiaddress such as /ip4/127.0.0.1/tcp/30333, or a ws:// or wss:// URL
     address: String,
 }
@@ -61,6 +69,9 @@ fn main() -> ExitCode {
     let settings = Settings {
         timeout: args.timeout,
         linger: args.linger,
+        headers: args.header,
+        subprotocols: args.subprotocol,
+        messages: args.messages,
     };
     let input = Unblock::with_capacity(PIPE, io::stdin());
     let output = Unblock::with_capacity(PIPE, io::stdout());

@@ -8,6 +8,7 @@ platform_conformance::suite! {
     block_on: async_std::task::block_on,
     backend: |authority| {
         let builder = AsyncStdPlatform::builder().without_system_roots();
-        Backend::new(builder.add_roots_pem(authority).unwrap().build())
+        let platform = builder.add_roots_pem(authority).unwrap().build();
+        Backend::new(platform.clone()).with_requests(platform)
     },
 }

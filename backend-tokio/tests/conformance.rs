@@ -8,6 +8,7 @@ platform_conformance::suite! {
     block_on: |case| tokio::runtime::Runtime::new().unwrap().block_on(case),
     backend: |authority| {
         let builder = Builder::new(Tokio::current().unwrap()).without_system_roots();
-        Backend::new(builder.add_roots_pem(authority).unwrap().build())
+        let platform = builder.add_roots_pem(authority).unwrap().build();
+        Backend::new(platform.clone()).with_requests(platform)
     },
 }

@@ -10,12 +10,24 @@ use platform_core::Transport;
 pub(crate) const VERSION: u32 = 1;
 
 /// In the order of their codes.
-pub(crate) const TRANSPORTS: [Transport; 4] = [
+pub(crate) const TRANSPORTS: [Transport; 5] = [
     Transport::Tcp,
     Transport::WebSocket,
     Transport::SecureWebSocket,
     Transport::WebRtcDirect,
+    Transport::Tls,
 ];
+
+/// So many transports are known to every host.
+pub(crate) const FIRST_TRANSPORTS: u32 = 4;
+
+/// A transport that the interface lacks gets a code that no host supports.
+pub(crate) fn transport_code(transport: Transport) -> u32 {
+    TRANSPORTS
+        .iter()
+        .take_while(|&&known| known != transport)
+        .count() as u32
+}
 
 #[derive(Clone, Copy)]
 pub(crate) enum HostKind {
@@ -125,6 +137,7 @@ mod raw {
             fn reply_start(handle: u32, many: u32) -> u32;
             fn timer_start(handle: u32, delay: f64);
             fn supports(transport: u32, host_kind: u32, local: u32) -> u32;
+            fn honours(transport: u32) -> u32;
             fn channel_open(connection: u32, handle: u32, handshake: u32);
             fn channel_accept(connection: u32, handle: u32);
             fn stream_credit(handle: u32, bytes: usize);
@@ -143,14 +156,15 @@ mod raw {
             fn panic(message: *const u8, length: usize);
             fn random(pointer: *mut u8, length: usize);
             fn connect(handle: u32, target: *const u32);
+            fn connect_with(handle: u32, target: *const u32, request: *const u8, length: usize);
             fn stream_send(handle: u32, pointer: *const u8, length: usize);
         }
     }
 }
 
 pub(crate) use raw::{
-    abort, buffer_size, channel_accept, channel_open, now, release, request_run, stream_close,
-    stream_credit, stream_end_send, supports, timer_start, unix_time,
+    abort, buffer_size, channel_accept, channel_open, honours, now, release, request_run,
+    stream_close, stream_credit, stream_end_send, supports, timer_start, unix_time,
 };
 
 #[cfg(all(target_family = "wasm", feature = "wasm-bindgen"))]
@@ -211,6 +225,18 @@ pub(crate) fn panic(message: &str) {
 pub(crate) fn connect(handle: u32, target: &Target<'_>) {
     // SAFETY: the host only reads the record and the slices that it borrows, during the call.
     unsafe { raw::connect(handle, std::ptr::from_ref(target).cast()) }
+}
+
+pub(crate) fn connect_with(handle: u32, target: &Target<'_>, request: &[u8]) {
+    // SAFETY: the host only reads the record and the slices, during the call.
+    unsafe {
+        raw::connect_with(
+            handle,
+            std::ptr::from_ref(target).cast(),
+            request.as_ptr(),
+            request.len(),
+        )
+    }
 }
 
 pub(crate) fn stream_send(handle: u32, bytes: &[u8]) {

@@ -12,9 +12,10 @@ use platform_core::{
 };
 
 use crate::{
-    WasmPlatform, abi,
+    abi,
     event::{Event, Failure, Violation},
     handle::{Handle, Listener, lock, wake},
+    time::HostClock,
 };
 
 /// A channel's credit, which is renewed with each event: the connection bounds its own input.
@@ -151,7 +152,7 @@ impl Listener for Channel {
                     state.channels.remove(&self.id.0);
                     ChannelEvent::Broken(self.id, failure.reset)
                 }
-                Event::Timer | Event::Channel => return Err(Violation::ORDER),
+                Event::Timer | Event::Channel | Event::Detail(_) => return Err(Violation::ORDER),
             });
             Ok(())
         })
@@ -187,7 +188,7 @@ impl HostChannels {
 }
 
 impl DataChannels for HostChannels {
-    type Clock = WasmPlatform;
+    type Clock = HostClock;
 
     /// No waker is kept: the driver is told of each event.
     fn poll_event(&mut self, _: &mut Context<'_>) -> Poll<ChannelEvent> {

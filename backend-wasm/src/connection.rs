@@ -11,9 +11,15 @@ use platform_core::{
     webrtc::{Setup, WebRtcConnection},
 };
 
-use crate::{WasmPlatform, WasmStream, channels::HostChannels, dial::Dial, time};
+use crate::{
+    WasmStream,
+    channels::HostChannels,
+    dial::Dial,
+    settings::Settings,
+    time::{self, HostClock},
+};
 
-/// A WebRTC connection of [`WasmPlatform`].
+/// A WebRTC connection of [`WasmPlatform`](crate::WasmPlatform).
 #[derive(Debug)]
 pub struct WasmConnection(WebRtcConnection<HostChannels, WasmStream>);
 
@@ -22,7 +28,7 @@ impl Connection for WasmConnection {
     platform_core::__forward_connection!(self => self.0);
 }
 
-/// A WebRTC connect of [`WasmPlatform`]. Dropping it gives up.
+/// A WebRTC connect of [`WasmPlatform`](crate::WasmPlatform). Dropping it gives up.
 #[must_use = "dropping it gives up the connect"]
 pub struct ConnectMultistream {
     dial: Dial<HostChannels>,
@@ -32,9 +38,9 @@ pub struct ConnectMultistream {
 }
 
 impl ConnectMultistream {
-    pub(crate) fn start(platform: &WasmPlatform, address: &Address, options: &DialOptions) -> Self {
+    pub(crate) fn start(settings: &Settings, address: &Address, options: &DialOptions) -> Self {
         Self {
-            dial: Dial::start(platform, address, options, true, HostChannels::connect),
+            dial: Dial::start(settings, address, options, true, HostChannels::connect),
             // An address that has none is refused.
             remote: address.certhash().copied().unwrap_or_default(),
             framing: options.framing,
@@ -56,8 +62,7 @@ impl Future for ConnectMultistream {
         let mut setup = Setup::new(handshake, fingerprints, self.began);
         setup.limits = self.dial.limits;
         setup.framing = self.framing;
-        let clock = WasmPlatform::new();
-        let connection = WebRtcConnection::new(channels, clock, setup, WasmStream::new);
+        let connection = WebRtcConnection::new(channels, HostClock, setup, WasmStream::new);
         shared.set_driver(connection.driver());
         Poll::Ready(Ok(WasmConnection(connection)))
     }

@@ -9,23 +9,16 @@ use std::{
 
 use platform_core::{
     Address, AddressKind, ConnectError, ConnectErrorKind, DialOptions, Family, Host, HostKind,
-    Limits, Policy, Transport, WebRtcVersion,
+    Limits, Policy, WebRtcVersion,
 };
 
 use crate::{
-    WasmPlatform, WasmStream,
-    abi::{self, TRANSPORTS},
+    WasmStream,
+    abi::{self, transport_code},
+    settings::Settings,
     socket::Socket,
     time::{self, Sleep},
 };
-
-/// A transport that the interface lacks gets a code that no host supports.
-fn transport_code(transport: Transport) -> u32 {
-    TRANSPORTS
-        .iter()
-        .take_while(|&&known| known != transport)
-        .count() as u32
-}
 
 pub(crate) fn host_supports(kind: AddressKind) -> bool {
     let host = match kind.host {
@@ -52,14 +45,14 @@ pub(crate) struct Dial<T> {
 impl<T> Dial<T> {
     /// Calls `connect` if the address is one that may and can be dialled.
     pub(crate) fn start(
-        platform: &WasmPlatform,
+        settings: &Settings,
         address: &Address,
         options: &DialOptions,
         multistream: bool,
         connect: impl FnOnce(&abi::Target<'_>) -> T,
     ) -> Self {
-        let limits = options.limits.unwrap_or(platform.limits);
-        let attempt = check(address, multistream, &platform.policy);
+        let limits = options.limits.unwrap_or(settings.limits);
+        let attempt = check(address, multistream, &settings.policy);
         Self {
             attempt: Some(attempt.map(|()| with_target(address, &limits, options, connect))),
             timeout: Some(Sleep::until(time::now() + limits.connect_timeout())),
@@ -99,9 +92,12 @@ fn check(address: &Address, multistream: bool, policy: &Policy) -> Result<(), Co
         (true, false) => "use connect_multistream for ",
         (false, true) => "use connect_stream for ",
         _ => {
-            policy.check(address)?;
+            // A host that is older than a transport leaves it out of its policy too, with no ban meant.
             if host_supports(address.kind()) {
-                return Ok(());
+                return policy.check(address);
+            }
+            if transport_code(address.transport()) < abi::FIRST_TRANSPORTS {
+                policy.check(address)?;
             }
             "the host cannot reach this address over "
         }
@@ -162,8 +158,9 @@ impl Future for ConnectStream {
     type Output = Result<WasmStream, ConnectError>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let (socket, ()) = ready!(self.0.poll(cx, Socket::poll_open))?;
-        Poll::Ready(Ok(WasmStream::new(socket, &self.0.limits)))
+        let (socket, details) = ready!(self.0.poll(cx, Socket::poll_open))?;
+        let stream = WasmStream::new(socket, &self.0.limits);
+        Poll::Ready(Ok(stream.with_details(details)))
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the host tells the module.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, net::SocketAddr};
 
 use platform_core::{ConnectError, ConnectErrorKind, Reset, ResetKind};
 
@@ -8,6 +8,8 @@ use crate::HostBuffer;
 
 /// A failure's message is dropped if it is longer.
 const MAX_MESSAGE: usize = 16 * 1024;
+/// Room for the headers of a refusal.
+const MAX_DETAIL: usize = 128 * 1024;
 
 /// A bit in the value of `open`.
 const HALF_CLOSE: u32 = 1;
@@ -25,6 +27,35 @@ pub(crate) enum Event {
     End,
     Failed(Failure),
     Channel,
+    Detail(Detail),
+}
+
+/// What a stream's connect has found, told before its `open` or `failed`.
+pub(crate) enum Detail {
+    PeerAddress(SocketAddr),
+    Subprotocol(String),
+    Alpn(Vec<u8>),
+    Refusal(ConnectError),
+}
+
+impl Detail {
+    fn decode(kind: u32, code: u32, buffer: &HostBuffer) -> Option<Self> {
+        let (code, mut bytes) = (u16::try_from(code).ok()?, Vec::new());
+        buffer.append_to(&mut bytes, MAX_DETAIL).ok()?;
+        Some(match kind {
+            0 => Self::PeerAddress(match <[u8; 4]>::try_from(&*bytes) {
+                Ok(ip) => (ip, code).into(),
+                Err(_) => (<[u8; 16]>::try_from(&*bytes).ok()?, code).into(),
+            }),
+            1 => Self::Subprotocol(String::from_utf8(bytes).ok()?),
+            2 => Self::Alpn(bytes),
+            3 => Self::Refusal(ConnectError::http_refusal(
+                code,
+                String::from_utf8(bytes).ok()?,
+            )),
+            _ => return None,
+        })
+    }
 }
 
 impl Event {
@@ -44,6 +75,7 @@ impl Event {
             6 => Self::End,
             7 => Self::Failed(Failure::decode(value, code, &buffer)),
             8 => Self::Channel,
+            9 => Self::Detail(Detail::decode(value, code, &buffer)?),
             _ => return None,
         })
     }

@@ -56,14 +56,22 @@ impl Table {
 /// Dropping it is the module's last word on the handle, so that is said exactly once.
 pub(crate) struct Handle {
     pub(crate) id: u32,
-    /// Whether that word is `abort`, and not `release`.
-    pub(crate) aborts: bool,
+    pub(crate) last_word: LastWord,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LastWord {
+    Abort,
+    Release,
 }
 
 impl Handle {
     pub(crate) fn new(listener: Arc<dyn Listener>) -> Self {
         let id = lock(&TABLE).insert(listener);
-        Self { id, aborts: false }
+        Self {
+            id,
+            last_word: LastWord::Release,
+        }
     }
 }
 
@@ -74,10 +82,9 @@ impl Drop for Handle {
         // The listener may own other handles.
         drop(table);
         drop(listener);
-        if self.aborts {
-            abi::abort(self.id);
-        } else {
-            abi::release(self.id);
+        match self.last_word {
+            LastWord::Abort => abi::abort(self.id),
+            LastWord::Release => abi::release(self.id),
         }
     }
 }

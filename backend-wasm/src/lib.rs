@@ -41,6 +41,7 @@ mod integer;
 mod macros;
 mod platform;
 mod reply;
+mod request;
 mod settings;
 mod socket;
 mod stream;

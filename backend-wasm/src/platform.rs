@@ -3,17 +3,20 @@
 use std::time::Duration;
 
 use platform_core::{
-    Address, AddressKind, Clock, DialOptions, Entropy, Instant, Limits, Network, Policy, Spawn,
-    future::YieldNow,
+    Address, AddressKind, Clock, DialOptions, Entropy, Instant, Limits, MessageNetwork, Network,
+    Policy, Request, Spawn,
+    future::{ConnectWith, YieldNow},
 };
 
 use crate::{
     WasmStream, abi,
     connection::{ConnectMultistream, WasmConnection},
     dial::{self, ConnectStream, Dial},
-    executor, settings,
+    executor,
+    request::{self, Mode},
+    settings::{self, Settings},
     socket::Socket,
-    time::{self, Sleep},
+    time::{HostClock, Sleep},
 };
 
 /// The [`Platform`](platform_core::Platform) inside a WebAssembly module.
@@ -21,8 +24,7 @@ use crate::{
 /// Each handle has its own limits and policy. All share the module's one executor.
 #[derive(Clone, Debug)]
 pub struct WasmPlatform {
-    pub(crate) limits: Limits,
-    pub(crate) policy: Policy,
+    settings: Settings,
 }
 
 impl WasmPlatform {
@@ -32,26 +34,52 @@ impl WasmPlatform {
     ///
     /// On any target but wasm, where there is no host.
     pub fn new() -> Self {
-        Self {
+        let settings = Settings {
             // With senseless limits, `platform_start` has refused to start.
             limits: settings::limits().unwrap_or_default(),
             policy: settings::narrow(Policy::default()),
-        }
+        };
+        Self { settings }
     }
 
     /// Replaces the limits.
     #[must_use]
-    pub fn with_limits(self, limits: Limits) -> Self {
-        Self { limits, ..self }
+    pub fn with_limits(mut self, limits: Limits) -> Self {
+        self.settings.limits = limits;
+        self
     }
 
     /// Replaces the module's policy. What the host forbids stays forbidden.
     #[must_use]
-    pub fn with_policy(self, policy: Policy) -> Self {
-        Self {
-            policy: settings::narrow(policy),
-            ..self
-        }
+    pub fn with_policy(mut self, policy: Policy) -> Self {
+        self.settings.policy = settings::narrow(policy);
+        self
+    }
+
+    fn request(
+        &self,
+        address: &Address,
+        request: &Request,
+        mode: Mode,
+    ) -> ConnectWith<ConnectStream> {
+        // An address that cannot be dialled at all gets that error, from `Dial::start`.
+        let entries = match self.supports(address.kind()) {
+            true => request::encode(request, address.transport(), mode),
+            false => Ok(Vec::new()),
+        };
+        let dial = entries.map(|entries| {
+            let connect = |target: &abi::Target<'_>| {
+                Socket::connect(|id| abi::connect_with(id, target, &entries))
+            };
+            ConnectStream(Dial::start(
+                &self.settings,
+                address,
+                request.options(),
+                false,
+                connect,
+            ))
+        });
+        dial.into()
     }
 }
 
@@ -68,19 +96,36 @@ impl Network for WasmPlatform {
     type ConnectMultistream = ConnectMultistream;
 
     fn supports(&self, kind: AddressKind) -> bool {
-        self.policy.allows(kind.transport) && dial::host_supports(kind)
+        self.settings.policy.allows(kind.transport) && dial::host_supports(kind)
     }
 
     fn limits(&self) -> Limits {
-        self.limits
+        self.settings.limits
     }
 
     fn connect_stream(&self, address: &Address, options: DialOptions) -> ConnectStream {
-        ConnectStream(Dial::start(self, address, &options, false, Socket::connect))
+        let connect = |target: &abi::Target<'_>| Socket::connect(|id| abi::connect(id, target));
+        ConnectStream(Dial::start(
+            &self.settings,
+            address,
+            &options,
+            false,
+            connect,
+        ))
+    }
+
+    fn connect_with(&self, address: &Address, request: Request) -> ConnectWith<ConnectStream> {
+        self.request(address, &request, Mode::Bytes)
     }
 
     fn connect_multistream(&self, address: &Address, options: DialOptions) -> ConnectMultistream {
-        ConnectMultistream::start(self, address, &options)
+        ConnectMultistream::start(&self.settings, address, &options)
+    }
+}
+
+impl MessageNetwork for WasmPlatform {
+    fn connect_frames(&self, address: &Address, request: Request) -> ConnectWith<ConnectStream> {
+        self.request(address, &request, Mode::Frames)
     }
 }
 
@@ -89,19 +134,19 @@ impl Clock for WasmPlatform {
     type Yield = YieldNow;
 
     fn now(&self) -> Instant {
-        time::now()
+        HostClock.now()
     }
 
     fn unix_time(&self) -> Duration {
-        time::unix_time()
+        HostClock.unix_time()
     }
 
     fn sleep_until(&self, deadline: Instant) -> Sleep {
-        Sleep::until(deadline)
+        HostClock.sleep_until(deadline)
     }
 
     fn yield_now(&self) -> YieldNow {
-        YieldNow::default()
+        HostClock.yield_now()
     }
 }
 

@@ -6,6 +6,13 @@ use platform_core::{LimitError, Limits, Policy};
 
 use crate::abi::{Setting, TRANSPORTS};
 
+/// What a platform handle dials with.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub(crate) limits: Limits,
+    pub(crate) policy: Policy,
+}
+
 pub(crate) fn limits() -> Result<Limits, LimitError> {
     let size = |setting: Setting, default| setting.get().map_or(default, |value| value as usize);
     let usual = Limits::default();

@@ -7,14 +7,14 @@ use std::{
 };
 
 use platform_core::{
-    ConnectError, Reset, ResetKind,
+    ConnectError, Details, Reset, ResetKind,
     wire::{Inbox, Received, SendFailure, Wire},
 };
 
 use crate::{
     abi,
-    event::{Event, Failure, Violation},
-    handle::{Handle, Listener, lock, wake},
+    event::{Detail, Event, Failure, Violation},
+    handle::{Handle, LastWord, Listener, lock, wake},
 };
 
 /// Dropped before it is open, it gives up the connect.
@@ -35,9 +35,19 @@ struct State {
     end: Option<Result<(), Reset>>,
     in_flight: usize,
     send_failure: Option<SendFailure>,
-    /// The peer has reset the stream or the host has given it up, so it must not be aborted.
-    dead: bool,
+    transport: Health,
+    details: Details,
+    /// The server's answer to the upgrade, which says more than the failure that follows it.
+    refusal: Option<ConnectError>,
     waker: Option<Waker>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Health {
+    #[default]
+    Alive,
+    /// The peer has reset it or the host has given it up, so it must not be aborted.
+    Gone,
 }
 
 #[derive(Default)]
@@ -52,9 +62,15 @@ impl State {
     fn apply(&mut self, event: Event) -> Result<(), Violation> {
         match (&self.phase, event) {
             (_, Event::Failed(failure)) => {
-                self.dead = true;
+                self.transport = Health::Gone;
                 self.fail(failure);
             }
+            (Phase::Connecting, Event::Detail(detail)) => match detail {
+                Detail::PeerAddress(address) => self.details.peer_address = Some(address),
+                Detail::Subprotocol(name) => self.details.subprotocol = Some(name),
+                Detail::Alpn(protocol) => self.details.alpn = Some(protocol),
+                Detail::Refusal(error) => self.refusal = Some(error),
+            },
             (Phase::Connecting, Event::Open { half_close, .. }) => {
                 self.phase = Phase::Open;
                 self.half_close = half_close;
@@ -73,7 +89,9 @@ impl State {
                 self.send_failure.get_or_insert(SendFailure::Stopped);
             }
             (Phase::Open, Event::SendFailed(Failure { reset, .. })) => {
-                self.dead |= reset.kind() == ResetKind::Peer;
+                if reset.kind() == ResetKind::Peer {
+                    self.transport = Health::Gone;
+                }
                 self.fail_send(&reset);
             }
             (Phase::Open, Event::End) if self.end.is_none() => self.end = Some(Ok(())),
@@ -84,7 +102,8 @@ impl State {
 
     fn fail(&mut self, failure: Failure) {
         if let Phase::Connecting = self.phase {
-            self.phase = Phase::Refused(failure.connect_error());
+            let refusal = self.refusal.take();
+            self.phase = Phase::Refused(refusal.unwrap_or_else(|| failure.connect_error()));
         }
         self.fail_send(&failure.reset);
         self.end.get_or_insert(Err(failure.reset));
@@ -110,22 +129,25 @@ impl Listener for Mutex<State> {
 }
 
 impl Socket {
-    pub(crate) fn connect(target: &abi::Target<'_>) -> Self {
+    /// `start` asks the host to connect the handle that it is given.
+    pub(crate) fn connect(start: impl FnOnce(u32)) -> Self {
         let state = Arc::new(Mutex::new(State::default()));
         let mut handle = Handle::new(state.clone());
-        handle.aborts = true;
-        abi::connect(handle.id, target);
+        handle.last_word = LastWord::Abort;
+        start(handle.id);
         Self { handle, state }
     }
 
-    pub(crate) fn poll_open(&mut self, cx: &Context<'_>) -> Poll<Result<(), ConnectError>> {
-        let result = match &self.watch(cx).phase {
+    pub(crate) fn poll_open(&mut self, cx: &Context<'_>) -> Poll<Result<Details, ConnectError>> {
+        let mut state = self.watch(cx);
+        let details = match &state.phase {
             Phase::Connecting => return Poll::Pending,
-            Phase::Refused(error) => Err(error.clone()),
-            Phase::Open => Ok(()),
+            Phase::Refused(error) => return Poll::Ready(Err(error.clone())),
+            Phase::Open => mem::take(&mut state.details),
         };
-        self.handle.aborts = result.is_err();
-        Poll::Ready(result)
+        drop(state);
+        self.handle.last_word = LastWord::Release;
+        Poll::Ready(Ok(details))
     }
 
     /// The state, with the next event set to wake `cx`.
@@ -213,13 +235,15 @@ impl Wire for Socket {
     }
 
     fn abort(&mut self, _: &Reset) {
-        self.handle.aborts = true;
+        self.handle.last_word = LastWord::Abort;
     }
 }
 
 impl Drop for Socket {
     fn drop(&mut self) {
         // The caller may not have polled since the peer's reset, and so not know of it.
-        self.handle.aborts &= !lock(&self.state).dead;
+        if lock(&self.state).transport == Health::Gone {
+            self.handle.last_word = LastWord::Release;
+        }
     }
 }

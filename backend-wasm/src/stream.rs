@@ -1,7 +1,7 @@
 //! The stream type, which is the same on every transport.
 
 use platform_core::{
-    Limits, Stream,
+    Details, Limits, Stream,
     wire::{Buffered, Wire},
 };
 
@@ -13,6 +13,10 @@ pub struct WasmStream(Buffered<Box<dyn Wire + Send + Sync>>);
 impl WasmStream {
     pub(crate) fn new(wire: impl Wire + Send + Sync + 'static, limits: &Limits) -> Self {
         Self(Buffered::new(Box::new(wire), limits))
+    }
+
+    pub(crate) fn with_details(self, details: Details) -> Self {
+        Self(self.0.with_details(details))
     }
 }
 

@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use platform_core::Instant;
+use platform_core::{Clock, Instant, future::YieldNow};
 
 use crate::{
     abi,
@@ -35,8 +35,28 @@ pub(crate) fn now() -> Instant {
     Instant::from_origin(Duration::from_micros(now_in_micros()))
 }
 
-pub(crate) fn unix_time() -> Duration {
-    Duration::from_micros(micros(abi::unix_time()))
+#[derive(Clone, Debug)]
+pub(crate) struct HostClock;
+
+impl Clock for HostClock {
+    type Sleep = Sleep;
+    type Yield = YieldNow;
+
+    fn now(&self) -> Instant {
+        now()
+    }
+
+    fn unix_time(&self) -> Duration {
+        Duration::from_micros(micros(abi::unix_time()))
+    }
+
+    fn sleep_until(&self, deadline: Instant) -> Sleep {
+        Sleep::until(deadline)
+    }
+
+    fn yield_now(&self) -> YieldNow {
+        YieldNow::default()
+    }
 }
 
 /// A timer of [`WasmPlatform`](crate::WasmPlatform). Dropping it cancels the host's.

@@ -1,5 +1,7 @@
 //! A small netcat: copies an input to a peer, and the peer's bytes to an output, both at once.
 
+mod lines;
+
 use std::{
     future::poll_fn,
     io,
@@ -10,8 +12,9 @@ use std::{
 
 use futures::{AsyncBufRead, AsyncRead, AsyncWrite, io::BufReader};
 use platform_core::{
-    Address, Clock, ConnectError, ConnectErrorKind, DialOptions, Direction, LimitError, Network,
-    OpenError, Reset, SendError, SendState, Stream, prelude::*,
+    Address, Clock, ConnectError, ConnectErrorKind, DialOptions, Direction, LimitError,
+    MessageNetwork, Network, OpenError, ReadError, Request, RequestError, Reset, SendError,
+    SendState, Stream, prelude::*,
 };
 
 const INPUT_BUFFER: usize = 64 * 1024;
@@ -19,12 +22,32 @@ const INPUT_BUFFER: usize = 64 * 1024;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The options of [`run`].
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
+#[expect(missing_debug_implementations, reason = "a header may hold a key")]
 pub struct Settings {
     /// Bounds the connect.
     pub timeout: Option<Duration>,
     /// Close after this much silence, once the input has ended.
     pub linger: Option<Duration>,
+    /// For a WebSocket's upgrade, each as `Name: value`.
+    pub headers: Vec<String>,
+    /// The WebSocket subprotocols to offer.
+    pub subprotocols: Vec<String>,
+    /// Send lines as text messages, and print messages as lines.
+    pub messages: bool,
+}
+
+impl Settings {
+    fn add_to(&self, mut request: Request) -> Result<Request, Failure> {
+        for header in &self.headers {
+            let (name, value) = header.split_once(':').ok_or(Failure::Header)?;
+            request = request.with_header(name, value)?;
+        }
+        for name in &self.subprotocols {
+            request = request.with_subprotocol(name)?;
+        }
+        Ok(request)
+    }
 }
 
 /// Why [`run`] did not end cleanly.
@@ -33,6 +56,12 @@ pub struct Settings {
 pub enum Failure {
     #[error(transparent)]
     Limit(#[from] LimitError),
+    #[error("--header must be written 'Name: value'")]
+    Header,
+    #[error(transparent)]
+    Request(#[from] RequestError),
+    #[error(transparent)]
+    Read(#[from] ReadError),
     #[error(transparent)]
     Connect(#[from] ConnectError),
     #[error(transparent)]
@@ -57,14 +86,14 @@ impl Failure {
         use ConnectErrorKind::{Malformed, Unsupported};
         match self {
             Self::Connect(error) if matches!(error.kind(), Malformed | Unsupported) => 2,
-            Self::Limit(_) => 2,
+            Self::Limit(_) | Self::Header | Self::Request(_) => 2,
             _ => 1,
         }
     }
 }
 
 /// Dials `address`, and relays until the stream has ended.
-pub async fn run<P: Network + Clock>(
+pub async fn run<P: MessageNetwork + Clock>(
     platform: &P,
     address: &str,
     settings: &Settings,
@@ -75,8 +104,14 @@ pub async fn run<P: Network + Clock>(
     if let Some(timeout) = settings.timeout {
         limits = limits.with_connect_timeout(timeout)?;
     }
-    let options = DialOptions::default().with_limits(limits);
-    let stream = connect(platform, address, options).await?;
+    let (address, request) = Request::from_url(address)?;
+    let request = settings.add_to(request)?;
+    let request = request.with_options(DialOptions::default().with_limits(limits));
+    if settings.messages {
+        let socket = platform.connect_messages(&address, request).await?;
+        return lines::relay(platform, socket, settings.linger, input, output).await;
+    }
+    let stream = connect(platform, &address, request).await?;
 
     let mut relay = Relay {
         stream,
@@ -104,14 +139,15 @@ pub async fn run<P: Network + Clock>(
 /// A substream keeps its connection alive, so the connection's handle can go.
 async fn connect<P: Network>(
     platform: &P,
-    address: &str,
-    options: DialOptions,
+    address: &Address,
+    request: Request,
 ) -> Result<P::Stream, Failure> {
-    let address: Address = address.parse().map_err(ConnectError::from)?;
     if !address.transport().is_multistream() {
-        return Ok(platform.connect_stream(&address, options).await?);
+        return Ok(platform.connect_with(address, request).await?);
     }
-    let mut connection = platform.connect_multistream(&address, options).await?;
+    request.check(address.transport(), &[])?;
+    let options = request.options().clone();
+    let mut connection = platform.connect_multistream(address, options).await?;
     connection.open_substream()?;
     loop {
         if let (stream, Direction::Outbound) = connection.next_substream().await? {

@@ -173,3 +173,51 @@ fn each_failure_has_its_code_and_its_cause() {
         assert!(errors.contains(words), "{args:?}: {errors}");
     }
 }
+
+#[test]
+fn lines_are_text_messages_and_messages_are_lines() {
+    let peer = Peer::start().unwrap();
+    let (one, two) = (Step::Say("one".into()), Step::Say(Vec::new()));
+    let script = [Step::AwaitReceived(200_002), one, two, Step::Finish];
+    let listener = listen(&peer, Listen::new(Transport::Ws).script(script));
+    let port = listener.port();
+    let url = format!("ws://me:secret@127.0.0.1:{port}");
+    let flags = ["--messages", "--header", "X-Key: k", "--subprotocol", "rpc"];
+    let input = format!("a\n\n{}\r\nz", "é".repeat(100_000));
+    let result = dial(&[&flags[..], &[&url]].concat(), input.as_bytes());
+    assert_eq!(result, (0, b"one\n\n".into(), String::new()));
+
+    let seen = block_on(listener.stream(0).wait(Until::Ended)).unwrap();
+    assert_eq!(seen.messages, [1, 0, 200_000, 1].map(|size| (true, size)));
+    assert_eq!(seen.end, Some(End::Close(Some(1000))));
+    for (name, value) in [
+        ("Authorization", "Basic bWU6c2VjcmV0"),
+        ("X-Key", "k"),
+        ("Sec-WebSocket-Protocol", "rpc"),
+    ] {
+        assert!(
+            seen.headers.contains(&(name.into(), value.into())),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn an_option_that_cannot_be_honoured_is_an_error_that_shows_no_value() {
+    let (ws, tcp) = ("ws://127.0.0.1:1", "/ip4/127.0.0.1/tcp/1");
+    for (args, words) in [
+        (&["--header", "SECRET", ws][..], "Name: value"),
+        (&["--header", "A: SECRET\r\nB: c", ws], "line break"),
+        (&["--header", "Host: SECRET", ws], "belongs to"),
+        (&["--header", "A: SECRET", tcp], "no way to send headers"),
+        (&["--subprotocol", "SECRET, b", ws], "one word"),
+        (&["--messages", tcp], "no messages"),
+    ] {
+        let (code, _, errors) = dial(args, b"");
+        assert_eq!(code, 2, "{errors}");
+        assert!(
+            errors.contains(words) && !errors.contains("SECRET"),
+            "{errors}"
+        );
+    }
+}

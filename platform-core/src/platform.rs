@@ -33,7 +33,7 @@ pub trait Network {
     fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream;
 
     /// Like [`connect_stream`](Self::connect_stream), with all that `request` asks for. If some part
-    /// cannot be honoured, the dial fails as `Unsupported` and nothing is sent (rule 26).
+    /// cannot be honoured, the dial fails as `Unsupported` and nothing is sent (rule 23).
     ///
     /// A backend that can honour any part overrides this, and so must a wrapper round one.
     fn connect_with(

@@ -1,4 +1,4 @@
-//! What a dial asks for that no backend may ignore (rule 26).
+//! What a dial asks for that no backend may ignore (rule 23).
 
 use alloc::{format, string::String, vec::Vec};
 use core::{fmt, time::Duration};

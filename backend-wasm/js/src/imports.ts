@@ -1,13 +1,14 @@
 // The functions that a module imports. docs/wasm-abi.md describes each.
 
-import { HOST_KINDS, LOG_LEVELS, SETTINGS, TRANSPORTS, VALUE_KINDS } from './abi.js';
+import { HOST_KINDS, LOG_LEVELS, NEEDS, SETTINGS, TRANSPORTS, VALUE_KINDS } from './abi.js';
 import { Multistream } from './connection.js';
 import type { Awaiter, Guest, Value } from './guest.js';
 import { settingsOf, type LogLevel, type Options } from './options.js';
+import { readRequest } from './request.js';
 import { Stream } from './stream.js';
 import { readTarget } from './target.js';
 import { Timer } from './timer.js';
-import type { Transports } from './transport.js';
+import type { StreamTransport, Target, Transports } from './transport.js';
 
 /** The most that `getRandomValues` fills at once. */
 const RANDOM_CHUNK = 65536;
@@ -30,6 +31,10 @@ export function platformImports(
   const origin = performance.now();
   const stream = (handle: number): Stream => guest.resources.get(handle) as Stream;
   const connection = (handle: number): Multistream => guest.resources.get(handle) as Multistream;
+  const connectStream = (handle: number, target: Target, queueLimit: number): void => {
+    const transport = transports[target.transport] as StreamTransport;
+    new Stream(guest, queueLimit, (events) => transport.connect(target, events)).bind(handle);
+  };
   const free = (handle: number, abort: boolean): void => {
     guest.resources.get(handle)!.free(abort);
     guest.resources.delete(handle);
@@ -98,10 +103,16 @@ export function platformImports(
         const connect = transports[name]!.connect.bind(transports[name], target);
         guest.resources.set(handle, new Multistream(guest, handle, queueLimit, connect));
       } else {
-        new Stream(guest, queueLimit, (events) => transports[name]!.connect(target, events)).bind(
-          handle,
-        );
+        connectStream(handle, target, queueLimit);
       }
+    },
+    honours(code) {
+      const honoured = transports[TRANSPORTS[code]!]?.honours ?? [];
+      return NEEDS.reduce((bits, need, bit) => (honoured.includes(need) ? bits | (1 << bit) : bits), 0);
+    },
+    connect_with(handle, pointer, request, length) {
+      const [target, queueLimit] = readTarget(guest, pointer);
+      connectStream(handle, { ...target, ...readRequest(guest.view(request, length)) }, queueLimit);
     },
     channel_open: (parent, handle, handshake) =>
       connection(parent).openChannel(handle, !!handshake),

@@ -1,7 +1,7 @@
-import { FAILURES, type EventName } from './abi.js';
+import { DETAILS, FAILURES, type EventName } from './abi.js';
 import { ByteQueue } from './byte-queue.js';
 import { messageOf, type Guest, type Resource } from './guest.js';
-import type { Failure, Socket, SocketEvents } from './transport.js';
+import type { Details, Failure, Refusal, Socket, SocketEvents } from './transport.js';
 
 /** A socket that can pause does so while this many bytes wait for credit. */
 const PAUSE_AT = 65536;
@@ -25,6 +25,8 @@ export class Stream implements Resource {
   #state: 'connecting' | 'open' | 'dead' = 'connecting';
   #sendFault: Fault | undefined;
   #fault: Fault | undefined;
+  /** What the connect has found, until the module has been told. */
+  #details: (Details & { readonly refusal?: Refusal }) | undefined;
   #credit = 0;
   #inFlight = 0;
   #drained = 0;
@@ -108,8 +110,9 @@ export class Stream implements Resource {
       if (!this.#once.has(event)) this.#once.set(event, false);
       this.#guest.scheduler.defer(this.#flush);
     };
-    const open = (): void => {
+    const open = (details?: Details): void => {
       if (this.#state !== 'connecting') return;
+      this.#details = details;
       this.#state = 'open';
       // A relay's socket learns its methods only now.
       this.#halfClose ||= !!this.#socket?.endSend;
@@ -140,7 +143,10 @@ export class Stream implements Resource {
         this.#sendFault ??= fault;
         this.#guest.scheduler.defer(this.#flush);
       },
-      fail: (...fault) => this.#fail(...fault),
+      fail: (reason, message, closeCode, refusal) => {
+        if (refusal && this.#state === 'connecting') this.#details = { refusal };
+        this.#fail(reason, message, closeCode);
+      },
     };
   }
 
@@ -168,6 +174,7 @@ export class Stream implements Resource {
 
   readonly #flush = (): void => {
     if (this.#handle === undefined) return;
+    if (this.#details) this.#tellDetails();
     if (this.#due('open')) this.#tell('open', this.#halfClose ? 1 : 0);
     const drained = this.#drained;
     this.#drained = 0;
@@ -186,6 +193,15 @@ export class Stream implements Resource {
       this.#use((socket) => (full ? socket.pause?.() : socket.resume?.()));
     }
   };
+
+  #tellDetails(): void {
+    const details = this.#details;
+    this.#details = undefined;
+    DETAILS.forEach((name, kind) => {
+      const [payload, code] = [details?.[name]].flat() as [(Uint8Array | string)?, number?];
+      if (payload) this.#tell('detail', kind, payload, code);
+    });
+  }
 
   /** Whether `event` has happened and the module is yet to know. It is taken as told. */
   #due(event: EventName): boolean {

@@ -1,13 +1,40 @@
 // What the host asks of a transport. A transport only moves bytes: credit, queues, limits,
 // time-outs and the order of events are kept by the host.
 
-export type TransportName = 'tcp' | 'ws' | 'wss' | 'webrtc';
+export type TransportName = 'tcp' | 'ws' | 'wss' | 'webrtc' | 'tls';
 
 /** `dns4` and `dns6` are names of which only one family of addresses may be used. */
 export type HostKind = 'ip4' | 'ip6' | 'dns' | 'dns4' | 'dns6';
 
+/** What a dial asks for. A transport is given only the members that it lists in `honours`. */
+export interface Request {
+  /** WebSocket: headers for the upgrade. No name comes twice, and none is the handshake's own. */
+  readonly headers?: readonly (readonly [name: string, value: string])[];
+  /** WebSocket: the server must choose one of these. */
+  readonly subprotocols?: readonly string[];
+  /** TLS: the protocols to offer. */
+  readonly alpn?: readonly Uint8Array[];
+  /** TLS: the SHA-256 of the one certificate to trust, in place of the roots. */
+  readonly pin?: Uint8Array;
+  /** Milliseconds of silence before a probe, and then for its answer. With none, fail as `lost`. */
+  readonly keepAlive?: { readonly silence: number; readonly answer: number };
+  /** WebSocket: `send` and `data` carry frames, as docs/wasm-abi.md describes under message mode. */
+  readonly messages?: true;
+}
+
+/** What a connect reached and agreed, as far as the runtime tells. */
+export interface Details {
+  /** The 4 or 16 bytes of the peer's IP address, and its port. */
+  readonly peerAddress?: readonly [ip: Uint8Array, port: number] | undefined;
+  readonly subprotocol?: string | undefined;
+  readonly alpn?: Uint8Array | undefined;
+}
+
+/** A server's refusal of an upgrade: a line of `name: value` for each header, and the status. */
+export type Refusal = readonly [headers: string, status: number];
+
 /** Where to connect. The module has already checked every part, and applied the policy. */
-export interface Target {
+export interface Target extends Request {
   readonly transport: TransportName;
   readonly hostKind: HostKind;
   /** A name or an IP address, without brackets. */
@@ -15,7 +42,7 @@ export interface Target {
   readonly port: number;
   /** WebSocket: the path and query, starting with `/`. Otherwise empty. */
   readonly path: string;
-  /** wss: the name to present and verify, if it is not `host`. Otherwise empty. */
+  /** wss and tls: the name to present and verify, if it is not `host`. Otherwise empty. */
   readonly serverName: string;
   /** WebSocket: the URL to dial, under `serverName` if there is one. Otherwise empty. */
   readonly url: string;
@@ -53,7 +80,7 @@ export type Failure = ConnectFailure | ResetReason;
  */
 export interface SocketEvents {
   /** Every handshake is done, and `send` may be called. */
-  open(): void;
+  open(details?: Details): void;
   /**
    * Bytes from the peer. The host keeps the array, unless `borrowed` says that the transport will
    * use it again; then the host copies what it cannot deliver at once.
@@ -71,7 +98,7 @@ export interface SocketEvents {
    * The socket is dead; before `open`, the connect has failed. Bytes and an `end` that were
    * reported earlier still reach the module. `closeCode` is the WebSocket peer's.
    */
-  fail(reason: Failure, message: string, closeCode?: number): void;
+  fail(reason: Failure, message: string, closeCode?: number, refusal?: Refusal): void;
 }
 
 /**
@@ -125,6 +152,8 @@ export interface Transport<Events, Handle> {
    * family. `local` is true for loopback.
    */
   supports?(hostKind: 'ip4' | 'ip6' | 'dns', local: boolean): boolean;
+  /** The members of a request that `connect` acts on. A dial that asks for another is refused. */
+  readonly honours?: readonly (keyof Request)[] | undefined;
   /** Starts connecting. If it throws, the connect fails as `unreachable`. */
   connect(target: Target, events: Events): Handle;
 }
@@ -137,5 +166,6 @@ export interface Transports {
   readonly tcp?: StreamTransport | undefined;
   readonly ws?: StreamTransport | undefined;
   readonly wss?: StreamTransport | undefined;
+  readonly tls?: StreamTransport | undefined;
   readonly webrtc?: ConnectionTransport | undefined;
 }

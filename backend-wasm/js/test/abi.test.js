@@ -84,6 +84,8 @@ test('the host has the documented codes', () => {
   const tables = [
     'Events',
     'Transports',
+    'Needs',
+    'Details',
     'Host kinds',
     'Failures',
     'Settings',

@@ -56,7 +56,7 @@ test('an unknown event changes nothing, and is answered as not understood', () =
   const states = () => [0, 1, 2].map((slot) => host.call('poll', slot));
   const before = states();
   const handles = [...host.live.values()];
-  for (const to of handles) assert.equal(host.event(to, 9, { buffer: 'x' }), NOT_UNDERSTOOD);
+  for (const to of handles) assert.equal(host.event(to, 99, { buffer: 'x' }), NOT_UNDERSTOOD);
   assert.deepEqual(states(), before);
   assert.deepEqual([...host.live.values()], handles);
   assert.equal(host.event(stream, 'data', { buffer: 'after' }), TAKEN);

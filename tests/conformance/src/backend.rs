@@ -3,9 +3,9 @@
 use std::{fmt, time::Duration};
 
 use futures::future::BoxFuture;
-use platform_core::{Clock, Entropy, Network, Spawn};
+use platform_core::{Clock, Entropy, MessageNetwork, Network, Spawn};
 
-use crate::{Transport, Trial, erased::AnyPlatform, trials};
+use crate::{Transport, Trial, erased::AnyPlatform, requests::AnyRequests, trials};
 
 /// Something that the contract lets a backend lack. Each is assumed until the backend says
 /// otherwise with [`Backend::lacks`].
@@ -24,6 +24,8 @@ pub enum Capability {
     Ipv6,
     /// It can dial `localhost`.
     Names,
+    /// It can send a request's headers. Without it, a dial that has some must fail (rule 23).
+    SendsHeaders,
 }
 
 /// A case that a backend is known to fail, and why.
@@ -84,6 +86,7 @@ type Spawner = dyn Fn(BoxFuture<'static, ()>);
 pub struct Backend {
     pub(crate) platform: Box<dyn AnyPlatform>,
     pub(crate) spawner: Option<Box<Spawner>>,
+    pub(crate) requests: Option<Box<dyn AnyRequests>>,
     pub(crate) transports: Vec<Transport>,
     pub(crate) patience: Duration,
     lacking: Vec<(Capability, Transport)>,
@@ -105,11 +108,20 @@ impl Backend {
         Self {
             platform: Box::new(platform),
             spawner: None,
+            requests: None,
             transports: Vec::new(),
             patience: Duration::from_secs(60),
             lacking: vec![(Capability::SlowsPeer, Transport::WebRtc)],
             deviations: Vec::new(),
         }
+    }
+
+    /// Declares that it takes a [`Request`](platform_core::Request) and has message mode. `platform`
+    /// is a clone of the one to be judged. Without this, the cases for those do not apply.
+    #[must_use]
+    pub fn with_requests(mut self, platform: impl MessageNetwork + 'static) -> Self {
+        self.requests = Some(Box::new(platform));
+        self
     }
 
     /// Declares the transports that it has. [`suite!`](crate::suite) does this for you.

@@ -45,6 +45,7 @@ pub mod native;
 mod pair;
 mod registry;
 mod report;
+mod requests;
 mod rules;
 mod run;
 #[cfg(not(target_family = "wasm"))]

@@ -57,4 +57,7 @@ pub const RULES: &[Rule] = &[
     rule(21, "Random bytes are fit for keys")
         .except("the source is cryptographically secure, and has no fixed seed"),
     rule(22, "Spawned tasks run"),
+    rule(23, "A request is honoured, or the dial fails"),
+    rule(24, "A message keeps its boundaries and its kind"),
+    rule(25, "Messages are bounded, and end as a stream does"),
 ];

@@ -90,7 +90,7 @@ pub enum Welcome {
     Refuse,
     /// No handshake is answered. Over TCP, the bare socket counts as a stream.
     Silent,
-    /// The WebSocket upgrade gets a 404.
+    /// The WebSocket upgrade gets a 404, with `Retry-After: 120`.
     NotWebSocket,
     /// The certificate has the right names, from an authority that nobody trusts.
     UntrustedCertificate,
@@ -245,6 +245,12 @@ pub struct Seen {
     pub host: Option<String>,
     /// The ALPN protocol that was agreed on a TLS stream.
     pub alpn: Option<Vec<u8>>,
+    /// All of its headers. If it offers subprotocols, the peer chooses the last.
+    pub headers: Vec<(String, String)>,
+    /// Of the first 64 WebSocket messages to arrive: whether each is text, and its length.
+    pub messages: Vec<(bool, u64)>,
+    /// The reason in the dialler's Close.
+    pub close_reason: String,
     /// Steps that are not done yet.
     pub steps_left: usize,
     /// Why sending failed.

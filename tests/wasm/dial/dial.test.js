@@ -8,6 +8,8 @@ import { createServer } from 'node:net';
 import { buffer, text } from 'node:stream/consumers';
 import { test } from 'node:test';
 
+import { WebSocketServer } from '../../../backend-wasm/js/node_modules/ws-package/wrapper.mjs';
+
 const { XTASK, PEER_CA, PEER_TCP, PEER_WSS } = process.env;
 
 /** With no `input`, standard input stays open. */
@@ -45,6 +47,25 @@ for (const host of ['node', 'deno', 'bun']) {
       '',
     );
     assert.deepEqual([code, output.length], [0, 0], errors);
+  });
+
+  test(`${host}: lines are messages, with credentials, headers and a subprotocol`, async (t) => {
+    const server = new WebSocketServer({ host: '127.0.0.1', port: 0 });
+    await once(server, 'listening');
+    t.after(() => server.close());
+    server.on('connection', (socket, { headers }) => {
+      socket.send(`${headers.authorization} ${headers['x-key']} ${socket.protocol}`);
+      socket.on('message', (bytes, isBinary) => {
+        if (String(bytes) === 'bye') socket.close();
+        else socket.send(`${isBinary} ${bytes.length}`);
+      });
+    });
+    const url = `ws://me:secret@127.0.0.1:${server.address().port}`;
+    const flags = ['--messages', '--header', 'X-Key: k', '--subprotocol', 'rpc'];
+    const input = `a\n\n${'é'.repeat(200_000)}\r\nbye`;
+    const { code, output, errors } = await dial(['--host', host, ...flags, url], input);
+    assert.equal(code, 0, errors);
+    assert.equal(String(output), 'Basic bWU6c2VjcmV0 k rpc\nfalse 1\nfalse 0\nfalse 400000\n');
   });
 
   test(`${host}: the certificate is checked against a server name`, async () => {

@@ -1,15 +1,29 @@
 // Runs the module of this folder in Node, Deno or Bun, for `cargo xtask dial-wasm`.
 //
-//   dial.ts MODULE ADDRESS TIMEOUT LINGER [CA_FILE...]
+//   dial.ts --address=ADDRESS [the options of dial-wasm] MODULE
 
 import { X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import process from 'node:process';
 import { rootCertificates } from 'node:tls';
+import { parseArgs } from 'node:util';
 
 import { nodeTransports, start, type Client } from '../../../backend-wasm/js/dist/node.js';
 
-const [modulePath = '', address = '', timeout, linger, ...caFiles] = process.argv.slice(2);
+const { values: flags, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    address: { type: 'string', default: '' },
+    timeout: { type: 'string', default: '-1' },
+    linger: { type: 'string', default: '-1' },
+    ca: { type: 'string', multiple: true, default: [] },
+    header: { type: 'string', multiple: true, default: [] },
+    subprotocol: { type: 'string', multiple: true, default: [] },
+    messages: { type: 'boolean', default: false },
+  },
+});
+const [modulePath = ''] = positionals;
+const { address, timeout, linger, ca: caFiles } = flags;
 let finished = false;
 
 /** Does not wait for the input, which may never end. */
@@ -67,4 +81,6 @@ const client: Client = await start(await readFile(modulePath), {
   },
   onCrash: (error) => void finish(1, error.message),
 });
-client.call('run', address, Number(timeout), Number(linger));
+for (const header of flags.header) client.call('header', header);
+for (const name of flags.subprotocol) client.call('subprotocol', name);
+client.call('run', address, Number(timeout), Number(linger), flags.messages);

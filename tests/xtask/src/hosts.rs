@@ -57,7 +57,7 @@ pub(crate) fn conformance(host: Host, filter: Option<&str>) -> Result<Vec<String
 fn test_transports() -> Result<()> {
     tools::build_js_host()?;
     let network = Loopback::new();
-    let sockets = format!("{TRANSPORT_TESTS}/sockets.test.js");
+    let sockets = ["sockets", "websocket"].map(|name| format!("{TRANSPORT_TESTS}/{name}.test.js"));
     let mocks = format!("{TRANSPORT_TESTS}/browser-mocks.test.js");
     let node = format!("--test --test-timeout=120000 {mocks}");
     let deno = "test --allow-all --no-check --no-config --no-lock --node-modules-dir=manual";
@@ -71,7 +71,7 @@ fn test_transports() -> Result<()> {
             network
                 .command(host.program()?)
                 .args(arguments.split(' '))
-                .arg(&sockets)
+                .args(&sockets)
                 .envs([("DENO_NO_UPDATE_CHECK", "1"), ("DO_NOT_TRACK", "1")]),
         )?;
     }

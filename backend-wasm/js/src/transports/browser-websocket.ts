@@ -2,9 +2,11 @@
 // `WebSocketStream` has that event, but can lose input and then show a clean end.
 
 import type { Socket, SocketEvents, Target } from '../transport.js';
+import { messageSender } from './browser-messages.js';
 import { ABORTED, NORMAL, reportClose } from './close-code.js';
+import { deliverFrame } from './frames.js';
 import { bytesOf } from './message.js';
-import { sendQueue } from './send-queue.js';
+import { sendQueue, type SendQueue } from './send-queue.js';
 
 /** For how many milliseconds after progress a sender that lacks credit is served without timers. */
 const EAGER = 4;
@@ -12,13 +14,25 @@ const EAGER = 4;
 /** The longest wait, in milliseconds, between two looks at a stalled socket. */
 const SLOWEST = 100;
 
+/** A browser's own error would quote the URL, and so a key in its path. */
+function openSocket({ url, subprotocols = [] }: Target): WebSocket {
+  try {
+    return new WebSocket(url, [...subprotocols]);
+  } catch (error) {
+    // oxlint-disable-next-line preserve-caught-error
+    throw new Error(`the browser refused to dial: ${(error as Error).name}`);
+  }
+}
+
 export function connectWebSocket(target: Target, events: SocketEvents): Socket {
-  const socket = new WebSocket(target.url);
-  const queue = sendQueue(socket, events);
+  const socket = openSocket(target);
+  const messages = target.messages && messageSender(events, (bytes, text) => queue.send(bytes, text));
+  const queue: SendQueue = sendQueue(socket, messages ?? events);
   // Credit that returns in slivers is spent in slivers, and each message has a cost. So a busy
   // sender gets it in lumps, and only a timer or a reply reports less.
   const lump = target.sendBuffer / 2;
   let opened = false;
+  let ourCode = NORMAL;
   let queued = 0;
   let buffered = 0;
   let progressAt = 0;
@@ -58,7 +72,7 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
   socket.binaryType = 'arraybuffer';
   socket.onopen = () => {
     opened = true;
-    events.open();
+    events.open({ subprotocol: socket.protocol });
   };
   socket.onmessage = (message) => {
     const bytes = bytesOf(message);
@@ -68,23 +82,30 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
     }
     // A hidden tab's timers are slow, and a reply shows that the request has left.
     if (queued) poll();
-    events.data(bytes);
+    if (messages) deliverFrame(events, bytes, typeof message.data === 'string');
+    else events.data(bytes);
   };
-  socket.onclose = ({ code }) => {
+  socket.onclose = ({ code, reason }) => {
     queue.check();
     free(NORMAL);
-    if (opened) reportClose(events, code);
+    if (opened) reportClose(events, code, reason, ourCode);
     else events.fail('unreachable', 'the WebSocket did not open; browsers hide the cause');
   };
 
   return {
     copies: true,
     send(bytes) {
-      queue.send(bytes);
+      (messages ?? queue).send(bytes);
       progressAt = performance.now();
       poll(lump);
     },
-    close: () => socket.close(NORMAL),
+    close() {
+      const farewell = messages?.frames.farewell ?? ([NORMAL] as const);
+      [ourCode] = farewell;
+      if (ourCode === NORMAL || ourCode >= 3000) return socket.close(ourCode, farewell[1]);
+      free(ABORTED);
+      events.fail('io', `a browser cannot close with code ${ourCode}, only 1000 and 3000 to 4999`);
+    },
     abort: () => free(ABORTED),
     release: () => free(NORMAL),
   };

@@ -1,9 +1,10 @@
 // The transports of pages and workers.
 
 import { checkMembers } from '../options.js';
-import type { StreamTransport, Transports } from '../transport.js';
+import type { Transports } from '../transport.js';
 import { connectWebRtc, type WebRtcVersion } from './browser-webrtc.js';
 import { connectWebSocket } from './browser-websocket.js';
+import { honouring } from './honouring.js';
 
 export interface BrowserTransportOptions {
   /** The WebRTC-direct handshake, unless a dial chooses. By default 1, or 2 where 1 is forbidden. */
@@ -17,11 +18,15 @@ export function browserTransports(options: BrowserTransportOptions = {}): Transp
   if (![undefined, 1, 2].includes(webRtcVersion)) {
     throw new RangeError('webRtcVersion must be 1 or 2');
   }
-  const wss: StreamTransport = { connect: connectWebSocket };
+  const needs = ['subprotocols', 'messages'] as const;
+  const connect = connectWebSocket;
   return {
     // An https page may dial without TLS only on loopback.
-    ws: { ...wss, supports: (_, local) => local || !globalThis.origin?.startsWith('https:') },
-    wss,
+    ws: honouring(needs, {
+      connect,
+      supports: (_, local) => local || !globalThis.origin?.startsWith('https:'),
+    }),
+    wss: honouring(needs, { connect }),
     webrtc: globalThis.RTCPeerConnection && {
       supports: (hostKind) => hostKind.startsWith('ip'),
       connect: (target, events) =>

@@ -74,11 +74,6 @@ export function connectTcp(target: Target, events: SocketEvents): Socket {
     copies: true,
     send(bytes) {
       const { length } = bytes;
-      // What the module sends in one run leaves in one system call.
-      if (isNode && !socket.writableCorked) {
-        socket.cork();
-        queueMicrotask(() => socket.uncork());
-      }
       writeCopy(bytes, (copy, done) => socket.write(copy, done), (error) => {
         if (!error && !writeError) events.drained(length);
       });

@@ -1,15 +1,19 @@
 // WebSocket on the `ws` package, over a socket of ours so that it can be paused and reset.
 
 import type { Buffer } from 'node:buffer';
+import type { IncomingMessage } from 'node:http';
 import { isIP, type Socket as NetSocket } from 'node:net';
 import { Duplex } from 'node:stream';
 import { connect as connectTls, type ConnectionOptions } from 'node:tls';
 
 import { WebSocket } from 'ws-package';
 
-import type { Failure, Socket, SocketEvents, Target } from '../transport.js';
+import type { Failure, Refusal, Socket, SocketEvents, Target } from '../transport.js';
 import { NO_CLOSE, NORMAL, reportClose } from './close-code.js';
-import { writeCopy } from './node-send.js';
+import { BINARY, deliverFrame, FrameReader, LAST } from './frames.js';
+import { maskFrames, roomFor, type Frame } from './node-frames.js';
+import { answerPings, Watch } from './node-ping.js';
+import { writeFilled } from './node-send.js';
 import {
   connectFailure,
   describe,
@@ -24,6 +28,12 @@ import {
 
 /** How many milliseconds a released socket has to finish its closing handshake. */
 const LINGER = 2000;
+
+/** Some servers refuse a request that has none. */
+const USER_AGENT = 'backend-wasm-host';
+
+/** A write that took so many milliseconds had to wait for the peer to take bytes. */
+const SLOW_WRITE = 50;
 
 /** The longest delay, and the largest size, that `ws` can count. */
 const MAX_INT = 2 ** 31 - 1;
@@ -41,11 +51,11 @@ class PromptWebSocket extends WebSocket {
   /** Only `ws` calls this: to answer a Close with the same code, or just before an `error`. */
   override close(code?: number, reason?: string | Buffer): void {
     super.close(code, reason);
-    queueMicrotask(() => this.emit('peer-close', code ?? NORMAL));
+    queueMicrotask(() => this.emit('peer-close', code ?? NORMAL, reason));
   }
 
-  beginClose(): void {
-    super.close(NORMAL);
+  beginClose(code: number, reason: string): void {
+    super.close(code, reason);
   }
 }
 
@@ -59,15 +69,20 @@ class NodeWebSocket implements Socket {
   /** The TLS socket once there is one, and otherwise the TCP socket. */
   #top: NetSocket;
   #webSocket: PromptWebSocket | undefined;
+  /** Present in message mode. */
+  readonly #frames: FrameReader | undefined;
+  #watch: Watch | undefined;
+  #ourCode = NORMAL;
   #phase: 'tcp' | 'tls' | 'handshake' | 'open' | 'ended' = 'tcp';
   /** The socket's first error while open. It is reported after the messages that came before it. */
   #error: SystemError | undefined;
 
   constructor(target: Target, events: SocketEvents, trust: ConnectionOptions) {
     this.#events = events;
+    this.#frames = target.messages && new FrameReader();
     this.#pausesTcp = isDeno && target.transport === 'wss';
     this.#top = this.#tcp = dial(target);
-    this.#closed = whenClosed(this.#tcp);
+    this.#closed = whenClosed(this.#tcp).then(() => this.#watch?.stop());
     this.#tcp.on('error', (error) => this.#socketFailed(error));
     this.#tcp.on('connect', () =>
       this.#step(() => {
@@ -77,15 +92,28 @@ class NodeWebSocket implements Socket {
     );
   }
 
+  /** `ws` writes its own frames whole and at once, so these can go to the socket between them. */
   send(bytes: Uint8Array): void {
+    if (this.#webSocket?.readyState !== WebSocket.OPEN) return;
+    const frames: Frame[] = this.#frames ? [] : [[LAST | BINARY, bytes]];
+    this.#frames?.read(bytes, (piece, at, size, opcode) => {
+      frames.push([(at + piece.length === size ? LAST : 0) | (at === 0 ? opcode : 0), piece]);
+    });
     const { length } = bytes;
-    writeCopy(bytes, (copy, done) => this.#webSocket?.send(copy, done), (error) => {
-      if (!error && !this.#error) this.#events.drained(length);
+    const began = this.#watch ? performance.now() : 0;
+    const fill = (array: Uint8Array): number => maskFrames(frames, array);
+    writeFilled(roomFor(frames), fill, (masked, done) => this.#top.write(masked, done), (error) => {
+      if (error || this.#error) return;
+      // A ping may be stuck behind a long upload.
+      if (this.#watch && performance.now() - began > SLOW_WRITE) this.#watch.heard();
+      this.#events.drained(length);
     });
   }
 
   close(): void {
-    this.#webSocket?.beginClose();
+    const [code, reason] = this.#frames?.farewell ?? [NORMAL, ''];
+    this.#ourCode = code;
+    this.#webSocket?.beginClose(code, reason);
   }
 
   pause(): void {
@@ -94,6 +122,7 @@ class NodeWebSocket implements Socket {
   }
 
   resume(): void {
+    this.#watch?.heard();
     this.#webSocket?.resume();
     if (this.#pausesTcp) this.#tcp.resume();
   }
@@ -140,24 +169,33 @@ class NodeWebSocket implements Socket {
     this.#phase = 'handshake';
     const options = {
       createConnection: () => this.#top,
+      headers: headersOf(target),
       perMessageDeflate: false,
       autoPong: false,
       maxPayload: Math.min(target.websocketMessage, MAX_INT),
       // The caller bounds a graceful close.
       closeTimeout: MAX_INT,
     };
-    const webSocket = (this.#webSocket = new PromptWebSocket(target.url, options));
+    const webSocket = (this.#webSocket = new PromptWebSocket(target.url, [...(target.subprotocols ?? [])], options));
     answerPings(webSocket);
-    webSocket.on('open', () => this.#opened());
-    webSocket.on('message', (bytes) => this.#events.data(bytes as Buffer));
-    webSocket.on('peer-close', (code: number) => this.#ended(code));
+    webSocket.on('open', () => this.#opened(webSocket, target));
+    webSocket.on('unexpected-response', (_, response) => {
+      const message = `the server answered HTTP ${response.statusCode}, and did not upgrade`;
+      this.#events.fail('handshake', message, undefined, refusalOf(response));
+      this.#destroy();
+    });
+    webSocket.on('message', (bytes, isBinary) => {
+      if (this.#frames) deliverFrame(this.#events, bytes as Buffer, !isBinary);
+      else this.#events.data(bytes as Buffer);
+    });
+    webSocket.on('peer-close', (code: number, reason?: Buffer) => this.#ended(code, reason?.toString()));
     webSocket.on('close', (code) => this.#ended(code));
     webSocket.on('error', (error) => {
       this.#fail(this.#phase === 'handshake' ? 'handshake' : frameFailure(error), error);
     });
   }
 
-  #opened(): void {
+  #opened(webSocket: WebSocket, { keepAlive }: Target): void {
     this.#phase = 'open';
     outliveFailedWrites(this.#top, (error) => {
       this.#error ??= error;
@@ -167,14 +205,19 @@ class NodeWebSocket implements Socket {
     this.#top.on('end', () => {
       if (this.#phase === 'open') this.#top.destroy();
     });
-    this.#events.open();
+    if (keepAlive) {
+      const watch = new Watch(webSocket, keepAlive, (message) => this.#fail('lost', new Error(message)));
+      this.#top.on('data', () => watch.heard());
+      this.#watch = watch;
+    }
+    this.#events.open({ subprotocol: webSocket.protocol });
   }
 
-  #ended(code: number): void {
+  #ended(code: number, reason?: string): void {
     if (this.#phase !== 'open') return;
     this.#phase = 'ended';
     if (code === NO_CLOSE && this.#error) this.#fail(resetReason(this.#error), this.#error);
-    else reportClose(this.#events, code);
+    else reportClose(this.#events, code, reason, this.#ourCode);
   }
 
   #socketFailed(error: SystemError): void {
@@ -213,18 +256,11 @@ function frameFailure({ code = '' }: SystemError): Failure {
   return /^WS_ERR_(UNSUPPORTED_.*_LENGTH|TOO_MANY_)/.test(code) ? 'overflow' : 'protocol';
 }
 
-/** Keeps one pong in flight and one waiting, so a peer that pings and never reads costs nothing. */
-function answerPings(webSocket: WebSocket): void {
-  let sending = false;
-  let latest: Buffer | undefined;
-  const next = (): void => {
-    const payload = latest;
-    latest = undefined;
-    sending = payload !== undefined;
-    if (sending) webSocket.pong(payload, true, next);
-  };
-  webSocket.on('ping', (payload) => {
-    latest = payload;
-    if (!sending) next();
-  });
+function headersOf({ headers = [] }: Target): Record<string, string> {
+  const hasAgent = headers.some(([name]) => name.toLowerCase() === 'user-agent');
+  return Object.fromEntries(hasAgent ? headers : [['User-Agent', USER_AGENT], ...headers]);
+}
+
+function refusalOf({ rawHeaders, statusCode = 0 }: IncomingMessage): Refusal {
+  return [rawHeaders.map((text, at) => text + (at % 2 ? '\n' : ': ')).join('') || '\n', statusCode];
 }

@@ -4,7 +4,8 @@ import process from 'node:process';
 import { createSecureContext } from 'node:tls';
 
 import { checkMembers } from '../options.js';
-import type { StreamTransport, Transports } from '../transport.js';
+import type { Transports } from '../transport.js';
+import { honouring } from './honouring.js';
 import { connectTcp } from './node-tcp.js';
 import { connectWebSocket } from './node-websocket.js';
 
@@ -24,8 +25,8 @@ export function nodeTransports(options: NodeTransportOptions = {}): Transports {
   if (bun !== undefined && bun.localeCompare(OLDEST_BUN, 'en', { numeric: true }) < 0) return {};
 
   const trust = ca === undefined ? {} : { secureContext: createSecureContext({ ca: [ca].flat() }) };
-  const webSocket: StreamTransport = {
+  const webSocket = honouring(['headers', 'subprotocols', 'keepAlive', 'messages'], {
     connect: (target, events) => connectWebSocket(target, events, trust),
-  };
+  });
   return { tcp: { connect: connectTcp }, ws: webSocket, wss: webSocket };
 }

@@ -3,7 +3,8 @@
 import type { SocketEvents } from '../transport.js';
 
 export interface SendQueue {
-  send(bytes: Uint8Array<ArrayBuffer>): void;
+  /** `text` is what `bytes` spell, if they are to leave as a text message. */
+  send(bytes: Uint8Array<ArrayBuffer>, text?: string): void;
   /**
    * Reports what has drained since the last report, if that is all or at least `least` bytes.
    * Returns how many bytes are yet to be reported.
@@ -11,11 +12,12 @@ export interface SendQueue {
   check(least?: number): number;
 }
 
-export function sendQueue(socket: WebSocket | RTCDataChannel, events: SocketEvents): SendQueue {
+export function sendQueue(socket: WebSocket | RTCDataChannel, events: Pick<SocketEvents, 'drained'>): SendQueue {
   let queued = 0;
   return {
-    send(bytes) {
-      socket.send(bytes);
+    send(bytes, text) {
+      if (text === undefined) socket.send(bytes);
+      else socket.send(text);
       queued += bytes.length;
     },
     check(least = 1) {

@@ -158,6 +158,8 @@ export class MockHost {
       request_run() {},
       timer_start: (handle, delay) => this.#add(handle, { delay }),
       supports: () => 1,
+      honours: () => 0,
+      connect_with: () => assert.fail('this host honours nothing'),
       connect: (handle, pointer) => {
         const words = new Uint32Array(this.view(pointer, 64).slice().buffer);
         assert.equal(words[0], 16);

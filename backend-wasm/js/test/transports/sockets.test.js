@@ -47,7 +47,7 @@ async function dialling(transport, body) {
 function connected(transport, body) {
   return dialling(transport, async (pair) => {
     if (transport === 'ws') await upgrade(pair.peer);
-    assert.deepEqual(await pair.seen.first('open', 'fail'), ['open']);
+    assert.equal((await pair.seen.first('open', 'fail'))[0], 'open');
     await body(pair);
   });
 }

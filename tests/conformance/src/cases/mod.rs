@@ -5,10 +5,12 @@ pub(crate) mod connection;
 pub(crate) mod dialling;
 pub(crate) mod dropping;
 pub(crate) mod flat;
+pub(crate) mod messages;
 pub(crate) mod receiving;
 pub(crate) mod resets;
 pub(crate) mod sending;
 pub(crate) mod services;
+pub(crate) mod upgrade;
 pub(crate) mod wakers;
 pub(crate) mod websocket;
 
@@ -179,6 +181,27 @@ macro_rules! __stream_cases {
             22 services {
                 spawned_tasks_run_side_by_side [platform]
                 yield_now_gives_way_and_returns [platform]
+            }
+            24 messages {
+                one_send_is_one_message_of_its_kind [ws wss]
+                messages_arrive_whole_with_their_kind [ws wss]
+                a_message_may_be_larger_than_both_buffers [ws wss]
+                a_cancelled_receive_keeps_its_part [ws wss]
+            }
+            25 messages {
+                a_wait_for_a_message_answers_pings [ws wss]
+                a_stalled_reader_stops_messages [ws wss]
+                the_limit_holds_for_messages [ws wss]
+                messages_before_a_close_code_are_kept [ws wss]
+                a_close_carries_its_code_and_reason [ws wss]
+                a_drop_before_a_close_is_a_reset [ws wss]
+            }
+            23 upgrade {
+                headers_are_sent_or_the_dial_fails [ws wss]
+                the_chosen_subprotocol_is_told [ws wss]
+                what_makes_no_sense_is_refused [tcp ws]
+                the_upgrade_has_a_user_agent [ws wss]
+                a_refusal_has_its_status_and_headers [ws wss]
             }
         }
     };

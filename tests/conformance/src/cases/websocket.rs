@@ -11,10 +11,10 @@ use crate::{
 };
 
 /// The first byte of a frame: the bit for a message's last fragment, and the opcode.
-const LAST: u8 = 0x80;
-const CONTINUATION: u8 = 0x0;
-const TEXT: u8 = 0x1;
-const BINARY: u8 = 0x2;
+pub(super) const LAST: u8 = 0x80;
+pub(super) const CONTINUATION: u8 = 0x0;
+pub(super) const TEXT: u8 = 0x1;
+pub(super) const BINARY: u8 = 0x2;
 const RESERVED: u8 = 0x3;
 pub(super) const PING: u8 = LAST | 0x9;
 

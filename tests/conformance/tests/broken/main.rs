@@ -2,6 +2,7 @@
 
 mod outcomes;
 mod platform;
+mod requests;
 mod stream;
 #[path = "../wire/tcp_wire.rs"]
 mod tcp_wire;
@@ -26,7 +27,8 @@ fn run(
     declare: impl FnOnce(Backend) -> Backend + Send + 'static,
 ) -> Outcome {
     let backend = move |authority: &str| {
-        let backend = Backend::new(Faulty::new(fault, authority));
+        let backend = Backend::new(Faulty::new(fault, authority))
+            .with_requests(requests::Requests::new(fault, authority));
         declare(backend.transports(&[Transport::Tcp, Transport::Ws, Transport::Wss]))
     };
     native::run(Trial::find(trial).unwrap(), block_on, backend).outcome
@@ -152,6 +154,14 @@ faults! {
     SeedsEachCallAlike 21 "platform::random_bytes_neither_repeat_nor_lean" "to repeat"
     PollsATaskOnce 22 "platform::spawned_tasks_run_side_by_side" "every task"
     YieldDoesNothing 22 "platform::yield_now_gives_way_and_returns" "to give way"
+    SendsTextAsBinary 24 "ws::one_send_is_one_message_of_its_kind" "the messages"
+    DropsEmptyMessages 24 "wss::one_send_is_one_message_of_its_kind" "the messages"
+    QueuesMessagesWithoutBound 25 "ws::a_stalled_reader_stops_messages" "to stop `send`"
+    ForgetsTheCloseCode 25 "ws::a_close_carries_its_code_and_reason" "4001"
+    IgnoresTheRequest 23 "ws::headers_are_sent_or_the_dial_fails" "the header Authorization"
+    IgnoresAPin 23 "ws::what_makes_no_sense_is_refused" "Some(Unsupported)"
+    HidesTheSubprotocol 23 "ws::the_chosen_subprotocol_is_told" "the subprotocol"
+    KeepsOnlyTheWords 23 "ws::a_refusal_has_its_status_and_headers" "the status"
 }
 
 #[test]

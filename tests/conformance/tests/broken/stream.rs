@@ -103,7 +103,11 @@ impl Stream for FaultyStream {
             {
                 relay.wake_by_ref();
             }
-            (Fault::NeverYields, Poll::Pending) => return self.sound().poll_update(cx),
+            (Fault::NeverYields, Poll::Pending) => {
+                // The stream yields, and so does the socket beneath it.
+                let mut updates = (0..3).map(|_| self.sound().poll_update(cx));
+                return updates.find(Poll::is_ready).unwrap_or(Poll::Pending);
+            }
             (Fault::DoesNotReportCredit, Poll::Ready(Ok(()))) if unread == self.unread() => {
                 relay.wake_by_ref();
                 return Poll::Pending;

@@ -12,6 +12,10 @@ use crate::End;
 pub(crate) enum Input {
     Data(Vec<u8>),
     Pong(Vec<u8>),
+    /// The data that follows ends a message: whether it is text, and its length.
+    Message(bool, u64),
+    /// The reason of the Close that follows.
+    Reason(String),
     #[cfg_attr(not(feature = "webrtc"), expect(dead_code))]
     StopSending,
     /// More may follow a clean end, such as a reset. The stream is dropped after any other end but

@@ -10,6 +10,7 @@ use crate::{End, Seen, Step, Until, pattern, protocol::Order};
 
 /// An echo stops reading while it holds this much, so that it slows a dialler that does not read.
 const ECHO_LIMIT: usize = 256 * 1024;
+const MESSAGES_KEPT: usize = 64;
 
 #[derive(Default)]
 struct State {
@@ -56,6 +57,11 @@ impl State {
                 seen.pongs += 1;
                 seen.last_pong = payload;
             }
+            Input::Message(is_text, length) if seen.messages.len() < MESSAGES_KEPT => {
+                seen.messages.push((is_text, length));
+            }
+            Input::Message(..) => {}
+            Input::Reason(reason) => seen.close_reason = reason,
             Input::StopSending => seen.stopped = true,
             Input::End(end) => {
                 seen.resets += u32::from(end == End::Reset);

@@ -40,7 +40,8 @@ pub(super) async fn greet(mut io: impl Io, welcome: Welcome, acceptor: Acceptor)
     }
     let seen = Seen {
         target: Some(request.target.clone()),
-        host: request.host.clone(),
+        host: request.header("host").map(String::from),
+        headers: request.headers.clone(),
         ..Seen::default()
     };
     let (reader, writer) = request.accept(io).await?;
@@ -49,7 +50,7 @@ pub(super) async fn greet(mut io: impl Io, welcome: Welcome, acceptor: Acceptor)
 }
 
 pub(super) async fn refuse(mut io: impl Io) -> io::Result<()> {
-    io.write_all(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+    io.write_all(b"HTTP/1.1 404 Not Found\r\nRetry-After: 120\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
         .await?;
     io.shutdown().await?;
     // Closing first would reset the socket, and could take the reply with it.
@@ -60,8 +61,7 @@ pub(super) async fn refuse(mut io: impl Io) -> io::Result<()> {
 /// The client's opening request.
 pub(super) struct Upgrade {
     pub(super) target: String,
-    host: Option<String>,
-    key: Option<String>,
+    headers: Vec<(String, String)>,
     /// What came behind it.
     rest: Vec<u8>,
 }
@@ -74,15 +74,15 @@ impl Upgrade {
             let mut request = httparse::Request::new(&mut headers);
             let parsed = request.parse(&bytes).map_err(io::Error::other)?;
             if let httparse::Status::Complete(length) = parsed {
-                let header = |name: &str| {
-                    let mut headers = request.headers.iter();
-                    let found = headers.find(|header| header.name.eq_ignore_ascii_case(name))?;
-                    Some(String::from_utf8_lossy(found.value).into_owned())
+                let own = |header: &httparse::Header<'_>| {
+                    (
+                        header.name.into(),
+                        String::from_utf8_lossy(header.value).into(),
+                    )
                 };
                 return Ok(Self {
                     target: request.path.unwrap_or_default().into(),
-                    host: header("host"),
-                    key: header("sec-websocket-key"),
+                    headers: request.headers.iter().map(own).collect(),
                     rest: bytes[length..].to_vec(),
                 });
             }
@@ -90,15 +90,24 @@ impl Upgrade {
         Err(io::Error::other("no complete request"))
     }
 
+    fn header(&self, name: &str) -> Option<&str> {
+        let found = self.headers.iter().find(|h| h.0.eq_ignore_ascii_case(name));
+        Some(&found?.1)
+    }
+
     pub(super) async fn accept<T: Io>(self, mut io: T) -> io::Result<(Reader<T>, Writer<T>)> {
-        let Some(key) = self.key else {
+        let Some(key) = self.header("sec-websocket-key") else {
             refuse(io).await?;
             return Err(io::Error::other("not a WebSocket request"));
         };
+        let offered = self.header("sec-websocket-protocol");
+        let last = offered.and_then(|list| list.rsplit(',').next());
+        let chosen = last.map(|name| format!("Sec-WebSocket-Protocol: {}\r\n", name.trim()));
         let response = format!(
             "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\
-             Sec-WebSocket-Accept: {}\r\n\r\n",
-            derive_accept_key(key.as_bytes())
+             Sec-WebSocket-Accept: {}\r\n{}\r\n",
+            derive_accept_key(key.as_bytes()),
+            chosen.unwrap_or_default()
         );
         io.write_all(response.as_bytes()).await?;
         io.flush().await?;
@@ -113,6 +122,9 @@ impl Upgrade {
             buffer: self.rest,
             outlet: outlet.clone(),
             phase: Phase::Open,
+            message: (false, 0),
+            note: None,
+            held: None,
         };
         Ok((reader, Writer(outlet)))
     }
@@ -203,6 +215,11 @@ pub(super) struct Reader<T> {
     buffer: Vec<u8>,
     outlet: Rc<Mutex<Outlet<T>>>,
     phase: Phase,
+    /// Whether the message that is arriving is text, and its length so far.
+    message: (bool, u64),
+    /// What is to be recorded before the latest input, which is `held` meanwhile.
+    note: Option<Input>,
+    held: Option<Input>,
 }
 
 impl<T: Io> Reader<T> {
@@ -235,7 +252,15 @@ impl<T: Io> Reader<T> {
         loop {
             let (header, payload) = self.frame().await?;
             let input = match header.opcode {
-                OpCode::Data(Data::Binary | Data::Text | Data::Continue) => Input::Data(payload),
+                OpCode::Data(kind @ (Data::Binary | Data::Text | Data::Continue)) => {
+                    if kind != Data::Continue {
+                        self.message = (kind == Data::Text, 0);
+                    }
+                    self.message.1 += payload.len() as u64;
+                    let (is_text, length) = self.message;
+                    self.note = header.is_final.then_some(Input::Message(is_text, length));
+                    Input::Data(payload)
+                }
                 OpCode::Control(Control::Pong) => Input::Pong(payload),
                 OpCode::Control(Control::Ping) => {
                     let mut outlet = self.outlet.lock().await;
@@ -245,6 +270,8 @@ impl<T: Io> Reader<T> {
                 }
                 OpCode::Control(Control::Close) => {
                     let code = payload.first_chunk().copied().map(u16::from_be_bytes);
+                    let reason = String::from_utf8_lossy(payload.get(2..).unwrap_or_default());
+                    self.note = Some(Input::Reason(reason.into()));
                     Input::End(End::Close(code))
                 }
                 reserved => return Err(io::Error::other(format!("the opcode {reserved}"))),
@@ -269,6 +296,9 @@ impl<T: Io> Reader<T> {
 
 impl<T: Io> Source for Reader<T> {
     async fn next(&mut self) -> Option<Input> {
+        if let Some(input) = self.held.take() {
+            return Some(input);
+        }
         match self.phase {
             Phase::Open => {
                 let input = match self.input().await {
@@ -280,7 +310,8 @@ impl<T: Io> Source for Reader<T> {
                     Input::End(_) => self.phase = Phase::Over,
                     _ => {}
                 }
-                Some(input)
+                self.held = Some(input);
+                self.note.take().or_else(|| self.held.take())
             }
             Phase::Closing(code) => {
                 self.phase = Phase::Over;

@@ -25,11 +25,21 @@ backend_wasm::import! {
 }
 
 backend_wasm::export! {
+    fn header(text: String) {
+        SETTINGS.with_borrow_mut(|settings| settings.headers.push(text));
+    }
+
+    fn subprotocol(name: String) {
+        SETTINGS.with_borrow_mut(|settings| settings.subprotocols.push(name));
+    }
+
     /// The times are in seconds, and negative if they were not given.
-    fn run(address: String, timeout: f64, linger: f64) {
+    fn run(address: String, timeout: f64, linger: f64, messages: bool) {
         let settings = Settings {
             timeout: Duration::try_from_secs_f64(timeout).ok(),
             linger: Duration::try_from_secs_f64(linger).ok(),
+            messages,
+            ..SETTINGS.take()
         };
         spawn_local(async move {
             match netcat::run(&WasmPlatform::new(), &address, &settings, Stdio, Stdio).await {
@@ -66,6 +76,7 @@ enum Input {
 }
 
 thread_local! {
+    static SETTINGS: RefCell<Settings> = RefCell::default();
     static PIPES: RefCell<Pipes> = RefCell::default();
 }
 

@@ -13,7 +13,7 @@ const WEBSOCKETS: &[Transport] = &[Ws, Wss];
 
 /// The backend that `trial` is to judge on `host`, if there is such a host.
 pub(crate) fn backend(host: &str, trial: Trial) -> Option<Backend> {
-    let backend = Backend::new(WasmPlatform::new());
+    let backend = Backend::new(WasmPlatform::new()).with_requests(WasmPlatform::new());
     Some(match host {
         "node" | "bun" => runtime(backend),
         "deno" => deno(runtime(backend)),
@@ -33,6 +33,7 @@ fn worker(backend: Backend) -> Backend {
         .transports(WEBSOCKETS)
         .lacks(Capability::SlowsPeer, WEBSOCKETS)
         .lacks(Capability::TellsCauses, WEBSOCKETS)
+        .lacks(Capability::SendsHeaders, WEBSOCKETS)
 }
 
 fn page(backend: Backend) -> Backend {

@@ -6,18 +6,22 @@ use std::{
     error::Error,
     pin::Pin,
     task::{Context, Poll, Waker},
+    time::Duration,
 };
 
 use backend_wasm::{
     WasmConnection, WasmPlatform, WasmStream,
     future::{ConnectMultistream, ConnectStream},
 };
-use platform_core::{Address, ConnectError, DialOptions, Reset, prelude::*};
+use platform_core::{
+    Address, ConnectError, DialOptions, Request, Reset, future::ConnectWith, prelude::*,
+};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 enum Slot {
     Connecting(ConnectStream),
+    Requesting(ConnectWith<ConnectStream>),
     Starting(ConnectMultistream),
     Refused(ConnectError),
     Stream(WasmStream),
@@ -62,6 +66,7 @@ impl Slot {
     fn advance(&mut self) {
         let connected = match self {
             Self::Connecting(future) => Pin::new(future).poll(&mut context()).map_ok(Self::Stream),
+            Self::Requesting(future) => Pin::new(future).poll(&mut context()).map_ok(Self::Stream),
             Self::Starting(future) => Pin::new(future)
                 .poll(&mut context())
                 .map_ok(Self::Connection),
@@ -80,7 +85,7 @@ impl Slot {
 
     fn describe(&self) -> String {
         match self {
-            Self::Connecting(_) | Self::Starting(_) => "connecting".into(),
+            Self::Connecting(_) | Self::Requesting(_) | Self::Starting(_) => "connecting".into(),
             Self::Refused(error) => format!("{:?}: {}", error.kind(), error.message()),
             Self::Connection(connection) => {
                 let fingerprints = connection.fingerprints().expect("it is WebRTC");
@@ -111,6 +116,28 @@ backend_wasm::export! {
         };
         SLOTS.with_borrow_mut(|slots| slots.insert(slot, dial));
         Ok(())
+    }
+
+    /// Dials for frames, with every part that a request can have.
+    fn request(slot: u32, address: String) -> Result<()> {
+        let request = Request::default()
+            .with_header("A", "b:c")?
+            .with_header("D", "")?
+            .with_subprotocol("one")?
+            .with_subprotocol("two")?
+            .with_alpn(b"h2")?
+            .with_pin([7; 32])
+            .with_keep_alive(Duration::from_millis(1500), Duration::from_secs(2))?;
+        let dial = WasmPlatform::new().connect_frames(&address.parse()?, request);
+        SLOTS.with_borrow_mut(|slots| slots.insert(slot, Slot::Requesting(dial)));
+        Ok(())
+    }
+
+    fn details(slot: u32) -> Result<String> {
+        with_stream(slot, |stream| {
+            let details = stream.details().ok_or("no details")?;
+            Ok(format!("{:?} {:?} {:?}", details.peer_address, details.subprotocol, details.alpn))
+        })
     }
 
     /// Does all that can be done, and describes the slot: for a stream, "receive/send reset".

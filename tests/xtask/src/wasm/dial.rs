@@ -24,6 +24,15 @@ pub(crate) struct Args {
     /// Once the input has ended, close after this much silence
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     linger: Option<f64>,
+    /// Send this header in the WebSocket upgrade. It can be repeated
+    #[arg(long, value_name = "'Name: value'")]
+    header: Vec<String>,
+    /// Offer this WebSocket subprotocol. It can be repeated
+    #[arg(long, value_name = "NAME")]
+    subprotocol: Vec<String>,
+    /// Send each line as one WebSocket text message, and print each message as a line
+    #[arg(long)]
+    messages: bool,
     /// A multiaddress such as /ip4/127.0.0.1/tcp/30333, or a ws:// or wss:// URL
     address: String,
 }
@@ -60,10 +69,26 @@ pub(super) fn run(args: Args) -> Result<ExitCode> {
         .env("DO_NOT_TRACK", "1")
         .args(flags.split_whitespace())
         .arg(shell::root().join("tests/wasm/dial/dial.ts"))
+        .args(
+            args.header
+                .iter()
+                .map(|header| format!("--header={header}")),
+        )
+        .args(
+            args.subprotocol
+                .iter()
+                .map(|name| format!("--subprotocol={name}")),
+        )
+        .args(args.messages.then_some("--messages"))
+        .args(args.timeout.map(|seconds| format!("--timeout={seconds}")))
+        .args(args.linger.map(|seconds| format!("--linger={seconds}")))
+        .args(
+            args.ca
+                .iter()
+                .map(|file| format!("--ca={}", file.display())),
+        )
+        .arg(format!("--address={}", args.address))
         .arg(module)
-        .arg(args.address)
-        .args([args.timeout, args.linger].map(|seconds| seconds.unwrap_or(-1.0).to_string()))
-        .args(args.ca)
         .status()
         .with_context(|| format!("cannot start {host}"))?;
     let code = status

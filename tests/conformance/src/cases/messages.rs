@@ -1,0 +1,241 @@
+//! Message mode (rules 24 and 25).
+
+use std::pin::pin;
+
+use futures::future::{Either, select};
+use platform_core::{Limits, Message, Messages, ReadError, Reset, ResetKind};
+use platform_peer::{End, Remote, Seen, Step, Until, pattern};
+
+use super::websocket::{BINARY, CONTINUATION, LAST, PING, TEXT, frame};
+use crate::{
+    check::{Check, Stop, Succeed, ensure, equal},
+    erased::AnyStream,
+    lab::Lab,
+    pair::{UNBOUNDED, aborted, intact},
+};
+
+struct Socket<'a> {
+    lab: &'a Lab<'a>,
+    messages: Messages<AnyStream>,
+    peer: Remote,
+}
+
+impl<'a> Socket<'a> {
+    async fn open(lab: &'a Lab<'a>, limits: Limits) -> Check<Self> {
+        let (messages, peer) = lab.open_messages(limits).await?;
+        Ok(Self {
+            lab,
+            messages,
+            peer,
+        })
+    }
+
+    async fn tell(&self, steps: impl Into<Vec<Step>>) -> Check<Seen> {
+        let order = self.peer.run(steps);
+        self.lab.ask("the peer to take its steps", order).await
+    }
+
+    async fn send(&mut self, message: impl Into<Message>) -> Check {
+        let sent = self
+            .lab
+            .expect("room for a message", self.messages.send(message));
+        sent.await.succeeds("`send`")
+    }
+
+    /// Flushes, and gives what the peer has seen once it has `total` bytes.
+    async fn deliver(&mut self, total: u64) -> Check<Seen> {
+        let flushed = self.lab.expect("`flush` to end", self.messages.flush());
+        flushed.await.succeeds("`flush`")?;
+        self.lab.observe(&self.peer, Until::Received(total)).await
+    }
+
+    async fn next(&mut self) -> Result<Option<Message>, ReadError> {
+        self.lab.expect("a message", self.messages.receive()).await
+    }
+
+    async fn receives(&mut self, expected: impl Into<Message>) -> Check {
+        let (expected, seen) = (expected.into(), self.next().await.succeeds("`receive`")?);
+        let outline = |m: &Message| (matches!(m, Message::Text(_)), m.as_bytes().len());
+        let outlines = (seen.as_ref().map(outline), Some(outline(&expected)));
+        equal("the next message (is text, length)", outlines.0, outlines.1)?;
+        ensure(seen == Some(expected), "the bytes that were sent", "others")
+    }
+
+    async fn is_reset(&mut self) -> Check<Reset> {
+        match self.next().await {
+            Err(ReadError::Reset(reset)) => Ok(reset),
+            other => Err(Stop::broken("a reset", format_args!("{other:?}"))),
+        }
+    }
+}
+
+fn small(send_buffer: usize, read_buffer: usize) -> Check<Limits> {
+    let limits = Limits::default().with_send_buffer(send_buffer)?;
+    Ok(limits.with_read_buffer(read_buffer)?)
+}
+
+pub(crate) async fn one_send_is_one_message_of_its_kind(lab: &Lab<'_>) -> Check {
+    // The small buffer cuts headers and characters.
+    for limits in [Limits::default(), small(3, 64)?] {
+        let mut socket = Socket::open(lab, limits).await?;
+        let text = "\u{feff}naïve 🦀";
+        let messages: [Message; 6] = [
+            text.into(),
+            "".into(),
+            vec![].into(),
+            text.as_bytes().into(),
+            "x".repeat(126).into(),
+            vec![0xff].into(),
+        ];
+        let outline = |m: &Message| (matches!(m, Message::Text(_)), m.as_bytes().len() as u64);
+        let expected: Vec<_> = messages.iter().map(outline).collect();
+        let all: Vec<u8> = messages
+            .iter()
+            .flat_map(Message::as_bytes)
+            .copied()
+            .collect();
+        for message in messages {
+            socket.send(message).await?;
+        }
+        let seen = socket.deliver(all.len() as u64).await?;
+        equal("the messages (is text, length)", seen.messages, expected)?;
+        equal("the hash of their bytes", seen.hash, crc32fast::hash(&all))?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn messages_arrive_whole_with_their_kind(lab: &Lab<'_>) -> Check {
+    for limits in [Limits::default(), small(64, 1)?] {
+        let mut socket = Socket::open(lab, limits).await?;
+        let text = "\u{feff}naïve 🦀";
+        let (head, tail) = text.as_bytes().split_at(text.len() - 2);
+        socket
+            .tell([
+                frame(LAST | BINARY, &[]),
+                frame(BINARY, &[0, 1]),
+                frame(PING, &[9]),
+                frame(CONTINUATION, &[]),
+                frame(LAST | CONTINUATION, &[255]),
+                frame(LAST | TEXT, &[]),
+                // The fragments part inside a character.
+                frame(TEXT, head),
+                frame(LAST | CONTINUATION, tail),
+                Step::Say(vec![7; 126]),
+                Step::Finish,
+            ])
+            .await?;
+        socket.receives(vec![]).await?;
+        socket.receives(vec![0, 1, 255]).await?;
+        socket.receives("").await?;
+        socket.receives(text).await?;
+        socket.receives(vec![7; 126]).await?;
+        equal("the end", socket.next().await, Ok(None))?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn a_message_may_be_larger_than_both_buffers(lab: &Lab<'_>) -> Check {
+    const SIZE: usize = 400_000;
+    let mut socket = Socket::open(lab, Limits::default()).await?;
+    socket.send(pattern::bytes(0, SIZE)).await?;
+    socket.send(pattern::bytes(SIZE as u64, 1)).await?;
+    let seen = socket.deliver(SIZE as u64 + 1).await?;
+    intact(&seen, SIZE as u64 + 1)?;
+    let expected = vec![(false, SIZE as u64), (false, 1)];
+    equal("the messages (is text, length)", seen.messages, expected)?;
+    socket.tell([Step::Say(pattern::bytes(0, SIZE))]).await?;
+    socket.receives(pattern::bytes(0, SIZE)).await
+}
+
+pub(crate) async fn a_cancelled_receive_keeps_its_part(lab: &Lab<'_>) -> Check {
+    let mut socket = Socket::open(lab, Limits::default()).await?;
+    socket.tell([frame(TEXT, b"one ")]).await?;
+    let early = lab.within(1, socket.messages.receive()).await?;
+    equal("the result before the last fragment", early, None)?;
+    socket.tell([frame(LAST | CONTINUATION, b"piece")]).await?;
+    socket.receives("one piece").await
+}
+
+pub(crate) async fn a_stalled_reader_stops_messages(lab: &Lab<'_>) -> Check {
+    const SIZE: usize = 300_000;
+    let mut socket = Socket::open(lab, Limits::default()).await?;
+    lab.ask("the peer to pause", socket.peer.pause()).await?;
+    let mut sent = 0;
+    while let Some(result) = {
+        let send = socket.messages.send(pattern::bytes(sent, SIZE));
+        lab.within(2, send).await?
+    } {
+        result.succeeds("`send`")?;
+        sent += SIZE as u64;
+        ensure(
+            sent < UNBOUNDED,
+            "a peer that does not read to stop `send`",
+            sent,
+        )?;
+    }
+    // The send that was cancelled has left nothing behind.
+    lab.ask("the peer to resume", socket.peer.resume()).await?;
+    socket.send(pattern::bytes(sent, 1)).await?;
+    intact(&socket.deliver(sent + 1).await?, sent + 1)
+}
+
+pub(crate) async fn the_limit_holds_for_messages(lab: &Lab<'_>) -> Check {
+    let mut socket = Socket::open(lab, Limits::default().with_websocket_message(100)?).await?;
+    socket.tell([Step::Say(vec![1; 100])]).await?;
+    socket.receives(vec![1; 100]).await?;
+    let fragments = [frame(BINARY, &[2; 100]), frame(LAST | CONTINUATION, &[2])];
+    socket.tell(fragments).await?;
+    equal(
+        "the reset",
+        socket.is_reset().await?.kind(),
+        ResetKind::Overflow,
+    )?;
+    aborted(&lab.observe(&socket.peer, Until::Ended).await?)
+}
+
+pub(crate) async fn messages_before_a_close_code_are_kept(lab: &Lab<'_>) -> Check {
+    let mut socket = Socket::open(lab, Limits::default()).await?;
+    let close = frame(LAST | 0x8, b"\x0f\xa1over quota");
+    socket.tell([Step::Say(vec![1]), close]).await?;
+    socket.receives(vec![1]).await?;
+    let reset = socket.is_reset().await?;
+    equal("the close code", reset.close_code(), Some(4001))?;
+    let has_reason = reset.message().contains("over quota");
+    ensure(has_reason, "the reset to give the reason", reset)
+}
+
+pub(crate) async fn a_close_carries_its_code_and_reason(lab: &Lab<'_>) -> Check {
+    for (code, reason) in [(4001, "adieu ✓"), (1000, "done")] {
+        let mut socket = Socket::open(lab, Limits::default()).await?;
+        socket.send(pattern::bytes(0, 300_000)).await?;
+        // The peer answers any other code by itself, with the same one.
+        socket
+            .tell([Step::AwaitEnd, Step::Close(Some(code))])
+            .await?;
+        let closed = lab.expect("the close to end", socket.messages.close_with(code, reason));
+        closed.await.succeeds("`close_with`")?;
+        let seen = lab.observe(&socket.peer, Until::Ended).await?;
+        intact(&seen, 300_000)?;
+        let expected = (Some(End::Close(Some(code))), reason);
+        equal("the Close", (seen.end, &*seen.close_reason), expected)?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn a_drop_before_a_close_is_a_reset(lab: &Lab<'_>) -> Check {
+    let mut socket = Socket::open(lab, Limits::default()).await?;
+    socket.send("flushed").await?;
+    socket.deliver(7).await?;
+    drop(socket.messages);
+    aborted(&lab.observe(&socket.peer, Until::Ended).await?)
+}
+
+pub(crate) async fn a_wait_for_a_message_answers_pings(lab: &Lab<'_>) -> Check {
+    let mut socket = Socket::open(lab, Limits::default()).await?;
+    socket.tell([frame(TEXT, b"a"), frame(PING, b"?")]).await?;
+    let pong = lab.observe(&socket.peer, Until::Pongs(1));
+    match select(pin!(pong), pin!(socket.messages.receive())).await {
+        Either::Left((seen, _)) => equal("the pong", &seen?.last_pong[..], b"?"),
+        Either::Right((early, _)) => ensure(false, "no message before its end", early),
+    }
+}

@@ -1,0 +1,115 @@
+//! What a WebSocket's upgrade sends, and what its refusal tells (rules 19 and 23).
+
+use platform_core::{ConnectErrorKind, Request, RequestError};
+use platform_peer::{Listen, Seen, Until, Welcome};
+
+use crate::{
+    Capability,
+    check::{Check, Stop, Succeed, ensure, equal},
+    lab::Lab,
+};
+
+impl From<RequestError> for Stop {
+    fn from(error: RequestError) -> Self {
+        Self::Setup(error.to_string())
+    }
+}
+
+fn values<'a>(seen: &'a Seen, name: &str) -> Vec<&'a str> {
+    let named = seen
+        .headers
+        .iter()
+        .filter(|h| h.0.eq_ignore_ascii_case(name));
+    named.map(|(_, value)| &**value).collect()
+}
+
+pub(crate) async fn headers_are_sent_or_the_dial_fails(lab: &Lab<'_>) -> Check {
+    let headers = [
+        ("Authorization", "Bearer a:b"),
+        ("Origin", "https://wallet.example"),
+        ("User-Agent", "wallet/2"),
+        ("__proto__", "a name like any other"),
+    ];
+    let mut request = Request::default();
+    for (name, value) in headers {
+        request = request.with_header(name, value)?;
+    }
+    let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;
+    let dialled = lab.dial_with(&address, request).await?;
+    if !lab.has(Capability::SendsHeaders) {
+        let kind = dialled.err().map(|error| error.kind());
+        return equal(
+            "the dial's error",
+            kind,
+            Some(ConnectErrorKind::Unsupported),
+        );
+    }
+    let _stream = dialled.succeeds("the dial")?;
+    let seen = lab.observe(&listener.stream(0), Until::Accepted).await?;
+    for (name, value) in headers {
+        equal(
+            &format!("the header {name}"),
+            values(&seen, name),
+            vec![value],
+        )?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn the_chosen_subprotocol_is_told(lab: &Lab<'_>) -> Check {
+    let request = Request::default().with_subprotocol("first")?;
+    let request = request.with_subprotocol("v2.last")?;
+    let (_listener, address) = lab.listen(Listen::new(lab.transport())).await?;
+    let stream = lab
+        .dial_with(&address, request)
+        .await?
+        .succeeds("the dial")?;
+    // The peer chooses the last.
+    let chosen = stream.details().and_then(|d| d.subprotocol.as_deref());
+    equal("the subprotocol", chosen, Some("v2.last"))
+}
+
+pub(crate) async fn what_makes_no_sense_is_refused(lab: &Lab<'_>) -> Check {
+    let request = match lab.transport().is_websocket() {
+        true => Request::default().with_pin([0; 32]),
+        false => Request::default().with_header("Origin", "https://wallet.example")?,
+    };
+    let (_listener, address) = lab.listen(Listen::new(lab.transport())).await?;
+    let kind = lab
+        .dial_with(&address, request)
+        .await?
+        .err()
+        .map(|e| e.kind());
+    equal(
+        "the dial's error",
+        kind,
+        Some(ConnectErrorKind::Unsupported),
+    )
+}
+
+pub(crate) async fn the_upgrade_has_a_user_agent(lab: &Lab<'_>) -> Check {
+    let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;
+    let _stream = lab.dial_with(&address, Request::default()).await?;
+    let seen = lab.observe(&listener.stream(0), Until::Accepted).await?;
+    equal(
+        "the number of User-Agents",
+        values(&seen, "user-agent").len(),
+        1,
+    )
+}
+
+pub(crate) async fn a_refusal_has_its_status_and_headers(lab: &Lab<'_>) -> Check {
+    lab.require(Capability::TellsCauses)?;
+    let listen = Listen::new(lab.transport()).welcome(Welcome::NotWebSocket);
+    let (_listener, address) = lab.listen(listen).await?;
+    let Err(error) = lab.dial_with(&address, Request::default()).await? else {
+        return Err(Stop::broken("the dial to fail", "a stream"));
+    };
+    let seen = (error.http_status(), error.http_header("Retry-After"));
+    equal("the status and Retry-After", seen, (Some(404), Some("120")))?;
+    ensure(
+        error.message().contains("120"),
+        "the wait to be named",
+        error,
+    )
+}

@@ -1,0 +1,146 @@
+//! Faults in requests and in message mode.
+
+use std::task::{Context, Poll};
+
+use backend_tokio::{Builder, Tokio, TokioPlatform};
+use futures::{FutureExt, TryFutureExt, future::BoxFuture};
+use platform_core::{
+    Address, AddressKind, ConnectError, ConsumeError, Details, DialOptions, Ended, Limits,
+    MessageNetwork, Network, NoConnection, ReadBuffer, Request, SendError, Status, Stream,
+    future::ConnectWith,
+};
+
+use crate::Fault;
+
+pub(crate) struct Requests(Fault, TokioPlatform);
+
+type Dial<T> = BoxFuture<'static, Result<T, ConnectError>>;
+type Inner = <TokioPlatform as Network>::Stream;
+
+impl Requests {
+    pub(crate) fn new(fault: Fault, authority: &str) -> Self {
+        let builder = Builder::new(Tokio::current().unwrap());
+        Self(fault, builder.add_roots_pem(authority).unwrap().build())
+    }
+
+    fn wrap(
+        &self,
+        dial: impl Future<Output = Result<Inner, ConnectError>> + Send + 'static,
+    ) -> Dial<Frames> {
+        let fault = self.0;
+        dial.map_ok(move |inner| Frames {
+            fault,
+            inner,
+            has_closed: false,
+        })
+        .map_err(move |error| match fault {
+            Fault::KeepsOnlyTheWords => ConnectError::new(error.kind(), error.to_string()),
+            _ => error,
+        })
+        .boxed()
+    }
+}
+
+impl Network for Requests {
+    type Stream = Frames;
+    type Connection = NoConnection<Frames>;
+    type ConnectStream = Dial<Frames>;
+    type ConnectMultistream = Dial<Self::Connection>;
+
+    fn supports(&self, kind: AddressKind) -> bool {
+        self.1.supports(kind)
+    }
+
+    fn limits(&self) -> Limits {
+        self.1.limits()
+    }
+
+    fn connect_stream(&self, address: &Address, options: DialOptions) -> Dial<Frames> {
+        self.wrap(self.1.connect_stream(address, options))
+    }
+
+    fn connect_with(&self, address: &Address, request: Request) -> ConnectWith<Dial<Frames>> {
+        Ok(match self.0 {
+            Fault::IgnoresTheRequest | Fault::IgnoresAPin => {
+                self.connect_stream(address, request.options().clone())
+            }
+            _ => self.wrap(self.1.connect_with(address, request)),
+        })
+        .into()
+    }
+
+    fn connect_multistream(&self, _: &Address, _: DialOptions) -> Self::ConnectMultistream {
+        unreachable!("no case with a request dials a connection")
+    }
+}
+
+impl MessageNetwork for Requests {
+    fn connect_frames(&self, address: &Address, mut request: Request) -> ConnectWith<Dial<Frames>> {
+        if self.0 == Fault::QueuesMessagesWithoutBound {
+            let limits = request.options().limits.unwrap().with_send_buffer(1 << 30);
+            request = DialOptions::default().with_limits(limits.unwrap()).into();
+        }
+        Ok(self.wrap(self.1.connect_frames(address, request))).into()
+    }
+}
+
+pub(crate) struct Frames {
+    fault: Fault,
+    inner: Inner,
+    has_closed: bool,
+}
+
+impl Stream for Frames {
+    /// With room to spare, a header comes in a call of its own.
+    fn send(&mut self, data: &[u8]) -> Result<(), SendError> {
+        match (self.fault, data) {
+            (Fault::SendsTextAsBinary, &[0x81, length]) => self.inner.send(&[0x82, length]),
+            (Fault::DropsEmptyMessages, [0x81 | 0x82, 0]) => Ok(()),
+            (Fault::ForgetsTheCloseCode, _) if self.has_closed || matches!(data, [0x88, _]) => {
+                self.has_closed = true;
+                Ok(())
+            }
+            _ => self.inner.send(data),
+        }
+    }
+
+    fn poll_update(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Ended>> {
+        self.inner.poll_update(cx)
+    }
+
+    fn status(&self) -> Status<'_> {
+        self.inner.status()
+    }
+
+    fn details(&self) -> Option<&Details> {
+        (self.inner.details()).filter(|_| self.fault != Fault::HidesTheSubprotocol)
+    }
+
+    fn signals_half_close(&self) -> bool {
+        self.inner.signals_half_close()
+    }
+
+    fn read_buffer(&self) -> ReadBuffer<'_> {
+        self.inner.read_buffer()
+    }
+
+    fn consume(&mut self, bytes: usize) -> Result<(), ConsumeError> {
+        self.inner.consume(bytes)
+    }
+
+    fn writable_bytes(&self) -> usize {
+        self.inner.writable_bytes()
+    }
+
+    fn close_send(&mut self) {
+        self.inner.close_send();
+    }
+
+    fn begin_close(&mut self) {
+        self.inner.begin_close();
+    }
+
+    fn reset(&mut self) {
+        self.inner.reset();
+    }
+}

@@ -1,12 +1,18 @@
 //! The project's commands: `cargo xtask --help`.
 
+mod autobahn;
 mod bench;
+mod compat;
 mod conformance;
 mod fuzz;
 mod hosts;
+mod interop;
 mod light_client;
 mod package;
+mod portability;
+mod servers;
 mod shell;
+mod sim;
 mod soak;
 mod test;
 mod tools;
@@ -34,6 +40,8 @@ enum Task {
     Soak(soak::Args),
     /// Fuzz the parsers and the stream state machine.
     Fuzz(fuzz::Args),
+    /// Run the Autobahn WebSocket cases in message mode.
+    Autobahn(autobahn::Args),
     /// Build the .crate files and the npm tarball, and use them from outside the checkout.
     Package(package::Args),
 }
@@ -47,6 +55,7 @@ fn main() -> ExitCode {
         Task::Bench(args) => bench::run(args),
         Task::Soak(args) => soak::run(args),
         Task::Fuzz(args) => fuzz::run(args),
+        Task::Autobahn(args) => autobahn::run(args),
         Task::Package(args) => package::run(args),
     };
     outcome.unwrap_or_else(|error| {

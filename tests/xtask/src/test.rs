@@ -6,9 +6,10 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::{
-    bench, conformance, fuzz, hosts, light_client, package,
+    autobahn, bench, compat, conformance, fuzz, hosts, interop, light_client, package, portability,
+    servers,
     shell::{self, cargo},
-    soak, wasm, webrtc,
+    sim, soak, wasm, webrtc,
 };
 
 #[derive(clap::Args)]
@@ -31,14 +32,26 @@ enum Stage {
     Wasm,
     /// The conformance suite in each JavaScript runtime and browser.
     Hosts,
-    /// smoldot end to end, and WebRTC against rust-libp2p.
+    /// The simulator, its example, and smoldot on it.
+    Sim,
+    /// smoldot end to end.
     LightClient,
+    /// Connections to libp2p listeners that are not ours.
+    Interop,
+    /// TLS, proxies and Bitcoin's protocol, against servers that are not ours.
+    Servers,
+    /// The Autobahn WebSocket cases, and JSON-RPC against anvil.
+    Autobahn,
     /// A few seconds of the soak test, the faults that it must find, and the fuzz targets' checks.
     Stress,
     /// That the benchmark still compiles for wasm.
     Bench,
     /// The packages, used from outside the checkout, and each feature alone.
     Package,
+    /// That programs written against the last release still work.
+    Compat,
+    /// That the crates type-check for other systems, and the core for bare metal.
+    Portability,
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
@@ -56,6 +69,12 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             Stage::Wasm => wasm::test(),
             Stage::Hosts => hosts::test(),
             Stage::LightClient => light_client::test(),
+            Stage::Sim => sim::test(),
+            Stage::Interop => interop::test(),
+            Stage::Servers => servers::test(),
+            Stage::Autobahn => autobahn::test(),
+            Stage::Compat => compat::test(),
+            Stage::Portability => portability::test(),
             Stage::Stress => soak::test().and_then(|()| fuzz::test()),
             Stage::Bench => bench::test(),
             Stage::Package => package::test(),

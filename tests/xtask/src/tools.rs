@@ -4,7 +4,7 @@ mod host;
 pub(crate) mod install;
 mod loopback;
 mod peer;
-mod programs;
+pub(crate) mod programs;
 mod toolchain;
 
 pub(crate) use host::Host;

@@ -150,7 +150,8 @@ pub(super) fn certutil() -> Result<PathBuf> {
     })
 }
 
-fn chosen(variable: &str, find: impl FnOnce() -> Result<PathBuf>) -> Result<PathBuf> {
+/// The program that `variable` names, or else the one that `find` gives.
+pub(crate) fn chosen(variable: &str, find: impl FnOnce() -> Result<PathBuf>) -> Result<PathBuf> {
     match env::var_os(variable) {
         Some(program) => Ok(program.into()),
         None => find().with_context(|| format!("cannot get a program (or set {variable})")),
@@ -171,7 +172,7 @@ fn beside_node(program: &Path) -> Result<Command> {
 }
 
 /// A runtime from the npm package that its makers publish.
-fn from_npm(name: &str, version: &str) -> Result<PathBuf> {
+pub(crate) fn from_npm(name: &str, version: &str) -> Result<PathBuf> {
     let package = format!("{name}@{version}");
     install::once(&format!("{name}-{version}"), |folder| {
         run_aside(npm(".", "install --prefix")?.arg(folder).arg(&package))
@@ -181,7 +182,7 @@ fn from_npm(name: &str, version: &str) -> Result<PathBuf> {
 }
 
 /// A program from `PATH`, or else built from its crate.
-fn from_crates(name: &str, version: &str) -> Result<PathBuf> {
+pub(crate) fn from_crates(name: &str, version: &str) -> Result<PathBuf> {
     if let Some(found) = on_path(&[name]) {
         return Ok(found);
     }

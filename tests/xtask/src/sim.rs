@@ -1,0 +1,5 @@
+//! The `sim` stage.
+
+pub(crate) fn test() -> anyhow::Result<()> {
+    anyhow::bail!("this stage is not written")
+}

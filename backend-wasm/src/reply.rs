@@ -17,7 +17,7 @@ use crate::{
     embed::{Number, Returned, refuse},
     event::{Event, Violation},
     executor::spawn_local,
-    handle::{Handle, Listener, lock, wake},
+    handle::{Handle, LastWord, Listener, lock, wake},
 };
 
 /// A value.
@@ -162,7 +162,7 @@ impl Caller {
         let wishes = Arc::new(Mutex::new(Wishes::default()));
         let mut handle = Handle::new(wishes.clone());
         // A task that is dropped half way must not pass for a stream that has ended.
-        handle.aborts = true;
+        handle.last_word = LastWord::Abort;
         (abi::reply_start(handle.id, many.into()) == 1).then_some(Self { handle, wishes })
     }
 
@@ -188,7 +188,11 @@ impl Caller {
     }
 
     fn finish(&mut self, in_order: bool) {
-        self.handle.aborts = !in_order;
+        self.handle.last_word = if in_order {
+            LastWord::Release
+        } else {
+            LastWord::Abort
+        };
     }
 }
 

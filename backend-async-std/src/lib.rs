@@ -120,8 +120,16 @@ pub struct Udp(Async<std::net::UdpSocket>);
 
 impl UdpSocket for Udp {
     fn poll_receive(&self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
+        self.poll_receive_with(cx, &mut || self.0.get_ref().recv(buffer))
+    }
+
+    fn poll_receive_with(
+        &self,
+        cx: &mut Context<'_>,
+        receive: &mut dyn FnMut() -> io::Result<usize>,
+    ) -> Poll<io::Result<usize>> {
         loop {
-            match self.0.get_ref().recv(buffer) {
+            match receive() {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                     ready!(self.0.poll_readable(cx))?;
                 }

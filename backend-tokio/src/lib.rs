@@ -23,7 +23,7 @@ use std::{
     io,
     net::{IpAddr, SocketAddr, ToSocketAddrs},
     pin::Pin,
-    task::{Context, Poll},
+    task::{Context, Poll, ready},
     time::Instant,
 };
 
@@ -32,7 +32,7 @@ pub use platform_sockets::rustls;
 pub use platform_sockets::{Builder, RootsError, SocketConnection, SocketStream, Task};
 use platform_sockets::{OsSocket, Runtime, SocketPlatform, TcpSocket, UdpSocket};
 use tokio::{
-    io::{AsyncRead, AsyncWrite, ReadBuf},
+    io::{AsyncRead, AsyncWrite, Interest, ReadBuf},
     runtime::Handle,
 };
 
@@ -142,6 +142,20 @@ impl UdpSocket for Udp {
         let mut buffer = ReadBuf::new(buffer);
         let received = self.0.poll_recv(cx, &mut buffer);
         received.map_ok(|()| buffer.filled().len())
+    }
+
+    fn poll_receive_with(
+        &self,
+        cx: &mut Context<'_>,
+        receive: &mut dyn FnMut() -> io::Result<usize>,
+    ) -> Poll<io::Result<usize>> {
+        loop {
+            ready!(self.0.poll_recv_ready(cx))?;
+            match self.0.try_io(Interest::READABLE, &mut *receive) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                received => return Poll::Ready(received),
+            }
+        }
     }
 
     fn os_socket(&self) -> OsSocket<'_> {

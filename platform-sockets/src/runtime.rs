@@ -17,7 +17,7 @@ pub type Task = Pin<Box<dyn Future<Output = ()> + Send>>;
 pub trait Runtime: Send + Sync + 'static {
     /// A connected TCP socket.
     type Tcp: TcpSocket;
-    /// A connected UDP socket. Only WebRTC uses one.
+    /// A connected UDP socket. Only WebRTC and WebTransport use one.
     type Udp: UdpSocket;
 
     /// All the addresses of `name`, in the system's order of preference.
@@ -64,6 +64,18 @@ pub trait TcpSocket: Send + Sync + Unpin + 'static {
 pub trait UdpSocket: Send + Sync + 'static {
     /// Receives one datagram. If there is none, it arranges to wake the latest waker.
     fn poll_receive(&self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>>;
+
+    /// Like [`poll_receive`](Self::poll_receive), where `receive` makes the system call and gives
+    /// `WouldBlock` if there was nothing. WebTransport needs it, to take many datagrams at once.
+    fn poll_receive_with(
+        &self,
+        cx: &mut Context<'_>,
+        receive: &mut dyn FnMut() -> io::Result<usize>,
+    ) -> Poll<io::Result<usize>> {
+        let _ = (cx, receive);
+        let cause = "the runtime lacks `UdpSocket::poll_receive_with`";
+        Poll::Ready(Err(io::Error::new(io::ErrorKind::Unsupported, cause)))
+    }
 
     /// The system's socket, for sending: a reset must leave without waiting for a poll.
     fn os_socket(&self) -> OsSocket<'_>;

@@ -48,9 +48,10 @@ macro_rules! as_data {
     };
 }
 
-const LISTS: [&[Case]; 2] = [
+const LISTS: [&[Case]; 3] = [
     crate::cases::stream_cases!([as_data] {}),
     crate::cases::connection::connection_cases!([as_data] {}),
+    crate::cases::reach::request_cases!([as_data] {}),
 ];
 
 /// One case on one transport. It prints as `tcp::name`, or as `platform::name` if it needs none.

@@ -60,4 +60,5 @@ pub const RULES: &[Rule] = &[
     rule(23, "A request is honoured, or the dial fails"),
     rule(24, "A message keeps its boundaries and its kind"),
     rule(25, "Messages are bounded, and end as a stream does"),
+    rule(26, "A bad network costs only time"),
 ];

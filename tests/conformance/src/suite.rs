@@ -46,6 +46,7 @@ macro_rules! __module {
         mod $column {
             $crate::__stream_cases! { [$crate::__tests] { $column } }
             $crate::__connection_cases! { [$crate::__tests] { $column } }
+            $crate::__request_cases! { [$crate::__tests] { $column } }
         }
     };
 }

@@ -6,6 +6,7 @@ pub(crate) mod dialling;
 pub(crate) mod dropping;
 pub(crate) mod flat;
 pub(crate) mod messages;
+pub(crate) mod reach;
 pub(crate) mod receiving;
 pub(crate) mod resets;
 pub(crate) mod sending;

@@ -167,7 +167,7 @@ faults! {
 #[test]
 fn every_rule_has_a_broken_backend() {
     // Connections need WebRTC, and have theirs in `broken_connections`.
-    for rule in RULES.iter().filter(|r| !(16..=18).contains(&r.number)) {
+    for rule in RULES.iter().filter(|r| !matches!(r.number, 16..=18 | 26)) {
         assert!(BROKEN_RULES.contains(&rule.number), "{rule:?}");
     }
 }

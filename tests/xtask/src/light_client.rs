@@ -1,9 +1,8 @@
 //! `cargo xtask light-client`, and the end-to-end tests of smoldot.
 
 mod cases;
-mod chain;
+pub(crate) mod chain;
 mod client;
-mod process;
 mod suite;
 
 use std::{
@@ -20,16 +19,10 @@ use self::{
     chain::Chain,
     client::{Client, Job},
 };
-use crate::{
-    shell,
-    tools::{self, Loopback},
-};
+use crate::{shell, tools::Loopback};
 
 /// Always named together, so that smoldot is compiled with one set of features.
-const NATIVE_PACKAGES: &str = "-p adapter-smoldot -p light-client -p interop";
-
-/// The package that follows a chain in wasm.
-const FOLLOWER: &str = "light-client-wasm";
+const NATIVE_PACKAGES: &str = "-p adapter-smoldot -p light-client";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -58,10 +51,12 @@ enum Host {
     Native,
     Node,
     Chromium,
+    /// A worker in Chromium, with the page's transports through the relay.
+    ChromiumRelay,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Transport {
+pub(crate) enum Transport {
     Tcp,
     Ws,
     Wss,
@@ -90,18 +85,20 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     };
     if let Some(spec) = &args.chain_spec {
         File::open(spec).with_context(|| format!("cannot read {}", spec.display()))?;
-        let client = Client::build(args.host, FOLLOWER)?;
+        let client = Client::build(args.host)?;
         return follow(client, &Loopback::host(), path::absolute(spec)?, None);
     }
     let transport = match (args.host, args.transport) {
-        (Host::Chromium, Some(Transport::Tcp)) => bail!("a browser has no TCP"),
+        (Host::Chromium | Host::ChromiumRelay, Some(Transport::Tcp)) => {
+            bail!("a browser has no TCP")
+        }
         (Host::Node, Some(Transport::Webrtc)) => bail!("Node has no WebRTC"),
         (_, Some(chosen)) => chosen,
-        (Host::Chromium, None) => Transport::Ws,
+        (Host::Chromium | Host::ChromiumRelay, None) => Transport::Ws,
         (_, None) => Transport::Tcp,
     };
     build_chain()?;
-    let client = Client::build(args.host, FOLLOWER)?;
+    let client = Client::build(args.host)?;
     let mut chain = Chain::start(&[])?;
     eprintln!("the chain is at {}", chain.address(transport)?);
     follow(
@@ -114,19 +111,15 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 pub(crate) fn test() -> Result<()> {
     shell::run(&mut shell::cargo(&format!("test {NATIVE_PACKAGES}")))?;
-    // The native lint does not see this crate's wasm entry point.
-    shell::run(&mut tools::wasm_cargo(
-        "clippy -p interop --lib -- -D warnings",
-    )?)?;
     suite::run("")
 }
 
-fn build_chain() -> Result<()> {
+pub(crate) fn build_chain() -> Result<()> {
     shell::run(&mut shell::cargo("build -p dev-chain"))
 }
 
 /// The path of a program that the native toolchain has built.
-fn program(name: &str) -> PathBuf {
+pub(crate) fn program(name: &str) -> PathBuf {
     let file = format!("{name}{}", env::consts::EXE_SUFFIX);
     shell::target_dir().join("debug").join(file)
 }

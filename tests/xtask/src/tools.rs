@@ -4,12 +4,14 @@ mod host;
 pub(crate) mod install;
 mod loopback;
 mod peer;
+mod process;
 pub(crate) mod programs;
 mod toolchain;
 
 pub(crate) use host::Host;
 pub(crate) use loopback::Loopback;
 pub(crate) use peer::Peer;
+pub(crate) use process::Process;
 pub(crate) use programs::{
     build_js_host, cargo_fuzz, node, node_path, npm, npm_install, twiggy, wasm_opt, wasm_pack,
 };

@@ -8,8 +8,8 @@ use super::{
     Transport,
     chain::{Chain, STORAGE_KEY, blocks},
     client::{Client, Job},
-    process::Process,
 };
+use crate::tools::Process;
 
 /// More blocks than a case will wait for: it ends such a client itself.
 const ENDLESS: u32 = 10_000;
@@ -30,8 +30,6 @@ pub(super) enum Case {
     /// The same, where the forgery is in the proof of a warp sync.
     WrongKeyLate,
     BadSpec,
-    /// Noise, ping and half-close, written directly on `Connection`.
-    Interop,
 }
 
 impl Case {
@@ -97,12 +95,6 @@ impl Case {
                 )?;
                 fs::remove_file(&spec)?;
                 fails(start(&chain, 1, "warn")?, &["cannot read", "tcp.json"])
-            }
-            Self::Interop => {
-                let address = chain.address(transport)?;
-                let mut client = Process::spawn(&mut client.interop(&chain.network, &address)?)?;
-                client.wait_for_line("half-close:")?;
-                succeeds(&mut client)
             }
         }
     }

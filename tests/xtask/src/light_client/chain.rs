@@ -9,21 +9,24 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Transport, process::Process, program};
-use crate::{shell, tools::Loopback};
+use super::{Transport, program};
+use crate::{
+    shell,
+    tools::{Loopback, Process},
+};
 
 /// `:slot`, whose value differs in every block.
-pub(super) const STORAGE_KEY: &str = "0x3a736c6f74";
+pub(crate) const STORAGE_KEY: &str = "0x3a736c6f74";
 
 /// A line of the form `LABEL #NUMBER HASH [VALUE]`, as the chain and the clients print.
 #[derive(Debug)]
-pub(super) struct Block {
-    pub(super) number: usize,
-    pub(super) hash: String,
-    pub(super) value: Option<String>,
+pub(crate) struct Block {
+    pub(crate) number: usize,
+    pub(crate) hash: String,
+    pub(crate) value: Option<String>,
 }
 
-pub(super) fn blocks(process: &Process, label: &str) -> Vec<Block> {
+pub(crate) fn blocks(process: &Process, label: &str) -> Vec<Block> {
     let parse = |line: &String| {
         let mut words = line.strip_prefix(label)?.strip_prefix(" #")?.split(' ');
         Some(Block {
@@ -35,14 +38,14 @@ pub(super) fn blocks(process: &Process, label: &str) -> Vec<Block> {
     process.lines().iter().filter_map(parse).collect()
 }
 
-pub(super) struct Chain {
-    pub(super) process: Process,
-    pub(super) network: Loopback,
-    pub(super) directory: PathBuf,
+pub(crate) struct Chain {
+    pub(crate) process: Process,
+    pub(crate) network: Loopback,
+    pub(crate) directory: PathBuf,
 }
 
 impl Chain {
-    pub(super) fn start(options: &[&str]) -> Result<Self> {
+    pub(crate) fn start(options: &[&str]) -> Result<Self> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let count = COUNT.fetch_add(1, Ordering::Relaxed);
         let directory = shell::target_dir().join(format!("dev-chain/{}-{count}", process::id()));
@@ -66,20 +69,20 @@ impl Chain {
         Ok(chain)
     }
 
-    pub(super) fn spec(&self, transport: Transport) -> PathBuf {
+    pub(crate) fn spec(&self, transport: Transport) -> PathBuf {
         self.directory.join(format!("{transport}.json"))
     }
 
-    pub(super) fn ca(&self) -> PathBuf {
+    pub(crate) fn ca(&self) -> PathBuf {
         self.directory.join("ca.pem")
     }
 
-    pub(super) fn address(&mut self, transport: Transport) -> Result<String> {
+    pub(crate) fn address(&mut self, transport: Transport) -> Result<String> {
         let prefix = format!("listening {transport} ");
         Ok(self.process.wait_for_line(&prefix)?.replace(&prefix, ""))
     }
 
-    pub(super) fn authored(&self) -> Vec<Block> {
+    pub(crate) fn authored(&self) -> Vec<Block> {
         blocks(&self.process, "authored")
     }
 }

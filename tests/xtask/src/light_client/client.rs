@@ -30,8 +30,7 @@ pub(super) enum Client {
 }
 
 impl Client {
-    /// Builds for `host`, where `wasm_package` is what runs in JavaScript.
-    pub(super) fn build(host: Host, wasm_package: &str) -> Result<Self> {
+    pub(super) fn build(host: Host) -> Result<Self> {
         let host = match host {
             Host::Native => {
                 shell::run(&mut shell::cargo(&format!("build {NATIVE_PACKAGES}")))?;
@@ -39,11 +38,12 @@ impl Client {
             }
             Host::Node => tools::Host::Node,
             Host::Chromium => tools::Host::Chromium,
+            Host::ChromiumRelay => tools::Host::ChromiumRelay,
         };
         tools::build_js_host()?;
         // Installs the host now, before several threads ask for it at once.
         host.runner(&Loopback::host())?;
-        let module = tools::build_wasm(wasm_package, "dev")?;
+        let module = tools::build_wasm("light-client-wasm", "dev")?;
         Ok(Self::Wasm { host, module })
     }
 
@@ -69,20 +69,6 @@ impl Client {
                     .args(job.storage_key);
             }
         }
-        Ok(command)
-    }
-
-    /// The interoperability test, against the WebRTC listener at `address`.
-    pub(super) fn interop(&self, network: &Loopback, address: &str) -> Result<Command> {
-        let mut command;
-        match self {
-            Self::Native => command = network.command(program("interop")),
-            Self::Wasm { host, module } => {
-                command = host.runner(network)?;
-                command.arg("tests/end-to-end/interop/run.js").arg(module);
-            }
-        }
-        command.arg(address);
         Ok(command)
     }
 }

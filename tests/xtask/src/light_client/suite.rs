@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 
-use super::{FOLLOWER, Host, Transport, build_chain, cases::Case, client::Client};
+use super::{Host, Transport, build_chain, cases::Case, client::Client};
 
 #[derive(Clone, Copy)]
 struct Test(Host, Transport, Case);
@@ -17,13 +17,6 @@ impl Test {
     fn name(self) -> String {
         let Self(host, transport, case) = self;
         format!("{host:?} {transport} {case:?}").to_lowercase()
-    }
-
-    fn client(self) -> (Host, &'static str) {
-        match self {
-            Self(host, _, Case::Interop) => (host, "interop"),
-            Self(host, ..) => (host, FOLLOWER),
-        }
     }
 
     fn passes(self, client: &Client) -> bool {
@@ -50,7 +43,6 @@ fn lanes() -> Vec<Vec<Test>> {
             Test(Native, Tcp, Case::WrongKey),
             Test(Native, Tcp, Case::WrongKeyLate),
             Test(Native, Tcp, Case::BadSpec),
-            Test(Native, Webrtc, Case::Interop),
         ],
         vec![
             Test(Node, Tcp, Case::Follow),
@@ -58,7 +50,7 @@ fn lanes() -> Vec<Vec<Test>> {
             Test(Node, Tcp, Case::BadSpec),
             Test(Chromium, Ws, Case::Follow),
             Test(Chromium, Webrtc, Case::Follow),
-            Test(Chromium, Webrtc, Case::Interop),
+            Test(ChromiumRelay, Webrtc, Case::Follow),
         ],
     ];
     for transport in [Tcp, Ws, Webrtc] {
@@ -80,13 +72,13 @@ pub(super) fn run(filter: &str) -> Result<()> {
 
     build_chain()?;
     let mut clients = HashMap::new();
-    for (host, package) in tests.iter().map(|test| test.client()) {
-        if let Entry::Vacant(entry) = clients.entry((host, package)) {
-            entry.insert(Client::build(host, package)?);
+    for &Test(host, ..) in &tests {
+        if let Entry::Vacant(entry) = clients.entry(host) {
+            entry.insert(Client::build(host)?);
         }
     }
 
-    let passes = |test: &&Test| test.passes(&clients[&test.client()]);
+    let passes = |test: &&Test| test.passes(&clients[&test.0]);
     let passed: usize = thread::scope(|scope| {
         let threads: Vec<_> = lanes
             .iter()

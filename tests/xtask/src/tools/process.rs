@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail};
 /// Far above what any step takes, so that only a hang reaches it.
 const PATIENCE: Duration = Duration::from_secs(180);
 
-pub(super) struct Process {
+pub(crate) struct Process {
     child: Child,
     /// Standard output and standard error together.
     lines: Arc<Mutex<Vec<String>>>,
@@ -22,7 +22,7 @@ pub(super) struct Process {
 }
 
 impl Process {
-    pub(super) fn spawn(command: &mut Command) -> Result<Self> {
+    pub(crate) fn spawn(command: &mut Command) -> Result<Self> {
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -41,18 +41,18 @@ impl Process {
         })
     }
 
-    pub(super) fn lines(&self) -> Vec<String> {
+    pub(crate) fn lines(&self) -> Vec<String> {
         let lines = self.lines.lock();
         lines.unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    pub(super) fn tell(&mut self, line: &str) -> Result<()> {
+    pub(crate) fn tell(&mut self, line: &str) -> Result<()> {
         let input = self.child.stdin.as_mut().context("no input")?;
         Ok(writeln!(input, "{line}")?)
     }
 
     /// Waits for `find` to succeed. Fails, with the last output, if the process ends or hangs first.
-    pub(super) fn wait_for<T>(
+    pub(crate) fn wait_for<T>(
         &mut self,
         what: &str,
         mut find: impl FnMut(&mut Self) -> Option<T>,
@@ -73,25 +73,25 @@ impl Process {
     }
 
     /// Waits for a line that contains `text`, and returns it.
-    pub(super) fn wait_for_line(&mut self, text: &str) -> Result<String> {
+    pub(crate) fn wait_for_line(&mut self, text: &str) -> Result<String> {
         self.wait_for(&format!("`{text}`"), |process| {
             process.lines().into_iter().find(|line| line.contains(text))
         })
     }
 
-    pub(super) fn wait_for_exit(&mut self) -> Result<ExitStatus> {
+    pub(crate) fn wait_for_exit(&mut self) -> Result<ExitStatus> {
         self.wait_for("its exit", |process| {
             let drained = process.readers.iter().all(JoinHandle::is_finished);
             process.child.try_wait().ok()?.filter(|_| drained)
         })
     }
 
-    pub(super) fn is_running(&mut self) -> bool {
+    pub(crate) fn is_running(&mut self) -> bool {
         matches!(self.child.try_wait(), Ok(None))
     }
 
     /// How many sockets the process holds, dead ones included. Linux only.
-    pub(super) fn sockets(&self) -> Option<usize> {
+    pub(crate) fn sockets(&self) -> Option<usize> {
         let files = fs::read_dir(format!("/proc/{}/fd", self.child.id())).ok()?;
         let sockets = files
             .filter_map(|file| fs::read_link(file.ok()?.path()).ok())
@@ -99,7 +99,7 @@ impl Process {
         Some(sockets.count())
     }
 
-    pub(super) fn tail(&self) -> String {
+    pub(crate) fn tail(&self) -> String {
         let lines = self.lines();
         lines[lines.len().saturating_sub(40)..].join("\n")
     }

@@ -6,6 +6,7 @@ use futures::channel::oneshot;
 
 use crate::{
     protocol::{Answer, Listen, Order, Reply, Request, Seen, Step, Time, Until},
+    relay::{Conditions, Counters},
     webrtc,
 };
 
@@ -125,6 +126,16 @@ impl Listener {
     pub async fn accepted(&self) -> Result<usize, ControlError> {
         match self.0.control.call(Request::Count(self.0.id)).await? {
             Reply::Count(count) => Ok(count),
+            other => Err(unexpected(other)),
+        }
+    }
+
+    /// Changes the network before a listener made with [`Listen::through`], and answers with what it
+    /// has done so far.
+    pub async fn set_conditions(&self, conditions: Conditions) -> Result<Counters, ControlError> {
+        let request = Request::SetConditions(self.0.id, conditions);
+        match self.0.control.call(request).await? {
+            Reply::Counters(counters) => Ok(counters),
             other => Err(unexpected(other)),
         }
     }

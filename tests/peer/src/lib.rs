@@ -33,6 +33,7 @@ mod client;
 mod messages;
 pub mod pattern;
 mod protocol;
+pub mod relay;
 #[cfg(not(target_family = "wasm"))]
 mod server;
 pub mod webrtc;

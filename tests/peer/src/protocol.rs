@@ -7,7 +7,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::webrtc;
+use crate::{
+    relay::{Conditions, Counters},
+    webrtc,
+};
 
 /// What a listener speaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -110,6 +113,8 @@ pub struct Listen {
     pub welcome: Welcome,
     /// The first steps of each stream.
     pub script: Vec<Step>,
+    /// The bad network before it, if there is one.
+    pub conditions: Option<Conditions>,
 }
 
 impl Listen {
@@ -120,6 +125,7 @@ impl Listen {
             host: Host::default(),
             welcome: Welcome::default(),
             script: Vec::new(),
+            conditions: None,
         }
     }
 
@@ -142,6 +148,12 @@ impl Listen {
     pub fn script(self, steps: impl IntoIterator<Item = Step>) -> Self {
         let script = steps.into_iter().collect();
         Self { script, ..self }
+    }
+
+    /// Puts a [relay](crate::relay) before it. The listener's address and port are the relay's.
+    pub fn through(self, conditions: Conditions) -> Self {
+        let conditions = Some(conditions);
+        Self { conditions, ..self }
     }
 }
 
@@ -305,6 +317,7 @@ pub(crate) enum Request {
     Listen(Listen),
     Release(u64),
     Count(u64),
+    SetConditions(u64, Conditions),
     WebRtc(u64, webrtc::Order),
     Stream {
         listener: u64,
@@ -331,6 +344,7 @@ pub(crate) enum Reply {
         pin: Option<[u8; 32]>,
     },
     Count(usize),
+    Counters(Counters),
     Seen(Seen),
     WebRtc(webrtc::Answer),
 }

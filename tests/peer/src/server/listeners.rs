@@ -20,6 +20,7 @@ use super::{
 use crate::{
     Listen, Seen, Step, Time, Transport,
     protocol::{Answer, Reply, Request},
+    relay::Relay,
     webrtc,
 };
 
@@ -84,6 +85,8 @@ impl Acceptor {
 pub(super) struct Listeners {
     certificates: Certificates,
     open: RefCell<HashMap<u64, Rc<(Acceptor, Bound)>>>,
+    /// By the id of the listener behind each.
+    relays: RefCell<HashMap<u64, Relay>>,
     next_id: Cell<u64>,
     started: Instant,
 }
@@ -93,6 +96,7 @@ impl Listeners {
         Self {
             certificates,
             open: RefCell::default(),
+            relays: RefCell::default(),
             next_id: Cell::new(0),
             started: Instant::now(),
         }
@@ -131,6 +135,7 @@ impl Listeners {
         let Some(listener) = self.open.borrow_mut().remove(&id) else {
             return 0;
         };
+        self.relays.borrow_mut().remove(&id);
         listener.0.released.send_replace(true);
         listener.0.count()
     }
@@ -148,14 +153,24 @@ impl Listeners {
             Request::Listen(listen) => {
                 let pin = matches!(listen.transport, Transport::Tls | Transport::Wss)
                     .then(|| self.certificates.identity(listen.welcome).pin);
+                let conditions = listen.conditions;
                 let (acceptor, bound) = self
                     .bind(listen, true)
                     .map_err(|error| format!("cannot listen: {error}"))?;
                 let id = self.next_id.replace(self.next_id.get() + 1);
-                let (port, address) = (bound.port, bound.address.clone());
+                let (mut port, mut address) = (bound.port, bound.address.clone());
                 self.open
                     .borrow_mut()
                     .insert(id, Rc::new((acceptor, bound)));
+                if let Some(conditions) = conditions {
+                    let relay;
+                    (relay, address) = Relay::before(&address, conditions).map_err(|error| {
+                        self.release(id);
+                        error.to_string()
+                    })?;
+                    port = relay.address().port();
+                    self.relays.borrow_mut().insert(id, relay);
+                }
                 Ok(Reply::Listening {
                     id,
                     port,
@@ -165,6 +180,14 @@ impl Listeners {
             }
             Request::Release(id) => Ok(Reply::Count(self.release(id))),
             Request::Count(id) => Ok(Reply::Count(self.find(id)?.0.count())),
+            Request::SetConditions(id, conditions) => {
+                let relays = self.relays.borrow();
+                let relay = relays.get(&id).ok_or("not made with `Listen::through`")?;
+                let counters = relay.set_conditions(conditions);
+                Ok(Reply::Counters(
+                    counters.map_err(|error| error.to_string())?,
+                ))
+            }
             Request::WebRtc(id, order) => {
                 let (acceptor, bound) = &*self.find(id)?;
                 let orders = bound.orders.as_ref().ok_or("not a WebRTC listener")?;

@@ -13,31 +13,16 @@ extern "C" {
     pub type Members;
 
     #[wasm_bindgen(method, structural, indexing_getter)]
-    fn get(this: &Members, name: &str) -> Members;
+    pub(crate) fn get(this: &Members, name: &str) -> Members;
 }
 
 thread_local! {
     static HOST: OnceCell<Members> = const { OnceCell::new() };
 }
 
-/// Joins this module to its host. Pass it to `startWith`, of `backend-wasm-host/loader`.
-#[allow(unreachable_pub, reason = "JavaScript reaches it")]
-#[wasm_bindgen]
-pub fn link_platform(
-    #[wasm_bindgen(unchecked_param_type = "object")] imports: &Members,
-) -> Result<JsValue, JsError> {
-    let platform = imports.is_object().then(|| imports.get("platform"));
-    let Some(platform) = platform.filter(|platform| platform.is_object()) else {
-        return Err(JsError::new("pass link_platform itself to startWith"));
-    };
-    let mut names = crate::abi::IMPORTS.iter();
-    if let Some(name) = names.find(|name| !platform.get(name).is_function()) {
-        let message = format!("the module needs a newer host: this one lacks the import {name}");
-        return Err(JsError::new(&message));
-    }
-    // The first host stays, since it holds the module's handles. It serves each later start too.
+/// The first host stays, since it holds the module's handles. It serves each later start too.
+pub(crate) fn set_host(platform: Members) {
     HOST.with(|host| _ = host.set(platform));
-    Ok(wasm_bindgen::exports())
 }
 
 pub(crate) fn with_host<T>(act: impl FnOnce(&Members) -> T) -> T {

@@ -2,6 +2,9 @@
 
 #![allow(unsafe_code, reason = "for `no_mangle` alone")]
 
+#[cfg(all(target_family = "wasm", feature = "wasm-bindgen"))]
+mod link;
+
 use crate::{abi, diagnostics, embed, event::Event, executor, handle, settings};
 
 // SAFETY, of each `no_mangle`: the prefix `platform_` is reserved for these symbols. They are public

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 
 import { resetConnections } from '../dist/node.js';
 import { mockTransports } from './support/mock-transport.js';
-import { bytesOf, startProbe, TCP, textOf, turn, WEBRTC } from './support/probe.js';
+import { bytesOf, startProbe, TCP, textOf, turn, until, WEBRTC } from './support/probe.js';
 
 const LOST = 'ConnectionLost: the embedder reset all connections';
 
@@ -17,7 +17,7 @@ test('every stream, dial and connection is reset once, and timers and new dials 
   sockets[0].events.open();
   sockets[2].events.open();
   connections[0].events.ready(new Uint8Array(32));
-  await turn();
+  await until(() => client.usage().timers === 2);
   for (const slot of [0, 2, 3]) client.call('poll', slot);
   client.call('open_substream', 3);
   client.call('next_substream', 3, 4);

@@ -1,5 +1,81 @@
-//! The `compat` stage.
+//! The `compat` stage: what was written against the last release works with today's code.
 
-pub(crate) fn test() -> anyhow::Result<()> {
-    anyhow::bail!("this stage is not written")
+mod api;
+mod javascript;
+mod programs;
+
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::Result;
+
+use crate::{shell, tools};
+
+/// The commit of the last release.
+const RELEASE: &str = "b20385e";
+
+/// Its library crates, with their folders then and now.
+const LIBRARIES: [(&str, &str, &str); 8] = [
+    ("platform-core", "platform-core", "platform-core"),
+    ("platform-sockets", "platform-sockets", "platform-sockets"),
+    (
+        "backend-async-std",
+        "backend-async-std",
+        "backend-async-std",
+    ),
+    ("backend-tokio", "backend-tokio", "backend-tokio"),
+    ("backend-wasm", "backend-wasm", "backend-wasm"),
+    ("adapter-smoldot", "adapter-smoldot", "adapters/smoldot"),
+    (
+        "platform-conformance",
+        "tests/conformance",
+        "tests/conformance",
+    ),
+    ("platform-peer", "tests/peer", "tests/peer"),
+];
+
+pub(crate) fn test() -> Result<()> {
+    let release = Tree::new("release", |_| Ok(()))?;
+    let mixed = Tree::new("mixed", programs::point_at_today)?;
+    javascript::check(&release, &mixed)?;
+    programs::check(&mixed)?;
+    api::check(&release)
+}
+
+/// A copy of the release's files.
+struct Tree(PathBuf);
+
+impl Tree {
+    /// Extracts them and has `edit` change them, unless an earlier run did.
+    fn new(name: &str, edit: impl FnOnce(&Self) -> Result<()>) -> Result<Self> {
+        let tree = Self(work_dir().join(name));
+        let done = tree.join(".extracted");
+        if !done.exists() {
+            tools::extract_revision(RELEASE, &tree.0)?;
+            edit(&tree)?;
+            File::create(done)?;
+        }
+        // With today's versions, the crates of other projects that are built already serve here too.
+        fs::copy(shell::root().join("Cargo.lock"), tree.join("Cargo.lock"))?;
+        Ok(tree)
+    }
+
+    fn join(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.0.join(path)
+    }
+
+    fn cargo(&self, arguments: &str) -> Command {
+        let mut cargo = shell::cargo(arguments);
+        cargo
+            .current_dir(&self.0)
+            .env("CARGO_TARGET_DIR", shell::target_dir());
+        cargo
+    }
+}
+
+fn work_dir() -> PathBuf {
+    shell::target_dir().join("compat").join(RELEASE)
 }

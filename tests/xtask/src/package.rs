@@ -8,10 +8,7 @@ mod features;
 mod guide;
 mod scratch;
 
-use std::{
-    path::PathBuf,
-    process::{Command, ExitCode, Stdio},
-};
+use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
@@ -100,13 +97,6 @@ fn output(command: &mut Command) -> Result<String> {
     let printed = String::from_utf8(output.stdout)?;
     ensure!(output.status.success(), "`{line}` failed:\n{printed}");
     Ok(printed)
-}
-
-/// Runs a build for wasm, and returns the path of its module.
-fn built_module(cargo: &mut Command) -> Result<PathBuf> {
-    let messages = output(cargo.args(["--message-format", "json-render-diagnostics"]))?;
-    let module = messages.split('"').rfind(|text| text.ends_with(".wasm"));
-    Ok(module.context("cargo reported no module")?.into())
 }
 
 /// Runs a client, which must print the echo of the greeting `times` times.

@@ -6,6 +6,7 @@ mod loopback;
 mod peer;
 mod process;
 pub(crate) mod programs;
+mod revision;
 mod toolchain;
 
 pub(crate) use host::Host;
@@ -13,6 +14,8 @@ pub(crate) use loopback::Loopback;
 pub(crate) use peer::Peer;
 pub(crate) use process::Process;
 pub(crate) use programs::{
-    build_js_host, cargo_fuzz, node, node_path, npm, npm_install, twiggy, wasm_opt, wasm_pack,
+    build_js_host, cargo_fuzz, node, node_path, node_test, npm, npm_install, twiggy, wasm_opt,
+    wasm_pack,
 };
-pub(crate) use toolchain::{build_wasm, wasm_cargo};
+pub(crate) use revision::extract_revision;
+pub(crate) use toolchain::{CrossToolchain, build_wasm, built_module, wasm_cargo};

@@ -9,7 +9,10 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
-use crate::{shell, tools};
+use crate::{
+    shell,
+    tools::{self, node_test},
+};
 
 const JS: &str = "backend-wasm/js";
 
@@ -52,12 +55,6 @@ pub(crate) fn test() -> Result<()> {
         page::test()?;
         size::test()
     })
-}
-
-fn node_test(pattern: &str) -> Result<Command> {
-    let mut node = tools::node()?;
-    node.args(["--test", "--test-timeout=600000", pattern]);
-    Ok(node)
 }
 
 /// The bundler, in the root of the checkout.

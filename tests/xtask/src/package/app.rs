@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::{
     artifacts::check_licences,
-    bindgen, built_module, expect_echo,
+    bindgen, expect_echo,
     scratch::{Scratch, copy},
 };
 use crate::{
@@ -90,7 +90,7 @@ impl App {
     /// Builds the module of tests/packaging/getrandom with that folder's flags, and runs it.
     pub(super) fn run_with_getrandom(&self, network: &Loopback) -> Result<()> {
         let folder = shell::root().join("tests/packaging/getrandom");
-        let module = built_module(tools::wasm_cargo("build --quiet")?.current_dir(folder))?;
+        let module = tools::built_module(tools::wasm_cargo("build --quiet")?.current_dir(folder))?;
         shell::run(self.node(network, "getrandom.test.js")?.arg(module))
     }
 

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::{
     LIBRARIES, VERSION,
     artifacts::Unpacked,
-    built_module, expect_echo, output, read,
+    expect_echo, output, read,
     scratch::{Scratch, copy, write},
 };
 use crate::{
@@ -110,7 +110,7 @@ impl Consumer {
     pub(super) fn build_wasm(&self) -> Result<PathBuf> {
         let mut cargo =
             tools::wasm_cargo("rustc --quiet -p package-client --lib --crate-type cdylib")?;
-        built_module(cargo.current_dir(&self.folder))
+        tools::built_module(cargo.current_dir(&self.folder))
     }
 
     /// Shows that `platform-core` and all below it can do without std.

@@ -21,6 +21,7 @@ const BUN: &str = "1.5.0";
 
 const BINARYEN: &str = "121";
 const CARGO_FUZZ: &str = "0.13.2";
+const SEMVER_CHECKS: &str = "0.51.0";
 const TWIGGY: &str = "0.8.0";
 const WASM_PACK: &str = "0.14";
 
@@ -29,6 +30,13 @@ const JS_HOST: &str = "backend-wasm/js";
 /// A recent Node, which is also first on the `PATH` of what it starts.
 pub(crate) fn node() -> Result<Command> {
     beside_node(&node_path()?)
+}
+
+/// That Node's test runner, on the files that match `pattern`.
+pub(crate) fn node_test(pattern: &str) -> Result<Command> {
+    let mut node = node()?;
+    node.args(["--test", "--test-timeout=600000", pattern]);
+    Ok(node)
 }
 
 /// npm on that Node, in a folder of the checkout, with arguments separated by spaces.
@@ -101,6 +109,14 @@ pub(crate) fn twiggy() -> Result<Command> {
 /// The driver of the fuzz targets.
 pub(crate) fn cargo_fuzz() -> Result<Command> {
     chosen("XTASK_CARGO_FUZZ", || from_crates("cargo-fuzz", CARGO_FUZZ)).map(shell::command)
+}
+
+/// The linter of changes to a crate's API.
+pub(crate) fn cargo_semver_checks() -> Result<Command> {
+    chosen("XTASK_CARGO_SEMVER_CHECKS", || {
+        from_crates("cargo-semver-checks", SEMVER_CHECKS)
+    })
+    .map(shell::command)
 }
 
 /// The path of that Node, to run it in a [`Loopback`](super::Loopback).
@@ -188,7 +204,8 @@ pub(crate) fn from_crates(name: &str, version: &str) -> Result<PathBuf> {
     }
     let arguments = format!("install {name} --version {version} --locked --debug --root");
     install::once(&format!("{name}-{version}"), |folder| {
-        run_aside(shell::cargo(&arguments).arg(folder))
+        let mut cargo = shell::cargo(&arguments);
+        run_aside(cargo.arg(folder).env("CARGO_PROFILE_DEV_DEBUG", "false"))
     })
     .map(|prefix| prefix.join("bin").join(name))
     .with_context(|| format!("{name} is not on PATH; run `cargo install {name}`"))

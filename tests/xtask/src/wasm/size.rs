@@ -132,30 +132,8 @@ fn measure(module: &Path, source: &Path, work: &Path) -> Result<Sizes> {
 }
 
 fn measure_base(revision: &str, work: &Path) -> Result<Sizes> {
-    let (archive, source, target) = (
-        work.join("source.tar"),
-        work.join("source"),
-        work.join("target"),
-    );
-    if source.exists() {
-        fs::remove_dir_all(&source)?;
-    }
-    fs::create_dir_all(&source)?;
-    shell::run(
-        shell::command("git")
-            .args(["archive", "-o"])
-            .arg(&archive)
-            .args(["--end-of-options", revision]),
-    )
-    .with_context(|| format!("cannot read the revision `{revision}`"))?;
-    // `-m` dates the files now, or cargo would take another revision's output for fresh.
-    shell::run(
-        shell::command("tar")
-            .arg("-xmf")
-            .arg(&archive)
-            .arg("-C")
-            .arg(&source),
-    )?;
+    let (source, target) = (work.join("source"), work.join("target"));
+    tools::extract_revision(revision, &source)?;
     shell::run(
         tools::wasm_cargo("build --package wasm-minimal --profile wasm")?
             .current_dir(&source)

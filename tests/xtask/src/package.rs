@@ -18,18 +18,6 @@ use crate::{
     tools::{Loopback, Peer},
 };
 
-/// The crates that users depend on.
-const LIBRARIES: [&str; 8] = [
-    "platform-core",
-    "platform-sockets",
-    "backend-async-std",
-    "backend-tokio",
-    "backend-wasm",
-    "adapter-smoldot",
-    "platform-conformance",
-    "platform-peer",
-];
-
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// What the client sends, and the peer sends back.
@@ -48,11 +36,12 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let scratch = Scratch::new()?;
     let repository = artifacts::snapshot(&scratch)?;
-    let crates = artifacts::crates()?;
+    let libraries = artifacts::libraries()?;
+    let crates = artifacts::crates(&libraries)?;
     let tarball = artifacts::tarball(&scratch, &repository)?;
 
     if !args.no_verify {
-        let unpacked = artifacts::unpack(&scratch, &crates)?;
+        let unpacked = artifacts::unpack(&scratch, &libraries)?;
         for library in &unpacked {
             artifacts::check_licences(&library.folder)?;
         }
@@ -61,7 +50,10 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         let peer = Peer::start(&network)?;
 
         let packaged = Consumer::of_crates(&scratch, &unpacked)?;
-        for consumer in [&packaged, &Consumer::of_git(&scratch, &repository)?] {
+        for consumer in [
+            &packaged,
+            &Consumer::of_git(&scratch, &libraries, &repository)?,
+        ] {
             if !args.web {
                 consumer.run_natively(&network, &peer)?;
             }
@@ -74,7 +66,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         guide::check_quotations()?;
         if !args.web {
             packaged.check_without_std()?;
-            packaged.check_smoldot_adapter()?;
+            packaged.check_every_library()?;
             features::check(&unpacked)?;
         }
     }

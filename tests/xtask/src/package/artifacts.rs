@@ -6,9 +6,9 @@ use std::{
     process::Command,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::{LIBRARIES, VERSION, read, scratch::Scratch};
+use super::{VERSION, read, scratch::Scratch};
 use crate::{shell, tools};
 
 const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
@@ -54,14 +54,35 @@ fn output_dir() -> PathBuf {
     shell::target_dir().join("package")
 }
 
+/// The crates that users depend on: each member that does not say `publish = false`.
+pub(super) fn libraries() -> Result<Vec<String>> {
+    let members = super::output(&mut shell::cargo(
+        "tree --workspace --depth 0 --prefix none",
+    ))?;
+    let mut libraries = Vec::new();
+    // Each line is `NAME VERSION (FOLDER)`.
+    for line in members.lines().filter(|line| !line.is_empty()) {
+        let parts = line.split_once(' ').zip(line.split_once("(/"));
+        let ((name, _), (_, folder)) = parts.with_context(|| format!("cargo printed `{line}`"))?;
+        let manifest = read(&format!("/{}/Cargo.toml", folder.trim_end_matches(')')))?;
+        if !manifest.contains("publish = false") {
+            libraries.push(name.to_owned());
+        }
+    }
+    Ok(libraries)
+}
+
+fn crate_file(name: &str) -> PathBuf {
+    output_dir().join(format!("{name}-{VERSION}.crate"))
+}
+
 /// Builds a .crate file for each library.
-pub(super) fn crates() -> Result<Vec<PathBuf>> {
+pub(super) fn crates(libraries: &[String]) -> Result<Vec<PathBuf>> {
     // Cargo's own verification would build the dependencies of each crate apart. `Consumer`
     // builds from the same files once.
     let mut cargo = shell::cargo("package --quiet --allow-dirty --no-verify");
-    shell::run(cargo.args(LIBRARIES.map(|name| format!("--package={name}"))))?;
-    let file = |name| output_dir().join(format!("{name}-{VERSION}.crate"));
-    Ok(LIBRARIES.map(file).into())
+    shell::run(cargo.args(libraries.iter().map(|name| format!("--package={name}"))))?;
+    Ok(libraries.iter().map(|name| crate_file(name)).collect())
 }
 
 /// Builds the host's tarball as docs/installing.md tells a user of the repository to.
@@ -81,29 +102,29 @@ pub(super) fn tarball(scratch: &Scratch, repository: &str) -> Result<PathBuf> {
 }
 
 /// Unpacks the .crate files.
-pub(super) fn unpack(scratch: &Scratch, crates: &[PathBuf]) -> Result<Vec<Unpacked>> {
+pub(super) fn unpack(scratch: &Scratch, libraries: &[String]) -> Result<Vec<Unpacked>> {
     let folder = scratch.join("unpacked");
     fs::create_dir(&folder)?;
-    for file in crates {
+    for name in libraries {
         // Every file in a .crate has the same old date, so without `-m` cargo would see no change.
         super::output(
             shell::command("tar")
                 .arg("-xmzf")
-                .arg(file)
+                .arg(crate_file(name))
                 .arg("-C")
                 .arg(&folder),
         )?;
     }
-    let library = |name| Unpacked {
-        name,
+    let library = |name: &String| Unpacked {
+        name: name.clone(),
         folder: folder.join(format!("{name}-{VERSION}")),
     };
-    Ok(LIBRARIES.map(library).into())
+    Ok(libraries.iter().map(library).collect())
 }
 
 /// The contents of a .crate file.
 pub(super) struct Unpacked {
-    pub(super) name: &'static str,
+    pub(super) name: String,
     pub(super) folder: PathBuf,
 }
 

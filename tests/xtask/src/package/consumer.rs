@@ -5,7 +5,7 @@ use std::{path::PathBuf, process::Command};
 use anyhow::{Result, ensure};
 
 use super::{
-    LIBRARIES, VERSION,
+    VERSION,
     artifacts::Unpacked,
     expect_echo, output, read,
     scratch::{Scratch, copy, write},
@@ -20,7 +20,7 @@ use crate::{
 const WORKSPACE: &str = r#"
 [workspace]
 resolver = "3"
-members = ["client", "bare", "light"]
+members = ["client", "bare", "every"]
 package = { version = "0.0.0", edition = "2024", rust-version = "1.95", license = "MIT" }
 lints = {}
 
@@ -44,17 +44,28 @@ impl Consumer {
             patches += &format!("{name} = {{ path = {folder:?} }}\n");
         }
         let source = format!("version = \"={VERSION}\"");
-        Self::create(scratch.join("from-crates"), &source, &patches)
+        let libraries: Vec<_> = crates.iter().map(|library| library.name.clone()).collect();
+        Self::create(scratch.join("from-crates"), &libraries, &source, &patches)
     }
 
     /// A project that depends on a git URL.
-    pub(super) fn of_git(scratch: &Scratch, url: &str) -> Result<Self> {
-        Self::create(scratch.join("from-git"), &format!("git = {url:?}"), "")
+    pub(super) fn of_git(scratch: &Scratch, libraries: &[String], url: &str) -> Result<Self> {
+        Self::create(
+            scratch.join("from-git"),
+            libraries,
+            &format!("git = {url:?}"),
+            "",
+        )
     }
 
-    fn create(folder: PathBuf, source: &str, patches: &str) -> Result<Self> {
-        let dependencies = LIBRARIES.map(|name| format!("{name} = {{ {source} }}\n"));
-        let manifest = format!("{WORKSPACE}{}{patches}", dependencies.concat());
+    fn create(folder: PathBuf, libraries: &[String], source: &str, patches: &str) -> Result<Self> {
+        let each = |value: &str| -> String {
+            libraries
+                .iter()
+                .map(|name| format!("{name} = {{ {value} }}\n"))
+                .collect()
+        };
+        let manifest = format!("{WORKSPACE}{}{patches}", each(source));
         write(&folder.join("Cargo.toml"), manifest)?;
         copy("Cargo.lock", &folder.join("Cargo.lock"))?;
         for part in ["Cargo.toml", "src", "tests"] {
@@ -66,11 +77,7 @@ impl Consumer {
         let bare = format!("platform-core = {{ {source}, default-features = false }}");
         for (name, dependency, code) in [
             ("bare", &*bare, &*read("tests/packaging/client/bare.rs")?),
-            (
-                "light",
-                "adapter-smoldot.workspace = true",
-                "pub use adapter_smoldot::*;",
-            ),
+            ("every", &*each("workspace = true"), ""),
         ] {
             let package = format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n");
             let manifest = format!("{package}[dependencies]\n{dependency}\n");
@@ -119,8 +126,8 @@ impl Consumer {
         shell::run(&mut self.cargo("check --quiet -p bare --features platform-core/bytes"))
     }
 
-    /// The one library that the client does not use. It is only checked: smoldot is slow to build.
-    pub(super) fn check_smoldot_adapter(&self) -> Result<()> {
-        shell::run(&mut self.cargo("check --quiet -p light"))
+    /// For those that the client does not use. They are only checked: smoldot is slow to build.
+    pub(super) fn check_every_library(&self) -> Result<()> {
+        shell::run(&mut self.cargo("check --quiet -p every"))
     }
 }

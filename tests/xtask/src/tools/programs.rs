@@ -204,8 +204,11 @@ pub(crate) fn from_crates(name: &str, version: &str) -> Result<PathBuf> {
     }
     let arguments = format!("install {name} --version {version} --locked --debug --root");
     install::once(&format!("{name}-{version}"), |folder| {
-        let mut cargo = shell::cargo(&arguments);
-        run_aside(cargo.arg(folder).env("CARGO_PROFILE_DEV_DEBUG", "false"))
+        // These run for seconds. A crate's own wish to optimise its dependencies would cost minutes.
+        run_aside(shell::cargo(&arguments).arg(folder).args([
+            "--config=profile.dev.debug=false",
+            "--config=profile.dev.package.'*'.opt-level=0",
+        ]))
     })
     .map(|prefix| prefix.join("bin").join(name))
     .with_context(|| format!("{name} is not on PATH; run `cargo install {name}`"))

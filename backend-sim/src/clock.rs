@@ -1,0 +1,104 @@
+//! Virtual time (rule 20).
+
+use std::{
+    fmt,
+    pin::Pin,
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use platform_core::{Clock, Instant, future::YieldNow};
+
+use crate::{
+    Sim, SimPlatform,
+    world::{Due, Nanos, Shared, Slot, nanos},
+};
+
+/// A timer in virtual time. Dropping it frees it.
+#[must_use = "futures do nothing unless polled"]
+pub struct Sleep {
+    shared: Shared,
+    deadline: Nanos,
+    slot: Option<Slot>,
+}
+
+impl Future for Sleep {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let this = self.get_mut();
+        let (_replaced, poll) = this.shared.with(|world| {
+            let replaced = world.agenda.cancel(&mut this.slot);
+            if world.agenda.now >= this.deadline {
+                return (replaced, Poll::Ready(()));
+            }
+            let wake = Due::Wake(cx.waker().clone());
+            this.slot = world.agenda.enter(this.deadline, wake);
+            (replaced, Poll::Pending)
+        });
+        poll
+    }
+}
+
+impl Drop for Sleep {
+    fn drop(&mut self) {
+        if self.slot.is_some() {
+            self.shared.with(|w| w.agenda.cancel(&mut self.slot));
+        }
+    }
+}
+
+impl fmt::Debug for Sleep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Sleep({:?})", Duration::from_nanos(self.deadline))
+    }
+}
+
+/// The true clock, which no fault moves. It is for the test's own waits.
+impl Clock for Sim {
+    type Sleep = Sleep;
+    type Yield = YieldNow;
+
+    fn now(&self) -> Instant {
+        Instant::from_origin(Duration::from_nanos(self.0.with(|w| w.agenda.now)))
+    }
+
+    fn unix_time(&self) -> Duration {
+        self.0.with(|world| world.unix_time(None))
+    }
+
+    fn sleep_until(&self, deadline: Instant) -> Sleep {
+        // A real clock never stands still, and a loop that waits for `now > deadline` counts on it.
+        let tick = Nanos::from(deadline == self.now());
+        Sleep {
+            shared: self.0.clone(),
+            deadline: nanos(deadline.since_origin()).saturating_add(tick),
+            slot: None,
+        }
+    }
+
+    fn yield_now(&self) -> YieldNow {
+        YieldNow::default()
+    }
+}
+
+impl Clock for SimPlatform {
+    type Sleep = Sleep;
+    type Yield = YieldNow;
+
+    fn now(&self) -> Instant {
+        self.sim.now()
+    }
+
+    fn unix_time(&self) -> Duration {
+        self.sim.0.with(|world| world.unix_time(Some(self.id)))
+    }
+
+    fn sleep_until(&self, deadline: Instant) -> Sleep {
+        self.sim.sleep_until(deadline)
+    }
+
+    fn yield_now(&self) -> YieldNow {
+        self.sim.yield_now()
+    }
+}

@@ -1,0 +1,74 @@
+//! Why a run failed, and why a step of its set-up did.
+
+use std::fmt;
+
+use crate::{Trace, run::SEED_VARIABLE};
+
+/// A slip in a test's set-up, such as a name or a port that is taken.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct SetupError(pub(crate) String);
+
+/// The part of a [`Failure`] that code can match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FailureKind {
+    /// The test gave an error.
+    Error,
+    /// The test or a task panicked.
+    Panic,
+    /// Every task waited, and no timer was set.
+    Deadlock,
+    /// Tasks kept waking, so that time could not move.
+    Livelock,
+    /// The test had not ended at its [time limit](crate::Sim::set_time_limit).
+    TimeLimit,
+    /// Nothing was run: there were no seeds, or `SIM_SEED` is not a number.
+    NoSeed,
+}
+
+/// A failed run. It prints its cause, the last events, and how to replay it.
+///
+/// `Debug` prints the same, so a `#[test]` can return it.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+pub struct Failure {
+    pub(crate) kind: FailureKind,
+    pub(crate) message: String,
+    pub(crate) trace: Trace,
+}
+
+impl Failure {
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> FailureKind {
+        self.kind
+    }
+
+    /// The cause, for people.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The run up to the failure, with its seed.
+    pub fn trace(&self) -> &Trace {
+        &self.trace
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { message, trace, .. } = self;
+        if self.kind == FailureKind::NoSeed {
+            return f.write_str(message);
+        }
+        let (seed, elapsed) = (trace.seed(), trace.elapsed());
+        writeln!(f, "seed {seed} failed after {elapsed:.3?}: {message}")?;
+        writeln!(f, "{trace}")?;
+        write!(f, "replay it with {SEED_VARIABLE}={seed}")
+    }
+}
+
+impl fmt::Debug for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

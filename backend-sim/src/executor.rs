@@ -1,0 +1,266 @@
+//! Runs tasks in the seed's order, and moves time when all of them wait.
+
+use std::{
+    any::Any,
+    collections::BTreeMap,
+    mem,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, Mutex},
+    task::{Context, Wake, Waker},
+};
+
+use futures::future::{BoxFuture, LocalBoxFuture};
+use slab::Slab;
+
+use crate::{
+    FailureKind,
+    world::{HostId, Nanos, Shared, lock, nanos},
+};
+
+/// So many polls within one [`MOMENT`] are a livelock, beside [`POLLS_PER_TASK`] for each task.
+const POLLS_PER_MOMENT: usize = 1_000_000;
+const POLLS_PER_TASK: usize = 100;
+const MOMENT: Nanos = 1_000_000;
+/// A failure names no more kinds of task than this.
+const TASKS_NAMED: usize = 20;
+/// The test's key: it is the first task, and the run ends with it.
+const TEST: usize = 0;
+
+pub(crate) type Boot = Box<dyn Fn() -> BoxFuture<'static, ()> + Send>;
+pub(crate) type Stop = (FailureKind, String);
+
+/// What the world asks of the executor, which owns the tasks so that none is dropped under the lock.
+pub(crate) enum Command {
+    Spawn(HostId, String, BoxFuture<'static, ()>),
+    /// Keeps a boot task for a restart.
+    Install(HostId, String, Boot),
+    Kill(HostId),
+    Restart(HostId),
+}
+
+/// A task's waker.
+struct Alarm {
+    id: TaskId,
+    woken: Arc<Mutex<Vec<TaskId>>>,
+}
+
+/// A key is used again, and a number is not.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct TaskId {
+    number: u64,
+    key: usize,
+}
+
+impl Wake for Alarm {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        lock(&self.woken).push(self.id);
+    }
+}
+
+struct Task<'a> {
+    number: u64,
+    host: Option<HostId>,
+    name: String,
+    future: LocalBoxFuture<'a, ()>,
+    waker: Waker,
+    is_ready: bool,
+}
+
+enum Step {
+    Obey(Vec<Command>),
+    Poll(usize),
+    TimeMoved,
+    Stuck(FailureKind, String),
+}
+
+pub(crate) struct Executor<'a> {
+    shared: Shared,
+    tasks: Slab<Task<'a>>,
+    spawned: u64,
+    woken: Arc<Mutex<Vec<TaskId>>>,
+    /// The keys of the tasks that can run.
+    ready: Vec<usize>,
+    boots: BTreeMap<HostId, Vec<(String, Boot)>>,
+    /// The latest [`MOMENT`], and the polls in it.
+    busy: (Nanos, usize),
+}
+
+impl<'a> Executor<'a> {
+    pub(crate) fn new(shared: Shared, test: LocalBoxFuture<'a, ()>) -> Self {
+        let mut executor = Self {
+            shared,
+            tasks: Slab::new(),
+            spawned: 0,
+            woken: Arc::default(),
+            ready: Vec::new(),
+            boots: BTreeMap::new(),
+            busy: (0, 0),
+        };
+        executor.spawn(None, "the test".into(), test);
+        executor
+    }
+
+    /// Runs until the test has ended.
+    pub(crate) fn run(&mut self) -> Result<(), Stop> {
+        while self.tasks.contains(TEST) {
+            self.gather_woken();
+            match self.next_step() {
+                Step::Obey(commands) => catch_unwind(AssertUnwindSafe(|| self.obey(commands)))
+                    .map_err(|panic| panicked("a task that was being started or dropped", &*panic))?,
+                Step::Poll(key) => self.poll(key)?,
+                Step::TimeMoved => {}
+                Step::Stuck(kind, why) => return Err((kind, format!("{why}: {}", self.census(kind)))),
+            }
+        }
+        Ok(())
+    }
+
+    fn spawn(&mut self, host: Option<HostId>, name: String, future: LocalBoxFuture<'a, ()>) {
+        let (number, key) = (self.spawned, self.tasks.vacant_key());
+        let (id, woken) = (TaskId { number, key }, self.woken.clone());
+        self.spawned += 1;
+        self.ready.push(key);
+        self.tasks.insert(Task {
+            number,
+            host,
+            name,
+            future,
+            waker: Arc::new(Alarm { id, woken }).into(),
+            is_ready: true,
+        });
+    }
+
+    fn gather_woken(&mut self) {
+        let mut woken = lock(&self.woken);
+        // Code that wakes in the order of a `HashMap` must not change the trace.
+        woken.sort_unstable();
+        for TaskId { number, key } in woken.drain(..) {
+            if let Some(task) = self.tasks.get_mut(key)
+                && task.number == number
+                && !mem::replace(&mut task.is_ready, true)
+            {
+                self.ready.push(key);
+            }
+        }
+    }
+
+    fn next_step(&mut self) -> Step {
+        self.shared.with(|world| {
+            if let Some(commands) = world.commands.as_mut().filter(|all| !all.is_empty()) {
+                return Step::Obey(mem::take(commands));
+            }
+            if self.ready.is_empty() {
+                let limit = world.time_limit;
+                let (kind, why) = match world.agenda.next_time() {
+                    Some(next) if next <= nanos(limit) => {
+                        world.advance(next);
+                        return Step::TimeMoved;
+                    }
+                    Some(_) => (
+                        FailureKind::TimeLimit,
+                        format!("the test cannot end within its limit of {limit:?}, and these wait"),
+                    ),
+                    None => (
+                        FailureKind::Deadlock,
+                        "every task waits, and no timer is set".into(),
+                    ),
+                };
+                return Step::Stuck(kind, why);
+            }
+            let moment = world.agenda.now / MOMENT;
+            let earlier = if self.busy.0 == moment { self.busy.1 } else { 0 };
+            self.busy = (moment, earlier + 1);
+            if earlier > POLLS_PER_MOMENT + POLLS_PER_TASK * self.tasks.len() {
+                let why = "time cannot move, because these never wait";
+                return Step::Stuck(FailureKind::Livelock, why.into());
+            }
+            let key = self.ready.swap_remove(world.random.index(self.ready.len()));
+            world.recorder.hash_word(world.agenda.now);
+            world.recorder.hash_word(self.tasks[key].number);
+            Step::Poll(key)
+        })
+    }
+
+    fn obey(&mut self, commands: Vec<Command>) {
+        for command in commands {
+            match command {
+                Command::Spawn(host, name, future) => self.spawn(Some(host), name, future),
+                Command::Install(host, name, boot) => {
+                    self.boots.entry(host).or_default().push((name, boot));
+                }
+                Command::Kill(host) => {
+                    self.tasks.retain(|_, task| task.host != Some(host));
+                    self.ready.retain(|&key| self.tasks.contains(key));
+                }
+                Command::Restart(host) => {
+                    let boots = self.boots.get(&host).into_iter().flatten();
+                    let tasks: Vec<_> = boots.map(|(name, boot)| (name.clone(), boot())).collect();
+                    for (name, future) in tasks {
+                        self.spawn(Some(host), name, future);
+                    }
+                }
+            }
+        }
+    }
+
+    fn poll(&mut self, key: usize) -> Result<(), Stop> {
+        let task = &mut self.tasks[key];
+        task.is_ready = false;
+        let cx = &mut Context::from_waker(&task.waker);
+        match catch_unwind(AssertUnwindSafe(|| task.future.as_mut().poll(cx))) {
+            Ok(poll) if poll.is_ready() => drop(self.tasks.remove(key)),
+            Ok(_) => {}
+            Err(panic) => return Err(panicked(&self.label(&self.tasks[key]), &*panic)),
+        }
+        Ok(())
+    }
+
+    fn label(&self, task: &Task<'_>) -> String {
+        let name = &task.name;
+        match task.host {
+            Some(host) => (self.shared).with(|world| format!("{name:?} on {}", world.hosts[host].name)),
+            None => name.clone(),
+        }
+    }
+
+    /// Names the tasks that are to blame, oldest first.
+    fn census(&self, kind: FailureKind) -> String {
+        let tasks = self.tasks.iter().map(|(_, task)| task);
+        let mut tasks: Vec<_> = tasks
+            .filter(|task| task.is_ready || kind != FailureKind::Livelock)
+            .collect();
+        tasks.sort_by_key(|task| task.number);
+        let (mut named, mut others) = (Vec::<(String, usize)>::new(), 0);
+        for label in tasks.into_iter().map(|task| self.label(task)) {
+            match named.iter().position(|(other, _)| *other == label) {
+                Some(place) => named[place].1 += 1,
+                None if named.len() < TASKS_NAMED => named.push((label, 1)),
+                None => others += 1,
+            }
+        }
+        let named = named.into_iter().map(|(label, count)| match count {
+            1 => label,
+            _ => format!("{label} ({count} of them)"),
+        });
+        let others = (others > 0).then(|| format!("and {others} more"));
+        named.chain(others).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// Tasks hold the world, so those that it still holds would keep it for ever.
+impl Drop for Executor<'_> {
+    fn drop(&mut self) {
+        self.shared.with(|world| world.commands.take());
+    }
+}
+
+fn panicked(who: &str, panic: &(dyn Any + Send)) -> Stop {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    let text = text.or(panic.downcast_ref::<&str>().copied());
+    let message = format!("{who} panicked: {}", text.unwrap_or("(no message)"));
+    (FailureKind::Panic, message)
+}

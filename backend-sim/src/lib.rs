@@ -1,0 +1,66 @@
+//! Tests a light client on a simulated network, in virtual time, from a seed.
+//!
+//! Each host is a [`SimPlatform`], which is a whole [`Platform`](platform_core::Platform) and can also
+//! listen. Time jumps when every task waits. The seed decides the order of tasks, the jitter, where
+//! writes are cut and the random bytes, so the same seed gives the same [`Trace`].
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use backend_sim::Fault;
+//! use platform_core::{DialOptions, Transport, prelude::*};
+//!
+//! backend_sim::search(0..20, async |sim| {
+//!     let (client, node) = (sim.host("client")?, sim.host("node")?);
+//!     let mut listener = node.listen(Transport::Tcp, 30333)?;
+//!     let address = listener.address().clone();
+//!     let mut stream = client.connect_stream(&address, DialOptions::default()).await?;
+//!     let mut accepted = listener.accept().await?;
+//!
+//!     let minute = Duration::from_secs(60);
+//!     sim.schedule(&Fault::partition([&client], [&node]), Duration::ZERO, minute);
+//!     stream.send(b"ping")?;
+//!     stream.flush().await?;
+//!     assert_eq!(accepted.fill(4).await?, Some(&b"ping"[..]));
+//!     assert!(sim.now().since_origin() > minute);
+//!     Ok(())
+//! })?;
+//! # Ok::<(), backend_sim::Failure>(())
+//! ```
+//!
+//! `docs/testing.md` is the guide, and says what is not modelled.
+
+#![forbid(unsafe_code)]
+
+mod channels;
+mod clock;
+mod dial;
+mod error;
+mod executor;
+mod fault;
+mod handshake;
+mod link;
+mod listener;
+mod network;
+mod platform;
+mod random;
+mod run;
+mod sim;
+mod socket;
+mod stream;
+mod trace;
+mod websocket;
+mod world;
+
+pub use channels::SimConnection;
+pub use clock::Sleep;
+pub use error::{Failure, FailureKind, SetupError};
+pub use fault::Fault;
+pub use handshake::Certificate;
+pub use link::Link;
+pub use listener::Listener;
+pub use platform::SimPlatform;
+pub use run::{run, search};
+pub use sim::Sim;
+pub use stream::SimStream;
+pub use trace::Trace;

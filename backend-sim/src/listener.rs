@@ -1,0 +1,194 @@
+//! A peer's listening port.
+
+use std::{fmt, future::poll_fn, net::SocketAddr, task::Poll};
+
+use futures::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
+use platform_core::{
+    Address, Details, Messages, Network, Transport, WebRtcVersion, webrtc::DataChannels,
+};
+
+use crate::{
+    Certificate, SetupError, SimConnection, SimPlatform, SimStream,
+    channels::{Channels, Hello},
+    dial::{is_secure, is_websocket},
+    handshake::Answers,
+    network::Port,
+    platform::Abilities,
+    socket::Socket,
+    websocket::{Mode, Role, WebSocket},
+    world::ipv4_of,
+};
+
+/// A socket whose handshakes are done.
+struct Greeted {
+    socket: Socket,
+    details: Details,
+    /// On WebRTC, what the dialler said of itself.
+    hello: Option<Hello>,
+}
+
+/// A port of a simulated host, from [`SimPlatform::listen`].
+///
+/// As on a real server, a TCP dial succeeds at once, and the handshakes above it advance only while an
+/// `accept` is awaited. So a listener that is kept and never asked is a peer that stalls. Each `accept`
+/// is cancel-safe, and fails only on the wrong transport or after the host has crashed.
+pub struct Listener {
+    host: SimPlatform,
+    address: Address,
+    ticket: u64,
+    answers: Answers,
+    greetings: FuturesUnordered<BoxFuture<'static, Option<Greeted>>>,
+}
+
+impl Listener {
+    pub(crate) fn bind(host: &SimPlatform, address: Address) -> Result<Self, SetupError> {
+        let ticket = host.sim.0.with(|world| match host.abilities {
+            Abilities::Browser => Err("it is a browser"),
+            _ if world.is_down(host.id) => Err("it has crashed"),
+            _ => world.bind(Port::new(host.id, &address)).ok_or("the port is taken"),
+        });
+        let (name, port) = (host.name(), address.port());
+        Ok(Self {
+            ticket: ticket.map_err(|why| SetupError(format!("{name} cannot listen on {port}: {why}")))?,
+            host: host.clone(),
+            address,
+            answers: Answers {
+                certificate: Certificate::Valid,
+                certificate_hash: host.certificate_hash(),
+                protocols: Vec::new(),
+            },
+            greetings: FuturesUnordered::new(),
+        })
+    }
+
+    /// The address to dial.
+    pub fn address(&self) -> &Address {
+        &self.address
+    }
+
+    /// Sets what is wrong with its certificate, on tls or wss.
+    #[must_use]
+    pub fn with_certificate(mut self, certificate: Certificate) -> Self {
+        self.answers.certificate = certificate;
+        self
+    }
+
+    /// Sets the ALPN protocols that it speaks on tls, or the subprotocols on ws and wss, best first.
+    ///
+    /// With none it agrees on no ALPN protocol, and takes the first subprotocol that is offered.
+    #[must_use]
+    pub fn with_protocols(mut self, protocols: &[&str]) -> Self {
+        self.answers.protocols = protocols.iter().map(|&name| name.into()).collect();
+        self
+    }
+
+    /// Waits for the next stream on tcp, tls, ws or wss.
+    pub async fn accept(&mut self) -> Result<SimStream, SetupError> {
+        self.require(|t| !t.is_multistream(), "streams")?;
+        self.next_stream(Mode::Bytes).await
+    }
+
+    /// Waits for the next socket on ws or wss, and keeps its messages apart.
+    pub async fn accept_messages(&mut self) -> Result<Messages<SimStream>, SetupError> {
+        self.require(is_websocket, "messages")?;
+        let frames = self.next_stream(Mode::Frames).await?;
+        Ok(Messages::new(frames, &self.host.limits()))
+    }
+
+    /// Waits for the next WebRTC connection. At this end too, the first `open_substream` yields the
+    /// handshake channel.
+    pub async fn accept_connection(&mut self) -> Result<SimConnection, SetupError> {
+        let (channels, hello) = self.next_channels().await?;
+        Ok(SimConnection::accept(&self.host, channels, hello))
+    }
+
+    /// For the conformance suite's peer, which writes its own frames: the bare channels, and the
+    /// dialler's fingerprint and version.
+    #[doc(hidden)]
+    pub async fn accept_channels(
+        &mut self,
+    ) -> Result<(impl DataChannels + use<>, [u8; 32], WebRtcVersion), SetupError> {
+        let (channels, hello) = self.next_channels().await?;
+        Ok((channels, hello.fingerprint, hello.version))
+    }
+
+    fn require(&self, has: fn(Transport) -> bool, what: &str) -> Result<(), SetupError> {
+        let transport = self.address.transport();
+        let lacking = || SetupError(format!("a listener on {transport} has no {what}"));
+        has(transport).then_some(()).ok_or_else(lacking)
+    }
+
+    async fn next_stream(&mut self, mode: Mode) -> Result<SimStream, SetupError> {
+        let Greeted { socket, details, .. } = self.next().await?;
+        let limits = &self.host.limits();
+        Ok(match is_websocket(self.address.transport()) {
+            true => SimStream::new(WebSocket::new(socket, Role::Server, mode, limits), limits, details),
+            false => SimStream::new(socket, limits, details),
+        })
+    }
+
+    async fn next_channels(&mut self) -> Result<(Channels, Hello), SetupError> {
+        self.require(Transport::is_multistream, "connections")?;
+        let Greeted { socket, hello, .. } = self.next().await?;
+        Ok((Channels::accepted(socket), hello.unwrap_or_default()))
+    }
+
+    async fn next(&mut self) -> Result<Greeted, SetupError> {
+        let (shared, port) = (&self.host.sim.0, Port::new(self.host.id, &self.address));
+        poll_fn(|cx| {
+            while let Poll::Ready(next) = shared.with(|w| w.poll_backlog(port, self.ticket, cx)) {
+                let crashed = || SetupError(format!("{} has crashed", self.host.name()));
+                let (id, dialler) = next.ok_or_else(crashed)?;
+                let mut details = Details::default();
+                details.peer_address = Some(SocketAddr::new(ipv4_of(dialler).into(), 0));
+                let socket = Socket::new(shared.clone(), id);
+                let greeting = greet(socket, details, self.address.transport(), self.answers.clone());
+                self.greetings.push(Box::pin(greeting));
+            }
+            while let Poll::Ready(Some(greeted)) = self.greetings.poll_next_unpin(cx) {
+                if let Some(greeted) = greeted {
+                    return Poll::Ready(Ok(greeted));
+                }
+            }
+            Poll::Pending
+        })
+        .await
+    }
+}
+
+async fn greet(
+    mut socket: Socket,
+    mut details: Details,
+    transport: Transport,
+    answers: Answers,
+) -> Option<Greeted> {
+    let mut hello = None;
+    if is_secure(transport) {
+        details.alpn = answers.secure(&mut socket, transport == Transport::Tls).await?;
+    }
+    if is_websocket(transport) {
+        details.subprotocol = answers.upgrade(&mut socket).await?;
+    }
+    if transport.is_multistream() {
+        hello = Some(Hello::answer(&mut socket, answers.certificate_hash).await?);
+    }
+    Some(Greeted {
+        socket,
+        details,
+        hello,
+    })
+}
+
+/// Dials that were not accepted are reset.
+impl Drop for Listener {
+    fn drop(&mut self) {
+        let port = Port::new(self.host.id, &self.address);
+        self.host.sim.0.with(|w| w.unbind(port, self.ticket));
+    }
+}
+
+impl fmt::Debug for Listener {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Listener").field(&self.address).finish()
+    }
+}

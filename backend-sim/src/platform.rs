@@ -1,0 +1,161 @@
+//! One host, as the client under test sees it.
+
+use std::{fmt, net::Ipv4Addr, sync::Arc};
+
+use futures::future::BoxFuture;
+use platform_core::{
+    Address, AddressKind, ConnectError, DialOptions, Entropy, Family, Host, HostKind, Limits,
+    MessageNetwork, Name, Network, Request, Spawn, Transport, future::ConnectWith,
+};
+
+use crate::{
+    Listener, SetupError, Sim, SimConnection, SimStream,
+    executor::Command,
+    websocket::Mode,
+    world::{HostId, ipv4_of},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Abilities {
+    Native,
+    Browser,
+}
+
+/// A simulated host: a [`Platform`](platform_core::Platform) with message mode, which can also listen.
+///
+/// Its random bytes come from the seed, so they are **not fit for real keys**.
+#[derive(Clone)]
+pub struct SimPlatform {
+    pub(crate) sim: Sim,
+    pub(crate) id: HostId,
+    pub(crate) abilities: Abilities,
+    name: Arc<Name>,
+    limits: Limits,
+}
+
+impl SimPlatform {
+    pub(crate) fn new(sim: Sim, id: HostId, name: Name, abilities: Abilities) -> Self {
+        Self {
+            sim,
+            id,
+            abilities,
+            name: name.into(),
+            limits: Limits::default(),
+        }
+    }
+
+    /// Sets the limits of this handle's dials, and of what its listeners accept.
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// The name that it was given.
+    pub fn name(&self) -> &str {
+        self.name.as_str()
+    }
+
+    /// Its address: 10.0.0.1 for the first host, and so on. That one also has fd00::1.
+    pub fn ip(&self) -> Ipv4Addr {
+        ipv4_of(self.id)
+    }
+
+    /// What stands for the hash of its certificate, in a pin or a WebRTC address.
+    pub fn certificate_hash(&self) -> [u8; 32] {
+        self.sim.0.with(|w| w.hosts[self.id].certificate_hash)
+    }
+
+    /// The address of one of its ports, whether or not anything listens there. It has the host's name,
+    /// or on WebRTC its IP address.
+    pub fn address(&self, transport: Transport, port: u16) -> Result<Address, SetupError> {
+        let host = Host::Name((*self.name).clone(), Family::Any);
+        Ok(match transport {
+            Transport::Tcp => Address::tcp(host, port),
+            Transport::Tls => Address::tls(host, port),
+            Transport::WebSocket => Address::websocket(host, port),
+            Transport::SecureWebSocket => Address::secure_websocket(host, port),
+            Transport::WebRtcDirect => Address::webrtc_direct(self.ip(), port, self.certificate_hash()),
+            _ => return Err(SetupError(format!("{transport} is not simulated"))),
+        })
+    }
+
+    /// Listens on a port until the listener is dropped, or the host crashes.
+    pub fn listen(&self, transport: Transport, port: u16) -> Result<Listener, SetupError> {
+        Listener::bind(self, self.address(transport, port)?)
+    }
+
+    /// Spawns the task that `start` makes, and does so again each time that the host comes back from
+    /// a [crash](crate::Fault::crash).
+    pub fn boot<F>(&self, name: &str, start: impl Fn(Self) -> F + Send + 'static)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        self.spawn(name, start(self.clone()));
+        let host = self.clone();
+        let boot = Box::new(move || Box::pin(start(host.clone())) as _);
+        let install = Command::Install(self.id, name.into(), boot);
+        self.sim.0.with(|world| world.command(install));
+    }
+}
+
+impl Network for SimPlatform {
+    type Stream = SimStream;
+    type Connection = SimConnection;
+    type ConnectStream = BoxFuture<'static, Result<SimStream, ConnectError>>;
+    type ConnectMultistream = BoxFuture<'static, Result<SimConnection, ConnectError>>;
+
+    fn supports(&self, kind: AddressKind) -> bool {
+        match kind.transport {
+            Transport::Tcp | Transport::Tls => self.abilities == Abilities::Native,
+            Transport::WebSocket | Transport::SecureWebSocket => true,
+            Transport::WebRtcDirect => kind.host != HostKind::Name,
+            _ => false,
+        }
+    }
+
+    fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream {
+        self.dial(address, options.into(), Mode::Bytes)
+    }
+
+    fn connect_with(&self, address: &Address, request: Request) -> ConnectWith<Self::ConnectStream> {
+        Ok(self.dial(address, request, Mode::Bytes)).into()
+    }
+
+    fn connect_multistream(&self, address: &Address, options: DialOptions) -> Self::ConnectMultistream {
+        let (host, address) = (self.clone(), address.clone());
+        Box::pin(async move { host.dial_connection(address, &options) })
+    }
+}
+
+impl MessageNetwork for SimPlatform {
+    fn connect_frames(&self, address: &Address, request: Request) -> ConnectWith<Self::ConnectStream> {
+        Ok(self.dial(address, request, Mode::Frames)).into()
+    }
+}
+
+/// A host that is down drops the task.
+impl Spawn for SimPlatform {
+    fn spawn(&self, name: &str, task: impl Future<Output = ()> + Send + 'static) {
+        let spawn = Command::Spawn(self.id, name.into(), Box::pin(task));
+        self.sim.0.with(|world| match world.is_down(self.id) {
+            true => Some(spawn),
+            false => world.command(spawn),
+        });
+    }
+}
+
+impl Entropy for SimPlatform {
+    fn fill_random(&self, buffer: &mut [u8]) {
+        self.sim.0.with(|w| w.hosts[self.id].entropy.fill(buffer));
+    }
+}
+
+impl fmt::Debug for SimPlatform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SimPlatform({})", self.name)
+    }
+}

@@ -1,0 +1,139 @@
+//! The test's handle: hosts, names, links and faults.
+
+use std::{fmt, time::Duration};
+
+use platform_core::{Host as Named, Name};
+
+use crate::{
+    Fault, Link, SetupError, SimPlatform,
+    platform::Abilities,
+    random::Random,
+    world::{Due, Host, Shared, nanos},
+};
+
+/// One simulation, as [`run`](crate::run) gives it to a test. It is cheap to clone, and is a
+/// [`Clock`](platform_core::Clock).
+#[derive(Clone)]
+pub struct Sim(pub(crate) Shared);
+
+impl Sim {
+    /// Adds a host with a native backend's abilities. Other hosts can look up `name`.
+    pub fn host(&self, name: &str) -> Result<SimPlatform, SetupError> {
+        self.add_host(name, Abilities::Native)
+    }
+
+    /// Adds a host with a browser's abilities.
+    ///
+    /// It dials only WebSocket and WebRTC, and cannot listen, send headers or slow a peer. It is not
+    /// told why a dial failed, nor what address it reached.
+    pub fn browser(&self, name: &str) -> Result<SimPlatform, SetupError> {
+        self.add_host(name, Abilities::Browser)
+    }
+
+    fn add_host(&self, name: &str, abilities: Abilities) -> Result<SimPlatform, SetupError> {
+        let name = parse_name(name)?;
+        let id = self.0.with(|world| {
+            if world.names.contains_key(&name) {
+                return Err(SetupError(format!("the name {name} is taken")));
+            }
+            let id = world.hosts.len();
+            let mut entropy = Random::new(world.seed, 1 + id as u64);
+            let mut certificate_hash = [0; 32];
+            entropy.fill(&mut certificate_hash);
+            world.names.insert(name.clone(), vec![id]);
+            world.hosts.push(Host {
+                name: name.clone(),
+                entropy,
+                certificate_hash,
+            });
+            Ok(id)
+        })?;
+        Ok(SimPlatform::new(self.clone(), id, name, abilities))
+    }
+
+    /// Makes `name` resolve to these hosts from now on, in this order. With none it fails to resolve.
+    pub fn set_name<'a>(
+        &self,
+        name: &str,
+        hosts: impl IntoIterator<Item = &'a SimPlatform>,
+    ) -> Result<(), SetupError> {
+        let (name, ids) = (parse_name(name)?, hosts.into_iter().map(|h| h.id).collect());
+        self.0.with(|world| world.names.insert(name, ids));
+        Ok(())
+    }
+
+    /// Sets the link between two hosts, for all that is sent from now on.
+    pub fn set_link(&self, a: &SimPlatform, b: &SimPlatform, link: Link) {
+        self.0.with(|world| {
+            world.paths.set(a.id, b.id, link);
+            world.paths.set(b.id, a.id, link);
+        });
+    }
+
+    /// Sets the link between any two hosts that have none of their own.
+    pub fn set_default_link(&self, link: Link) {
+        self.0.with(|world| world.paths.default = link);
+    }
+
+    /// Sets the simulated time at which the run fails if the test has not ended. The default is a week.
+    pub fn set_time_limit(&self, limit: Duration) {
+        self.0.with(|world| world.time_limit = limit);
+    }
+
+    /// Begins a fault now.
+    pub fn inject(&self, fault: &Fault) {
+        self.0.with(|world| world.inject(fault));
+    }
+
+    /// Ends a fault now, if it is in force. One that was injected twice must be healed twice.
+    pub fn heal(&self, fault: &Fault) {
+        self.0.with(|world| world.heal(fault));
+    }
+
+    /// Begins a fault `after` some time, and heals it when it has been `lasting` so long.
+    pub fn schedule(&self, fault: &Fault, after: Duration, lasting: Duration) {
+        self.0.with(|world| {
+            world.agenda.enter_after(after, Due::Inject(fault.clone()));
+            let end = after.saturating_add(lasting);
+            world.agenda.enter_after(end, Due::Heal(fault.clone()));
+        });
+    }
+
+    /// Schedules `count` of these faults, which the seed picks, at random moments `within` some time
+    /// from now. Each lasts a random time up to `longest`, and all are healed by the end of `within`.
+    pub fn scatter(&self, faults: &[Fault], count: usize, within: Duration, longest: Duration) {
+        let up_to = |most: Duration| Duration::from_nanos(self.random(nanos(most)));
+        for _ in 0..count {
+            if let Some(fault) = faults.get(self.random(faults.len() as u64) as usize) {
+                let lasting = up_to(longest.min(within));
+                self.schedule(fault, up_to(within - lasting), lasting);
+            }
+        }
+    }
+
+    /// A number from the seed that is below `bound`, or zero if that is zero.
+    pub fn random(&self, bound: u64) -> u64 {
+        self.0.with(|world| world.random.below(bound))
+    }
+
+    /// Puts a line of the test's own in the trace, and so in its hash.
+    pub fn note(&self, text: impl fmt::Display) {
+        let text = text.to_string();
+        self.0.with(|world| world.note(text));
+    }
+}
+
+impl fmt::Debug for Sim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let seed = self.0.with(|world| world.seed);
+        f.debug_struct("Sim").field("seed", &seed).finish()
+    }
+}
+
+fn parse_name(text: &str) -> Result<Name, SetupError> {
+    match text.parse() {
+        Ok(Named::Name(name, _)) if !crate::dial::is_localhost(&name) => Ok(name),
+        Ok(_) => Err(SetupError(format!("{text:?} cannot be a host's name"))),
+        Err(error) => Err(SetupError(format!("a host's name: {error}"))),
+    }
+}

@@ -8,12 +8,11 @@ use platform_core::{
 };
 
 use crate::{
-    Certificate, SetupError, SimConnection, SimPlatform, SimStream,
+    Certificate, SetupError, Sim, SimConnection, SimPlatform, SimStream,
     channels::{Channels, Hello},
     dial::{is_secure, is_websocket},
     handshake::Answers,
     network::Port,
-    platform::Abilities,
     socket::Socket,
     websocket::{Mode, Role, WebSocket},
     world::ipv4_of,
@@ -42,10 +41,9 @@ pub struct Listener {
 
 impl Listener {
     pub(crate) fn bind(host: &SimPlatform, address: Address) -> Result<Self, SetupError> {
-        let ticket = host.sim.0.with(|world| match host.abilities {
-            Abilities::Browser => Err("it is a browser"),
-            _ if world.is_down(host.id) => Err("it has crashed"),
-            _ => world.bind(Port::new(host.id, &address)).ok_or("the port is taken"),
+        let ticket = host.sim.0.with(|world| match world.is_down(host.id) {
+            true => Err("it has crashed"),
+            false => world.bind(Port::new(host.id, &address)).ok_or("the port is taken"),
         });
         let (name, port) = (host.name(), address.port());
         Ok(Self {
@@ -107,7 +105,7 @@ impl Listener {
     #[doc(hidden)]
     pub async fn accept_channels(
         &mut self,
-    ) -> Result<(impl DataChannels + use<>, [u8; 32], WebRtcVersion), SetupError> {
+    ) -> Result<(impl DataChannels<Clock = Sim> + use<>, [u8; 32], WebRtcVersion), SetupError> {
         let (channels, hello) = self.next_channels().await?;
         Ok((channels, hello.fingerprint, hello.version))
     }

@@ -1,0 +1,115 @@
+use std::collections::BTreeSet;
+
+use backend_sim::{Link, SimStream};
+use futures::future::{try_join, try_join_all};
+use platform_core::{Transport::Tcp, prelude::*};
+
+use crate::{MILLISECOND, MINUTE, Outcome, SECOND, check, connect, pass, two_hosts};
+
+async fn transfer((mut from, mut to): (SimStream, SimStream), size: usize) -> Outcome {
+    let bytes: Vec<_> = (0..size).map(|index| (index % 251) as u8).collect();
+    let sending = async {
+        from.send_from(&mut &bytes[..]).await?;
+        from.close_send();
+        Ok(from.flush().await?)
+    };
+    let receiving = async {
+        let mut all = Vec::new();
+        while let Some(part) = to.fill(1).await? {
+            all.extend_from_slice(part);
+            let length = part.len();
+            to.consume(length)?;
+        }
+        Outcome::Ok(all)
+    };
+    assert!(try_join(sending, receiving).await?.1 == bytes);
+    Ok(())
+}
+
+#[test]
+fn bytes_take_the_delay_and_some_of_the_jitter() {
+    check(async |sim| {
+        let (client, node) = two_hosts(&sim)?;
+        let (mut ours, mut theirs) = connect(&client, &node, Tcp).await?;
+        sim.set_link(&client, &node, Link::new(SECOND).with_jitter(SECOND));
+        let mut times = BTreeSet::new();
+        for _ in 0..20 {
+            let start = sim.now();
+            pass(&mut theirs, &mut ours, b"x").await?;
+            times.insert(sim.now() - start);
+        }
+        assert_eq!(times.range(SECOND..2 * SECOND).count(), 20);
+        // Jitter does not reorder.
+        transfer((ours, theirs), 300_000).await
+    });
+}
+
+#[test]
+fn connections_share_the_bandwidth() {
+    check(async |sim| {
+        let (client, node) = two_hosts(&sim)?;
+        sim.set_default_link(Link::new(MILLISECOND).with_bandwidth(10_000)?);
+        let pairs = [connect(&client, &node, Tcp).await?, connect(&client, &node, Tcp).await?];
+        let start = sim.now();
+        try_join_all(pairs.map(|pair| transfer(pair, 50_000))).await?;
+        assert_eq!((sim.now() - start).as_millis(), 10_001);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_peer_that_does_not_read_stops_the_sender_at_the_buffer() {
+    check(async |sim| {
+        let (client, node) = two_hosts(&sim)?;
+        sim.set_default_link(Link::default().with_buffer(1000)?);
+        let (mut ours, mut theirs) = connect(&client, &node, Tcp).await?;
+        ours.send(&[7; 5000])?;
+        assert!(sim.timeout(MINUTE, ours.flush()).await.is_err());
+        assert_eq!(ours.status().unflushed, 4000);
+        let (flushed, read) = futures::future::join(ours.flush(), theirs.fill(5000)).await;
+        assert_eq!((flushed?, read?), ((), Some(&[7; 5000][..])));
+        Ok(())
+    });
+}
+
+#[test]
+fn some_writes_arrive_in_pieces() {
+    check(async |sim| {
+        let (client, node) = two_hosts(&sim)?;
+        let (mut ours, mut theirs) = connect(&client, &node, Tcp).await?;
+        let mut short_reads = 0;
+        for _ in 0..100 {
+            ours.send(&[0; 100])?;
+            ours.flush().await?;
+            short_reads += u32::from(theirs.fill(1).await?.unwrap().len() < 100);
+            theirs.fill(100).await?;
+            theirs.consume(100)?;
+        }
+        assert!((1..50).contains(&short_reads));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_drop_with_no_end_loses_flushed_bytes() {
+    check(async |sim| {
+        let (client, node) = two_hosts(&sim)?;
+        let (mut ours, mut theirs) = connect(&client, &node, Tcp).await?;
+        ours.send_from(&mut &vec![0; 200_000][..]).await?;
+        ours.flush().await?;
+        drop(ours);
+        while let Ok(Some(part)) = theirs.fill(1).await {
+            let length = part.len();
+            theirs.consume(length)?;
+        }
+        assert!(theirs.status().reset.is_some());
+        assert!(theirs.details().unwrap().bytes_received < 100_000);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_senseless_link_is_refused() {
+    assert!(Link::default().with_bandwidth(0).is_err());
+    assert!(Link::default().with_buffer(0).is_err());
+}

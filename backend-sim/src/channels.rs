@@ -50,16 +50,29 @@ impl SimConnection {
 
     pub(crate) fn accept(host: &SimPlatform, channels: Channels, hello: Hello) -> Self {
         let (local, remote) = (host.certificate_hash(), hello.fingerprint);
-        Self::new(host, channels, Fingerprints { local, remote }, &DialOptions::default())
+        Self::new(
+            host,
+            channels,
+            Fingerprints { local, remote },
+            &DialOptions::default(),
+        )
     }
 
-    fn new(host: &SimPlatform, channels: Channels, both: Fingerprints, options: &DialOptions) -> Self {
+    fn new(
+        host: &SimPlatform,
+        channels: Channels,
+        both: Fingerprints,
+        options: &DialOptions,
+    ) -> Self {
         let mut setup = Setup::new(HANDSHAKE_CHANNEL, both, host.now());
         setup.limits = options.limits.unwrap_or(host.limits());
         setup.framing = options.framing;
-        Self(WebRtcConnection::new(channels, host.sim.clone(), setup, |wire, limits| {
-            SimStream::new(wire, limits, Details::default())
-        }))
+        Self(WebRtcConnection::new(
+            channels,
+            host.sim.clone(),
+            setup,
+            |wire, limits| SimStream::new(wire, limits, Details::default()),
+        ))
     }
 }
 
@@ -132,7 +145,9 @@ impl Channels {
 
     pub(crate) fn accepted(socket: Socket) -> Self {
         let mut channels = Self::new(State::Connected(socket), 1);
-        channels.events.push_back(ChannelEvent::Opened(HANDSHAKE_CHANNEL));
+        channels
+            .events
+            .push_back(ChannelEvent::Opened(HANDSHAKE_CHANNEL));
         channels
     }
 

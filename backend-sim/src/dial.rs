@@ -49,7 +49,8 @@ impl SimPlatform {
             let limits = request.options().limits.unwrap_or(host.limits());
             let timeout = limits.connect_timeout();
             let opened = host.timeout(timeout, host.open(&address, &request, &limits, mode));
-            let too_late = |_| ConnectError::new(Kind::TimedOut, format!("no answer in {timeout:?}"));
+            let too_late =
+                |_| ConnectError::new(Kind::TimedOut, format!("no answer in {timeout:?}"));
             let opened = opened.await.map_err(too_late).flatten();
             opened.map_err(|error| host.report(&address, error))
         })
@@ -128,7 +129,12 @@ impl SimPlatform {
         let ips = match address.host() {
             Host::Ip(ip) => vec![*ip],
             Host::Name(name, family) => self.look_up(name, *family).await?,
-            _ => return Err(ConnectError::new(Kind::Unsupported, "no such host is simulated")),
+            _ => {
+                return Err(ConnectError::new(
+                    Kind::Unsupported,
+                    "no such host is simulated",
+                ));
+            }
         };
         let attempts = (0..).zip(ips).map(|(place, ip)| {
             Box::pin(async move {
@@ -145,11 +151,15 @@ impl SimPlatform {
         let unreachable = |cause| ConnectError::new(Kind::Unreachable, cause);
         let host = self.sim.0.with(|world| match world.is_down(self.id) {
             true => Err(unreachable("this host has crashed".into())),
-            false => (world.host_at(ip, self.id)).ok_or_else(|| unreachable(format!("no host has {ip}"))),
+            false => {
+                (world.host_at(ip, self.id)).ok_or_else(|| unreachable(format!("no host has {ip}")))
+            }
         })?;
         let socket = Socket::connect(&self.sim.0, self.id, Port::new(host, address)).await;
         socket.map_err(|reset| match reset.kind() {
-            ResetKind::Peer => ConnectError::new(Kind::Refused, format!("by {ip}, port {}", address.port())),
+            ResetKind::Peer => {
+                ConnectError::new(Kind::Refused, format!("by {ip}, port {}", address.port()))
+            }
             _ => unreachable(reset.message().into()),
         })
     }
@@ -170,8 +180,11 @@ impl SimPlatform {
             Some(hosts) if !hosts.is_empty() => Ok(hosts.clone()),
             _ => Err("no host has this name"),
         });
-        let hosts = found.map_err(|why| ConnectError::new(Kind::Lookup, format!("{name}: {why}")))?;
-        let ips = hosts.into_iter().map(|id| of_family(ipv4_of(id), ipv6_of(id)));
+        let hosts =
+            found.map_err(|why| ConnectError::new(Kind::Lookup, format!("{name}: {why}")))?;
+        let ips = hosts
+            .into_iter()
+            .map(|id| of_family(ipv4_of(id), ipv6_of(id)));
         Ok(ips.collect())
     }
 }

@@ -110,10 +110,14 @@ impl<'a> Executor<'a> {
             self.gather_woken();
             match self.next_step() {
                 Step::Obey(commands) => catch_unwind(AssertUnwindSafe(|| self.obey(commands)))
-                    .map_err(|panic| panicked("a task that was being started or dropped", &*panic))?,
+                    .map_err(|panic| {
+                        panicked("a task that was being started or dropped", &*panic)
+                    })?,
                 Step::Poll(key) => self.poll(key)?,
                 Step::TimeMoved => {}
-                Step::Stuck(kind, why) => return Err((kind, format!("{why}: {}", self.census(kind)))),
+                Step::Stuck(kind, why) => {
+                    return Err((kind, format!("{why}: {}", self.census(kind))));
+                }
             }
         }
         Ok(())
@@ -162,7 +166,9 @@ impl<'a> Executor<'a> {
                     }
                     Some(_) => (
                         FailureKind::TimeLimit,
-                        format!("the test cannot end within its limit of {limit:?}, and these wait"),
+                        format!(
+                            "the test cannot end within its limit of {limit:?}, and these wait"
+                        ),
                     ),
                     None => (
                         FailureKind::Deadlock,
@@ -172,7 +178,11 @@ impl<'a> Executor<'a> {
                 return Step::Stuck(kind, why);
             }
             let moment = world.agenda.now / MOMENT;
-            let earlier = if self.busy.0 == moment { self.busy.1 } else { 0 };
+            let earlier = if self.busy.0 == moment {
+                self.busy.1
+            } else {
+                0
+            };
             self.busy = (moment, earlier + 1);
             if earlier > POLLS_PER_MOMENT + POLLS_PER_TASK * self.tasks.len() {
                 let why = "time cannot move, because these never wait";
@@ -222,7 +232,9 @@ impl<'a> Executor<'a> {
     fn label(&self, task: &Task<'_>) -> String {
         let name = &task.name;
         match task.host {
-            Some(host) => (self.shared).with(|world| format!("{name:?} on {}", world.hosts[host].name)),
+            Some(host) => {
+                (self.shared).with(|world| format!("{name:?} on {}", world.hosts[host].name))
+            }
             None => name.clone(),
         }
     }

@@ -82,8 +82,12 @@ impl Head {
     }
 
     fn values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        let headers = self.headers().lines().filter_map(|line| line.split_once(':'));
-        headers.filter_map(move |(key, value)| key.eq_ignore_ascii_case(name).then_some(value.trim()))
+        let headers = self
+            .headers()
+            .lines()
+            .filter_map(|line| line.split_once(':'));
+        headers
+            .filter_map(move |(key, value)| key.eq_ignore_ascii_case(name).then_some(value.trim()))
     }
 
     fn get<'a>(&'a self, name: &'a str) -> Option<&'a str> {
@@ -96,7 +100,10 @@ fn hex(bytes: &[u8]) -> String {
 }
 
 /// The dialler's side of TLS. It gives the ALPN protocol that was agreed.
-pub(crate) async fn secure(socket: &mut Socket, request: &Request) -> Result<Option<Vec<u8>>, ConnectError> {
+pub(crate) async fn secure(
+    socket: &mut Socket,
+    request: &Request,
+) -> Result<Option<Vec<u8>>, ConnectError> {
     let fail = |cause: String| ConnectError::new(ConnectErrorKind::Tls, cause);
     let mut hello = Head::new(TLS_HELLO);
     request.alpn().for_each(|name| hello.add("alpn", hex(name)));
@@ -130,7 +137,9 @@ pub(crate) async fn upgrade(
         (None, Host::Ip(ip)) => std::net::SocketAddr::new(*ip, address.port()).to_string(),
         (None, host) => format!("{host}:{}", address.port()),
     };
-    request.headers().for_each(|(name, value)| head.add(name, value));
+    request
+        .headers()
+        .for_each(|(name, value)| head.add(name, value));
     for (name, value) in [
         ("Host", &*authority),
         ("User-Agent", env!("CARGO_PKG_NAME")),
@@ -154,7 +163,9 @@ pub(crate) async fn upgrade(
     match (status, reply.get(SUBPROTOCOL)) {
         (Some(Ok(101)), None) if offered.is_empty() => Ok(None),
         (Some(Ok(101)), Some(chosen)) if offered.contains(&chosen) => Ok(Some(chosen.into())),
-        (Some(Ok(101)), _) => Err(fail("the server chose no subprotocol that was offered".into())),
+        (Some(Ok(101)), _) => Err(fail(
+            "the server chose no subprotocol that was offered".into(),
+        )),
         (Some(Ok(status)), _) => Err(ConnectError::http_refusal(status, reply.headers())),
         _ => Err(fail("the reply has no status".into())),
     }
@@ -171,7 +182,11 @@ pub(crate) struct Answers {
 
 impl Answers {
     /// Gives the ALPN protocol that was agreed.
-    pub(crate) async fn secure(&self, socket: &mut Socket, with_alpn: bool) -> Option<Option<Vec<u8>>> {
+    pub(crate) async fn secure(
+        &self,
+        socket: &mut Socket,
+        with_alpn: bool,
+    ) -> Option<Option<Vec<u8>>> {
         let hello = Head::read(socket, TLS_HELLO).await.ok()?;
         let mut reply = Head::new(TLS_REPLY);
         reply.add("hash", hex(&self.certificate_hash));
@@ -196,7 +211,10 @@ impl Answers {
         let offered: Vec<_> = offered.map(str::trim).collect();
         let chosen = match &self.protocols[..] {
             [] => offered.first().copied(),
-            own => own.iter().map(String::as_str).find(|name| offered.contains(name)),
+            own => own
+                .iter()
+                .map(String::as_str)
+                .find(|name| offered.contains(name)),
         };
         let mut reply = Head::new("HTTP/1.1 101 Switching Protocols");
         reply.add("Connection", "Upgrade");

@@ -97,7 +97,13 @@ impl Paths {
     }
 
     /// Takes the bandwidth for `size` bytes, and says when they arrive.
-    pub(crate) fn carry(&mut self, id: PathId, size: usize, now: Nanos, random: &mut Random) -> Nanos {
+    pub(crate) fn carry(
+        &mut self,
+        id: PathId,
+        size: usize,
+        now: Nanos,
+        random: &mut Random,
+    ) -> Nanos {
         let link = self.link(id);
         let mut left_at = now;
         if let Some(bandwidth) = link.bandwidth {

@@ -43,11 +43,14 @@ impl Listener {
     pub(crate) fn bind(host: &SimPlatform, address: Address) -> Result<Self, SetupError> {
         let ticket = host.sim.0.with(|world| match world.is_down(host.id) {
             true => Err("it has crashed"),
-            false => world.bind(Port::new(host.id, &address)).ok_or("the port is taken"),
+            false => world
+                .bind(Port::new(host.id, &address))
+                .ok_or("the port is taken"),
         });
         let (name, port) = (host.name(), address.port());
         Ok(Self {
-            ticket: ticket.map_err(|why| SetupError(format!("{name} cannot listen on {port}: {why}")))?,
+            ticket: ticket
+                .map_err(|why| SetupError(format!("{name} cannot listen on {port}: {why}")))?,
             host: host.clone(),
             address,
             answers: Answers {
@@ -105,7 +108,14 @@ impl Listener {
     #[doc(hidden)]
     pub async fn accept_channels(
         &mut self,
-    ) -> Result<(impl DataChannels<Clock = Sim> + use<>, [u8; 32], WebRtcVersion), SetupError> {
+    ) -> Result<
+        (
+            impl DataChannels<Clock = Sim> + use<>,
+            [u8; 32],
+            WebRtcVersion,
+        ),
+        SetupError,
+    > {
         let (channels, hello) = self.next_channels().await?;
         Ok((channels, hello.fingerprint, hello.version))
     }
@@ -117,10 +127,16 @@ impl Listener {
     }
 
     async fn next_stream(&mut self, mode: Mode) -> Result<SimStream, SetupError> {
-        let Greeted { socket, details, .. } = self.next().await?;
+        let Greeted {
+            socket, details, ..
+        } = self.next().await?;
         let limits = &self.host.limits();
         Ok(match is_websocket(self.address.transport()) {
-            true => SimStream::new(WebSocket::new(socket, Role::Server, mode, limits), limits, details),
+            true => SimStream::new(
+                WebSocket::new(socket, Role::Server, mode, limits),
+                limits,
+                details,
+            ),
             false => SimStream::new(socket, limits, details),
         })
     }
@@ -140,7 +156,12 @@ impl Listener {
                 let mut details = Details::default();
                 details.peer_address = Some(SocketAddr::new(ipv4_of(dialler).into(), 0));
                 let socket = Socket::new(shared.clone(), id);
-                let greeting = greet(socket, details, self.address.transport(), self.answers.clone());
+                let greeting = greet(
+                    socket,
+                    details,
+                    self.address.transport(),
+                    self.answers.clone(),
+                );
                 self.greetings.push(Box::pin(greeting));
             }
             while let Poll::Ready(Some(greeted)) = self.greetings.poll_next_unpin(cx) {
@@ -162,7 +183,9 @@ async fn greet(
 ) -> Option<Greeted> {
     let mut hello = None;
     if is_secure(transport) {
-        details.alpn = answers.secure(&mut socket, transport == Transport::Tls).await?;
+        details.alpn = answers
+            .secure(&mut socket, transport == Transport::Tls)
+            .await?;
     }
     if is_websocket(transport) {
         details.subprotocol = answers.upgrade(&mut socket).await?;

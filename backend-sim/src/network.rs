@@ -136,7 +136,10 @@ impl World {
         });
         self.network.dialled += 1;
         let number = self.network.dialled;
-        let id = EndId(self.network.connections.insert(Connection { number, ends }), 0);
+        let id = EndId(
+            self.network.connections.insert(Connection { number, ends }),
+            0,
+        );
         self.network.end(id).is_held = true;
         self.send(id, Packet::Dial(port));
         id

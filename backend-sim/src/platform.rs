@@ -74,7 +74,9 @@ impl SimPlatform {
             Transport::Tls => Address::tls(host, port),
             Transport::WebSocket => Address::websocket(host, port),
             Transport::SecureWebSocket => Address::secure_websocket(host, port),
-            Transport::WebRtcDirect => Address::webrtc_direct(self.ip(), port, self.certificate_hash()),
+            Transport::WebRtcDirect => {
+                Address::webrtc_direct(self.ip(), port, self.certificate_hash())
+            }
             _ => return Err(SetupError(format!("{transport} is not simulated"))),
         })
     }
@@ -121,18 +123,30 @@ impl Network for SimPlatform {
         self.dial(address, options.into(), Mode::Bytes)
     }
 
-    fn connect_with(&self, address: &Address, request: Request) -> ConnectWith<Self::ConnectStream> {
+    fn connect_with(
+        &self,
+        address: &Address,
+        request: Request,
+    ) -> ConnectWith<Self::ConnectStream> {
         Ok(self.dial(address, request, Mode::Bytes)).into()
     }
 
-    fn connect_multistream(&self, address: &Address, options: DialOptions) -> Self::ConnectMultistream {
+    fn connect_multistream(
+        &self,
+        address: &Address,
+        options: DialOptions,
+    ) -> Self::ConnectMultistream {
         let (host, address) = (self.clone(), address.clone());
         Box::pin(async move { host.dial_connection(address, &options) })
     }
 }
 
 impl MessageNetwork for SimPlatform {
-    fn connect_frames(&self, address: &Address, request: Request) -> ConnectWith<Self::ConnectStream> {
+    fn connect_frames(
+        &self,
+        address: &Address,
+        request: Request,
+    ) -> ConnectWith<Self::ConnectStream> {
         Ok(self.dial(address, request, Mode::Frames)).into()
     }
 }

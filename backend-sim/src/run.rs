@@ -44,7 +44,8 @@ pub fn search(
 ) -> Result<(), Failure> {
     if let Some(text) = env::var_os(SEED_VARIABLE).filter(|text| !text.is_empty()) {
         let seed = text.to_str().and_then(|text| text.parse().ok());
-        let seed = seed.ok_or_else(|| no_seed(format!("{SEED_VARIABLE} is {text:?}, not a seed")))?;
+        let seed =
+            seed.ok_or_else(|| no_seed(format!("{SEED_VARIABLE} is {text:?}, not a seed")))?;
         return run(seed, test).map(drop);
     }
     let mut seeds = seeds.into_iter().peekable();

@@ -14,7 +14,11 @@ use crate::socket::Socket;
 pub struct SimStream(Buffered<Box<dyn Wire + Send + Sync>>);
 
 impl SimStream {
-    pub(crate) fn new(wire: impl Wire + Send + Sync + 'static, limits: &Limits, details: Details) -> Self {
+    pub(crate) fn new(
+        wire: impl Wire + Send + Sync + 'static,
+        limits: &Limits,
+        details: Details,
+    ) -> Self {
         Self(Buffered::new(Box::new(wire) as Box<_>, limits).with_details(details))
     }
 }
@@ -28,7 +32,11 @@ impl Wire for Socket {
         true
     }
 
-    fn poll_receive(&mut self, cx: &mut Context<'_>, inbox: &mut Inbox<'_>) -> Poll<Result<Received, Reset>> {
+    fn poll_receive(
+        &mut self,
+        cx: &mut Context<'_>,
+        inbox: &mut Inbox<'_>,
+    ) -> Poll<Result<Received, Reset>> {
         let data = ready!(self.poll_read(cx))?;
         Poll::Ready(Ok(data.map_or(Received::End, |data| {
             inbox.hand_over(data);

@@ -159,7 +159,11 @@ impl Wire for WebSocket {
         false
     }
 
-    fn poll_receive(&mut self, cx: &mut Context<'_>, inbox: &mut Inbox<'_>) -> Poll<Result<Received, Reset>> {
+    fn poll_receive(
+        &mut self,
+        cx: &mut Context<'_>,
+        inbox: &mut Inbox<'_>,
+    ) -> Poll<Result<Received, Reset>> {
         if self.ready.is_empty() && self.end.is_none() && self.poll_item(cx).is_pending() {
             return self.poll_silence(cx).map(Err);
         }
@@ -174,7 +178,9 @@ impl Wire for WebSocket {
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
         ready!(self.poll_flush(cx))?;
         let was_blocked = std::mem::replace(&mut self.is_blocked, true);
-        let taken = ready!(self.socket.poll_room(cx))?.min(data.len()).min(MAX_PIECE);
+        let taken = ready!(self.socket.poll_room(cx))?
+            .min(data.len())
+            .min(MAX_PIECE);
         self.is_blocked = false;
         // Room came because the peer has read. A ping may be stuck behind a long upload.
         if was_blocked {

@@ -25,7 +25,10 @@ impl Header {
 
     fn child(self) -> Self {
         let (number, parent_hash) = (self.number + 1, self.hash());
-        Self { number, parent_hash }
+        Self {
+            number,
+            parent_hash,
+        }
     }
 
     fn encode(self) -> [u8; HEADER_SIZE] {
@@ -35,7 +38,10 @@ impl Header {
     pub(crate) fn decode(bytes: [u8; HEADER_SIZE]) -> Self {
         let both = u128::from_be_bytes(bytes);
         let (number, parent_hash) = ((both >> 64) as u64, both as u64);
-        Self { number, parent_hash }
+        Self {
+            number,
+            parent_hash,
+        }
     }
 }
 
@@ -59,7 +65,8 @@ async fn serve(clock: SimPlatform, mut stream: SimStream) -> Result<(), Box<dyn 
     while let Some(&request) = stream.fill(8).await?.and_then(<[u8]>::first_chunk) {
         stream.consume(8)?;
         let first = u64::from_be_bytes(request);
-        let wanted = headers(&clock).filter(|h| (first..first + MOST_IN_A_REPLY).contains(&h.number));
+        let wanted =
+            headers(&clock).filter(|h| (first..first + MOST_IN_A_REPLY).contains(&h.number));
         let encoded: Vec<_> = wanted.map(Header::encode).collect();
         stream.send(&[encoded.len() as u8])?;
         stream.send(encoded.as_flattened())?;

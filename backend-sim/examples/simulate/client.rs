@@ -34,7 +34,10 @@ pub(crate) async fn sync<P: Platform>(
                     for header in headers {
                         if header.parent_hash != tip.hash() {
                             let (sent, wanted) = (header.number, tip.number + 1);
-                            return Err(format!("{peer} is taken for a liar: it sent header {sent}, not {wanted}").into());
+                            return Err(format!(
+                                "{peer} is taken for a liar: it sent header {sent}, not {wanted}"
+                            )
+                            .into());
                         }
                         tip = header;
                     }
@@ -56,13 +59,23 @@ async fn ask<P: Platform>(
 ) -> Result<Vec<Header>, Box<dyn Error>> {
     let stream = match stream {
         Some(stream) => stream,
-        none => none.insert(platform.connect_stream(peer, DialOptions::default()).await?),
+        none => none.insert(
+            platform
+                .connect_stream(peer, DialOptions::default())
+                .await?,
+        ),
     };
     stream.send(&first.to_be_bytes())?;
     let count = stream.fill(1).await?.ok_or("the peer has left")?[0];
     let size = 1 + usize::from(count) * HEADER_SIZE;
     let reply = stream.fill(size).await?.ok_or("the peer has left")?;
-    let headers = reply[1..size].as_chunks().0.iter().copied().map(Header::decode).collect();
+    let headers = reply[1..size]
+        .as_chunks()
+        .0
+        .iter()
+        .copied()
+        .map(Header::decode)
+        .collect();
     stream.consume(size)?;
     Ok(headers)
 }

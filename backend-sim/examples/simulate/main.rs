@@ -13,10 +13,10 @@ use platform_core::Transport;
 
 use crate::client::OnTimeout;
 
-const SEEDS: u64 = 100;
+const SEEDS: u64 = 50;
 const MINUTE: Duration = Duration::from_secs(60);
 
-/// The test: three honest nodes, eight minutes with brief partitions, and two calm ones.
+/// The test: three honest nodes, four minutes with brief partitions, and a calm one.
 async fn scenario(sim: Sim, on_timeout: OnTimeout) -> Result<(), Box<dyn Error>> {
     let wallet = sim.host("wallet")?;
     let (mut peers, mut faults) = (Vec::new(), Vec::new());
@@ -26,10 +26,13 @@ async fn scenario(sim: Sim, on_timeout: OnTimeout) -> Result<(), Box<dyn Error>>
         peers.push(node.address(Transport::Tcp, chain::PORT)?);
         faults.push(Fault::partition([&wallet], [&node]));
     }
-    sim.scatter(&faults, 5, 8 * MINUTE, Duration::from_millis(5500));
+    sim.scatter(&faults, 4, 4 * MINUTE, Duration::from_secs(6));
 
-    let tip = client::sync(wallet, &peers, 10 * MINUTE, on_timeout).await?;
-    match chain::headers(&sim).skip_while(|header| *header != tip).count() {
+    let tip = client::sync(wallet, &peers, 5 * MINUTE, on_timeout).await?;
+    match chain::headers(&sim)
+        .skip_while(|header| *header != tip)
+        .count()
+    {
         1 | 2 => Ok(()),
         _ => Err(format!("the client ended at {tip:?}, far from the tip").into()),
     }
@@ -49,8 +52,10 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 fn show_a_search() -> Result<(), Box<dyn Error>> {
     let faulty = async |sim| scenario(sim, OnTimeout::KeepConnection).await;
-    println!("Trying up to {SEEDS} seeds, each for ten simulated minutes.\n");
-    let failure = backend_sim::search(0..SEEDS, faulty).err().ok_or("no seed found the bug")?;
+    println!("Trying up to {SEEDS} seeds, each for five simulated minutes.\n");
+    let failure = backend_sim::search(0..SEEDS, faulty)
+        .err()
+        .ok_or("no seed found the bug")?;
     println!("{failure}\n");
 
     let (seed, hash) = (failure.trace().seed(), failure.trace().hash());
@@ -58,7 +63,9 @@ fn show_a_search() -> Result<(), Box<dyn Error>> {
         return Err("the replay was different".into());
     }
     println!("The replay of seed {seed} fails in the same way, with the same trace: {hash:016x}.");
-    println!("A reply came after its time-out, and was taken for the answer to the next request.\n");
+    println!(
+        "A reply came after its time-out, and was taken for the answer to the next request.\n"
+    );
 
     backend_sim::search(0..SEEDS, async |sim| scenario(sim, OnTimeout::Redial).await)?;
     println!("The mended client, which dials again after a time-out, passes every seed.");

@@ -13,7 +13,8 @@ const RETRANSMISSION_LIMIT: Duration = Duration::from_secs(15 * 60);
 impl World {
     fn ends(&self) -> Vec<EndId> {
         let keys = self.network.connections.iter().map(|(key, _)| key);
-        keys.flat_map(|key| [EndId(key, 0), EndId(key, 1)]).collect()
+        keys.flat_map(|key| [EndId(key, 0), EndId(key, 1)])
+            .collect()
     }
 
     pub(super) fn is_cut_off(&self, id: EndId) -> bool {
@@ -57,7 +58,8 @@ impl World {
         let is_probing = was_cut_off && end.patience.is_some();
         if end.arrival.is_none() && !end.flight.is_empty() {
             for (at, packet) in &mut end.flight {
-                *at = (self.paths).carry(end.path, packet.size(), self.agenda.now, &mut self.random);
+                *at =
+                    (self.paths).carry(end.path, packet.size(), self.agenda.now, &mut self.random);
             }
             end.arrival = self.agenda.enter(end.flight[0].0, Due::Arrival(id));
         }

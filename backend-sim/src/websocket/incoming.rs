@@ -48,8 +48,10 @@ impl Incoming {
                 break;
             };
             let mut payload = payload.to_vec();
-            if let (true, mask) = (header.is_masked, &self.bytes[start.saturating_sub(4)..start])
-                && mask != [0; 4]
+            if let (true, mask) = (
+                header.is_masked,
+                &self.bytes[start.saturating_sub(4)..start],
+            ) && mask != [0; 4]
             {
                 let keys = mask.iter().cycle();
                 payload.iter_mut().zip(keys).for_each(|(b, key)| *b ^= key);
@@ -91,7 +93,9 @@ impl Incoming {
             (opcode, none) => *none = Some((opcode, payload)),
         }
         match self.message.take_if(|_| header.is_last) {
-            Some((TEXT, text)) if str::from_utf8(&text).is_err() => Err(violation("text is not UTF-8")),
+            Some((TEXT, text)) if str::from_utf8(&text).is_err() => {
+                Err(violation("text is not UTF-8"))
+            }
             whole => Ok(whole.map(|(opcode, bytes)| Item::Message(opcode, bytes))),
         }
     }

@@ -18,7 +18,10 @@ impl Outgoing {
     /// Takes from the front of `input`, and may give a fragment's first byte and payload.
     ///
     /// Each piece of a message is a fragment of its own, so a control frame can be sent at any time.
-    pub(super) fn next<'a>(&mut self, input: &mut &'a [u8]) -> Result<Option<(u8, &'a [u8])>, Reset> {
+    pub(super) fn next<'a>(
+        &mut self,
+        input: &mut &'a [u8],
+    ) -> Result<Option<(u8, &'a [u8])>, Reset> {
         let (opcode, left) = match self.frame.take() {
             Some(frame) => frame,
             None => {
@@ -27,8 +30,14 @@ impl Outgoing {
                     return Ok(None);
                 };
                 self.header.clear();
-                match (header.opcode, header.length, header.is_last && !header.is_masked) {
-                    (TEXT | BINARY, _, true) | (CLOSE, ..126, true) => (header.opcode, header.length),
+                match (
+                    header.opcode,
+                    header.length,
+                    header.is_last && !header.is_masked,
+                ) {
+                    (TEXT | BINARY, _, true) | (CLOSE, ..126, true) => {
+                        (header.opcode, header.length)
+                    }
                     _ => return Err(violation("the caller's frame is no whole message")),
                 }
             }
@@ -42,6 +51,9 @@ impl Outgoing {
             return Ok(None);
         }
         self.frame = (left > 0).then_some((CONTINUATION, left));
-        Ok(Some((if left == 0 { LAST | opcode } else { opcode }, piece)))
+        Ok(Some((
+            if left == 0 { LAST | opcode } else { opcode },
+            piece,
+        )))
     }
 }

@@ -32,7 +32,10 @@ fn a_partition_holds_bytes_until_it_is_healed_and_spares_others() {
         let partition = Fault::partition([&client], [&node]);
         sim.inject(&partition);
         sim.inject(&partition);
-        assert_eq!(dial_error(&client, &node.address(Tcp, 1)?).await, Some(TimedOut));
+        assert_eq!(
+            dial_error(&client, &node.address(Tcp, 1)?).await,
+            Some(TimedOut)
+        );
         connect(&other, &node, Tcp).await?;
         sim.heal(&partition);
         assert!(sim.timeout(MINUTE, theirs.fill(1)).await.is_err());
@@ -73,13 +76,18 @@ fn webrtc_outlasts_a_short_outage_and_not_a_long_one() {
     check(async |sim| {
         let (client, node) = two_hosts(&sim)?;
         let mut listener = node.listen(WebRtcDirect, 1)?;
-        let mut ours = (client.connect_multistream(listener.address(), DialOptions::default())).await?;
+        let mut ours =
+            (client.connect_multistream(listener.address(), DialOptions::default())).await?;
         ours.open_substream()?;
-        let (_handshake, _theirs) = futures::future::join(ours.next_substream(), listener.accept_connection()).await;
+        let (_handshake, _theirs) =
+            futures::future::join(ours.next_substream(), listener.accept_connection()).await;
         let start = sim.now();
         sim.schedule(&Fault::black_hole(&node), SECOND, 29 * SECOND);
         sim.schedule(&Fault::black_hole(&node), MINUTE, MINUTE);
-        assert_eq!(ours.next_substream().await.unwrap_err().kind(), ResetKind::ConnectionLost);
+        assert_eq!(
+            ours.next_substream().await.unwrap_err().kind(),
+            ResetKind::ConnectionLost
+        );
         assert_eq!(sim.now() - start, 90 * SECOND);
         Ok(())
     });
@@ -121,7 +129,9 @@ fn a_crash_is_silent_and_a_restart_boots_again() {
         let (held, sleep) = (token.clone(), sim.sleep(Duration::MAX));
         node.spawn("other", async move { (sleep.await, drop(held)).0 });
         let address = node.address(Tcp, 1)?;
-        let mut old = client.connect_stream(&address, DialOptions::default()).await?;
+        let mut old = client
+            .connect_stream(&address, DialOptions::default())
+            .await?;
 
         sim.inject(&Fault::crash(&node));
         assert!(node.listen(Tcp, 2).is_err());
@@ -131,7 +141,10 @@ fn a_crash_is_silent_and_a_restart_boots_again() {
         assert!(sim.timeout(MINUTE, old.fill(1)).await.is_err());
         old.send(b"anyone?")?;
         assert_eq!(reset_of(&mut old).await, ResetKind::Peer);
-        assert_eq!((dial_error(&client, &address).await, boots.load(SeqCst)), (None, 2));
+        assert_eq!(
+            (dial_error(&client, &address).await, boots.load(SeqCst)),
+            (None, 2)
+        );
         Ok(())
     });
 }
@@ -170,7 +183,12 @@ fn a_wall_clock_moves_alone() {
 fn scattered_faults_happen_and_are_over_in_time() {
     check(async |sim| {
         let host = sim.host("host")?;
-        sim.scatter(&[Fault::clock_ahead(&host, SECOND)], 20, MINUTE, 10 * SECOND);
+        sim.scatter(
+            &[Fault::clock_ahead(&host, SECOND)],
+            20,
+            MINUTE,
+            10 * SECOND,
+        );
         let mut skewed = 0;
         for _ in 0..60 {
             skewed += u32::from(host.unix_time() != sim.unix_time());

@@ -49,7 +49,10 @@ fn connections_share_the_bandwidth() {
     check(async |sim| {
         let (client, node) = two_hosts(&sim)?;
         sim.set_default_link(Link::new(MILLISECOND).with_bandwidth(10_000)?);
-        let pairs = [connect(&client, &node, Tcp).await?, connect(&client, &node, Tcp).await?];
+        let pairs = [
+            connect(&client, &node, Tcp).await?,
+            connect(&client, &node, Tcp).await?,
+        ];
         let start = sim.now();
         try_join_all(pairs.map(|pair| transfer(pair, 50_000))).await?;
         assert_eq!((sim.now() - start).as_millis(), 10_001);

@@ -26,7 +26,11 @@ fn two_hosts(sim: &Sim) -> Outcome<(SimPlatform, SimPlatform)> {
 }
 
 /// The dialler's end and the listener's.
-async fn connect(client: &SimPlatform, node: &SimPlatform, transport: Transport) -> Outcome<(SimStream, SimStream)> {
+async fn connect(
+    client: &SimPlatform,
+    node: &SimPlatform,
+    transport: Transport,
+) -> Outcome<(SimStream, SimStream)> {
     let mut listener = node.listen(transport, 1)?;
     let dial = client.connect_stream(listener.address(), DialOptions::default());
     let (dialled, accepted) = futures::future::join(dial, listener.accept()).await;

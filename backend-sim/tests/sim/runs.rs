@@ -39,7 +39,7 @@ fn each_seed_has_one_trace_of_its_own() {
 /// The number is no requirement: change it when the model changes on purpose.
 #[test]
 fn a_trace_is_the_same_on_every_machine() {
-    assert_eq!(run(1, chatter).unwrap().hash(), 0);
+    assert_eq!(run(1, chatter).unwrap().hash(), 3_965_369_789_800_199_231);
 }
 
 #[test]
@@ -108,7 +108,10 @@ fn a_deadlock_fails_at_once_and_names_the_tasks() {
         sim.timeout(MINUTE, sim.sleep(SECOND)).await?;
         pending().await
     });
-    assert_eq!((failure.kind(), failure.trace().elapsed()), (FailureKind::Deadlock, SECOND));
+    assert_eq!(
+        (failure.kind(), failure.trace().elapsed()),
+        (FailureKind::Deadlock, SECOND)
+    );
     let names = r#"the test, "reader" on node (2 of them), "sleeper" on node"#;
     assert!(failure.message().ends_with(names), "{failure}");
 }
@@ -125,7 +128,10 @@ fn a_test_that_cannot_end_fails() {
         pending().await
     });
     assert_eq!(spinning.kind(), FailureKind::Livelock);
-    assert!(spinning.message().ends_with(r#"wait: "spin" on node"#), "{spinning}");
+    assert!(
+        spinning.message().ends_with(r#"wait: "spin" on node"#),
+        "{spinning}"
+    );
 
     let ticking = failure(async |sim| {
         sim.set_time_limit(MINUTE);
@@ -133,7 +139,10 @@ fn a_test_that_cannot_end_fails() {
             sim.sleep(SECOND).await;
         }
     });
-    assert_eq!((ticking.kind(), ticking.trace().elapsed()), (FailureKind::TimeLimit, MINUTE));
+    assert_eq!(
+        (ticking.kind(), ticking.trace().elapsed()),
+        (FailureKind::TimeLimit, MINUTE)
+    );
 }
 
 #[test]
@@ -163,10 +172,17 @@ fn a_search_stops_at_the_first_failure_and_needs_a_seed() {
     let mut runs = 0;
     let failure = search(10..20, async |_| {
         runs += 1;
-        if runs == 3 { Err("third".into()) } else { Ok(()) }
+        if runs == 3 {
+            Err("third".into())
+        } else {
+            Ok(())
+        }
     });
     let failure = failure.unwrap_err();
-    assert_eq!((failure.trace().seed(), failure.message(), runs), (12, "third", 3));
+    assert_eq!(
+        (failure.trace().seed(), failure.message(), runs),
+        (12, "third", 3)
+    );
     let none = search(0..0, async |_| Ok(())).unwrap_err();
     assert_eq!(none.kind(), FailureKind::NoSeed);
 }
@@ -201,7 +217,10 @@ fn a_run_drops_its_tasks_and_its_handles_stay_harmless() {
         let held = token.clone();
         node.boot("hold", move |host| {
             let held = (held.clone(), host);
-            async move { pending::<()>().await; drop(held) }
+            async move {
+                pending::<()>().await;
+                drop(held)
+            }
         });
         kept = Some((client, streams));
         Ok(())

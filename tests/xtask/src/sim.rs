@@ -33,7 +33,10 @@ pub(crate) fn conformance(filter: Option<&str>) -> Result<Vec<String>> {
 }
 
 fn suite(host: &str, filter: Option<&str>) -> Result<Vec<String>> {
-    lines(&format!("run --quiet --package sim-conformance -- {host}"), filter)
+    lines(
+        &format!("run --quiet --package sim-conformance -- {host}"),
+        filter,
+    )
 }
 
 /// Runs cargo, and gives what the program prints.
@@ -43,6 +46,13 @@ fn lines(arguments: &str, last: Option<&str>) -> Result<Vec<String>> {
     eprintln!("$ {line}");
     let output = cargo.stderr(Stdio::inherit()).output();
     let output = output.with_context(|| format!("cannot start `{line}`"))?;
-    ensure!(output.status.success(), "`{line}` failed: {}", output.status);
-    Ok(String::from_utf8(output.stdout)?.lines().map(String::from).collect())
+    ensure!(
+        output.status.success(),
+        "`{line}` failed: {}",
+        output.status
+    );
+    Ok(String::from_utf8(output.stdout)?
+        .lines()
+        .map(String::from)
+        .collect())
 }

@@ -67,7 +67,11 @@ impl Tasks {
         let Some((mut task, waker)) = self.all.borrow_mut().remove(&id) else {
             return;
         };
-        if task.as_mut().poll(&mut Context::from_waker(&waker)).is_pending() {
+        if task
+            .as_mut()
+            .poll(&mut Context::from_waker(&waker))
+            .is_pending()
+        {
             self.all.borrow_mut().insert(id, (task, waker));
         }
     }

@@ -40,7 +40,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let (filter, links) = (arguments.next().unwrap_or_default(), links()?);
     for trial in trials().filter(|trial| trial.to_string().contains(&filter)) {
-        let mut reports = (0..).zip(links).map(|(seed, link)| judge(trial, host, link, seed));
+        let mut reports = (0..)
+            .zip(links)
+            .map(|(seed, link)| judge(trial, host, link, seed));
         let unusual = reports.find(|report| report.outcome != Outcome::Passed);
         let report = unusual.unwrap_or(Report::new(trial, Outcome::Passed));
         println!("{}", report.line());

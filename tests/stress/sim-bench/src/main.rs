@@ -85,7 +85,10 @@ fn against_turmoil(hosts: u32, connections_per_host: u32) -> Outcome<bool> {
     };
     let total = f64::from(work.connections() * work.exchanges);
     let [ours, theirs, ratio] = medians(|| {
-        let (ours, theirs) = (seconds(ours::simulate, work)?, seconds(theirs::simulate, work)?);
+        let (ours, theirs) = (
+            seconds(ours::simulate, work)?,
+            seconds(theirs::simulate, work)?,
+        );
         Ok([total / ours, total / theirs, theirs / ours])
     })?;
     let line = format!(

@@ -36,7 +36,11 @@ pub(crate) fn simulate(work: Work) -> Outcome {
 }
 
 async fn receive(stream: &mut SimStream) -> Outcome<Option<Message>> {
-    let Some(&message) = stream.fill(size_of::<Message>()).await?.and_then(<[u8]>::first_chunk) else {
+    let Some(&message) = stream
+        .fill(size_of::<Message>())
+        .await?
+        .and_then(<[u8]>::first_chunk)
+    else {
         return Ok(None);
     };
     stream.consume(size_of::<Message>())?;
@@ -54,7 +58,9 @@ async fn echo(mut stream: SimStream) -> Outcome {
 }
 
 async fn client(host: SimPlatform, address: Address, work: Work) -> Outcome {
-    let mut stream = host.connect_stream(&address, DialOptions::default()).await?;
+    let mut stream = host
+        .connect_stream(&address, DialOptions::default())
+        .await?;
     for exchange in 0..work.exchanges {
         stream.send(&message(exchange))?;
         assert_eq!(receive(&mut stream).await?, Some(message(exchange)));

@@ -25,7 +25,10 @@ pub(crate) fn simulate(work: Work) -> Outcome {
     for index in 0..work.hosts {
         sim.client(format!("client{index}"), async move {
             let spawn = |_| tokio::task::spawn_local(client(work));
-            for task in (0..work.connections_per_host).map(spawn).collect::<Vec<_>>() {
+            for task in (0..work.connections_per_host)
+                .map(spawn)
+                .collect::<Vec<_>>()
+            {
                 task.await??;
             }
             Ok(())

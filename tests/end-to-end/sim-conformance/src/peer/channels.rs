@@ -67,7 +67,10 @@ impl Port {
             Order::Vanish => machine.vanish(),
             Order::WithholdFinAck => self.withholds_fin_ack.set(true),
             Order::CloseEagerly => self.closes_eagerly.set(true),
-            Order::Report | Order::AwaitChannels(_) | Order::AwaitFinAcks(_) | Order::AwaitCloses(_) => {}
+            Order::Report
+            | Order::AwaitChannels(_)
+            | Order::AwaitFinAcks(_)
+            | Order::AwaitCloses(_) => {}
             other => return Err(format!("{other:?} is not simulated")),
         }
         let mut seen = self.seen.subscribe();
@@ -139,11 +142,14 @@ impl Channel {
         let (turn, mut done) = (self.post(message), self.session.done.subscribe());
         let _ = done.wait_for(|done| *done >= turn).await;
         let is_open = self.inputs.borrow().is_some();
-        is_open.then_some(()).ok_or(io::ErrorKind::BrokenPipe.into())
+        is_open
+            .then_some(())
+            .ok_or(io::ErrorKind::BrokenPipe.into())
     }
 
     fn hear(&self, message: &[u8]) {
-        let fault = |what: &str| self.tell(Input::End(End::Error(format!("the dialler sent {what}"))));
+        let fault =
+            |what: &str| self.tell(Input::End(End::Error(format!("the dialler sent {what}"))));
         let (payload, flag) = match frame::parse(message) {
             Ok(([_, ..], _)) if self.has(FIN) => return fault("data after its FIN"),
             Ok(parts) => parts,
@@ -167,7 +173,8 @@ impl Channel {
     }
 
     fn close_if_eager(&self) {
-        let is_over = self.is_dropped.get() || self.has(RESET_STREAM) || (self.has(FIN) && self.has(FIN_ACK));
+        let is_over =
+            self.is_dropped.get() || self.has(RESET_STREAM) || (self.has(FIN) && self.has(FIN_ACK));
         if is_over && self.port.closes_eagerly.get() {
             self.session.ask(Chore::Close(self.id));
         }
@@ -239,7 +246,9 @@ impl Driver {
     /// It is false only for a message that must wait for room.
     fn try_send(&mut self, chore: &Chore) -> bool {
         match chore {
-            Chore::Send(id, message) if self.channels.contains_key(id) => self.transport.try_send(*id, message),
+            Chore::Send(id, message) if self.channels.contains_key(id) => {
+                self.transport.try_send(*id, message)
+            }
             _ => true,
         }
     }
@@ -258,7 +267,8 @@ impl Driver {
         self.channels.insert(id, channel.clone());
         self.port.seen.send_modify(|seen| seen.channels += 1);
         let reader = Reader(inputs, channel.clone());
-        self.acceptor.accept(reader, Writer(channel), Seen::default());
+        self.acceptor
+            .accept(reader, Writer(channel), Seen::default());
     }
 
     fn close(&mut self, id: ChannelId) {

@@ -77,7 +77,14 @@ impl Acceptor {
                     ..Seen::default()
                 };
                 let has_records = listen.transport == Transport::Tls;
-                self.accept(socket.clone(), tcp::Writer { socket, has_records }, seen);
+                self.accept(
+                    socket.clone(),
+                    tcp::Writer {
+                        socket,
+                        has_records,
+                    },
+                    seen,
+                );
             }
         }
     }
@@ -118,7 +125,12 @@ impl Listeners {
             }
             Request::Listen(listen) => self.listen(listen)?,
             Request::Release(id) => {
-                find(id).0.running.take().iter().for_each(AbortHandle::abort);
+                find(id)
+                    .0
+                    .running
+                    .take()
+                    .iter()
+                    .for_each(AbortHandle::abort);
                 Reply::Count(0)
             }
             Request::Count(id) => Reply::Count(find(id).0.streams.borrow().len()),
@@ -184,7 +196,9 @@ impl Listeners {
             streams: watch::Sender::default(),
         };
         let channels = Rc::new(Port::default());
-        self.all.borrow_mut().push((acceptor.clone(), channels.clone()));
+        self.all
+            .borrow_mut()
+            .push((acceptor.clone(), channels.clone()));
         if let Some(conditions) = listen.conditions {
             self.set_conditions(conditions)?;
         }
@@ -196,7 +210,10 @@ impl Listeners {
         };
         let bind = |kind| {
             let listener = host.listen(kind, port);
-            listener.map(|l| l.with_certificate(certificate).with_protocols(&["http/1.1", "peer"]))
+            listener.map(|l| {
+                l.with_certificate(certificate)
+                    .with_protocols(&["http/1.1", "peer"])
+            })
         };
         match (listen.welcome, kind) {
             (Welcome::Refuse, _) => {}
@@ -207,8 +224,12 @@ impl Listeners {
                     std::future::pending::<()>().await;
                 });
             }
-            (_, Kind::WebRtcDirect) => acceptor.spawn(channels.serve(bind(kind)?, acceptor.clone())),
-            (Welcome::Silent, _) => acceptor.spawn(acceptor.clone().serve(bind(Kind::Tcp)?, listen)),
+            (_, Kind::WebRtcDirect) => {
+                acceptor.spawn(channels.serve(bind(kind)?, acceptor.clone()))
+            }
+            (Welcome::Silent, _) => {
+                acceptor.spawn(acceptor.clone().serve(bind(Kind::Tcp)?, listen))
+            }
             _ => acceptor.spawn(acceptor.clone().serve(bind(kind)?, listen)),
         }
         Ok(Reply::Listening {

@@ -40,7 +40,9 @@ pub(crate) fn start(sim: &Sim, host: SimPlatform, link: Link, tasks: &Tasks) -> 
             let (listeners, inbox) = (listeners.clone(), inbox.clone());
             spawner.spawn(async move {
                 let answer = serde_json::to_vec(&(id, listeners.answer(request).await));
-                inbox.deliver(&answer.expect("plain data")).expect("an answer");
+                inbox
+                    .deliver(&answer.expect("plain data"))
+                    .expect("an answer");
             });
         }
     });

@@ -22,14 +22,46 @@ const MINUTE: Duration = Duration::from_secs(60);
 
 /// Each id is that of a key whose bytes are all alike.
 const NODES: [(Manner, Transport, &str); 8] = [
-    (Refuses, Tcp, "12D3KooW9tHTtS3inCZiYykw4u5G4frbjVFqhkmJX12gSNCVeH3e"),
-    (Stalls, Tcp, "12D3KooW9xCm2jWjNVrwh51SWCQBMYdMyeU3NpT85QhLVkF6PcNM"),
-    (Babbles, Tcp, "12D3KooWA284B2yjxoAAqAFwwVj6eRQ8DogF3t8wdpMzZ8Hh8wh4"),
-    (BabblesInNoise, WebSocket, "12D3KooWA63MKLSkZ6TPyFWTNo41wJAtTxtSiwpmCE2ecWLHtH1m"),
-    (Stalls, SecureWebSocket, "12D3KooWA9xeTdum9Pkd7Lkxp6NwEAwei86eQ1WakdhJftNtdcLU"),
-    (Refuses, WebRtcDirect, "12D3KooWADswbwNmjh3rFS1UFPhrX3iQxHJr55CQK3MxjGRVNwfB"),
-    (Stalls, WebRtcDirect, "12D3KooWAHoEkEqnKzM5PXFygh2movVBCSX3k8tDsT2cneU68Gyt"),
-    (Babbles, WebRtcDirect, "12D3KooWAMiXtYJnvHeJXcWV7zMh6oFwSbjFRCa3RrhGr2WgscJb"),
+    (
+        Refuses,
+        Tcp,
+        "12D3KooW9tHTtS3inCZiYykw4u5G4frbjVFqhkmJX12gSNCVeH3e",
+    ),
+    (
+        Stalls,
+        Tcp,
+        "12D3KooW9xCm2jWjNVrwh51SWCQBMYdMyeU3NpT85QhLVkF6PcNM",
+    ),
+    (
+        Babbles,
+        Tcp,
+        "12D3KooWA284B2yjxoAAqAFwwVj6eRQ8DogF3t8wdpMzZ8Hh8wh4",
+    ),
+    (
+        BabblesInNoise,
+        WebSocket,
+        "12D3KooWA63MKLSkZ6TPyFWTNo41wJAtTxtSiwpmCE2ecWLHtH1m",
+    ),
+    (
+        Stalls,
+        SecureWebSocket,
+        "12D3KooWA9xeTdum9Pkd7Lkxp6NwEAwei86eQ1WakdhJftNtdcLU",
+    ),
+    (
+        Refuses,
+        WebRtcDirect,
+        "12D3KooWADswbwNmjh3rFS1UFPhrX3iQxHJr55CQK3MxjGRVNwfB",
+    ),
+    (
+        Stalls,
+        WebRtcDirect,
+        "12D3KooWAHoEkEqnKzM5PXFygh2movVBCSX3k8tDsT2cneU68Gyt",
+    ),
+    (
+        Babbles,
+        WebRtcDirect,
+        "12D3KooWAMiXtYJnvHeJXcWV7zMh6oFwSbjFRCa3RrhGr2WgscJb",
+    ),
 ];
 
 thread_local! {
@@ -80,7 +112,11 @@ async fn an_hour(sim: Sim) -> Result<(), Box<dyn Error>> {
     LOG.set(Some((sim.clone(), Vec::new())));
     let host = sim.host("wallet")?;
     sim.schedule(&Fault::fail_look_ups(&host), 10 * MINUTE, 5 * MINUTE);
-    sim.schedule(&Fault::clock_behind(&host, 90 * MINUTE), 20 * MINUTE, 5 * MINUTE);
+    sim.schedule(
+        &Fault::clock_behind(&host, 90 * MINUTE),
+        20 * MINUTE,
+        5 * MINUTE,
+    );
     let mut client = Client::new(SmoldotPlatform::new(host));
     let added = client.add_chain(AddChainConfig {
         specification: &start_nodes(&sim)?,
@@ -98,7 +134,8 @@ async fn an_hour(sim: Sim) -> Result<(), Box<dyn Error>> {
     // It must stay responsive, and take none of these nodes for a peer.
     for minute in 1..=60 {
         sim.sleep(MINUTE).await;
-        let request = json!({ "jsonrpc": "2.0", "id": minute, "method": "system_health", "params": [] });
+        let request =
+            json!({ "jsonrpc": "2.0", "id": minute, "method": "system_health", "params": [] });
         client.json_rpc_request(request.to_string(), added.chain_id)?;
         let response = sim.timeout(MINUTE, responses.next()).await?;
         let response: Value = serde_json::from_str(&response.ok_or("smoldot has stopped")?)?;
@@ -111,7 +148,11 @@ async fn an_hour(sim: Sim) -> Result<(), Box<dyn Error>> {
         let dials: Vec<_> = lines.iter().filter(|(_, line)| is_dial(line)).collect();
         println!("{manner:?} on {transport}: {} dials", dials.len());
         let still_tries = dials.last().is_some_and(|(at, _)| *at > 50 * MINUTE);
-        assert!(dials.len() > 10 && still_tries, "{manner:?} on {transport}: {:?}", dials.last());
+        assert!(
+            dials.len() > 10 && still_tries,
+            "{manner:?} on {transport}: {:?}",
+            dials.last()
+        );
     }
     Ok(())
 }

@@ -26,7 +26,11 @@ pub(crate) async fn run(host: SimPlatform, transport: Transport, manner: Manner)
     }
 }
 
-async fn accept(host: SimPlatform, mut listener: Listener, manner: Manner) -> Result<(), Box<dyn Error>> {
+async fn accept(
+    host: SimPlatform,
+    mut listener: Listener,
+    manner: Manner,
+) -> Result<(), Box<dyn Error>> {
     loop {
         let node = host.clone();
         if listener.address().transport().is_multistream() {

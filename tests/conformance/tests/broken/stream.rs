@@ -1,6 +1,8 @@
 //! Faults of a backend that implements `Stream` by itself.
 
 use std::{
+    future::poll_fn,
+    pin::pin,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -11,6 +13,7 @@ use std::{
 use platform_core::{
     ConsumeError, Ended, ReadBuffer, ReceiveState, Reset, SendError, SendState, Status, Stream,
 };
+use tokio::task::coop::unconstrained;
 
 use crate::Fault;
 
@@ -104,8 +107,9 @@ impl Stream for FaultyStream {
                 relay.wake_by_ref();
             }
             (Fault::NeverYields, Poll::Pending) => {
-                // The stream yields, and so does the socket beneath it.
-                let mut updates = (0..3).map(|_| self.sound().poll_update(cx));
+                // The stream yields, and so do the socket beneath it and tokio's budget.
+                let mut update = pin!(unconstrained(poll_fn(|cx| self.sound().poll_update(cx))));
+                let mut updates = (0..3).map(|_| update.as_mut().poll(cx));
                 return updates.find(Poll::is_ready).unwrap_or(Poll::Pending);
             }
             (Fault::DoesNotReportCredit, Poll::Ready(Ok(()))) if unread == self.unread() => {

@@ -1,5 +1,5 @@
-//! The native backend on tokio: TCP, WebSocket, secure WebSocket and, with the `webrtc` feature,
-//! WebRTC-direct.
+//! The native backend on tokio: TCP, TLS, WebSocket, secure WebSocket and, with the `webrtc`
+//! feature, WebRTC-direct.
 //!
 //! ```
 //! use backend_tokio::{Tokio, TokioPlatform};
@@ -16,8 +16,8 @@
 //! # Ok(()) }
 //! ```
 //!
-//! [`Builder::new`] sets limits, policy, TLS roots and a spawner. The `rustls` feature lets it take
-//! a whole rustls configuration.
+//! [`Builder::new`] sets limits, policy, TLS roots, a proxy and a spawner. Its features are those of
+//! [`platform_sockets`].
 
 use std::{
     io,
@@ -34,9 +34,17 @@ use platform_sockets::{OsSocket, Runtime, SocketPlatform, TcpSocket, UdpSocket};
 use tokio::{
     io::{AsyncRead, AsyncWrite, Interest, ReadBuf},
     runtime::Handle,
+    sync::Semaphore,
 };
 
-/// The platform on tokio. Its futures run on any executor, for as long as the runtime runs.
+/// Each look-up holds a thread, until its end even if its dial is dropped.
+static LOOK_UPS: Semaphore = Semaphore::const_new(64);
+
+/// The platform on tokio. Its futures can be polled from any thread, for as long as the runtime runs.
+///
+/// Do not block on them inside a tokio task, as with `futures::executor::block_on`. That stalls the
+/// thread which would wake them, and they hang. Await them, or wrap the blocking call in
+/// `tokio::task::block_in_place` or `spawn_blocking`.
 pub type TokioPlatform = SocketPlatform<Tokio>;
 
 /// A tokio runtime, which must have I/O and time enabled: tokio panics otherwise.
@@ -77,9 +85,10 @@ impl Runtime for Tokio {
     type Udp = Udp;
 
     async fn resolve(&self, name: &str) -> io::Result<Vec<IpAddr>> {
-        let query = (name.to_owned(), 0);
-        let found = self.0.spawn_blocking(move || query.to_socket_addrs());
-        Ok(found.await??.map(|address| address.ip()).collect())
+        let (query, turn) = ((name.to_owned(), 0), LOOK_UPS.acquire().await);
+        let look_up = move || (query.to_socket_addrs(), turn);
+        let (found, _turn) = self.0.spawn_blocking(look_up).await?;
+        Ok(found?.map(|address| address.ip()).collect())
     }
 
     async fn connect_tcp(&self, address: SocketAddr) -> io::Result<Tcp> {

@@ -47,3 +47,27 @@ fn outside_a_runtime_there_is_an_error_and_no_panic() {
     let error = Tokio::current().unwrap_err();
     assert!(error.to_string().contains("not in a tokio runtime"));
 }
+
+/// The ways that the docs of `TokioPlatform` give, for far more round trips than a budget allows.
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_task_can_block_on_a_stream_once_it_has_told_tokio() {
+    let peer = Peer::start().unwrap();
+    let address = peer.greeting().echo[&Transport::Tcp].parse().unwrap();
+    let platform = TokioPlatform::new(Tokio::current().unwrap());
+    let block = move || {
+        futures::executor::block_on(async {
+            let dial = platform.connect_stream(&address, DialOptions::default());
+            let mut stream = dial.await.unwrap();
+            for _ in 0..300 {
+                stream.send(b"!").unwrap();
+                assert_eq!(stream.fill(1).await, Ok(Some(&b"!"[..])));
+                stream.consume(1).unwrap();
+            }
+        });
+    };
+    let task = tokio::spawn(async {
+        tokio::task::block_in_place(block.clone());
+        tokio::task::spawn_blocking(block).await
+    });
+    task.await.unwrap().unwrap();
+}

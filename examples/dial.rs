@@ -36,7 +36,16 @@ struct Args {
     /// Send each line as one WebSocket text message, and print each message as a line
     #[arg(long)]
     messages: bool,
-    /// A multiaddress such as /ip4/127.0.0.1/tcp/30333, or a ws:// or wss:// URL
+    /// Dial through this proxy: `socks5://HOST:PORT` or `http://HOST:PORT`, with `USER:PASSWORD@` if need be
+    #[arg(long, value_name = "URL")]
+    proxy: Option<String>,
+    /// Trust only the certificate with this SHA-256 hash, in place of any roots
+    #[arg(long, value_name = "SHA256_HEX")]
+    pin: Option<String>,
+    /// Probe the peer after this much silence, and give it as long again to answer
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    keep_alive: Option<Duration>,
+    /// A multiaddress such as /ip4/127.0.0.1/tcp/30333, or a URL of tcp, tls, ws or wss
     address: String,
 }
 
@@ -72,6 +81,9 @@ fn main() -> ExitCode {
         headers: args.header,
         subprotocols: args.subprotocol,
         messages: args.messages,
+        proxy: args.proxy,
+        pin: args.pin,
+        keep_alive: args.keep_alive,
     };
     let input = Unblock::with_capacity(PIPE, io::stdin());
     let output = Unblock::with_capacity(PIPE, io::stdout());

@@ -10,11 +10,12 @@ use std::{
     time::Duration,
 };
 
+use data_encoding::HEXLOWER_PERMISSIVE;
 use futures::{AsyncBufRead, AsyncRead, AsyncWrite, io::BufReader};
 use platform_core::{
-    Address, Clock, ConnectError, ConnectErrorKind, DialOptions, Direction, LimitError,
-    MessageNetwork, Network, OpenError, ReadError, Request, RequestError, Reset, SendError,
-    SendState, Stream, prelude::*,
+    Address, AddressError, Clock, ConnectError, ConnectErrorKind, DialOptions, Direction,
+    LimitError, MessageNetwork, Network, OpenError, ReadError, Request, RequestError, Reset,
+    SendError, SendState, Stream, prelude::*,
 };
 
 const INPUT_BUFFER: usize = 64 * 1024;
@@ -35,6 +36,12 @@ pub struct Settings {
     pub subprotocols: Vec<String>,
     /// Send lines as text messages, and print messages as lines.
     pub messages: bool,
+    /// The URL of a proxy to dial through.
+    pub proxy: Option<String>,
+    /// The SHA-256 of the one certificate to trust, in hex.
+    pub pin: Option<String>,
+    /// Probe the peer after this much silence, and give it as long again to answer.
+    pub keep_alive: Option<Duration>,
 }
 
 impl Settings {
@@ -46,8 +53,24 @@ impl Settings {
         for name in &self.subprotocols {
             request = request.with_subprotocol(name)?;
         }
+        if let Some(url) = &self.proxy {
+            request = request.with_proxy(url.parse().map_err(Failure::Proxy)?);
+        }
+        if let Some(hex) = &self.pin {
+            request = request.with_pin(parse_pin(hex).ok_or(Failure::Pin)?);
+        }
+        if let Some(time) = self.keep_alive {
+            request = request.with_keep_alive(time, time)?;
+        }
         Ok(request)
     }
+}
+
+/// OpenSSL prints a colon between the bytes.
+fn parse_pin(hex: &str) -> Option<[u8; 32]> {
+    let hex = hex.trim().replace(':', "");
+    let bytes = HEXLOWER_PERMISSIVE.decode(hex.as_bytes()).ok()?;
+    bytes.try_into().ok()
 }
 
 /// Why [`run`] did not end cleanly.
@@ -58,6 +81,10 @@ pub enum Failure {
     Limit(#[from] LimitError),
     #[error("--header must be written 'Name: value'")]
     Header,
+    #[error("--proxy: {0}")]
+    Proxy(AddressError),
+    #[error("--pin must be a SHA-256 hash: 64 hex digits")]
+    Pin,
     #[error(transparent)]
     Request(#[from] RequestError),
     #[error(transparent)]
@@ -86,7 +113,7 @@ impl Failure {
         use ConnectErrorKind::{Malformed, Unsupported};
         match self {
             Self::Connect(error) if matches!(error.kind(), Malformed | Unsupported) => 2,
-            Self::Limit(_) | Self::Header | Self::Request(_) => 2,
+            Self::Limit(_) | Self::Header | Self::Proxy(_) | Self::Pin | Self::Request(_) => 2,
             _ => 1,
         }
     }

@@ -99,6 +99,32 @@ fn wss_needs_its_root_and_then_waits_for_the_close() {
 }
 
 #[test]
+fn a_pin_is_taken_as_openssl_prints_it() {
+    let peer = Peer::start().unwrap();
+    let listener = listen(&peer, Listen::echo(Transport::Tls));
+    let pin = listener.pin().unwrap().map(|byte| format!("{byte:02X}"));
+    let echoed = dial(&["--pin", &pin.join(":"), listener.address()], b"hi");
+    assert_eq!(echoed, (0, b"hi".into(), String::new()));
+
+    let (code, _, errors) = dial(&["--pin", &"0".repeat(64), listener.address()], b"hi");
+    assert!(
+        code == 1 && errors.contains(&pin.concat().to_lowercase()),
+        "{errors}"
+    );
+}
+
+#[test]
+fn keep_alive_gives_up_a_peer_that_answers_no_ping() {
+    let peer = Peer::start().unwrap();
+    let listener = listen(&peer, Listen::new(Transport::Ws));
+    let mut child = start(&["--keep-alive", "0.2", listener.address()]);
+    let _open = child.stdin.take();
+    block_on(listener.stream(0).pause()).unwrap();
+    let (code, _, errors) = finish(child);
+    assert!(code == 1 && errors.contains("ping"), "{errors}");
+}
+
+#[test]
 fn linger_closes_by_itself() {
     let peer = Peer::start().unwrap();
     for (listen_as, end) in [
@@ -212,6 +238,10 @@ fn an_option_that_cannot_be_honoured_is_an_error_that_shows_no_value() {
         (&["--header", "A: SECRET", tcp], "no way to send headers"),
         (&["--subprotocol", "SECRET, b", ws], "one word"),
         (&["--messages", tcp], "no messages"),
+        (&["--proxy", "socks4://me:SECRET@a:1", tcp], "--proxy: "),
+        (&["--pin", "SECRET", "tls://127.0.0.1:1"], "64 hex digits"),
+        (&["--pin", &"0".repeat(64), tcp], "no way to pin"),
+        (&["--keep-alive", "0", tcp], "above zero"),
     ] {
         let (code, _, errors) = dial(args, b"");
         assert_eq!(code, 2, "{errors}");

@@ -37,3 +37,32 @@ fn socket_failure(error: &io::Error) -> Reset {
     };
     Reset::new(kind, error.to_string())
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    /// The JavaScript host's tests read the same table.
+    #[test]
+    fn a_system_error_has_the_kind_that_the_contract_gives_it() {
+        macro_rules! named {
+            ($($code:ident)+) => { [$((concat!("`", stringify!($code), "`"), libc::$code)),+] };
+        }
+        let codes = named!(
+            ECONNRESET EPIPE ENOTCONN ENOBUFS ECONNABORTED EHOSTUNREACH ENETDOWN ENETUNREACH ETIMEDOUT
+        );
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/contract.md");
+        let contract = std::fs::read_to_string(path).unwrap();
+        let words = contract.split('`').filter(|word| word.starts_with('E'));
+        let listed = words.filter(|word| word.bytes().all(|byte| byte.is_ascii_uppercase()));
+        assert_eq!(listed.count(), codes.len());
+        for (name, code) in codes {
+            let kind = socket_failure(&io::Error::from_raw_os_error(code)).kind();
+            let row = contract.lines().find(|row| row.contains(name)).unwrap();
+            assert!(
+                row.starts_with(&format!("| `{kind:?}` |")),
+                "{name} is {kind:?}"
+            );
+        }
+    }
+}

@@ -86,6 +86,26 @@ fn says(error: &ConnectError, words: &str) {
     assert!(error.message().contains(words), "{error}");
 }
 
+/// Takes the version out of a certificate with no extensions, which makes it one of version 1.
+fn version_1(certificate: &[u8]) -> CertificateDer<'static> {
+    const VERSION_3: [u8; 5] = [0xa0, 3, 2, 1, 2];
+    // The contents of the first sequence, whose length is in the long form, and what follows it.
+    let open = |der: &[u8]| {
+        let (length, rest) = der[2..].split_at(usize::from(der[1] & 0x7f));
+        let length = length
+            .iter()
+            .fold(0, |sum, &byte| sum * 256 + usize::from(byte));
+        (rest[..length].to_vec(), rest[length..].to_vec())
+    };
+    let sequence = |contents: &[u8]| match (contents.len() as u16).to_be_bytes() {
+        [0, low] => [&[0x30, 0x81, low], contents].concat(),
+        [high, low] => [&[0x30, 0x82, high, low], contents].concat(),
+    };
+    let (signed, signature) = open(&open(certificate).0);
+    let signed = sequence(signed.strip_prefix(&VERSION_3).unwrap());
+    sequence(&[signed, signature].concat()).into()
+}
+
 #[test]
 fn a_faulty_certificate_is_explained_and_a_pin_takes_it() {
     let (root, key) = (root(), key());
@@ -97,7 +117,8 @@ fn a_faulty_certificate_is_explained_and_a_pin_takes_it() {
     early.not_before = rcgen::date_time_ymd(3001, 1, 1);
     let builder = rig(&["127.0.0.1"]).without_system_roots();
     let platform = builder.add_roots_pem(root.pem()).unwrap().build();
-    for (certificate, words) in [
+    let old = version_1(leaf(&[]).self_signed(&key).unwrap().der());
+    let faulty = [
         (
             leaf(&["a.test"]).signed_by(&key, &middle),
             "must send its intermediate certificates",
@@ -114,8 +135,12 @@ fn a_faulty_certificate_is_explained_and_a_pin_takes_it() {
         ),
         (expired.signed_by(&key, &root), "has expired"),
         (early.signed_by(&key, &root), "check this device's clock"),
-    ] {
-        let certificate = certificate.unwrap().into();
+    ];
+    let faulty = faulty.map(|(certificate, words)| (certificate.unwrap().into(), words));
+    for (certificate, words) in faulty
+        .into_iter()
+        .chain([(old, "version 1, which names no host")])
+    {
         for version in [&TLS12, &TLS13] {
             let address = || server(config(&certificate, &key, version)).0;
             says(&dial(&platform, &address()).unwrap_err(), words);

@@ -61,4 +61,11 @@ pub const RULES: &[Rule] = &[
     rule(24, "A message keeps its boundaries and its kind"),
     rule(25, "Messages are bounded, and end as a stream does"),
     rule(26, "A bad network costs only time"),
+    rule(
+        27,
+        "TLS ends with close_notify, and a pin replaces the roots",
+    ),
+    rule(28, "A proxy fails closed"),
+    rule(29, "Keep-alive gives up only a peer that is gone"),
+    rule(30, "A stream knows what it reached and carried"),
 ];

@@ -10,7 +10,7 @@ import { test } from 'node:test';
 
 import { WebSocketServer } from '../../../backend-wasm/js/node_modules/ws-package/wrapper.mjs';
 
-const { XTASK, PEER_CA, PEER_TCP, PEER_WSS } = process.env;
+const { XTASK, PEER_CA, PEER_TCP, PEER_TLS, PEER_WSS } = process.env;
 
 /** With no `input`, standard input stays open. */
 async function dial(args, input) {
@@ -47,6 +47,16 @@ for (const host of ['node', 'deno', 'bun']) {
       '',
     );
     assert.deepEqual([code, output.length], [0, 0], errors);
+  });
+
+  test(`${host}: a wrong pin's error has the right one, with which TLS echoes`, async () => {
+    const wrong = await dial(['--host', host, '--ca', PEER_CA, '--pin', '00'.repeat(32), PEER_TLS], '');
+    assert.equal(wrong.code, 1, wrong.errors);
+    const [, pin] = /is not the pinned one: its SHA-256 is (\w{64})/.exec(wrong.errors);
+    const input = randomBytes(1 << 20);
+    const { code, output, errors } = await dial(['--host', host, '--pin', pin, PEER_TLS], input);
+    assert.equal(code, 0, errors);
+    assert(output.equals(input));
   });
 
   test(`${host}: lines are messages, with credentials, headers and a subprotocol`, async (t) => {
@@ -96,6 +106,8 @@ test('each failure has its exit code and its cause, with the input still open', 
     [['nonsense'], 2, /dial: malformed address/],
     [['/ip4/127.0.0.1/udp/1/quic-v1'], 2, /dial: unsupported address/],
     [['--ca', import.meta.filename, PEER_WSS], 2, /dial: --ca .*dial.test.js/],
+    [['--proxy', 'socks5://127.0.0.1:1', PEER_TCP], 2, /cannot use a proxy/],
+    [['--host', 'deno', '--keep-alive', '1', PEER_TCP], 2, /cannot probe a silent peer/],
     [['--linger', '-1', PEER_TCP], 2, /number of seconds/],
   ]) {
     const { code, errors } = await dial(args);

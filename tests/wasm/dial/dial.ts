@@ -16,6 +16,9 @@ const { values: flags, positionals } = parseArgs({
     address: { type: 'string', default: '' },
     timeout: { type: 'string', default: '-1' },
     linger: { type: 'string', default: '-1' },
+    'keep-alive': { type: 'string', default: '-1' },
+    proxy: { type: 'string' },
+    pin: { type: 'string' },
     ca: { type: 'string', multiple: true, default: [] },
     header: { type: 'string', multiple: true, default: [] },
     subprotocol: { type: 'string', multiple: true, default: [] },
@@ -83,4 +86,6 @@ const client: Client = await start(await readFile(modulePath), {
 });
 for (const header of flags.header) client.call('header', header);
 for (const name of flags.subprotocol) client.call('subprotocol', name);
-client.call('run', address, Number(timeout), Number(linger), flags.messages);
+if (flags.proxy !== undefined) client.call('proxy', flags.proxy);
+if (flags.pin !== undefined) client.call('pin', flags.pin);
+client.call('run', address, Number(timeout), Number(linger), Number(flags['keep-alive']), flags.messages);

@@ -1,5 +1,172 @@
-//! The `servers` stage.
+//! The `servers` stage: the `bitcoin` and `dial` examples against litecoind, microsocks, Tinyproxy
+//! and HAProxy.
 
-pub(crate) fn test() -> anyhow::Result<()> {
-    anyhow::bail!("this stage is not written")
+mod debian;
+mod site;
+
+use std::{
+    io::{Read, Write},
+    process::{Command, Output, Stdio},
+};
+
+use anyhow::{Context, Result, ensure};
+
+use self::site::{CREDENTIALS, Site};
+use crate::shell;
+
+/// More than the 2,000 headers that one message holds.
+const BLOCKS: u32 = 2010;
+const GREETING: &[u8] = b"there and back";
+
+pub(crate) fn test() -> Result<()> {
+    shell::run(&mut shell::cargo(
+        "build --quiet --package platform-examples --example bitcoin --example dial",
+    ))?;
+    let mut site = Site::new()?;
+    let proxies = [site.microsocks()?, site.tinyproxy()?];
+    bitcoin(&mut site, &proxies)?;
+    transports(&mut site, &proxies)?;
+    refusals(&mut site, &proxies)
+}
+
+/// The options for a direct dial, and for one through each proxy.
+fn routes(proxies: &[String]) -> Vec<String> {
+    let proxied = proxies.iter().map(|url| format!("--proxy {url}"));
+    [String::new()].into_iter().chain(proxied).collect()
+}
+
+fn example(site: &Site, name: &str, arguments: &str) -> Command {
+    eprintln!("$ {name} {arguments}");
+    // A hang must end, and what is written on a hung pipe must fail.
+    let mut command = site.network.command("timeout");
+    command
+        .arg("120")
+        .arg(shell::target_dir().join("debug/examples").join(name))
+        .args(arguments.split_whitespace())
+        .current_dir(&site.folder);
+    command
+}
+
+fn errors(output: &Output) -> String {
+    format!(
+        "{}: {}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    )
+}
+
+/// What the example finds over the peer-to-peer protocol is what the node says over RPC.
+fn bitcoin(site: &mut Site, proxies: &[String]) -> Result<()> {
+    let node = site.litecoind()?;
+    node.call(
+        site,
+        &["generatetodescriptor", &BLOCKS.to_string(), "raw(51)"],
+    )?;
+    node.call(site, &["syncwithvalidationinterfacequeue"])?;
+    let tip = node.call(site, &["getbestblockhash"])?;
+    let json = node.call(site, &["getblockfilter", &tip])?;
+    let filter = json.split('"').skip_while(|word| *word != "filter").nth(2);
+    let filter = filter.with_context(|| format!("no filter in {json}"))?;
+    let expected = format!("height {BLOCKS}\ntip {tip}\nfilter {filter}\n");
+    for route in routes(proxies) {
+        let arguments = format!("{route} tcp://localhost:{}", node.port);
+        let output = example(site, "bitcoin", &arguments).output()?;
+        ensure!(output.status.success(), errors(&output));
+        let found = String::from_utf8_lossy(&output.stdout);
+        ensure!(
+            found == expected,
+            "expected\n{expected}but it found\n{found}"
+        );
+    }
+    Ok(())
+}
+
+/// Every transport by every route, with HAProxy's TLS in front of the reference peer's echo.
+fn transports(site: &mut Site, proxies: &[String]) -> Result<()> {
+    let (tcp, ws) = (site.echo_port("tcp")?, site.echo_port("ws")?);
+    let (tls, pin) = site.haproxy(tcp, "ssl-max-ver TLSv1.3")?;
+    let (old_tls, _) = site.haproxy(tcp, "ssl-max-ver TLSv1.2")?;
+    let (wss, _) = site.haproxy(ws, "")?;
+    for route in routes(proxies) {
+        for peer in [
+            format!("tcp://localhost:{tcp}"),
+            format!("ws://localhost:{ws}"),
+            format!("--pin {pin} tls://localhost:{tls}"),
+            format!("--pin {pin} tls://127.0.0.1:{old_tls}"),
+            format!("--pin {pin} wss://localhost:{wss}"),
+        ] {
+            echoes(example(
+                site,
+                "dial",
+                &format!("{route} --linger 0.1 {peer}"),
+            ))?;
+        }
+    }
+    let wrong = "0".repeat(64);
+    for (options, words) in [
+        (format!("--pin {wrong}"), "is not the pinned one"),
+        // What OpenSSL makes by default, and so what Electrum servers mostly have.
+        (format!("--ca {}", site::CERTIFICATE), "is an authority's"),
+    ] {
+        fails(site, &format!("{options} tls://localhost:{tls}"), words)?;
+    }
+    Ok(())
+}
+
+fn refusals(site: &mut Site, proxies: &[String]) -> Result<()> {
+    let (open, closed) = (site.echo_port("tcp")?, site.free_port()?);
+    let [socks, http] = [&proxies[0], &proxies[1]];
+    let (with, without) = (
+        |url: &str| url.replace(CREDENTIALS, "wallet:wrong"),
+        |url: &str| url.replace(&format!("{CREDENTIALS}@"), ""),
+    );
+    for (proxy, port, words) in [
+        (with(socks), open, "it refused the credentials"),
+        (without(socks), open, "it wants credentials"),
+        (socks.clone(), closed, "connection refused: socks5://"),
+        (with(http), open, "it refused the credentials"),
+        (without(http), open, "it wants credentials"),
+        (http.clone(), closed, "it answered HTTP 5"),
+        (socks.replace("socks5", "http"), open, "proxy failed"),
+        (http.replace("http", "socks5"), open, "proxy failed"),
+    ] {
+        let arguments = format!("--timeout 5 --proxy {proxy} tcp://127.0.0.1:{port}");
+        fails(site, &arguments, words)?;
+    }
+    Ok(())
+}
+
+/// The input ends only after the echo, since these proxies take a FIN for the end of both directions.
+fn echoes(mut dial: Command) -> Result<()> {
+    let piped = dial.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = piped.stderr(Stdio::piped()).spawn()?;
+    let mut echo = [0; GREETING.len()];
+    let (input, output) = child
+        .stdin
+        .as_mut()
+        .zip(child.stdout.as_mut())
+        .context("no pipes")?;
+    let exchanged = input
+        .write_all(GREETING)
+        .and_then(|()| output.read_exact(&mut echo));
+    let output = child.wait_with_output()?;
+    ensure!(output.status.success(), errors(&output));
+    exchanged.context("no echo")?;
+    ensure!(echo == GREETING, "the echo was {}", echo.escape_ascii());
+    Ok(())
+}
+
+fn fails(site: &Site, arguments: &str, words: &str) -> Result<()> {
+    let output = example(site, "dial", arguments).output()?;
+    let errors = errors(&output);
+    let is_right = output.status.code() == Some(1) && errors.contains(words);
+    ensure!(
+        is_right,
+        "expected a failure with `{words}`, but got {errors}"
+    );
+    ensure!(
+        !errors.contains("wallet"),
+        "the credentials show in {errors}"
+    );
+    Ok(())
 }

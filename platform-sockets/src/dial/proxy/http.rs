@@ -27,7 +27,8 @@ pub(super) async fn open(
     let answer = format!("it answered HTTP {status}");
     Err(match status {
         200..300 => return Ok(()),
-        407 if credentials.is_some() => {
+        // Tinyproxy answers wrong credentials with 401.
+        401 | 407 if credentials.is_some() => {
             Failure::Proxy(format!("it refused the credentials (HTTP {status})"))
         }
         407 => Failure::Proxy(format!("it wants credentials (HTTP {status})")),

@@ -2,6 +2,7 @@
 
 mod outcomes;
 mod platform;
+mod reach;
 mod requests;
 mod stream;
 #[path = "../wire/tcp_wire.rs"]
@@ -15,6 +16,7 @@ use platform_conformance::{
     Backend, Capability, Outcome, RULES, Transport, Trial,
     native::{self, Task},
 };
+use platform_core::Need;
 
 fn block_on(case: Task) {
     tokio::runtime::Runtime::new().unwrap().block_on(case);
@@ -28,8 +30,17 @@ fn run(
 ) -> Outcome {
     let backend = move |authority: &str| {
         let backend = Backend::new(Faulty::new(fault, authority))
-            .with_requests(requests::Requests::new(fault, authority));
-        declare(backend.transports(&[Transport::Tcp, Transport::Ws, Transport::Wss]))
+            .with_requests(requests::Requests::new(fault, authority))
+            .honours(
+                &[Need::Alpn, Need::Pin, Need::Proxy, Need::KeepAlive],
+                Transport::ALL,
+            );
+        declare(backend.transports(&[
+            Transport::Tcp,
+            Transport::Tls,
+            Transport::Ws,
+            Transport::Wss,
+        ]))
     };
     native::run(Trial::find(trial).unwrap(), block_on, backend).outcome
 }
@@ -162,6 +173,19 @@ faults! {
     IgnoresAPin 23 "ws::what_makes_no_sense_is_refused" "Some(Unsupported)"
     HidesTheSubprotocol 23 "ws::the_chosen_subprotocol_is_told" "the subprotocol"
     KeepsOnlyTheWords 23 "ws::a_refusal_has_its_status_and_headers" "the status"
+    TakesACutForTheEnd 27 "tls::an_end_with_no_close_notify_is_a_reset" "to end in a reset"
+    OffersNoProtocol 27 "tls::the_agreed_protocol_is_told" "the protocol"
+    TrustsTheRootsOverAPin 27 "wss::a_wrong_pin_fails_the_dial" "the dial to fail"
+    NeedsTheRootsBesideAPin 27 "tls::a_pin_takes_the_place_of_the_roots" "the dial to succeed"
+    RefusesWhatItDeclared 27 "tls::a_wrong_pin_fails_the_dial" "Pin to be honoured"
+    ResolvesForTheProxy 28 "tcp::a_socks_proxy_gets_the_name_and_the_credentials" "told the name"
+    GoesRoundAFailedProxy 28 "ws::a_failed_proxy_has_no_fall_back" "the dial to fail"
+    BlamesTheProxyForAll 28 "tcp::the_peers_failure_is_not_the_proxys" "to be Refused"
+    NeverProbes 29 "ws::a_peer_that_vanishes_is_given_up" "the peer to be given up"
+    GivesUpWithNoProbe 29 "ws::a_quiet_peer_is_kept" "an open stream"
+    TakesAFullBufferForSilence 29 "ws::a_slow_caller_is_no_silence" "an open stream"
+    HidesThePeersAddress 30 "tcp::the_address_reached_is_told" "the peer's address"
+    CountsOnlyAtTheDial 30 "wss::bytes_are_counted_without_framing" "the counts to be"
 }
 
 #[test]

@@ -1,6 +1,11 @@
 //! Faults in requests and in message mode.
 
-use std::task::{Context, Poll};
+use std::{
+    pin::Pin,
+    sync::LazyLock,
+    task::{Context, Poll},
+    time::Duration,
+};
 
 use backend_tokio::{Builder, Tokio, TokioPlatform};
 use futures::{FutureExt, TryFutureExt, future::BoxFuture};
@@ -10,7 +15,7 @@ use platform_core::{
     future::ConnectWith,
 };
 
-use crate::Fault;
+use crate::{Fault, reach};
 
 pub(crate) struct Requests(Fault, TokioPlatform);
 
@@ -30,6 +35,8 @@ impl Requests {
         let fault = self.0;
         dial.map_ok(move |inner| Frames {
             fault,
+            first_details: inner.details().cloned(),
+            deadline: Box::pin(tokio::time::sleep(Duration::from_secs(3))),
             inner,
             has_closed: false,
         })
@@ -60,12 +67,12 @@ impl Network for Requests {
     }
 
     fn connect_with(&self, address: &Address, request: Request) -> ConnectWith<Dial<Frames>> {
-        Ok(match self.0 {
-            Fault::IgnoresTheRequest | Fault::IgnoresAPin => {
-                self.connect_stream(address, request.options().clone())
-            }
-            _ => self.wrap(self.1.connect_with(address, request)),
-        })
+        Ok(self.wrap(reach::dial(
+            self.0,
+            self.1.clone(),
+            address.clone(),
+            request,
+        )))
         .into()
     }
 
@@ -88,6 +95,9 @@ pub(crate) struct Frames {
     fault: Fault,
     inner: Inner,
     has_closed: bool,
+    first_details: Option<Details>,
+    /// When a faulty keep-alive gives up.
+    deadline: Pin<Box<tokio::time::Sleep>>,
 }
 
 impl Stream for Frames {
@@ -105,6 +115,12 @@ impl Stream for Frames {
     }
 
     fn poll_update(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Ended>> {
+        let is_full = self.read_buffer().bytes().len() == self.status().read_capacity;
+        let hears_nothing = self.fault == Fault::GivesUpWithNoProbe
+            || (self.fault == Fault::TakesAFullBufferForSilence && is_full);
+        if hears_nothing && self.deadline.poll_unpin(cx).is_ready() {
+            self.inner.reset();
+        }
         self.inner.poll_update(cx)
     }
 
@@ -113,7 +129,12 @@ impl Stream for Frames {
     }
 
     fn details(&self) -> Option<&Details> {
-        (self.inner.details()).filter(|_| self.fault != Fault::HidesTheSubprotocol)
+        static BLANK: LazyLock<Details> = LazyLock::new(Details::default);
+        match self.fault {
+            Fault::HidesTheSubprotocol | Fault::HidesThePeersAddress => Some(&BLANK),
+            Fault::CountsOnlyAtTheDial => self.first_details.as_ref(),
+            _ => self.inner.details(),
+        }
     }
 
     fn signals_half_close(&self) -> bool {

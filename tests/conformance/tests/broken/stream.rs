@@ -159,6 +159,7 @@ impl Stream for FaultyStream {
             (Fault::TakesAnyCloseAsClean, ReadBuffer::Reset(r)) if r.close_code().is_some() => {
                 ReadBuffer::Closed
             }
+            (Fault::TakesACutForTheEnd, ReadBuffer::Reset(_)) => ReadBuffer::Closed,
             (_, buffer) => buffer,
         }
     }

@@ -33,11 +33,20 @@ backend_wasm::export! {
         SETTINGS.with_borrow_mut(|settings| settings.subprotocols.push(name));
     }
 
+    fn proxy(url: String) {
+        SETTINGS.with_borrow_mut(|settings| settings.proxy = Some(url));
+    }
+
+    fn pin(hex: String) {
+        SETTINGS.with_borrow_mut(|settings| settings.pin = Some(hex));
+    }
+
     /// The times are in seconds, and negative if they were not given.
-    fn run(address: String, timeout: f64, linger: f64, messages: bool) {
+    fn run(address: String, timeout: f64, linger: f64, keep_alive: f64, messages: bool) {
         let settings = Settings {
             timeout: Duration::try_from_secs_f64(timeout).ok(),
             linger: Duration::try_from_secs_f64(linger).ok(),
+            keep_alive: Duration::try_from_secs_f64(keep_alive).ok(),
             messages,
             ..SETTINGS.take()
         };

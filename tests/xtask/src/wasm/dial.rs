@@ -33,7 +33,16 @@ pub(crate) struct Args {
     /// Send each line as one WebSocket text message, and print each message as a line
     #[arg(long)]
     messages: bool,
-    /// A multiaddress such as /ip4/127.0.0.1/tcp/30333, or a ws:// or wss:// URL
+    /// Refused, since no JavaScript host can use a proxy
+    #[arg(long, value_name = "URL")]
+    proxy: Option<String>,
+    /// Trust only the certificate with this SHA-256 hash, in place of any roots
+    #[arg(long, value_name = "SHA256_HEX")]
+    pin: Option<String>,
+    /// Probe the peer after this much silence, and give it as long again to answer
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    keep_alive: Option<f64>,
+    /// A multiaddress such as /ip4/127.0.0.1/tcp/30333, or a URL of tcp, tls, ws or wss
     address: String,
 }
 
@@ -80,6 +89,9 @@ pub(super) fn run(args: Args) -> Result<ExitCode> {
                 .map(|name| format!("--subprotocol={name}")),
         )
         .args(args.messages.then_some("--messages"))
+        .args(args.proxy.map(|url| format!("--proxy={url}")))
+        .args(args.pin.map(|hex| format!("--pin={hex}")))
+        .args(args.keep_alive.map(|time| format!("--keep-alive={time}")))
         .args(args.timeout.map(|seconds| format!("--timeout={seconds}")))
         .args(args.linger.map(|seconds| format!("--linger={seconds}")))
         .args(
@@ -108,6 +120,7 @@ pub(super) fn test() -> Result<()> {
             .env("XTASK", env::current_exe()?)
             .env("PEER_CA", &peer.authority)
             .env("PEER_TCP", peer.address("tcp")?)
+            .env("PEER_TLS", peer.address("tls")?)
             .env("PEER_WSS", peer.address("wss")?),
     )
 }

@@ -1,9 +1,10 @@
-// What TCP and WebSocket both need of a `node:net` socket.
+// What TCP, TLS and WebSocket all need of a `node:net` socket.
 
-import { connect, type OnReadOpts, type Socket } from 'node:net';
+import { Buffer } from 'node:buffer';
+import { isIPv4, isIPv6, type Socket } from 'node:net';
 import process from 'node:process';
 
-import type { ConnectFailure, ResetReason, Target } from '../transport.js';
+import type { Details, ResetReason } from '../transport.js';
 
 export type SystemError = NodeJS.ErrnoException;
 
@@ -12,39 +13,33 @@ export const isNode = !isDeno && !('bun' in process.versions);
 
 type Done = (error?: Error | null) => void;
 
-export function dial({ host, hostKind, port }: Target, onread?: OnReadOpts): Socket {
-  const family = hostKind === 'dns4' ? 4 : hostKind === 'dns6' ? 6 : 0;
-  return connect({
-    host,
-    port,
-    family,
-    autoSelectFamily: hostKind === 'dns',
-    allowHalfOpen: true,
-    noDelay: true,
-    ...(onread && { onread }),
-  });
+/** How many milliseconds a released socket has to finish its closing. */
+export const LINGER = 2000;
+
+/** The table under rule 12 of docs/contract.md. */
+const RESETS: Readonly<Record<string, ResetReason>> = {
+  ECONNRESET: 'peer',
+  EPIPE: 'peer',
+  ENOTCONN: 'peer',
+  ECONNABORTED: 'lost',
+  EHOSTUNREACH: 'lost',
+  ENETDOWN: 'lost',
+  ENETUNREACH: 'lost',
+  ETIMEDOUT: 'lost',
+};
+
+export function resetReason({ code = '' }: SystemError): ResetReason {
+  return RESETS[code] ?? (/^ERR_(SSL|TLS|OSSL)_/.test(code) ? 'protocol' : 'io');
 }
 
-export function connectFailure(error: SystemError): ConnectFailure {
-  if (error.syscall === 'getaddrinfo' || error.code === 'ENOTFOUND') return 'lookup';
-  // Of a name's several addresses, one that refuses says more than one without a route.
-  if (attempts(error).some(({ code }) => code === 'ECONNREFUSED')) return 'refused';
-  return error.code === 'ETIMEDOUT' ? 'timeout' : 'unreachable';
-}
-
-export function resetReason({ code }: SystemError): ResetReason {
-  if (code === 'ECONNRESET' || code === 'EPIPE') return 'peer';
-  return code === 'ETIMEDOUT' ? 'timeout' : 'io';
-}
-
-export function describe(error: SystemError): string {
-  return attempts(error)
-    .map(({ message }) => message)
-    .join('; ');
-}
-
-function attempts(error: SystemError): SystemError[] {
-  return error instanceof AggregateError ? error.errors : [error];
+export function peerAddress({ remoteAddress = '', remotePort = 0 }: Socket): Details['peerAddress'] {
+  if (isIPv4(remoteAddress)) return [Uint8Array.from(remoteAddress.split('.'), Number), remotePort];
+  if (!isIPv6(remoteAddress)) return undefined;
+  // The URL parser leaves only groups of hex digits, with at most one gap. It takes no zone.
+  const { hostname } = new URL(`ws://[${remoteAddress.replace(/%.*/, '')}]`);
+  const [head = [], tail = []] = hostname.split('::').map((half) => half.match(/\w+/g) ?? []);
+  const groups = [...head, ...Array<string>(8 - head.length - tail.length).fill('0'), ...tail];
+  return [Buffer.from(groups.map((group) => group.padStart(4, '0')).join(''), 'hex'), remotePort];
 }
 
 /**
@@ -67,12 +62,10 @@ export function outliveFailedWrites(socket: Socket, failed: (error: SystemError)
   /* oxlint-enable no-underscore-dangle */
 }
 
-/** Closes the socket, with an RST if it is connected. `writer` is the TLS socket above it, if any. */
+/** Closes the socket, with an RST. `writer` is the TLS socket above it, if any. */
 export function reset(socket: Socket, writer: Socket = socket): void {
   if (socket.destroyed) return;
-  if (socket.connecting) {
-    socket.destroy();
-  } else if (writer.writableEnded && !writer.writableFinished && writer.writableLength === 0) {
+  if (writer.writableEnded && !writer.writableFinished && writer.writableLength === 0) {
     // While a FIN is on its way out, Node neither resets the socket nor ever closes it.
     writer.once('finish', () => reset(socket));
   } else {

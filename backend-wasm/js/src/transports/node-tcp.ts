@@ -1,18 +1,19 @@
 // TCP on `node:net`.
 
 import { Buffer } from 'node:buffer';
+import type { Socket as NetSocket } from 'node:net';
 import process from 'node:process';
 import { setImmediate } from 'node:timers';
 
 import type { Socket, SocketEvents, Target } from '../transport.js';
+import { dial } from './node-dial.js';
+import { startProbes } from './node-keep-alive.js';
 import { writeCopy } from './node-send.js';
 import {
-  connectFailure,
-  describe,
-  dial,
   isDeno,
   isNode,
   outliveFailedWrites,
+  peerAddress,
   reset,
   resetReason,
   whenClosed,
@@ -36,29 +37,29 @@ function provesCleanEnd({ code }: SystemError): boolean {
 }
 
 export function connectTcp(target: Target, events: SocketEvents): Socket {
-  let connected = false;
-  let writeError: SystemError | undefined;
-
-  const socket = dial(target, {
+  return dial(target, events, 'endSend', (socket) => begin(socket, target, events), {
     buffer: readBuffer(),
     callback(length, buffer) {
       events.data(buffer.subarray(0, length), true);
       return true;
     },
   });
-  const closed = whenClosed(socket);
-  const fail = (error: SystemError): void =>
-    events.fail(connected ? resetReason(error) : connectFailure(error), describe(error));
+}
 
+function begin(socket: NetSocket, target: Target, events: SocketEvents): Socket {
+  let writeError: SystemError | undefined;
+  const closed = whenClosed(socket);
+  const fail = (error: SystemError): void => events.fail(resetReason(error), error.message);
+
+  startProbes(socket, target);
   outliveFailedWrites(socket, (error) => {
     if (writeError) return;
     writeError = error;
-    events.sendFailed(resetReason(error), describe(error));
+    events.sendFailed(resetReason(error), error.message);
   });
-  socket.on('connect', () => {
-    connected = true;
-    events.open();
-  });
+  const details = { peerAddress: peerAddress(socket) };
+  // Not before the dial has what this returns.
+  queueMicrotask(() => events.open(details));
   socket.on('error', fail);
   socket.on('end', () => {
     // The system reports an RST once, to a read or a write, and reads see an end after that. Older
@@ -71,7 +72,6 @@ export function connectTcp(target: Target, events: SocketEvents): Socket {
   });
 
   return {
-    copies: true,
     send(bytes) {
       const { length } = bytes;
       writeCopy(bytes, (copy, done) => socket.write(copy, done), (error) => {

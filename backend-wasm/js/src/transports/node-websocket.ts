@@ -2,32 +2,30 @@
 
 import type { Buffer } from 'node:buffer';
 import type { IncomingMessage } from 'node:http';
-import { isIP, type Socket as NetSocket } from 'node:net';
+import type { Socket as NetSocket } from 'node:net';
 import { Duplex } from 'node:stream';
-import { connect as connectTls, type ConnectionOptions } from 'node:tls';
+import type { ConnectionOptions } from 'node:tls';
 
 import { WebSocket } from 'ws-package';
 
-import type { Failure, Refusal, Socket, SocketEvents, Target } from '../transport.js';
+import type { Details, Failure, Refusal, Socket, SocketEvents, Target } from '../transport.js';
 import { NO_CLOSE, NORMAL, reportClose } from './close-code.js';
 import { BINARY, deliverFrame, FrameReader, LAST } from './frames.js';
+import { dial } from './node-dial.js';
 import { maskFrames, roomFor, type Frame } from './node-frames.js';
 import { answerPings, Watch } from './node-ping.js';
+import { agreedProtocol, secure } from './node-secure.js';
 import { writeFilled } from './node-send.js';
 import {
-  connectFailure,
-  describe,
-  dial,
   isDeno,
+  LINGER,
   outliveFailedWrites,
+  peerAddress,
   reset,
   resetReason,
   whenClosed,
   type SystemError,
 } from './node-socket.js';
-
-/** How many milliseconds a released socket has to finish its closing handshake. */
-const LINGER = 2000;
 
 /** Some servers refuse a request that has none. */
 const USER_AGENT = 'backend-wasm-host';
@@ -43,7 +41,7 @@ export function connectWebSocket(
   events: SocketEvents,
   trust: ConnectionOptions,
 ): Socket {
-  return new NodeWebSocket(target, events, trust);
+  return dial(target, events, 'close', (tcp) => new NodeWebSocket(tcp, target, events, trust));
 }
 
 /** Tells of the peer's Close frame as it arrives. `ws` waits for the end of TCP before it does. */
@@ -60,7 +58,6 @@ class PromptWebSocket extends WebSocket {
 }
 
 class NodeWebSocket implements Socket {
-  readonly copies = true;
   readonly #events: SocketEvents;
   readonly #tcp: NetSocket;
   readonly #closed: Promise<void>;
@@ -73,23 +70,20 @@ class NodeWebSocket implements Socket {
   readonly #frames: FrameReader | undefined;
   #watch: Watch | undefined;
   #ourCode = NORMAL;
-  #phase: 'tcp' | 'tls' | 'handshake' | 'open' | 'ended' = 'tcp';
+  #details: Details;
+  #phase: 'tls' | 'handshake' | 'open' | 'ended' = 'tls';
   /** The socket's first error while open. It is reported after the messages that came before it. */
   #error: SystemError | undefined;
 
-  constructor(target: Target, events: SocketEvents, trust: ConnectionOptions) {
+  constructor(tcp: NetSocket, target: Target, events: SocketEvents, trust: ConnectionOptions) {
     this.#events = events;
     this.#frames = target.messages && new FrameReader();
     this.#pausesTcp = isDeno && target.transport === 'wss';
-    this.#top = this.#tcp = dial(target);
-    this.#closed = whenClosed(this.#tcp).then(() => this.#watch?.stop());
-    this.#tcp.on('error', (error) => this.#socketFailed(error));
-    this.#tcp.on('connect', () =>
-      this.#step(() => {
-        if (target.transport === 'wss') this.#secure(target, trust);
-        else this.#upgrade(target);
-      }),
-    );
+    this.#top = this.#tcp = tcp;
+    this.#details = { peerAddress: peerAddress(tcp) };
+    this.#closed = whenClosed(tcp).then(() => this.#watch?.stop());
+    tcp.on('error', (error) => this.#socketFailed(error));
+    this.#step(() => (target.transport === 'wss' ? this.#secure(target, trust) : this.#upgrade(target)));
   }
 
   /** `ws` writes its own frames whole and at once, so these can go to the socket between them. */
@@ -155,14 +149,12 @@ class NodeWebSocket implements Socket {
   }
 
   #secure(target: Target, trust: ConnectionOptions): void {
-    this.#phase = 'tls';
-    const name = target.serverName || target.host;
-    // An address is checked against the certificate too, but may not be sent as the server's name.
-    const servername = isIP(name) ? '' : name.replace(/\.$/, '');
-    const socket = this.#pausesTcp ? relay(this.#tcp) : this.#tcp;
-    this.#top = connectTls({ ...trust, socket, host: name, servername });
-    this.#top.on('error', (error) => this.#socketFailed(error));
-    this.#top.on('secureConnect', () => this.#step(() => this.#upgrade(target)));
+    const tls = secure(this.#pausesTcp ? relay(this.#tcp) : this.#tcp, target, trust, (error) => {
+      if (error) return this.#socketFailed(error);
+      this.#details = { ...this.#details, alpn: agreedProtocol(tls) };
+      this.#step(() => this.#upgrade(target));
+    });
+    this.#top = tls.on('error', (error) => this.#socketFailed(error));
   }
 
   #upgrade(target: Target): void {
@@ -199,7 +191,7 @@ class NodeWebSocket implements Socket {
     this.#phase = 'open';
     outliveFailedWrites(this.#top, (error) => {
       this.#error ??= error;
-      if (this.#phase === 'open') this.#events.sendFailed(resetReason(error), describe(error));
+      if (this.#phase === 'open') this.#events.sendFailed(resetReason(error), error.message);
     });
     // After an end without a Close frame, `ws` would wait for writes that may never finish.
     this.#top.on('end', () => {
@@ -210,7 +202,7 @@ class NodeWebSocket implements Socket {
       this.#top.on('data', () => watch.heard());
       this.#watch = watch;
     }
-    this.#events.open({ subprotocol: webSocket.protocol });
+    this.#events.open({ ...this.#details, subprotocol: webSocket.protocol });
   }
 
   #ended(code: number, reason?: string): void {
@@ -223,12 +215,12 @@ class NodeWebSocket implements Socket {
   #socketFailed(error: SystemError): void {
     const phase = this.#phase;
     if (phase === 'open' || phase === 'ended') this.#error ??= error;
-    else this.#fail(phase === 'tcp' ? connectFailure(error) : phase, error);
+    else this.#fail(phase, error);
   }
 
   #fail(reason: Failure, error: SystemError): void {
     this.#destroy();
-    this.#events.fail(reason, describe(error));
+    this.#events.fail(reason, error.message);
   }
 
   #destroy(): void {

@@ -6,18 +6,20 @@ import { createSecureContext } from 'node:tls';
 import { checkMembers } from '../options.js';
 import type { Transports } from '../transport.js';
 import { honouring } from './honouring.js';
+import { canProbe } from './node-keep-alive.js';
 import { connectTcp } from './node-tcp.js';
+import { connectTls } from './node-tls.js';
 import { connectWebSocket } from './node-websocket.js';
 
 export interface NodeTransportOptions {
-  /** The certificate authorities that wss trusts, as PEM, in place of the runtime's own. */
+  /** The certificate authorities that tls and wss trust, as PEM, in place of the runtime's own. */
   readonly ca?: string | readonly string[] | undefined;
 }
 
 /** Earlier versions lose the bytes that follow our FIN, and show a reset as a clean end. */
 const OLDEST_BUN = '1.4.0';
 
-/** TCP, ws and wss for Node, Deno and Bun. */
+/** TCP, TLS, ws and wss for Node, Deno and Bun. */
 export function nodeTransports(options: NodeTransportOptions = {}): Transports {
   checkMembers('options', options, ['ca']);
   const { ca } = options;
@@ -25,8 +27,13 @@ export function nodeTransports(options: NodeTransportOptions = {}): Transports {
   if (bun !== undefined && bun.localeCompare(OLDEST_BUN, 'en', { numeric: true }) < 0) return {};
 
   const trust = ca === undefined ? {} : { secureContext: createSecureContext({ ca: [ca].flat() }) };
-  const webSocket = honouring(['headers', 'subprotocols', 'keepAlive', 'messages'], {
+  const webSocket = honouring(['headers', 'subprotocols', 'alpn', 'pin', 'keepAlive', 'messages'], {
     connect: (target, events) => connectWebSocket(target, events, trust),
   });
-  return { tcp: { connect: connectTcp }, ws: webSocket, wss: webSocket };
+  const probes = canProbe ? (['keepAlive'] as const) : [];
+  const tcp = honouring(probes, { connect: connectTcp });
+  const tls = honouring(['alpn', 'pin', ...probes], {
+    connect: (target, events) => connectTls(target, events, trust),
+  });
+  return { tcp, tls, ws: webSocket, wss: webSocket };
 }

@@ -8,6 +8,7 @@ use platform_conformance::{
     Transport::{self, Tcp, WebRtc, Ws, Wss},
     Trial,
 };
+use platform_core::Need;
 
 const WEBSOCKETS: &[Transport] = &[Ws, Wss];
 
@@ -15,7 +16,8 @@ const WEBSOCKETS: &[Transport] = &[Ws, Wss];
 pub(crate) fn backend(host: &str, trial: Trial) -> Option<Backend> {
     let backend = Backend::new(WasmPlatform::new()).with_requests(WasmPlatform::new());
     Some(match host {
-        "node" | "bun" => runtime(backend),
+        "node" => runtime(backend).honours(&[Need::KeepAlive], Transport::ALL),
+        "bun" => runtime(backend),
         "deno" => deno(runtime(backend)),
         "chromium" | "chromium-no-v1" => page(backend),
         "chromium-worker" => worker(backend),
@@ -25,7 +27,10 @@ pub(crate) fn backend(host: &str, trial: Trial) -> Option<Backend> {
 }
 
 fn runtime(backend: Backend) -> Backend {
-    backend.transports(&[Tcp, Ws, Wss])
+    backend
+        .transports(&[Tcp, Transport::Tls, Ws, Wss])
+        .honours(&[Need::Alpn, Need::Pin], Transport::ALL)
+        .honours(&[Need::KeepAlive], WEBSOCKETS)
 }
 
 fn worker(backend: Backend) -> Backend {

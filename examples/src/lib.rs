@@ -5,3 +5,7 @@ pub mod netcat;
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/reaching-peers.md")]
+struct ReachingPeers;

@@ -1,7 +1,7 @@
 // WebSocket on the `ws` package, over a socket of ours so that it can be paused and reset.
 
 import type { Buffer } from 'node:buffer';
-import type { IncomingMessage } from 'node:http';
+import type { ClientRequest, IncomingMessage } from 'node:http';
 import type { Socket as NetSocket } from 'node:net';
 import { Duplex } from 'node:stream';
 import type { ConnectionOptions } from 'node:tls';
@@ -162,6 +162,8 @@ class NodeWebSocket implements Socket {
     const options = {
       createConnection: () => this.#top,
       headers: headersOf(target),
+      // `ws` would fail on an interim reply, which RFC 9110 has a client skip.
+      finishRequest: (request: ClientRequest) => void request.removeAllListeners('information').end(),
       perMessageDeflate: false,
       autoPong: false,
       maxPayload: Math.min(target.websocketMessage, MAX_INT),

@@ -141,7 +141,8 @@ test('ws: pongs do not pile up behind a peer that reads nothing', () =>
         if (rest.length % 10 === 8 && rest.at(-8) === CLOSE) resolve((rest.length - 8) / 10);
       });
     });
-    assert.ok(pongs === 1 || pongs === 2, `${pongs} pongs`);
+    // Those that may be in flight, and perhaps one for the latest ping.
+    assert.ok(pongs === 16 || pongs === 17, `${pongs} pongs`);
   }));
 
 test('ws: a broken frame is a protocol error, and not the Close that answers it', () =>

@@ -9,7 +9,8 @@ import type { Details, ResetReason } from '../transport.js';
 export type SystemError = NodeJS.ErrnoException;
 
 export const isDeno = 'deno' in process.versions;
-export const isNode = !isDeno && !('bun' in process.versions);
+export const isBun = 'bun' in process.versions;
+export const isNode = !isDeno && !isBun;
 
 type Done = (error?: Error | null) => void;
 

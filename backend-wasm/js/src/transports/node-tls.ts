@@ -12,6 +12,7 @@ import { startProbes } from './node-keep-alive.js';
 import { agreedProtocol, secure } from './node-secure.js';
 import { writeCopy } from './node-send.js';
 import {
+  isBun,
   LINGER,
   outliveFailedWrites,
   peerAddress,
@@ -37,6 +38,8 @@ class NodeTls implements Socket {
   #writeError: SystemError | undefined;
   /** Settles when our close_notify has been handed to the system. */
   #farewell: Promise<void> | undefined;
+  /** Sends the close_notify that Bun has made too early. */
+  #heldBack: (() => void) | undefined;
 
   constructor(tcp: NetSocket, target: Target, events: SocketEvents, trust: ConnectionOptions) {
     this.#events = events;
@@ -46,7 +49,7 @@ class NodeTls implements Socket {
     // Its end sends no FIN. The peer needs none, and many proxies would take it for the end of both directions.
     this.#pipe = new Duplex({
       read() {},
-      write: (bytes: Uint8Array, _, done) => void (bytes.length > 0 ? tcp.write(bytes, () => done()) : done()),
+      write: (bytes: Uint8Array, _, done) => (bytes.length > 0 ? this.#transmit(bytes, done) : done()),
     });
     const reached = peerAddress(tcp);
     this.#tls = secure(this.#pipe, target, trust, (error) => {
@@ -74,6 +77,9 @@ class NodeTls implements Socket {
   }
 
   send(bytes: Uint8Array): void {
+    if (this.#pipe.writableEnded) {
+      return this.#events.sendFailed('io', 'this runtime cannot send once the peer has sent close_notify');
+    }
     const { length } = bytes;
     writeCopy(bytes, (copy, done) => this.#tls.write(copy, done), (error) => {
       if (error) return;
@@ -82,7 +88,12 @@ class NodeTls implements Socket {
   }
 
   endSend(): void {
-    this.#farewell = new Promise((resolve) => this.#tls.end(() => this.#onceWritten(resolve)));
+    this.#farewell = new Promise((resolve) => {
+      this.#pipe.once('finish', resolve);
+      if (this.#pipe.writableEnded) this.#heldBack?.();
+      // Deno does not end the pipe.
+      else this.#tls.end(() => this.#pipe.writableEnded || this.#onceWritten(resolve));
+    });
   }
 
   /** TLS itself always flows, so that all which has come is told before a failure is. */
@@ -107,6 +118,20 @@ class NodeTls implements Socket {
     clearTimeout(deadline);
     this.#tcp.destroy();
     await this.abort();
+  }
+
+  /**
+   * Bun answers close_notify with its own at once, and ends the pipe. That is held back until the
+   * caller ends too, or the peer would take a cut-off message for a whole one.
+   */
+  #transmit(bytes: Uint8Array, done: () => void): void {
+    const write = (): void => void this.#tcp.write(bytes, () => done());
+    if (!isBun) return write();
+    queueMicrotask(() => {
+      const isLast = this.#pipe.writableEnded && this.#pipe.writableLength === bytes.length;
+      if (isLast && !this.#farewell) this.#heldBack = write;
+      else write();
+    });
   }
 
   #onceWritten(then: () => void): void {

@@ -10,7 +10,7 @@ mod scan;
 mod target;
 mod url;
 
-use alloc::{format, string::String};
+use alloc::{format, string::String, vec::Vec};
 use core::{
     fmt,
     net::{IpAddr, Ipv4Addr, SocketAddr},
@@ -25,6 +25,7 @@ pub use kind::{AddressKind, HostKind, Transport};
 use target::Target;
 
 const MAX_TEXT: usize = 4096;
+const MAX_CERTHASHES: usize = 16;
 const NO_PATH: &str = "only a WebSocket has a path";
 
 /// A peer's address.
@@ -54,8 +55,8 @@ pub struct Address {
     target: Target,
     /// Only on TLS and secure WebSocket.
     server_name: Option<Name>,
-    /// On WebRTC, always.
-    certhash: Option<[u8; 32]>,
+    /// One on WebRTC, and any number on WebTransport.
+    certhashes: Vec<[u8; 32]>,
     peer_id: Option<PeerId>,
 }
 
@@ -67,7 +68,7 @@ impl Address {
             transport,
             target: Target::default(),
             server_name: None,
-            certhash: None,
+            certhashes: Vec::new(),
             peer_id: None,
         }
     }
@@ -95,8 +96,31 @@ impl Address {
     /// A WebRTC-direct address. `certhash` is the SHA-256 hash of the listener's certificate.
     pub fn webrtc_direct(host: impl Into<Host>, port: u16, certhash: [u8; 32]) -> Self {
         let mut address = Self::new(host.into(), port, Transport::WebRtcDirect);
-        address.certhash = Some(certhash);
+        address.certhashes.push(certhash);
         address
+    }
+
+    /// A WebTransport address. Its certificate is checked against the roots, unless the address is
+    /// given a [certhash](Self::with_certhash).
+    pub fn webtransport(host: impl Into<Host>, port: u16) -> Self {
+        Self::new(host.into(), port, Transport::WebTransport)
+    }
+
+    /// Adds the SHA-256 hash of a certificate that a WebTransport listener may show, of at most 16.
+    pub fn with_certhash(mut self, certhash: [u8; 32]) -> Result<Self, AddressError> {
+        if self.transport != Transport::WebTransport {
+            return Err(Fault::malformed("only WebTransport takes more certhashes").into());
+        }
+        self.add_certhash(certhash)?;
+        Ok(self)
+    }
+
+    fn add_certhash(&mut self, certhash: [u8; 32]) -> Parsed {
+        if self.certhashes.len() == MAX_CERTHASHES {
+            return Err(Fault::malformed("it has more than 16 certhashes"));
+        }
+        self.certhashes.push(certhash);
+        Ok(())
     }
 
     /// Sets the path and query of a WebSocket address. What a URL cannot hold is percent-encoded.
@@ -152,7 +176,14 @@ impl Address {
 
     /// The SHA-256 hash of a WebRTC listener's certificate.
     pub fn certhash(&self) -> Option<&[u8; 32]> {
-        self.certhash.as_ref()
+        let is_webrtc = self.transport == Transport::WebRtcDirect;
+        self.certhashes.first().filter(|_| is_webrtc)
+    }
+
+    /// The SHA-256 hashes of all the certificates that a WebRTC or WebTransport listener may show.
+    /// On WebTransport, Noise checks that the listener names each of them.
+    pub fn certhashes(&self) -> &[[u8; 32]] {
+        &self.certhashes
     }
 
     /// The peer's identity, if the address names it.

@@ -10,7 +10,7 @@ use core::{
 
 use crate::{Reset, Stream};
 
-/// A connection whose transport has substreams of its own, as WebRTC does.
+/// A connection whose transport has substreams of its own, as WebRTC and WebTransport do.
 ///
 /// Polling it, or any of its substreams, drives the transport for all of them. The transport
 /// lives until the last of these handles is dropped.
@@ -20,7 +20,7 @@ pub trait Connection {
 
     /// Asks for one outbound substream, which
     /// [`poll_next_substream`](Self::poll_next_substream) will yield. If it does not open in
-    /// time, the connection resets. On WebRTC the first is the handshake channel.
+    /// time, the connection resets. The first is the one for the Noise handshake.
     fn open_substream(&mut self) -> Result<(), OpenError>;
 
     /// Yields the next substream that either side has opened, or the connection's reset.

@@ -58,6 +58,9 @@ mod connection;
 mod dial_options;
 mod dialling;
 mod forward;
+#[cfg(target_has_atomic = "ptr")]
+#[doc(hidden)]
+pub mod hub;
 #[cfg(feature = "std")]
 mod io_error;
 mod limits;

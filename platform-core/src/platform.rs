@@ -46,9 +46,9 @@ pub trait Network {
         dial.into()
     }
 
-    /// Dials a WebRTC address.
+    /// Dials a WebRTC or WebTransport address.
     ///
-    /// This resolves as soon as the local certificate exists. A failure to reach the peer arrives
+    /// This resolves without waiting for the peer. A failure to reach the peer arrives
     /// later, as the connection's reset (rule 18).
     fn connect_multistream(
         &self,

@@ -74,6 +74,18 @@ fn accessors_and_constructors_agree_with_the_text() {
 }
 
 #[test]
+fn a_webtransport_address_takes_several_certhashes() {
+    let bare = Address::webtransport(Ipv4Addr::LOCALHOST, 443);
+    let hashed = bare.with_certhash([1; 32]).unwrap();
+    let hashed = parse(&hashed.with_certhash([2; 32]).unwrap().to_string());
+    assert_eq!(hashed.certhashes(), [[1; 32], [2; 32]]);
+    // A program that knows only WebRTC must not take it for that.
+    assert_eq!(hashed.certhash(), None);
+    let webrtc = Address::webrtc_direct(Ipv4Addr::LOCALHOST, 1, [1; 32]);
+    assert!(webrtc.with_certhash([2; 32]).is_err());
+}
+
+#[test]
 fn a_path_cannot_alter_the_request() {
     let address = parse("/dns/a/tcp/80/ws/http-path/x%20HTTP%2F1.1%0D%0AEvil:%23%5C%FF");
     assert_eq!(address.path(), Some("/x%20HTTP/1.1%0D%0AEvil:%23%5C%FF"));

@@ -16,10 +16,12 @@ pub enum Transport {
     WebRtcDirect,
     /// TLS over TCP.
     Tls,
+    /// libp2p's WebTransport.
+    WebTransport,
 }
 
 impl Transport {
-    /// Its name in a multiaddress: `tcp`, `tls`, `ws`, `wss` or `webrtc-direct`.
+    /// Its name in a multiaddress: `tcp`, `tls`, `ws`, `wss`, `webrtc-direct` or `webtransport`.
     pub const fn as_str(self) -> &'static str {
         match self {
             Self::Tcp => "tcp",
@@ -27,12 +29,13 @@ impl Transport {
             Self::SecureWebSocket => "wss",
             Self::WebRtcDirect => "webrtc-direct",
             Self::Tls => "tls",
+            Self::WebTransport => "webtransport",
         }
     }
 
     /// Whether it is dialled with `connect_multistream`, and not with `connect_stream`.
     pub const fn is_multistream(self) -> bool {
-        matches!(self, Self::WebRtcDirect)
+        matches!(self, Self::WebRtcDirect | Self::WebTransport)
     }
 
     pub(crate) const fn is_websocket(self) -> bool {

@@ -12,9 +12,9 @@ use super::{
 
 /// In the wrong place, one of these is a slip.
 const OURS: &str =
-    "ip4 ip6 dns dns4 dns6 onion3 tcp udp tls sni ws wss http-path webrtc-direct certhash p2p";
+    "ip4 ip6 dns dns4 dns6 onion3 tcp udp tls sni ws wss http-path webrtc-direct webtransport certhash p2p";
 /// Protocols that we lack. An error names no other word, since it may be a piece of a path.
-const OTHERS: &str = "quic quic-v1 webrtc webtransport p2p-circuit http https noise unix onion \
+const OTHERS: &str = "quic quic-v1 webrtc p2p-circuit http https noise unix onion \
     garlic32 garlic64 ip6zone memory";
 
 /// The parts that are still to be parsed.
@@ -171,20 +171,35 @@ fn read_path(parts: &mut Parts<'_>, address: &mut Address) -> Parsed {
 }
 
 fn read_over_udp(parts: &mut Parts<'_>, address: &mut Address) -> Parsed {
+    let mut after = *parts;
+    if after.take("quic-v1") && after.take("webtransport") {
+        *parts = after;
+        address.transport = Transport::WebTransport;
+        while parts.take("certhash") {
+            read_certhash(parts, address)?;
+        }
+        return Ok(());
+    }
     if parts.0.is_empty() {
         return Err(Fault::unsupported(
-            "/udp is dialled only with /webrtc-direct",
+            "/udp is dialled only with /webrtc-direct or /quic-v1/webtransport",
         ));
     }
     if !parts.take("webrtc-direct") {
-        return Err(parts.unexpected("/webrtc-direct"));
+        return Err(parts.unexpected("/webrtc-direct or /quic-v1/webtransport"));
     }
     if !parts.take("certhash") {
         return Err(parts.unexpected("certhash"));
     }
-    parts.require("certhash")?;
     address.transport = Transport::WebRtcDirect;
-    identity::read_certhash(parts.next(), address.certhash.insert([0; 32]))
+    read_certhash(parts, address)
+}
+
+fn read_certhash(parts: &mut Parts<'_>, address: &mut Address) -> Parsed {
+    parts.require("certhash")?;
+    let mut hash = [0; 32];
+    identity::read_certhash(parts.next(), &mut hash)?;
+    address.add_certhash(hash)
 }
 
 pub(super) fn print(
@@ -202,12 +217,13 @@ pub(super) fn print(
     match (address.transport, &address.server_name) {
         (Transport::Tcp, _) => write!(f, "/tcp/{port}")?,
         (Transport::WebRtcDirect, _) => write!(f, "/udp/{port}/webrtc-direct")?,
+        (Transport::WebTransport, _) => write!(f, "/udp/{port}/quic-v1/webtransport")?,
         (Transport::Tls, Some(name)) => write!(f, "/tcp/{port}/tls/sni/{name}")?,
         (_, Some(name)) => write!(f, "/tcp/{port}/tls/sni/{name}/ws")?,
         (other, None) => write!(f, "/tcp/{port}/{other}")?,
     }
     print_target(&address.target, f)?;
-    if let Some(hash) = &address.certhash {
+    for hash in &address.certhashes {
         identity::print_certhash(hash, f)?;
     }
     match &address.peer_id {

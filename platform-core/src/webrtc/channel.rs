@@ -18,6 +18,9 @@ use crate::{
 
 /// How long a drained FIN waits for its FIN_ACK. Some implementations never send one.
 pub(super) const FIN_ACK_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long our FIN_ACK waits for our FIN, while the peer may be one that cannot read it. js-libp2p
+/// waits 5 s for it, and litep2p 10.
+pub(super) const FIN_ACK_HOLD: Duration = Duration::from_secs(3);
 /// How long a dropped substream may take to close in order.
 pub(super) const LINGER: Duration = Duration::from_secs(30);
 
@@ -36,6 +39,25 @@ enum Receiving {
     Open,
     /// The peer's clean end has arrived.
     Ended,
+}
+
+/// Whether the peer knows FIN_ACK. rust-libp2p does not: one that comes before the end of a reply
+/// fails its read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum PeerAcks {
+    Unknown,
+    Yes,
+    /// It has sent none, and has let a FIN pass its deadline.
+    No,
+}
+
+/// Our answer to the peer's FIN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum FinAck {
+    NotOwed,
+    Owed,
+    /// It follows our FIN, or leaves at this time if there is one.
+    Held(Option<Instant>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +100,8 @@ pub(super) struct Channel {
     send_failure: Option<Reset>,
     receiving: Receiving,
     sending: Sending,
+    fin_ack: FinAck,
+    has_seen_fin_ack: bool,
     /// Finds the peer's frames, or on an unframed channel the caller's.
     splitter: Splitter,
     unread: ByteQueue,
@@ -97,6 +121,8 @@ impl Channel {
             send_failure: None,
             receiving: Receiving::Open,
             sending: Sending::Open,
+            fin_ack: FinAck::NotOwed,
+            has_seen_fin_ack: false,
             splitter: Splitter::default(),
             unread: ByteQueue::default(),
             outbox: Outbox::default(),
@@ -105,6 +131,14 @@ impl Channel {
 
     pub(super) fn unread(&self) -> usize {
         self.unread.len()
+    }
+
+    /// The unread bytes, and the start of the peer's next frame.
+    pub(super) fn held(&self) -> usize {
+        match self.protocol {
+            Protocol::Framed => self.unread() + self.splitter.held(),
+            Protocol::Unframed => self.unread(),
+        }
     }
 
     /// Whether it ended in order, so that nothing can reset it but an overflow.
@@ -119,20 +153,41 @@ impl Channel {
     pub(super) fn deadline(&self) -> Option<Instant> {
         match (self.phase, self.sending, self.owner) {
             (Phase::Closed, ..) => None,
+            (Phase::Open, Sending::Open, _) if let FinAck::Held(time) = self.fin_ack => time,
             (_, Sending::Unacknowledged(first), Owner::Gone(second)) => Some(first.min(second)),
             (_, Sending::Unacknowledged(time), _) | (_, _, Owner::Gone(time)) => Some(time),
             _ => None,
         }
     }
 
-    /// Starts the wait for FIN_ACK once FIN has drained, and ends it by its deadline.
-    pub(super) fn pass_time(&mut self, now: Instant) {
+    /// Moves on both waits for a FIN_ACK: ours for the peer's, which starts once FIN has drained,
+    /// and the peer's for ours.
+    pub(super) fn pass_time(&mut self, now: Instant, acks: &mut PeerAcks) {
+        if self.has_seen_fin_ack {
+            *acks = PeerAcks::Yes;
+        }
         match self.sending {
             Sending::Ending if self.outbox.is_drained() => {
                 self.sending = Sending::Unacknowledged(now + FIN_ACK_TIMEOUT);
             }
-            Sending::Unacknowledged(deadline) if deadline <= now => self.sending = Sending::Ended,
+            Sending::Unacknowledged(deadline) if deadline <= now => {
+                self.sending = Sending::Ended;
+                if *acks == PeerAcks::Unknown {
+                    *acks = PeerAcks::No;
+                }
+            }
             _ => {}
+        }
+        let until = match self.fin_ack {
+            FinAck::NotOwed => return,
+            FinAck::Owed => (*acks == PeerAcks::Unknown).then(|| now + FIN_ACK_HOLD),
+            FinAck::Held(until) => until,
+        };
+        self.fin_ack = FinAck::Held(until);
+        let is_late = until.is_some_and(|time| time <= now);
+        if *acks == PeerAcks::Yes || self.sending != Sending::Open || is_late {
+            self.fin_ack = FinAck::NotOwed;
+            self.outbox.push_flag(Flag::FinAck);
         }
     }
 
@@ -185,12 +240,21 @@ impl Channel {
         self.outbox.discard_data();
     }
 
-    /// The peer has closed the channel.
-    pub(super) fn on_closed(&mut self) {
+    fn end_both_ways(&mut self) {
+        self.receiving = Receiving::Ended;
+        if !self.has_sent_fin() || self.protocol == Protocol::Unframed {
+            self.stop_sending();
+        }
+    }
+
+    /// The peer has closed the channel. litep2p ends the handshake's so, with no FIN, and Noise can
+    /// tell for itself whether that cut it off.
+    pub(super) fn on_closed(&mut self, is_handshake: bool) {
         match (self.phase, self.protocol) {
             (Phase::Closed, _) => {}
             (Phase::Opening, _) => self.fail(peer_reset("the channel closed before it opened")),
             _ if self.reset.is_some() => {}
+            (_, Protocol::Framed) if is_handshake && self.splitter.held() == 0 => self.end_both_ways(),
             (_, Protocol::Framed) => self.require_both_fins(),
             (_, Protocol::Unframed) => self.end_both_ways(),
         }
@@ -229,6 +293,7 @@ impl Channel {
             self.splitter = Splitter::default();
             self.outbox.discard_data();
             self.outbox.discard_flags();
+            self.fin_ack = FinAck::NotOwed;
         }
     }
 

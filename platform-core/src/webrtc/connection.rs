@@ -1,17 +1,16 @@
 //! The connection's handle.
 
-use alloc::sync::Arc;
+use alloc::sync::{Arc, Weak};
 use core::{
     fmt,
     task::{Context, Poll},
 };
 
 use super::{
-    DataChannels, Driver, Setup, SubstreamWire,
-    multiplexer::{Handle, Multiplexer},
-    shared::Shared,
+    DataChannels, Setup, SubstreamWire,
+    multiplexer::{Multiplexer, Shared},
 };
-use crate::{Connection, Direction, Fingerprints, Framing, Limits, OpenError, Reset, Stream};
+use crate::{Connection, Direction, Fingerprints, Framing, Limits, OpenError, Reset, Stream, hub::{Handle, Hub}};
 
 /// Makes a [`Connection`] of [`DataChannels`]. Its substreams are of the backend's type `S`.
 ///
@@ -35,7 +34,7 @@ impl<C: DataChannels, S> WebRtcConnection<C, S> {
         wrap: fn(SubstreamWire<C>, &Limits) -> S,
     ) -> Self {
         Self {
-            shared: Shared::new(Multiplexer::new(channels, clock, &setup)),
+            shared: Hub::new(Multiplexer::new(channels, &setup), clock),
             fingerprints: setup.fingerprints,
             limits: setup.limits,
             framing: setup.framing,
@@ -53,7 +52,8 @@ impl<C: DataChannels, S: Stream> Connection for WebRtcConnection<C, S> {
     type Stream = S;
 
     fn open_substream(&mut self) -> Result<(), OpenError> {
-        self.shared.run(Multiplexer::open)
+        let now = self.shared.now();
+        self.shared.run(|multiplexer| multiplexer.open(now))
     }
 
     fn poll_next_substream(&mut self, cx: &mut Context<'_>) -> Poll<Result<(S, Direction), Reset>> {
@@ -87,5 +87,32 @@ impl<C: DataChannels, S> fmt::Debug for WebRtcConnection<C, S> {
         f.debug_struct("WebRtcConnection")
             .field("framing", &self.framing)
             .finish_non_exhaustive()
+    }
+}
+
+/// Lets a backend whose events arrive by themselves, as in a browser, have them handled at once.
+///
+/// Then the connection's limits hold even while no handle is polled, and the backend needs no
+/// queue of its own. A driver does not keep the connection alive.
+pub struct Driver<C: DataChannels>(Weak<Shared<C>>);
+
+impl<C: DataChannels> Driver<C> {
+    /// Polls [`DataChannels::poll_event`], and wakes the handles that have something new to see.
+    pub fn drive(&self) {
+        if let Some(shared) = self.0.upgrade() {
+            shared.drive();
+        }
+    }
+}
+
+impl<C: DataChannels> Clone for Driver<C> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<C: DataChannels> fmt::Debug for Driver<C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Driver").finish_non_exhaustive()
     }
 }

@@ -3,8 +3,12 @@
 
 use alloc::vec::Vec;
 
-/// The largest frame, with its length prefix, and so the largest message that is sent.
+/// The largest frame that is sent, with its length prefix, and so the largest message.
 pub const MAX_FRAME: usize = 16_384;
+
+/// The largest frame that is accepted, with its prefix: go-libp2p's limit. Not every peer keeps to
+/// [`MAX_FRAME`], and litep2p's frames have 16,391 bytes.
+pub(super) const MAX_INCOMING: usize = 257 * 1024 + 3;
 
 /// The most that one frame of ours carries. With the prefix (2), the field's tag (1) and its
 /// length (2) that makes 8,192 bytes, above which rust-libp2p's listener closes the channel.
@@ -80,21 +84,22 @@ pub(super) struct Splitter {
 
 impl Splitter {
     /// Takes bytes off `input` up to the end of the next frame, and shows `read` that frame with
-    /// its prefix. `None` means that `input` ran out first.
+    /// its prefix, which may have `limit` bytes. `None` means that `input` ran out first.
     pub(super) fn next<T>(
         &mut self,
         input: &mut &[u8],
+        limit: usize,
         read: impl FnOnce(&[u8]) -> T,
     ) -> Result<Option<T>, FrameError> {
         if self.partial.is_empty()
-            && let Some(size) = frame_size(input)?
+            && let Some(size) = frame_size(input, limit)?
             && let Some((frame, rest)) = input.split_at_checked(size)
         {
             *input = rest;
             return Ok(Some(read(frame)));
         }
         loop {
-            let missing = frame_size(&self.partial)?.map_or(1, |size| size - self.partial.len());
+            let missing = frame_size(&self.partial, limit)?.map_or(1, |size| size - self.partial.len());
             if missing == 0 {
                 return Ok(Some(read(&self.take_partial())));
             }
@@ -102,10 +107,18 @@ impl Splitter {
                 return Ok(None);
             }
             let (taken, rest) = input.split_at(missing.min(input.len()));
-            self.partial.reserve_exact(missing);
+            // Memory follows the bytes that have come, and not the length that is claimed.
+            if self.partial.capacity() - self.partial.len() < taken.len() {
+                let more = taken.len().max(self.partial.len());
+                self.partial.reserve_exact(more.min(missing));
+            }
             self.partial.extend_from_slice(taken);
             *input = rest;
         }
+    }
+
+    pub(super) fn held(&self) -> usize {
+        self.partial.len()
     }
 
     /// The start of a frame whose end has not come.
@@ -115,17 +128,20 @@ impl Splitter {
 }
 
 /// The size of the frame that `bytes` begin, with its prefix, once the prefix is whole.
-fn frame_size(bytes: &[u8]) -> Result<Option<usize>, FrameError> {
-    let size = match *bytes {
-        [] | [0x80..=0xff] => return Ok(None),
-        [low @ 0..0x80, ..] => 1 + usize::from(low),
-        [low, high @ 0..0x80, ..] => 2 + (usize::from(low & 0x7f) | usize::from(high) << 7),
-        _ => return Err(FrameError::TooLarge),
-    };
-    if size > MAX_FRAME {
-        return Err(FrameError::TooLarge);
+fn frame_size(bytes: &[u8], limit: usize) -> Result<Option<usize>, FrameError> {
+    let mut length = 0;
+    for (index, byte) in bytes.iter().enumerate() {
+        length |= usize::from(byte & 0x7f) << (7 * index);
+        // Another byte would add at least this much.
+        let more = usize::from(byte >> 7) << (7 * (index + 1));
+        let size = index + 1 + length + more;
+        match (size > limit, more) {
+            (true, _) => return Err(FrameError::TooLarge),
+            (false, 0) => return Ok(Some(size)),
+            (false, _) => {}
+        }
     }
-    Ok(Some(size))
+    Ok(None)
 }
 
 /// Decodes a frame that a [`Splitter`] found. As in protobuf, unknown fields and unknown flags are

@@ -5,23 +5,21 @@
 //! the framing, the half-close, the backlog, the limits and the deadlines, and they let handles in
 //! different tasks drive the one transport.
 
+mod agenda;
 mod channel;
 mod channels;
 mod connection;
 mod frame;
-mod lock;
 mod multiplexer;
 mod outbox;
 mod queue;
 mod setup;
-mod shared;
 mod substream;
 #[cfg(test)]
 mod tests;
 
 pub use channels::{ChannelEvent, ChannelId, DataChannels};
-pub use connection::WebRtcConnection;
+pub use connection::{Driver, WebRtcConnection};
 pub use frame::MAX_FRAME;
 pub use setup::Setup;
-pub use shared::Driver;
 pub use substream::SubstreamWire;

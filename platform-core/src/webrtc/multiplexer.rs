@@ -1,22 +1,22 @@
 //! All the channels of one connection: opening, accepting, taking turns and failing together.
 
 use alloc::{
-    boxed::Box,
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     string::ToString,
     vec::Vec,
 };
 use core::{
     mem,
-    pin::Pin,
     task::{Context, Poll},
+    time::Duration,
 };
 
 use super::{
     ChannelEvent, ChannelId, DataChannels, Setup,
-    channel::{Channel, Phase},
+    agenda::Agenda,
+    channel::{Channel, PeerAcks, Phase},
 };
-use crate::{Clock, Direction, Framing, Instant, Limits, OpenError, Reset, ResetKind};
+use crate::{Direction, Framing, Instant, Limits, OpenError, Reset, ResetKind, WebRtcVersion, hub::{Handle, Hub, Machine}};
 
 /// With this many channels, no more is opened or accepted. It is well below SCTP's 32,768 for each side.
 pub(super) const MAX_CHANNELS: usize = 8192;
@@ -25,13 +25,6 @@ pub(super) const OPEN_RETRIES: u8 = 8;
 /// Events that one call handles before it lets other tasks run.
 const EVENTS_PER_DRIVE: usize = 256;
 
-/// A handle that may be waiting.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Handle {
-    Connection,
-    Substream(ChannelId),
-}
-
 /// A call of `open_substream` whose substream has not been yielded.
 struct Open {
     id: ChannelId,
@@ -39,20 +32,20 @@ struct Open {
     retries: u8,
 }
 
-type Timer<C> = Pin<Box<<<C as DataChannels>::Clock as Clock>::Sleep>>;
+pub(super) type Shared<C> = Hub<Multiplexer<C>, <C as DataChannels>::Clock>;
 
 pub(super) struct Multiplexer<C: DataChannels> {
     /// A reset takes the transport's place, which closes it.
     transport: Result<C, Reset>,
-    clock: C::Clock,
     limits: Limits,
     framing: Framing,
-    /// Set for the earliest deadline.
-    timer: Option<(Instant, Timer<C>)>,
+    version: WebRtcVersion,
+    peer_acks: PeerAcks,
     /// When the dial fails, until any channel has opened.
     dial_deadline: Option<Instant>,
 
     channels: BTreeMap<ChannelId, Channel>,
+    agenda: Agenda,
     handshake: ChannelId,
     handshake_is_claimed: bool,
     outbound: VecDeque<Open>,
@@ -70,15 +63,16 @@ pub(super) struct Multiplexer<C: DataChannels> {
 }
 
 impl<C: DataChannels> Multiplexer<C> {
-    pub(super) fn new(transport: C, clock: C::Clock, setup: &Setup) -> Self {
+    pub(super) fn new(transport: C, setup: &Setup) -> Self {
         let (handshake, limits, framing) = (setup.handshake, setup.limits, setup.framing);
         let mut channels = BTreeMap::new();
         channels.insert(handshake, Channel::new(Phase::Opening, framing));
         Self {
             transport: Ok(transport),
-            timer: None,
+            version: setup.version,
+            peer_acks: PeerAcks::Unknown,
+            agenda: Agenda::default(),
             dial_deadline: Some(setup.began + limits.connect_timeout()),
-            clock,
             limits,
             framing,
             channels,
@@ -95,14 +89,6 @@ impl<C: DataChannels> Multiplexer<C> {
 
     pub(super) fn limits(&self) -> &Limits {
         &self.limits
-    }
-
-    pub(super) fn has_work(&self) -> bool {
-        self.has_work
-    }
-
-    pub(super) fn take_news(&mut self) -> Vec<Handle> {
-        mem::take(&mut self.news)
     }
 
     #[cfg(test)]
@@ -125,11 +111,12 @@ impl<C: DataChannels> Multiplexer<C> {
         if channel.outbox.has_data() && !had_turn {
             self.turns.push_back(id);
         }
+        self.agenda.note(id);
         self.has_work = true;
         result
     }
 
-    pub(super) fn open(&mut self) -> Result<(), OpenError> {
+    pub(super) fn open(&mut self, now: Instant) -> Result<(), OpenError> {
         self.transport.as_ref().map_err(Reset::clone)?;
         if self.channels.len() >= MAX_CHANNELS {
             return Err(OpenError::TooMany);
@@ -138,7 +125,7 @@ impl<C: DataChannels> Multiplexer<C> {
             false => (self.handshake, 0),
             true => (self.open_channel()?, OPEN_RETRIES),
         };
-        let deadline = self.clock.now() + self.limits.connect_timeout();
+        let deadline = now + self.limits.connect_timeout();
         self.outbound.push_back(Open {
             id,
             deadline,
@@ -200,10 +187,10 @@ impl<C: DataChannels> Multiplexer<C> {
         phase != Some(Phase::Opening) && self.dial_deadline.is_none()
     }
 
-    pub(super) fn release(&mut self, handle: Handle) {
+    fn give_up(&mut self, handle: Handle, now: Instant) {
         let mut ids = Vec::new();
         match handle {
-            Handle::Substream(id) => ids.push(id),
+            Handle::Substream(id) => ids.push(ChannelId(id)),
             Handle::Connection => {
                 if !mem::replace(&mut self.handshake_is_claimed, true) {
                     ids.push(self.handshake);
@@ -212,7 +199,6 @@ impl<C: DataChannels> Multiplexer<C> {
                 ids.extend(self.inbound.take().into_iter().flatten());
             }
         }
-        let now = self.clock.now();
         for id in ids {
             self.change(id, |channel| channel.release(now));
         }
@@ -230,43 +216,15 @@ impl<C: DataChannels> Multiplexer<C> {
             if !channel.is_finished() {
                 channel.fail(lost.clone());
                 channel.phase = Phase::Closed;
-                self.news.push(Handle::Substream(id));
+                self.news.push(Handle::Substream(id.0));
             }
         }
         self.transport = Err(reset);
-        self.timer = None;
         self.turns.clear();
-        self.release(Handle::Connection);
-        self.news.push(Handle::Connection);
-    }
-
-    /// Exchanges everything with the transport. `cx` is woken when it has more, or at a deadline.
-    ///
-    /// It calls `poll_event` until that is pending, then `try_send` for the flags, `try_send` for
-    /// the data, and `close` for the channels that have ended. If it made any of these three calls
-    /// it begins again, because they may have caused events. Last, it sets the timer.
-    pub(super) fn drive(&mut self, cx: &mut Context<'_>) {
-        let mut budget = EVENTS_PER_DRIVE;
-        loop {
-            while budget > 0
-                && let Ok(transport) = &mut self.transport
-                && let Poll::Ready(event) = transport.poll_event(cx)
-            {
-                budget -= 1;
-                self.handle(event);
-            }
-            let now = self.clock.now();
-            let called = self.send_flags() | self.send_data() | self.close_channels(now);
-            if budget == 0 {
-                cx.waker().wake_by_ref();
-            }
-            if budget == 0 || !called {
-                self.watch_deadlines(cx, now);
-                break;
-            }
-        }
+        // Every channel is closed now, so none has time to linger.
+        self.give_up(Handle::Connection, Instant::from_origin(Duration::ZERO));
         self.channels.retain(|_, channel| !channel.is_spent());
-        self.has_work = false;
+        self.news.push(Handle::Connection);
     }
 
     fn handle(&mut self, event: ChannelEvent) {
@@ -283,6 +241,7 @@ impl<C: DataChannels> Multiplexer<C> {
         let Some(channel) = self.channels.get_mut(&id) else {
             return;
         };
+        self.agenda.note(id);
         let was_opening = channel.phase == Phase::Opening;
         match event {
             ChannelEvent::Opened(_) if was_opening => {
@@ -299,7 +258,7 @@ impl<C: DataChannels> Multiplexer<C> {
             ChannelEvent::Closed(_) | ChannelEvent::Broken(..) => {
                 match event {
                     ChannelEvent::Broken(_, reset) => channel.on_broken(reset),
-                    _ => channel.on_closed(),
+                    _ => channel.on_closed(id == self.handshake),
                 }
                 if was_opening && channel.unread() == 0 {
                     self.retry_open(id);
@@ -310,7 +269,7 @@ impl<C: DataChannels> Multiplexer<C> {
         self.news.push(if was_opening {
             Handle::Connection
         } else {
-            Handle::Substream(id)
+            Handle::Substream(id.0)
         });
     }
 
@@ -334,31 +293,35 @@ impl<C: DataChannels> Multiplexer<C> {
     /// Data channels cannot slow the peer, so the one that holds the most gives way (rule 17).
     fn limit_unread(&mut self) {
         while self.unread_at_most > self.limits.inbound_queue() {
-            self.unread_at_most = self.channels.values().map(Channel::unread).sum();
+            self.unread_at_most = self.channels.values().map(Channel::held).sum();
             if self.unread_at_most > self.limits.inbound_queue()
                 && let Some((&id, fullest)) = self
                     .channels
                     .iter_mut()
-                    .max_by_key(|(_, channel)| channel.unread())
+                    .max_by_key(|(_, channel)| channel.held())
             {
                 let cause = "the connection's inbound queue is full of unread bytes";
                 fullest.abort(Reset::new(ResetKind::Overflow, cause));
-                self.news.push(Handle::Substream(id));
+                self.agenda.note(id);
+                self.news.push(Handle::Substream(id.0));
             }
         }
     }
 
-    fn send_flags(&mut self) -> bool {
-        let Ok(transport) = &mut self.transport else {
-            return false;
-        };
+    fn send_flags(&mut self, due: &BTreeSet<ChannelId>, now: Instant) -> bool {
         let mut sent = false;
-        for (&id, channel) in &mut self.channels {
-            if channel.phase == Phase::Open
-                && channel.outbox.send_flags(|m| transport.try_send(id, m))
+        for &id in due {
+            if let (Ok(transport), Some(channel)) = (&mut self.transport, self.channels.get_mut(&id))
+                && channel.phase == Phase::Open
             {
-                self.news.push(Handle::Substream(id));
-                sent = true;
+                channel.pass_time(now, &mut self.peer_acks);
+                if channel.outbox.send_flags(|m| transport.try_send(id, m)) {
+                    self.news.push(Handle::Substream(id.0));
+                    sent = true;
+                }
+                if channel.outbox.has_flags() {
+                    self.agenda.note(id);
+                }
             }
         }
         sent
@@ -381,7 +344,7 @@ impl<C: DataChannels> Multiplexer<C> {
                 if channel.outbox.has_data() {
                     self.turns.push_back(id);
                 }
-                self.news.push(Handle::Substream(id));
+                self.news.push(Handle::Substream(id.0));
                 sent = true;
             }
             self.turns.pop_front();
@@ -389,51 +352,91 @@ impl<C: DataChannels> Multiplexer<C> {
         sent
     }
 
-    fn close_channels(&mut self, now: Instant) -> bool {
-        let Ok(transport) = &mut self.transport else {
-            return false;
-        };
+    fn close_channels(&mut self, due: &BTreeSet<ChannelId>, now: Instant) -> bool {
         let mut closed = false;
-        for (&id, channel) in &mut self.channels {
+        for &id in due {
+            let Some(channel) = self.channels.get_mut(&id) else {
+                continue;
+            };
             // The handshake channel only falls silent. Closed, it would free stream 0 for the next
             // open, after which rust-libp2p's listener accepts no channel at all.
             let stays_open = id == self.handshake;
-            channel.pass_time(now);
-            if channel.should_close(now, stays_open) {
+            if let Ok(transport) = &mut self.transport
+                && channel.should_close(now, stays_open)
+            {
                 if !stays_open {
                     transport.close(id);
                 }
                 channel.phase = Phase::Closed;
-                self.news.push(Handle::Substream(id));
+                self.news.push(Handle::Substream(id.0));
                 closed = true;
+            }
+            self.agenda.schedule(id, channel.deadline());
+            if channel.is_spent() {
+                self.channels.remove(&id);
             }
         }
         closed
     }
 
-    fn watch_deadlines(&mut self, cx: &mut Context<'_>, now: Instant) {
+    /// Fails a dial or an open whose time is up, and gives the next deadline of any kind.
+    fn watch_deadlines(&mut self, now: Instant) -> Option<Instant> {
         let unanswered = self.outbound.iter().find(|open| !self.is_answered(open.id));
-        let (fatal, cause) = match self.dial_deadline {
-            Some(deadline) => (Some(deadline), "the peer did not answer the dial"),
-            None => (
-                unanswered.map(|open| open.deadline),
-                "the peer did not open a substream",
-            ),
+        let cause = match (self.dial_deadline, self.version) {
+            (Some(_), WebRtcVersion::V2) => {
+                "the peer did not answer the dial: it may know only version 1 of the handshake, \
+                 which some browsers forbid, and this was version 2"
+            }
+            (Some(_), _) => "the peer did not answer the dial",
+            (None, _) => "the peer did not open a substream",
         };
+        let fatal = self.dial_deadline.or(unanswered.map(|open| open.deadline));
         if fatal.is_some_and(|deadline| deadline <= now) {
             self.fail(Reset::new(ResetKind::TimedOut, cause));
         }
-        let deadlines = self.channels.values().filter_map(Channel::deadline);
-        let (Ok(_), Some(next)) = (&self.transport, deadlines.chain(fatal).min()) else {
-            return self.timer = None;
-        };
-        self.timer.take_if(|(deadline, _)| *deadline != next);
-        let (_, sleep) = self
-            .timer
-            .get_or_insert_with(|| (next, Box::pin(self.clock.sleep_until(next))));
-        if sleep.as_mut().poll(cx).is_ready() {
-            self.timer = None;
-            cx.waker().wake_by_ref();
+        self.transport.as_ref().ok()?;
+        self.agenda.next_deadline().into_iter().chain(fatal).min()
+    }
+}
+
+impl<C: DataChannels> Machine for Multiplexer<C> {
+    /// It calls `poll_event` until that is pending, then `try_send` for the flags, `try_send` for
+    /// the data, and `close` for the channels that have ended. If it made any of these three calls
+    /// it begins again, because they may have caused events.
+    fn drive(&mut self, cx: &mut Context<'_>, now: Instant) -> Option<Instant> {
+        let mut budget = EVENTS_PER_DRIVE;
+        loop {
+            while budget > 0
+                && let Ok(transport) = &mut self.transport
+                && let Poll::Ready(event) = transport.poll_event(cx)
+            {
+                budget -= 1;
+                self.handle(event);
+            }
+            let due = self.agenda.take_due(now);
+            let called =
+                self.send_flags(&due, now) | self.send_data() | self.close_channels(&due, now);
+            if budget == 0 {
+                cx.waker().wake_by_ref();
+            }
+            if budget == 0 || !called {
+                break;
+            }
         }
+        let deadline = self.watch_deadlines(now);
+        self.has_work = false;
+        deadline
+    }
+
+    fn has_work(&self) -> bool {
+        self.has_work
+    }
+
+    fn take_news(&mut self) -> Vec<Handle> {
+        mem::take(&mut self.news)
+    }
+
+    fn release(&mut self, handle: Handle, now: Instant) {
+        self.give_up(handle, now);
     }
 }

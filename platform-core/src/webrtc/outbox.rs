@@ -43,6 +43,10 @@ impl Outbox {
         !self.data.is_empty()
     }
 
+    pub(super) fn has_flags(&self) -> bool {
+        !self.flags.is_empty()
+    }
+
     pub(super) fn has_flag(&self, flag: Flag) -> bool {
         self.flags.contains(&flag)
     }

@@ -1,7 +1,7 @@
 //! What a connection is told of its dial.
 
 use super::ChannelId;
-use crate::{Fingerprints, Framing, Instant, Limits};
+use crate::{Fingerprints, Framing, Instant, Limits, WebRtcVersion};
 
 /// What [`WebRtcConnection::new`](super::WebRtcConnection::new) needs to know of the dial.
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub struct Setup {
     pub limits: Limits,
     /// The framing that the dial asked for.
     pub framing: Framing,
+    /// The handshake in use, for the message if nobody answers.
+    pub version: WebRtcVersion,
 }
 
 impl Setup {
@@ -29,6 +31,7 @@ impl Setup {
             began,
             limits: Limits::default(),
             framing: Framing::default(),
+            version: WebRtcVersion::default(),
         }
     }
 }

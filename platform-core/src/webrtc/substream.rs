@@ -9,11 +9,11 @@ use core::{
 use super::{
     ChannelId, DataChannels,
     channel::Channel,
-    multiplexer::{Handle, Multiplexer},
-    shared::Shared,
+    multiplexer::{Multiplexer, Shared},
 };
 use crate::{
     Framing, Reset,
+    hub::Handle,
     wire::{Inbox, Received, SendFailure, Wire},
 };
 
@@ -35,7 +35,7 @@ impl<C: DataChannels> SubstreamWire<C> {
     }
 
     fn poll<T>(&self, cx: &Context<'_>, act: impl FnOnce(&mut Multiplexer<C>) -> T) -> T {
-        self.shared.poll(Handle::Substream(self.id), cx, act)
+        self.shared.poll(Handle::Substream(self.id.0), cx, act)
     }
 
     fn change(&self, change: impl FnOnce(&mut Channel)) {
@@ -127,7 +127,7 @@ impl<C: DataChannels> Wire for SubstreamWire<C> {
 
 impl<C: DataChannels> Drop for SubstreamWire<C> {
     fn drop(&mut self) {
-        self.shared.release(Handle::Substream(self.id));
+        self.shared.release(Handle::Substream(self.id.0));
     }
 }
 

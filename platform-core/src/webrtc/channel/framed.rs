@@ -1,20 +1,20 @@
 //! A channel whose frames are ours to write and read: data, FIN, FIN_ACK and the two refusals.
 
-use super::{Channel, Receiving, Sending, peer_reset, protocol_error};
-use crate::webrtc::frame::{self, Flag, Frame, FrameError, MAX_PAYLOAD};
+use super::{Channel, FinAck, Receiving, Sending, peer_reset, protocol_error};
+use crate::webrtc::frame::{self, Flag, Frame, FrameError, MAX_INCOMING, MAX_PAYLOAD};
 
 impl Channel {
     pub(super) fn read_frames(&mut self, mut message: &[u8]) {
         let mut splitter = core::mem::take(&mut self.splitter);
         while self.reset.is_none() {
-            let next = splitter.next(&mut message, |bytes| {
+            let next = splitter.next(&mut message, MAX_INCOMING, |bytes| {
                 frame::decode(bytes).map(|frame| self.on_frame(frame))
             });
             match next {
                 Ok(None) => return self.splitter = splitter,
                 Ok(Some(Ok(()))) => {}
                 Ok(Some(Err(error))) | Err(error) => self.abort(protocol_error(match error {
-                    FrameError::TooLarge => "the peer sent a frame above 16384 bytes",
+                    FrameError::TooLarge => "the peer sent a frame above 257 KiB",
                     FrameError::Malformed => "the peer sent a malformed frame",
                 })),
             }
@@ -26,10 +26,11 @@ impl Channel {
             return self.abort(protocol_error("the peer sent data after its FIN"));
         }
         self.keep(frame.payload);
+        self.has_seen_fin_ack |= frame.flag == Some(Flag::FinAck);
         match (frame.flag, self.sending) {
             (Some(Flag::Fin), _) if self.receiving == Receiving::Open => {
                 self.receiving = Receiving::Ended;
-                self.outbox.push_flag(Flag::FinAck);
+                self.fin_ack = FinAck::Owed;
             }
             (Some(Flag::FinAck), _) if self.has_sent_fin() => self.sending = Sending::Ended,
             (Some(Flag::StopSending), Sending::Open) => self.stop_sending(),

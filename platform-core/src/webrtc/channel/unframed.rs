@@ -1,15 +1,15 @@
 //! A channel whose caller writes the frames. They are only told apart, so that each leaves in one
 //! message.
 
-use super::{Channel, Receiving, protocol_error};
-use crate::wire::SendFailure;
+use super::{Channel, protocol_error};
+use crate::{webrtc::MAX_FRAME, wire::SendFailure};
 
 impl Channel {
     /// Takes `data` up to the end of its first frame, and says how much that was.
     pub(super) fn send_callers_frames(&mut self, data: &[u8]) -> Result<usize, SendFailure> {
         // The start of a frame holds no credit, or a frame above the send buffer could never end.
         let mut rest = data;
-        let next = self.splitter.next(&mut rest, <[u8]>::to_vec);
+        let next = self.splitter.next(&mut rest, MAX_FRAME, <[u8]>::to_vec);
         let taken = data.len() - rest.len();
         match next {
             Ok(Some(frame)) => self.outbox.push_data(frame, taken),
@@ -33,11 +33,5 @@ impl Channel {
         if !cut_off.is_empty() {
             self.outbox.push_data(cut_off, 0);
         }
-    }
-
-    /// The peer has closed the channel, which is its only way to end.
-    pub(super) fn end_both_ways(&mut self) {
-        self.receiving = Receiving::Ended;
-        self.stop_sending();
     }
 }

@@ -139,7 +139,7 @@ fn a_reset_with_no_room_still_closes_at_once() {
 fn a_bad_frame_resets_its_substream_alone() {
     let after_fin = [&Fin.frame()[..], &encode(b"late")].concat();
     for (bad, cause) in [
-        (&[0xff, 0xff][..], "above 16384"),
+        (&[0x81, 0x88, 0x10][..], "above 257 KiB"),
         (&[1, 0xff], "malformed"),
         (&after_fin, "after its FIN"),
     ] {

@@ -23,7 +23,7 @@ fn decode_in_pieces(mut bytes: &[u8], mut piece: impl FnMut() -> usize) -> Decod
     while !bytes.is_empty() {
         let mut message = bytes.split_off(..piece().min(bytes.len())).unwrap();
         while let Some(next) = splitter
-            .next(&mut message, |frame| {
+            .next(&mut message, MAX_FRAME, |frame| {
                 decode(frame).map(|f| (f.payload.to_vec(), f.flag))
             })
             .transpose()

@@ -4,6 +4,7 @@ mod closing;
 mod connection;
 mod failing;
 mod frame;
+mod peers;
 mod random;
 mod rig;
 mod sending;

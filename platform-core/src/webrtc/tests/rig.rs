@@ -90,9 +90,20 @@ impl Peer {
 
     /// A connection whose handshake channel is done with, and an ordinary substream.
     pub(super) fn connect_with(limits: Limits, framing: Framing) -> (Self, Dialled, Substream) {
+        Self::connect_to(true, limits, framing)
+    }
+
+    pub(super) fn connect_to(
+        knows_fin_ack: bool,
+        limits: Limits,
+        framing: Framing,
+    ) -> (Self, Dialled, Substream) {
         let (peer, mut connection) = Self::dial(limits, framing);
         connection.open_substream().unwrap();
         peer.emit(ChannelEvent::Opened(HANDSHAKE));
+        if knows_fin_ack {
+            peer.signal(HANDSHAKE, Flag::FinAck);
+        }
         drop(next(&mut connection).unwrap().unwrap());
         peer.calls();
         peer.emit(ChannelEvent::Incoming(FIRST));

@@ -1,7 +1,7 @@
 //! Handles in different tasks (rules 1 and 3).
 
-use alloc::{sync::Arc, task::Wake};
-use core::task::{Context, Waker};
+use alloc::{sync::Arc, task::Wake, vec::Vec};
+use core::{task::{Context, Waker}, time::Duration};
 use std::sync::Mutex;
 
 use super::rig::*;
@@ -82,4 +82,17 @@ fn a_waker_may_drop_a_handle() {
     (0..1000).for_each(|_| peer.emit_quietly(ChannelEvent::Drained(FIRST, 0)));
     connection.driver().drive();
     assert_eq!(peer.calls(), [flag(id, ResetStream), Call::Close(id)]);
+}
+
+#[test]
+fn of_a_crowd_a_few_are_woken_and_the_rest_only_if_none_of_those_comes() {
+    let (peer, mut connection, _first) = Peer::connect();
+    let accept = |_| peer.accept(&mut connection).1;
+    let mut streams: Vec<_> = (0..500).map(accept).collect();
+    let tasks: Vec<_> = streams.iter_mut().map(settle).collect();
+    let woken = || tasks.iter().filter(|task| task.was_woken()).count();
+    peer.say(FIRST, b"news");
+    assert!((1..=4).contains(&woken()), "{}", woken());
+    peer.pass(Duration::from_millis(25));
+    assert_eq!(woken(), 500);
 }

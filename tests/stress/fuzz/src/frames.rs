@@ -1,7 +1,7 @@
 //! WebRTC frames in both directions, through a substream.
 
 use arbitrary::{Arbitrary, Unstructured};
-use platform_core::{Framing, ReadBuffer, ResetKind, SendState, Stream, webrtc::ChannelEvent};
+use platform_core::{Framing, ReadBuffer, ResetKind, SendState, Stream, webrtc::{ChannelEvent, MAX_FRAME}};
 
 use crate::{
     Length,
@@ -84,6 +84,8 @@ impl Expected {
 fn receive(bytes: &[u8], messages: &[&[u8]]) {
     let (channel, mut stream) = open(Framing::Libp2p);
     let mut read = Vec::new();
+    // This shows that the peer knows FIN_ACK, so that ours is not held back.
+    channel.emit(ChannelEvent::Message(CHANNEL, vec![2, 8, 3]));
     for message in messages {
         channel.emit(ChannelEvent::Message(CHANNEL, message.to_vec()));
         loop {
@@ -155,11 +157,11 @@ fn send_unframed(bytes: &[u8], parts: &[&[u8]]) {
     let mut rest = bytes;
     for message in channel.take_sent() {
         let before = rest;
-        protobuf::split(&mut rest).expect("a message that is no frame of the caller's");
+        protobuf::split(&mut rest, MAX_FRAME).expect("a message that is no frame of the caller's");
         assert!(message == before[..before.len() - rest.len()]);
     }
     let reset = stream.status().reset.map(|reset| reset.kind());
-    match protobuf::split(&mut rest) {
+    match protobuf::split(&mut rest, MAX_FRAME) {
         Ok(_) => panic!("a frame was held back"),
         Err(Refusal::Invalid) => assert_eq!(reset, Some(ResetKind::Protocol)),
         Err(_) => assert_eq!(reset, None),

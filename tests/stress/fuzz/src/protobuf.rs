@@ -1,6 +1,5 @@
 //! A second reading of libp2p's WebRTC frames, on prost.
 
-use platform_core::webrtc::MAX_FRAME;
 use prost::encoding::{self, DecodeContext, WireType};
 
 pub(crate) const FIN: u64 = 0;
@@ -36,7 +35,7 @@ impl Frame {
     }
 
     pub(crate) fn decode(input: &mut &[u8]) -> Result<Self, Refusal> {
-        let body = &mut split(input)?;
+        let body = &mut split(input, 257 * 1024 + 3)?;
         let mut frame = Self::default();
         while !body.is_empty() {
             if peek_varint(body)? > u64::from(u32::MAX) {
@@ -64,18 +63,18 @@ impl Frame {
     }
 }
 
-/// Takes one frame off `input`, and gives what follows its length.
-pub(crate) fn split<'a>(input: &mut &'a [u8]) -> Result<&'a [u8], Refusal> {
-    // Every length that is allowed fits two bytes.
-    let mut prefix = &input[..input.len().min(2)];
+/// Takes one frame of up to `limit` bytes off `input`, and gives what follows its length.
+pub(crate) fn split<'a>(input: &mut &'a [u8], limit: usize) -> Result<&'a [u8], Refusal> {
+    let widest = encoding::encoded_len_varint(limit as u64 - 2);
+    let mut prefix = &input[..input.len().min(widest)];
     let width = prefix.len();
-    let length = encoding::decode_varint(&mut prefix).map_err(|_| match width {
-        2 => Refusal::Invalid,
-        _ => Refusal::Incomplete,
+    let length = encoding::decode_varint(&mut prefix).map_err(|_| match width == widest {
+        true => Refusal::Invalid,
+        false => Refusal::Incomplete,
     })?;
     let start = width - prefix.len();
     let end = start + length as usize;
-    if end > MAX_FRAME {
+    if end > limit {
         return Err(Refusal::Invalid);
     }
     let frame = input.split_off(..end).ok_or(Refusal::Incomplete)?;

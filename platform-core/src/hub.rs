@@ -1,0 +1,173 @@
+//! How handles in different tasks share one transport, with no task of its own (rules 1 and 3).
+//!
+//! WebRTC and WebTransport both stand on this. It is for this project's backends, and may change in
+//! any version.
+
+mod lock;
+mod waiters;
+
+use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use core::{
+    fmt,
+    pin::Pin,
+    task::{Context, Waker},
+};
+
+use self::{
+    lock::Lock,
+    waiters::{Waiters, Watch},
+};
+use crate::{Clock, Instant};
+
+/// A handle that may be waiting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Handle {
+    /// The connection's own.
+    Connection,
+    /// A substream, by the machine's number for it.
+    Substream(u64),
+}
+
+/// A connection's state and transport. It keeps no clock, and no waker of any handle.
+pub trait Machine {
+    /// Exchanges a bounded amount with the transport, and has `cx` woken when there is more. It
+    /// gives the time at which it must be called again even so.
+    fn drive(&mut self, cx: &mut Context<'_>, now: Instant) -> Option<Instant>;
+
+    /// Whether a handle has made work since the last [`drive`](Self::drive).
+    fn has_work(&self) -> bool;
+
+    /// The handles that have something new to see.
+    fn take_news(&mut self) -> Vec<Handle>;
+
+    /// The handle is being dropped.
+    fn release(&mut self, handle: Handle, now: Instant);
+}
+
+/// A [`Machine`] that whichever handle is polled drives for all of them.
+pub struct Hub<M, C: Clock> {
+    state: Lock<State<M, C>>,
+    waiters: Arc<Waiters>,
+    /// Wakes `waiters`. It is the only waker that the transport is given.
+    waker: Waker,
+}
+
+type Timer<C> = Option<(Instant, Pin<Box<<C as Clock>::Sleep>>)>;
+
+struct State<M, C: Clock> {
+    machine: M,
+    clock: C,
+    /// Set for the machine's deadline or earlier. That may move with every packet.
+    timer: Timer<C>,
+    /// See [`Watch`].
+    watch: Timer<C>,
+}
+
+impl<M: Machine, C: Clock> State<M, C> {
+    fn drive(&mut self, waker: &Waker) {
+        let cx = &mut Context::from_waker(waker);
+        let Some(deadline) = self.machine.drive(cx, self.clock.now()) else {
+            return self.timer = None;
+        };
+        self.timer.take_if(|(set_for, _)| *set_for > deadline);
+        let (_, sleep) = self
+            .timer
+            .get_or_insert_with(|| (deadline, Box::pin(self.clock.sleep_until(deadline))));
+        if sleep.as_mut().poll(cx).is_ready() {
+            self.timer = None;
+            waker.wake_by_ref();
+        }
+    }
+
+    /// Starts the watch if there is a crowd, or starts it again once half of it has passed.
+    fn keep_watch(&mut self, waiters: &Arc<Waiters>) {
+        let Some(length) = waiters.watch_length() else {
+            return;
+        };
+        let now = self.clock.now();
+        let is_fresh = |(renew_at, _): &(Instant, _)| now < *renew_at;
+        if waiters.is_watched() && self.watch.as_ref().is_some_and(is_fresh) {
+            return;
+        }
+        let mut sleep = Box::pin(self.clock.sleep_until(now + length));
+        let waker = Watch::start(waiters);
+        if (sleep.as_mut().poll(&mut Context::from_waker(&waker))).is_ready() {
+            waker.wake();
+        }
+        self.watch = Some((now + length / 2, sleep));
+    }
+}
+
+impl<M: Machine, C: Clock> Hub<M, C> {
+    /// Shares `machine`, whose deadlines go by `clock`.
+    pub fn new(machine: M, clock: C) -> Arc<Self> {
+        let waiters = Arc::new(Waiters::new());
+        Arc::new(Self {
+            state: Lock::new(State {
+                machine,
+                clock,
+                timer: None,
+                watch: None,
+            }),
+            waker: waiters.clone().into(),
+            waiters,
+        })
+    }
+
+    /// The time on its clock.
+    pub fn now(&self) -> Instant {
+        self.state.lock().clock.now()
+    }
+
+    /// Runs `look` and drives nothing.
+    pub fn peek<T>(&self, look: impl FnOnce(&mut M) -> T) -> T {
+        look(&mut self.state.lock().machine)
+    }
+
+    /// Runs `act` on a machine that is up to date, and at once does the work that it makes.
+    pub fn run<T>(&self, act: impl FnOnce(&mut M) -> T) -> T {
+        let mut state = self.state.lock();
+        let was_due = self.waiters.hold();
+        if was_due {
+            state.drive(&self.waker);
+        }
+        let result = act(&mut state.machine);
+        if state.machine.has_work() {
+            state.drive(&self.waker);
+        }
+        if was_due || !self.waiters.is_watched() {
+            state.keep_watch(&self.waiters);
+        }
+        let news = state.machine.take_news();
+        self.waiters.let_go(state);
+        for handle in news {
+            self.waiters.wake_one(handle);
+        }
+        result
+    }
+
+    /// Like [`run`](Self::run), and wakes `cx` when `handle` may have something new to see.
+    pub fn poll<T>(&self, handle: Handle, cx: &Context<'_>, act: impl FnOnce(&mut M) -> T) -> T {
+        self.waiters.add(handle, cx.waker());
+        self.run(act)
+    }
+
+    /// Drives the machine now, for a transport whose events arrive by themselves.
+    pub fn drive(&self) {
+        self.waiters.set_due();
+        self.run(|_| ());
+    }
+
+    /// Forgets a handle that is being dropped.
+    pub fn release(&self, handle: Handle) {
+        drop(self.waiters.take(handle));
+        let now = self.now();
+        self.run(|machine| machine.release(handle, now));
+    }
+}
+
+impl<M, C: Clock> fmt::Debug for Hub<M, C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Hub").finish_non_exhaustive()
+    }
+}

@@ -15,7 +15,7 @@ use crate::{Runtime, SocketPlatform, Task};
 
 /// One for the whole process, so that instants from different handles can be compared. It
 /// lies in the past, because a runtime's clock may have been paused before its first use.
-static ORIGIN: LazyLock<std::time::Instant> = LazyLock::new(|| {
+pub(crate) static ORIGIN: LazyLock<std::time::Instant> = LazyLock::new(|| {
     let now = std::time::Instant::now();
     now.checked_sub(Duration::from_secs(60 * 60)).unwrap_or(now)
 });

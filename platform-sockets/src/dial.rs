@@ -117,6 +117,7 @@ impl<R: Runtime> Dial<R> {
             self.limits,
             self.request.options(),
         )
+        .map(SocketConnection)
     }
 
     #[cfg(not(feature = "webrtc"))]

@@ -1,7 +1,7 @@
 //! A whole [`Platform`](platform_core::Platform) over any runtime's resolver, sockets and timers.
 //!
 //! A backend implements [`Runtime`], and [`SocketPlatform`] adds the dial policy, the race between
-//! a name's addresses, proxies, TCP's ends, TLS, WebSocket and WebRTC. Clients use a backend crate, and
+//! a name's addresses, proxies, TCP's ends, TLS, WebSocket, WebRTC and WebTransport. Clients use a backend crate, and
 //! need not name this one. `docs/writing-a-backend.md` goes through a real backend.
 //!
 //! ```
@@ -19,11 +19,14 @@
 //!
 //! | Feature | Adds |
 //! | --- | --- |
-//! | `webrtc` | WebRTC-direct, through str0m |
+//! | `webrtc` | WebRTC-direct, through is, dimpl and sctp-proto, which are the parts of str0m |
+//! | `webtransport` | WebTransport, through quinn-proto |
 //! | `socks` | SOCKS5 proxies, through tokio-socks, which brings no tokio |
 //! | `bundled-roots` | `Builder::bundled_roots`, through webpki-roots |
 //! | `rustls` | `Builder::rustls_config`, and the `rustls` crate that it takes |
 
+#[cfg(any(feature = "webrtc", feature = "webtransport"))]
+mod any_clock;
 mod builder;
 mod clock;
 mod connection;
@@ -35,6 +38,8 @@ mod runtime;
 mod settings;
 mod stream;
 mod tls;
+#[cfg(any(feature = "webrtc", feature = "webtransport"))]
+mod udp;
 #[cfg(feature = "webrtc")]
 mod webrtc;
 mod wire;

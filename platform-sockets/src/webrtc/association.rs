@@ -1,266 +1,178 @@
-//! Drives str0m from the caller's poll: its socket, its timer and its events.
+//! Drives the three protocols from the caller's poll: their socket, their timer and their events.
 
 use std::{
-    collections::{HashMap, VecDeque},
     task::{Context, Poll},
     time::Instant,
 };
 
 use futures::FutureExt;
 use platform_core::{
-    Clock, Reset, ResetKind,
+    Clock, Reset,
     webrtc::{ChannelEvent, ChannelId, DataChannels},
 };
-use str0m::{
-    Event, IceConnectionState, Input, Output, Rtc, RtcError,
-    channel::{ChannelConfig, ChannelId as RtcChannel},
-    net::{Protocol, Receive},
-};
 
-use super::{clock::AnyClock, paths::Paths, send_window::SendWindow};
-use crate::clock::Sleep;
+use super::{channels::Channels, dtls::Dtls, ice::Ice, sctp::Sctp};
+use crate::{
+    any_clock::{AnyClock, from_std, to_std},
+    clock::Sleep,
+};
 
 /// Datagrams that are read before other tasks get a turn. One update of a stream does this twice,
 /// which is less than its read buffer takes, so a reader that keeps reading is never outrun.
 const DATAGRAMS_PER_TURN: usize = 24;
-/// str0m's own limit.
+/// Above any path's MTU but loopback's, which no peer fills.
 const MAX_DATAGRAM: usize = 2000;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
-    Dialling,
-    Connected,
-    Failed,
-}
-
-/// One peer connection: ICE, DTLS and SCTP over UDP.
+/// One peer connection.
 pub(crate) struct Association {
-    rtc: Rtc,
-    paths: Paths,
-    phase: Phase,
-    events: VecDeque<ChannelEvent>,
-    window: SendWindow,
+    ice: Ice,
+    dtls: Dtls,
+    /// `None` until DTLS is connected.
+    sctp: Option<Sctp>,
+    channels: Channels,
+    has_failed: bool,
     datagrams_this_turn: usize,
-
-    /// Our name for each channel that is not closed, and the reverse.
-    ids: HashMap<RtcChannel, ChannelId>,
-    channels: HashMap<ChannelId, RtcChannel>,
-    next_id: u64,
-
     clock: AnyClock,
-    /// When str0m next wants to be told the time.
-    due: Instant,
-    /// Set for `due` or earlier. `due` moves with every packet, and the timer need not follow.
+    /// Set for what is due next or earlier. That moves with every packet, and this need not follow.
     timer: Option<(Instant, Sleep)>,
 }
 
 impl Association {
-    pub(super) fn new(rtc: Rtc, paths: Paths, clock: AnyClock) -> Self {
+    pub(super) fn new(ice: Ice, dtls: Dtls, clock: AnyClock) -> Self {
         Self {
-            rtc,
-            paths,
-            phase: Phase::Dialling,
-            events: VecDeque::new(),
-            window: SendWindow::default(),
+            ice,
+            dtls,
+            sctp: None,
+            channels: Channels::new(to_std(clock.now())),
+            has_failed: false,
             datagrams_this_turn: 0,
-            ids: HashMap::new(),
-            channels: HashMap::new(),
-            next_id: 0,
             clock,
-            due: Instant::now(),
             timer: None,
         }
     }
 
-    pub(super) fn create(&mut self, config: ChannelConfig) -> ChannelId {
-        let channel = self.rtc.direct_api().create_data_channel(config);
-        // str0m opens it when it is next told the time.
-        self.due = Instant::now();
-        self.name(channel)
+    fn now(&self) -> Instant {
+        to_std(self.clock.now())
     }
 
-    fn name(&mut self, channel: RtcChannel) -> ChannelId {
-        let id = ChannelId(self.next_id);
-        self.next_id += 1;
-        self.ids.insert(channel, id);
-        self.channels.insert(id, channel);
-        id
-    }
-
-    fn fail(&mut self, kind: ResetKind, cause: impl Into<String>) {
-        if self.phase != Phase::Failed {
-            self.phase = Phase::Failed;
-            let reset = Reset::new(kind, cause.into());
-            self.events.push_back(ChannelEvent::Failed(reset));
-        }
-    }
-
-    fn on_error(&mut self, error: RtcError) {
-        let cause = match error {
-            // With no SDP in use, this can only be the check of the fingerprint.
-            RtcError::RemoteSdp(_) => "the peer's certificate does not match the certhash".into(),
-            other => format!("WebRTC failed: {other}"),
-        };
-        self.fail(ResetKind::Protocol, cause);
-    }
-
-    fn input(&mut self, input: Input<'_>) {
-        match self.rtc.handle_input(input) {
-            Ok(()) => self.take_output(),
-            Err(error) => self.on_error(error),
-        }
-    }
-
-    /// str0m requires this after every change.
-    fn take_output(&mut self) {
-        loop {
-            match self.rtc.poll_output() {
-                Ok(Output::Transmit(packet)) => {
-                    self.paths.send(packet.destination, &packet.contents)
-                }
-                Ok(Output::Event(event)) => self.on_event(event),
-                Ok(Output::Timeout(due)) => break self.due = due,
-                Err(error) => return self.on_error(error),
+    /// Ends a step that had this `outcome`: starts the next protocol if its time has come, and sends
+    /// what is ready.
+    fn settle(&mut self, outcome: Result<(), Reset>, now: Instant) {
+        let settled = outcome.and_then(|()| {
+            if self.ice.has_path() && self.dtls.due().is_none() {
+                self.dtls.pass_time(now, &mut self.ice)?;
             }
-        }
-        self.window.update(&mut self.rtc, |channel, bytes| {
-            let drained = self
-                .ids
-                .get(&channel)
-                .map(|&id| ChannelEvent::Drained(id, bytes));
-            self.events.extend(drained);
+            if self.dtls.is_connected() && self.sctp.is_none() {
+                self.sctp = Some(Sctp::connect(now)?);
+            }
+            if let Some(sctp) = &mut self.sctp {
+                let send = |packet: &[u8]| self.dtls.send(packet, &mut self.ice);
+                sctp.flush(&mut self.channels, now, send)?;
+            }
+            self.ice.failure().map_or(Ok(()), Err)
         });
-    }
-
-    fn on_event(&mut self, event: Event) {
-        let event = match event {
-            Event::ChannelOpen(channel, _) => Some(match self.ids.get(&channel) {
-                Some(&id) => ChannelEvent::Opened(id),
-                None => ChannelEvent::Incoming(self.name(channel)),
-            }),
-            Event::ChannelData(message) => {
-                let id = self.ids.get(&message.id);
-                id.map(|&id| ChannelEvent::Message(id, message.data))
-            }
-            Event::ChannelClose(channel) => self.ids.remove(&channel).map(|id| {
-                self.channels.remove(&id);
-                ChannelEvent::Closed(id)
-            }),
-            other => return self.on_connection_event(&other),
-        };
-        self.events.extend(event);
-    }
-
-    fn on_connection_event(&mut self, event: &Event) {
-        match (event, self.phase) {
-            (Event::Connected, Phase::Dialling) => self.phase = Phase::Connected,
-            (Event::Closed, _) => self.fail(ResetKind::Peer, "it closed the connection"),
-            (Event::IceConnectionStateChange(IceConnectionState::Disconnected), phase) => {
-                let kind = match phase {
-                    Phase::Dialling => ResetKind::TimedOut,
-                    _ => ResetKind::ConnectionLost,
-                };
-                self.fail(kind, "the peer does not answer connectivity checks");
-            }
-            _ => {}
+        if let Err(reset) = settled {
+            self.has_failed = true;
+            self.channels.events.push_back(ChannelEvent::Failed(reset));
         }
     }
 
-    /// Takes one datagram, or else lets time pass.
-    fn poll_step(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        // Anyone can forge the ICMP message behind such an error, so once connected ICE decides.
-        if let (Phase::Dialling, Some(error)) = (self.phase, self.paths.failure()) {
-            self.fail(ResetKind::Io, format!("cannot reach the peer: {error}"));
-            return Poll::Ready(());
-        }
-        let buffer = &mut [0; MAX_DATAGRAM];
-        if let Poll::Ready(arrival) = self.paths.poll_receive(cx, buffer) {
-            if let Some(arrival) = arrival
-                && let datagram = &buffer[..arrival.length]
-                && let Ok(packet) =
-                    Receive::new(Protocol::Udp, arrival.remote, arrival.local, datagram)
-            {
-                self.input(Input::Receive(Instant::now(), packet));
+    fn poll_datagram(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let (buffer, now) = (&mut [0; MAX_DATAGRAM], self.now());
+        self.ice.poll_receive(cx, buffer, now).map(|length| {
+            let mut packets = Vec::new();
+            let outcome = match length.filter(|_| self.ice.has_path()) {
+                Some(length) => self.dtls.receive(&buffer[..length], now, &mut self.ice, &mut packets),
+                None => Ok(()),
+            };
+            // What came before the peer's close is still delivered.
+            for packet in packets {
+                if let Some(sctp) = &mut self.sctp {
+                    sctp.receive(packet, &mut self.channels, now);
+                }
+                if outcome.is_err() {
+                    self.settle(Ok(()), now);
+                }
             }
-            return Poll::Ready(());
-        }
+            self.settle(outcome, now);
+        })
+    }
 
-        let now = Instant::now();
-        if self.due <= now {
-            self.input(Input::Timeout(now));
-            return Poll::Ready(());
+    fn due(&self) -> Instant {
+        let sctp = self.sctp.as_ref().and_then(|sctp| sctp.due(&self.channels));
+        let others = self.dtls.due().into_iter().chain(sctp);
+        others.fold(self.ice.due(), Instant::min)
+    }
+
+    fn pass_time(&mut self, now: Instant) -> Result<(), Reset> {
+        if self.ice.due() <= now {
+            self.ice.pass_time(now);
         }
-        self.timer.take_if(|(set_for, _)| *set_for > self.due);
-        let (_, sleep) = self
-            .timer
-            .get_or_insert_with(|| (self.due, self.clock.sleep(self.due - now)));
-        sleep.poll_unpin(cx).map(|()| self.timer = None)
+        if self.dtls.due().is_some_and(|due| due <= now) {
+            self.dtls.pass_time(now, &mut self.ice)?;
+        }
+        match &mut self.sctp {
+            Some(sctp) => sctp.pass_time(now, |packet| self.dtls.send(packet, &mut self.ice)),
+            None => Ok(()),
+        }
+    }
+
+    /// Serves the timers that are due, and has `cx` woken for the next.
+    fn watch_time(&mut self, cx: &mut Context<'_>) {
+        let now = self.now();
+        if self.due() <= now {
+            let outcome = self.pass_time(now);
+            self.settle(outcome, now);
+        }
+        let due = self.due();
+        self.timer.take_if(|(set_for, _)| *set_for > due || *set_for <= now);
+        let (_, sleep) = (self.timer).get_or_insert_with(|| (due, self.clock.sleep_until(from_std(due))));
+        if sleep.poll_unpin(cx).is_ready() {
+            self.timer = None;
+            cx.waker().wake_by_ref();
+        }
     }
 }
 
 impl DataChannels for Association {
     type Clock = AnyClock;
 
+    /// Timers are served at the end of each turn, whatever the reads do.
     fn poll_event(&mut self, cx: &mut Context<'_>) -> Poll<ChannelEvent> {
-        loop {
-            if let Some(event) = self.events.pop_front() {
-                return Poll::Ready(event);
-            }
+        while self.channels.events.is_empty() && !self.has_failed {
             if self.datagrams_this_turn == DATAGRAMS_PER_TURN {
                 cx.waker().wake_by_ref();
-                break;
+            } else if self.poll_datagram(cx).is_ready() {
+                self.datagrams_this_turn += 1;
+                continue;
             }
-            if self.phase == Phase::Failed || self.poll_step(cx).is_pending() {
-                break;
-            }
-            self.datagrams_this_turn += 1;
+            self.datagrams_this_turn = 0;
+            self.watch_time(cx);
+            break;
         }
-        self.datagrams_this_turn = 0;
-        Poll::Pending
+        self.channels.events.pop_front().map_or(Poll::Pending, Poll::Ready)
     }
 
     fn open(&mut self) -> ChannelId {
-        self.create(ChannelConfig::default())
+        let id = self.channels.open();
+        self.settle(Ok(()), self.now());
+        id
     }
 
     fn try_send(&mut self, id: ChannelId, message: &[u8]) -> bool {
-        if !self.window.has_room(message.len()) {
-            return false;
+        let (now, round_trip) = (self.now(), self.ice.round_trip());
+        let sent = (self.sctp.as_mut()).is_some_and(|sctp| sctp.try_send(id, message, round_trip, &mut self.channels, now));
+        if sent {
+            self.settle(Ok(()), now);
         }
-        // Retransmission is timed from the last time that str0m was told.
-        self.input(Input::Timeout(Instant::now()));
-        let Some(&channel) = self.channels.get(&id) else {
-            // It has just closed, and its event is queued.
-            return true;
-        };
-        let written = self
-            .rtc
-            .channel(channel)
-            .map(|mut open| open.write(true, message));
-        match written {
-            Some(Ok(false)) => return false,
-            Some(Ok(true)) => self.window.written(channel, message.len()),
-            // A later message must not follow the hole.
-            Some(Err(error)) => {
-                self.close(id);
-                let reset = Reset::new(ResetKind::Io, error.to_string());
-                self.events.push_back(ChannelEvent::Broken(id, reset));
-            }
-            // It is closing already.
-            None => {
-                self.close(id);
-                self.events.push_back(ChannelEvent::Closed(id));
-            }
-        }
-        self.take_output();
-        true
+        sent
     }
 
     fn close(&mut self, id: ChannelId) {
-        if let Some(channel) = self.channels.remove(&id) {
-            self.ids.remove(&channel);
-            self.rtc.direct_api().close_data_channel(channel);
-            self.input(Input::Timeout(Instant::now()));
+        let now = self.now();
+        if let Some(sctp) = &mut self.sctp {
+            sctp.close(id, &mut self.channels, now);
+            self.settle(Ok(()), now);
         }
     }
 }
@@ -268,8 +180,6 @@ impl DataChannels for Association {
 /// Tells the peer once, and does not wait for its answer (rule 17).
 impl Drop for Association {
     fn drop(&mut self) {
-        if self.rtc.close().is_ok() {
-            self.take_output();
-        }
+        self.dtls.close(&mut self.ice);
     }
 }

@@ -51,7 +51,7 @@ pub(crate) async fn a_reset_substream_leaves_the_others_running(lab: &Lab<'_>) -
 pub(crate) async fn a_bad_frame_resets_its_substream_alone(lab: &Lab<'_>) -> Check {
     let mut session = Session::start(lab).await?;
     let mut live = session.open().await?;
-    let one_byte_too_large = vec![0xff, 0x7f];
+    let one_byte_too_large = vec![0x81, 0x88, 0x10];
     let claims_four_gib = vec![0xff, 0xff, 0xff, 0xff, 0x0f];
     let field_longer_than_its_frame = vec![3, 0x12, 5, 0];
     for frame in [

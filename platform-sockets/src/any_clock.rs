@@ -4,13 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use platform_core::{Clock, Instant, future::YieldNow};
 
-use crate::clock::Sleep;
+use crate::clock::{ORIGIN, Sleep};
 
 #[derive(Clone)]
 pub(crate) struct AnyClock(Arc<dyn Clock<Sleep = Sleep, Yield = YieldNow> + Send + Sync>);
 
 impl AnyClock {
-    pub(super) fn new(
+    pub(crate) fn new(
         clock: impl Clock<Sleep = Sleep, Yield = YieldNow> + Send + Sync + 'static,
     ) -> Self {
         Self(Arc::new(clock))
@@ -36,4 +36,13 @@ impl Clock for AnyClock {
     fn yield_now(&self) -> YieldNow {
         self.0.yield_now()
     }
+}
+
+/// A time of this clock, for libraries that count in the standard type.
+pub(crate) fn to_std(instant: Instant) -> std::time::Instant {
+    *ORIGIN + instant.since_origin()
+}
+
+pub(crate) fn from_std(instant: std::time::Instant) -> Instant {
+    Instant::from_origin(instant.saturating_duration_since(*ORIGIN))
 }

@@ -1,0 +1,92 @@
+//! The SCTP stream numbers of the channels that we open.
+//!
+//! A channel closes by a reset of each direction. sctp-proto frees the number once the peer has
+//! answered ours, though the peer's own may have been lost and be yet to come again. A new channel
+//! under that number would be ignored, or closed by it. So a number rests before it is used again.
+
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
+
+/// In seconds. It is longer than any silence that a connection survives.
+const FULL_REST: u32 = 60;
+/// Where the peer has too few streams for that: js-libp2p has 1,024. It covers several repeats.
+const SHORT_REST: u32 = 5;
+
+pub(super) struct Numbers {
+    began: Instant,
+    /// The lowest that was never used. DTLS clients take the even ones, and 0 is the handshake's.
+    fresh: u32,
+    /// How many streams the peer has.
+    pub(super) limit: u16,
+    /// Each with the second in which it was closed.
+    resting: VecDeque<(u16, u32)>,
+}
+
+impl Numbers {
+    pub(super) fn new(now: Instant) -> Self {
+        Self {
+            began: now,
+            fresh: 2,
+            limit: u16::MAX,
+            resting: VecDeque::new(),
+        }
+    }
+
+    fn second(&self, now: Instant) -> u32 {
+        now.saturating_duration_since(self.began).as_secs() as u32
+    }
+
+    pub(super) fn was_ours(&self, number: u16) -> bool {
+        number != 0 && number.is_multiple_of(2) && u32::from(number) < self.fresh
+    }
+
+    pub(super) fn take(&mut self, now: Instant) -> Option<u16> {
+        let has_fresh = self.fresh < self.limit.into();
+        let rest = if has_fresh { FULL_REST } else { SHORT_REST };
+        let second = self.second(now);
+        if let Some((number, _)) = self.resting.pop_front_if(|(_, since)| *since + rest <= second) {
+            return Some(number);
+        }
+        has_fresh.then(|| {
+            self.fresh += 2;
+            (self.fresh - 2) as u16
+        })
+    }
+
+    pub(super) fn give_back(&mut self, number: u16, now: Instant) {
+        if self.was_ours(number) {
+            self.resting.push_back((number, self.second(now)));
+        }
+    }
+
+    /// When [`take`](Self::take) will next give one, after it has given none.
+    pub(super) fn next_free(&self) -> Option<Instant> {
+        let (_, since) = self.resting.front()?;
+        Some(self.began + Duration::from_secs((since + SHORT_REST).into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_rests_as_long_as_the_peers_streams_allow() {
+        let start = Instant::now();
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let mut numbers = Numbers::new(start);
+        numbers.limit = 8;
+        assert_eq!(numbers.take(start), Some(2));
+        numbers.give_back(2, start);
+        numbers.give_back(3, start);
+        assert_eq!(numbers.take(at(59)), Some(4));
+        assert_eq!(numbers.take(at(60)), Some(2));
+        assert_eq!(numbers.take(at(60)), Some(6));
+        numbers.give_back(4, at(60));
+        assert_eq!(numbers.take(at(64)), None);
+        assert_eq!(numbers.next_free(), Some(at(65)));
+        assert_eq!(numbers.take(at(65)), Some(4));
+    }
+}

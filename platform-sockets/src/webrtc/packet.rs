@@ -1,0 +1,71 @@
+//! The little of SCTP's packets (RFC 9260) that sctp-proto does not tell of, or cannot write.
+
+use crc::{CRC_32_ISCSI, Crc};
+
+const HEADER: usize = 12;
+/// The payload protocol of the messages that open a channel (RFC 8832).
+const DCEP: u32 = 50;
+
+pub(super) enum Chunk {
+    /// `length` is 0 for a message that opens a channel, which is none of the caller's.
+    Data { tsn: u32, stream: u16, length: usize },
+    /// With the number of streams that the peer has in both directions.
+    InitAck { streams: u16 },
+    Sack { cumulative_tsn: u32 },
+    HeartbeatAck,
+}
+
+fn u16_at(bytes: &[u8], offset: usize) -> Option<u16> {
+    Some(u16::from_be_bytes(*bytes.get(offset..)?.first_chunk()?))
+}
+
+fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
+    Some(u32::from_be_bytes(*bytes.get(offset..)?.first_chunk()?))
+}
+
+/// The chunks of the kinds above, up to any that is malformed.
+pub(super) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk> {
+    let mut rest = packet.get(HEADER..).unwrap_or_default();
+    let all = std::iter::from_fn(move || {
+        let length = usize::from(u16_at(rest, 2)?);
+        let (kind, value) = (rest[0], rest.get(4..length)?);
+        rest = rest.get(length.next_multiple_of(4)..).unwrap_or_default();
+        Some((kind, value))
+    });
+    all.filter_map(|(kind, value)| {
+        Some(match kind {
+            0 => Chunk::Data {
+                tsn: u32_at(value, 0)?,
+                stream: u16_at(value, 4)?,
+                length: match u32_at(value, 8)? {
+                    DCEP => 0,
+                    _ => value.len() - 12,
+                },
+            },
+            2 => Chunk::InitAck {
+                streams: u16_at(value, 8)?.min(u16_at(value, 10)?),
+            },
+            3 => Chunk::Sack {
+                cumulative_tsn: u32_at(value, 0)?,
+            },
+            5 => Chunk::HeartbeatAck,
+            _ => return None,
+        })
+    })
+}
+
+/// A HEARTBEAT, under the ports and the tag that `header` has from another packet of ours.
+pub(super) fn heartbeat(header: [u8; 8]) -> [u8; 24] {
+    static CHECKSUM: Crc<u32> = Crc::<u32>::new(&CRC_32_ISCSI);
+    let mut packet = [0; 24];
+    packet[..8].copy_from_slice(&header);
+    packet[HEADER..20].copy_from_slice(&[4, 0, 0, 12, 0, 1, 0, 8]);
+    let checksum = CHECKSUM.checksum(&packet);
+    packet[8..HEADER].copy_from_slice(&checksum.to_le_bytes());
+    packet
+}
+
+/// Whether `tsn` comes after `other`. The numbers wrap round.
+pub(super) fn is_after(tsn: u32, other: u32) -> bool {
+    tsn.wrapping_sub(other).cast_signed() > 0
+}

@@ -1,0 +1,173 @@
+//! SCTP as a client: its packets, its events and its timers.
+
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    time::{Duration, Instant},
+};
+
+use platform_core::{Reset, ResetKind, webrtc::ChannelId};
+use sctp_proto::{
+    Association, ClientConfig, DEFAULT_SCTP_PORT, DatagramEvent, Endpoint, EndpointConfig, Event,
+    Payload, TransportConfig,
+};
+
+use super::{
+    channels::Channels,
+    dtls::{self, MTU},
+    outflow::Outflow,
+    packet::{self, Chunk},
+    pulse::Pulse,
+};
+
+/// Inside DTLS no address counts, but sctp-proto wants one.
+const NOWHERE: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), DEFAULT_SCTP_PORT);
+/// What DTLS and SCTP add to a chunk's payload, at most.
+const OVERHEAD: usize = 88;
+/// Room for the largest frame that is accepted.
+const MAX_MESSAGE: u32 = 260 * 1024;
+
+pub(super) struct Sctp {
+    endpoint: Endpoint,
+    association: Association,
+    outflow: Outflow,
+    /// `None` until the handshake is over.
+    pulse: Option<Pulse>,
+    /// The ports and the tag of our last packet.
+    header: [u8; 8],
+}
+
+impl Sctp {
+    /// Begins the handshake.
+    pub(super) fn connect(now: Instant) -> Result<Self, Reset> {
+        let mut sizes = EndpointConfig::default();
+        sizes.max_payload_size((MTU - OVERHEAD) as u32);
+        let mut config = ClientConfig::default();
+        // The usual times, of 1 to 60 s, make each loss and each outage cost far longer than it
+        // lasted. The least must stay above the 200 ms of a delayed acknowledgement.
+        config.transport = TransportConfig::default()
+            .with_rto_initial_ms(500)
+            .with_rto_min_ms(400)
+            .with_rto_max_ms(4000)
+            .with_max_init_retransmits(None)
+            .with_max_data_retransmits(None)
+            .with_max_receive_message_size(MAX_MESSAGE)
+            .into();
+        let mut endpoint = Endpoint::new(sizes.into(), None);
+        let (_, association) = (endpoint.connect(now, config, NOWHERE))
+            .map_err(|error| Reset::new(ResetKind::Io, format!("cannot start SCTP: {error}")))?;
+        Ok(Self {
+            endpoint,
+            association,
+            outflow: Outflow::default(),
+            pulse: None,
+            header: [0; 8],
+        })
+    }
+
+    pub(super) fn receive(&mut self, packet: Vec<u8>, channels: &mut Channels, now: Instant) {
+        let mut is_for_sctp = true;
+        for chunk in packet::chunks(&packet) {
+            match chunk {
+                Chunk::InitAck { streams } => channels.numbers.limit = streams,
+                Chunk::Sack { cumulative_tsn } => self.outflow.acknowledged(cumulative_tsn),
+                // sctp-proto cannot parse it, and would log a warning.
+                Chunk::HeartbeatAck => is_for_sctp = false,
+                Chunk::Data { .. } => continue,
+            }
+            self.pulse = self.pulse.as_ref().map(|_| Pulse::heard(now));
+        }
+        if is_for_sctp
+            && let Some((_, DatagramEvent::AssociationEvent(event))) =
+                self.endpoint.handle(now, NOWHERE, None, None, packet.into())
+        {
+            self.association.handle_event(event);
+        }
+    }
+
+    /// Says whether there was room.
+    pub(super) fn try_send(
+        &mut self,
+        id: ChannelId,
+        message: &[u8],
+        round_trip: Duration,
+        channels: &mut Channels,
+        now: Instant,
+    ) -> bool {
+        let has_room = self.outflow.has_room(message.len(), round_trip);
+        if has_room && channels.send(id, message, &mut self.association, now) {
+            self.outflow.written(message.len());
+        }
+        has_room
+    }
+
+    pub(super) fn close(&mut self, id: ChannelId, channels: &mut Channels, now: Instant) {
+        channels.close(id, &mut self.association, now);
+    }
+
+    pub(super) fn due(&self, channels: &Channels) -> Option<Instant> {
+        let once_connected = self.pulse.iter().flat_map(|pulse| [Some(pulse.due()), channels.due()]);
+        once_connected.chain([self.association.poll_timeout()]).flatten().min()
+    }
+
+    /// Serves the timers.
+    pub(super) fn pass_time(
+        &mut self,
+        now: Instant,
+        send: impl FnOnce(&[u8]) -> Result<(), Reset>,
+    ) -> Result<(), Reset> {
+        self.association.handle_timeout(now);
+        match self.pulse.as_mut().map(|pulse| pulse.pass_time(now)).transpose()? {
+            Some(true) => send(&packet::heartbeat(self.header)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Hands on the events and the packets that any other call has caused.
+    pub(super) fn flush(
+        &mut self,
+        channels: &mut Channels,
+        now: Instant,
+        mut send: impl FnMut(&[u8]) -> Result<(), Reset>,
+    ) -> Result<(), Reset> {
+        while let Some(event) = self.association.poll() {
+            match event {
+                Event::Connected => {
+                    self.pulse = Some(Pulse::heard(now));
+                    channels.on_connected(&mut self.association);
+                }
+                Event::Stream(_) if self.association.is_closed() => {}
+                Event::Stream(event) => channels.on_event(event, &mut self.association, now),
+                Event::HandshakeFailed { reason } => {
+                    return Err(Reset::new(ResetKind::Protocol, format!("SCTP failed: {reason}")));
+                }
+                Event::AssociationLost { reason } => {
+                    let cause = format!("its SCTP association ended: {reason}");
+                    return Err(Reset::new(ResetKind::Peer, cause));
+                }
+                _ => {}
+            }
+        }
+        if self.pulse.is_some() {
+            channels.pass_time(&mut self.association, now);
+        }
+        while let Some(transmit) = self.association.poll_transmit(now) {
+            let Payload::RawEncode(packets) = transmit.payload else {
+                continue;
+            };
+            for packet in packets {
+                self.header = packet.first_chunk().copied().unwrap_or(self.header);
+                for chunk in packet::chunks(&packet) {
+                    if let Chunk::Data { tsn, stream, length } = chunk {
+                        self.outflow.sent(tsn, stream, length);
+                    }
+                }
+                send(&packet)?;
+            }
+        }
+        self.outflow.report(|stream, bytes| channels.on_drained(stream, bytes));
+        match self.association.is_closed() || self.association.is_closing() {
+            true => Err(dtls::closed()),
+            false => Ok(()),
+        }
+    }
+}

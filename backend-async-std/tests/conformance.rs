@@ -5,7 +5,7 @@ use platform_conformance::{Backend, Transport};
 use platform_core::Need;
 
 platform_conformance::suite! {
-    transports: [tcp, tls, ws, wss, #[cfg(feature = "webrtc")] webrtc],
+    transports: [tcp, tls, ws, wss, #[cfg(feature = "webrtc")] webrtc, #[cfg(feature = "webtransport")] webtransport],
     block_on: async_std::task::block_on,
     backend: |authority| {
         let builder = AsyncStdPlatform::builder().without_system_roots();

@@ -1,18 +1,28 @@
-//! The connection type, which is the same with and without the `webrtc` feature.
+//! The connection type, which is the same on every transport and with any features.
+
+use std::{
+    fmt::Debug,
+    panic::{RefUnwindSafe, UnwindSafe},
+};
 
 use platform_core::Connection;
 
 use crate::SocketStream;
-#[cfg(feature = "webrtc")]
-use crate::webrtc::Multiplexed;
 
-#[cfg(not(feature = "webrtc"))]
-type Multiplexed = platform_core::NoConnection<SocketStream>;
+pub(crate) trait Multiplexed:
+    Connection<Stream = SocketStream> + Debug + Send + Sync + UnwindSafe + RefUnwindSafe
+{
+}
 
-/// A WebRTC-direct connection of a [`SocketPlatform`](crate::SocketPlatform). Without the `webrtc`
-/// feature, no dial gives one.
+impl<C> Multiplexed for C where
+    C: Connection<Stream = SocketStream> + Debug + Send + Sync + UnwindSafe + RefUnwindSafe
+{
+}
+
+/// A WebRTC-direct or WebTransport connection of a [`SocketPlatform`](crate::SocketPlatform). With
+/// neither feature, no dial gives one.
 #[derive(Debug)]
-pub struct SocketConnection(pub(crate) Multiplexed);
+pub struct SocketConnection(pub(crate) Box<dyn Multiplexed>);
 
 impl Connection for SocketConnection {
     type Stream = SocketStream;

@@ -20,8 +20,16 @@ use crate::{
 pub(crate) fn is_built(transport: Transport) -> bool {
     match transport {
         Transport::Tcp | Transport::Tls | Transport::WebSocket | Transport::SecureWebSocket => true,
-        other => other == Transport::WebRtcDirect && cfg!(feature = "webrtc"),
+        Transport::WebRtcDirect => cfg!(feature = "webrtc"),
+        other => other == Transport::WebTransport && cfg!(feature = "webtransport"),
     }
+}
+
+/// Which of a network's two methods was called.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Method {
+    Stream,
+    Multistream,
 }
 
 pub(crate) struct Dial<R> {
@@ -45,7 +53,7 @@ impl<R: Runtime> Dial<R> {
 
     /// Route, secure, upgrade: each transport takes the steps that it needs.
     pub(crate) async fn stream(mut self, mode: Mode) -> Result<SocketStream, ConnectError> {
-        self.begin(false)?;
+        self.begin(Method::Stream)?;
         let (socket, reached) = self.route().await?;
         let socket = Probed::new(socket, self.tcp_keep_alive(), &self.platform)?;
         let mut details = Details::default();
@@ -103,27 +111,28 @@ impl<R: Runtime> Dial<R> {
         Ok(SocketStream::new(wire, &self.limits))
     }
 
-    #[cfg(feature = "webrtc")]
     pub(crate) async fn multistream(mut self) -> Result<SocketConnection, ConnectError> {
-        self.begin(true)?;
-        let certhash = self.address.certhash().copied();
-        let certhash = certhash.ok_or_else(|| unsupported(self.address.transport()))?;
-        let peers = self.candidates().await?;
-        crate::webrtc::connect(
-            &self.platform,
-            &peers,
-            certhash,
-            self.began,
-            self.limits,
-            self.request.options(),
-        )
-        .map(SocketConnection)
-    }
-
-    #[cfg(not(feature = "webrtc"))]
-    pub(crate) async fn multistream(mut self) -> Result<SocketConnection, ConnectError> {
-        self.begin(true)?;
-        Err(unsupported(Transport::WebRtcDirect))
+        self.begin(Method::Multistream)?;
+        match (self.address.transport(), self.address.certhash()) {
+            #[cfg(feature = "webrtc")]
+            (Transport::WebRtcDirect, Some(&certhash)) => {
+                let (peers, options) = (self.candidates().await?, self.request.options());
+                let (began, limits) = (self.began, self.limits);
+                let connection = crate::webrtc::connect(&self.platform, &peers, certhash, began, limits, options)?;
+                Ok(SocketConnection(Box::new(connection)))
+            }
+            #[cfg(feature = "webtransport")]
+            (Transport::WebTransport, _) => {
+                let (platform, address) = (&self.platform, &self.address);
+                crate::webtransport::check(self.request.options())?;
+                let peers = self.candidates().await?;
+                let tls = platform.settings.tls.for_quic(address);
+                let tls = self.step("reading the roots", tls).await?;
+                let connection = crate::webtransport::connect(platform, address, &peers, tls, self.began, self.limits)?;
+                Ok(SocketConnection(Box::new(connection)))
+            }
+            (other, _) => Err(unsupported(other)),
+        }
     }
 
     fn proxy(&self) -> Option<&Proxy> {
@@ -139,7 +148,8 @@ impl<R: Runtime> Dial<R> {
     }
 
     /// Starts the time limit, and makes the checks that need no network.
-    fn begin(&mut self, multistream: bool) -> Result<(), ConnectError> {
+    fn begin(&mut self, method: Method) -> Result<(), ConnectError> {
+        let multistream = method == Method::Multistream;
         self.began = self.platform.now();
         let transport = self.address.transport();
         if !is_built(transport) {
@@ -179,6 +189,7 @@ impl<R: Runtime> Dial<R> {
 fn unsupported(transport: Transport) -> ConnectError {
     let cause = match transport {
         Transport::WebRtcDirect => "webrtc-direct needs the backend's `webrtc` feature".to_owned(),
+        Transport::WebTransport => "webtransport needs the backend's feature of that name".to_owned(),
         other => format!("this backend has no {other}"),
     };
     ConnectError::new(ConnectErrorKind::Unsupported, cause)

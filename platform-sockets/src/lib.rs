@@ -42,6 +42,8 @@ mod tls;
 mod udp;
 #[cfg(feature = "webrtc")]
 mod webrtc;
+#[cfg(feature = "webtransport")]
+mod webtransport;
 mod wire;
 
 pub use builder::Builder;

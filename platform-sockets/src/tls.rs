@@ -1,5 +1,7 @@
 //! The TLS handshake of a dial (rule 27).
 
+#[cfg(feature = "webtransport")]
+mod certhash;
 mod explain;
 mod pin;
 mod roots;
@@ -87,6 +89,17 @@ impl Tls {
         }
         let handshake = TlsConnector::from(config).connect(name, socket).await;
         handshake.map_err(|error| failed(explain::handshake(&error, unread.as_deref())))
+    }
+
+    /// For HTTP/3: the address's certhashes if it has any, and otherwise the roots.
+    #[cfg(feature = "webtransport")]
+    pub(crate) async fn for_quic(&self, address: &Address) -> Result<ClientConfig, ConnectError> {
+        let mut config = match address.certhashes() {
+            [] => Arc::unwrap_or_clone(self.trust(None).await?.config),
+            hashes => config_with(certhash::Hashed::new(hashes, &provider()))?,
+        };
+        config.alpn_protocols = vec![b"h3".into()];
+        Ok(config)
     }
 
     async fn trust(&self, pin: Option<&[u8; 32]>) -> Result<Trust, ConnectError> {

@@ -29,8 +29,6 @@ use crate::{
     udp::Path,
 };
 
-pub(crate) type Multiplexed = WebRtcConnection<Association, SocketStream>;
-
 /// Makes the certificate and the sockets. Nothing is sent until the connection is first used.
 pub(crate) fn connect<R: Runtime>(
     platform: &SocketPlatform<R>,
@@ -39,7 +37,7 @@ pub(crate) fn connect<R: Runtime>(
     began: Instant,
     limits: Limits,
     options: &DialOptions,
-) -> Result<Multiplexed, ConnectError> {
+) -> Result<WebRtcConnection<Association, SocketStream>, ConnectError> {
     let now = to_std(platform.now());
     let paths = Path::open_all(platform.runtime(), addresses, true)?;
     let ice = Ice::new(paths, options.webrtc_version, platform, now)?;

@@ -15,7 +15,8 @@ pub enum Capability {
     /// A full read buffer slows the peer. Without it, passing the inbound queue's limit must reset
     /// the stream (rule 7). It is never assumed of WebRTC.
     SlowsPeer,
-    /// Bytes that the system received before the peer's reset stay readable (rule 13).
+    /// Bytes that the system received before the peer's reset stay readable (rule 13). It is never
+    /// assumed of WebTransport, whose reset takes back what has not been read.
     KeepsDataAtReset,
     /// A failed dial or WebSocket tells its cause. Without it, a dial may fail as `Unreachable`,
     /// and a protocol error may show as any reset (rules 12 and 19).
@@ -111,7 +112,7 @@ impl Backend {
             requests: None,
             transports: Vec::new(),
             patience: Duration::from_secs(60),
-            lacking: vec![(Capability::SlowsPeer, Transport::WebRtc)],
+            lacking: vec![(Capability::SlowsPeer, Transport::WebRtc), (Capability::KeepsDataAtReset, Transport::WebTransport)],
             deviations: Vec::new(),
         }
     }
@@ -126,7 +127,8 @@ impl Backend {
 
     /// Declares the transports that it has. [`suite!`](crate::suite) does this for you.
     ///
-    /// The cases of the others do not apply, and `supports` must be false for them, TLS aside.
+    /// The cases of the others do not apply, and `supports` must be false for them, apart from
+    /// TLS and WebTransport.
     #[must_use]
     pub fn transports(mut self, transports: &[Transport]) -> Self {
         self.transports = transports.to_vec();

@@ -162,7 +162,7 @@ impl<'a> Lab<'a> {
         Ok(DialOptions::default().with_limits(limits))
     }
 
-    /// Dials a listener that has no stream yet. On WebRTC the stream is an ordinary substream.
+    /// Dials a listener that has no stream yet. On a connection the stream is an ordinary substream.
     pub(crate) async fn dial(
         &self,
         listener: &Listener,

@@ -32,6 +32,9 @@ macro_rules! __column {
     (webrtc) => {
         Some($crate::Transport::WebRtc)
     };
+    (webtransport) => {
+        Some($crate::Transport::WebTransport)
+    };
     (platform) => {
         None
     };

@@ -5,8 +5,9 @@
 ///
 /// - `transports` lists every one of `tcp`, `ws`, `wss` and `webrtc` that the backend supports,
 ///   each with `#[cfg(…)]` if need be. To run fewer, filter the tests. The others are reported as
-///   not applicable. `webrtc` needs this crate's feature of that name. `tls` may be listed too,
-///   and a backend that leaves it out may still support it.
+///   not applicable. `webrtc` needs this crate's feature of that name. `tls` and `webtransport`
+///   may be listed too, the second with its feature, and a backend that leaves them out may still
+///   support them.
 /// - `block_on` runs a [`Task`](crate::native::Task) on the backend's executor.
 /// - `backend` makes a [`Backend`](crate::Backend) that trusts the authority whose PEM certificate it is given. It
 ///   is called inside `block_on`, once for each test.
@@ -80,6 +81,9 @@ macro_rules! __if_same {
         $test
     };
     (webrtc webrtc $test:item) => {
+        $test
+    };
+    (webtransport webtransport $test:item) => {
         $test
     };
     (platform platform $test:item) => {

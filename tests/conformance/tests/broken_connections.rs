@@ -59,6 +59,7 @@ faults! {
     IgnoresTheEndOfTheCerthash 18 a_wrong_certhash_resets_the_connection "saw a substream"
     SwapsTheFingerprints 18 the_fingerprints_are_those_of_the_certificates "remote fingerprint"
     IgnoresTheVersion 18 the_handshake_version_is_the_one_asked_for "version that the peer saw"
+    GivesUpAfterASecond 26 a_short_outage_loses_nothing "reset locally"
 }
 
 /// That each case passes without the fault is shown by the tokio backend's own run of the suite.
@@ -246,6 +247,7 @@ impl Connection for FaultyConnection {
             inner: Some(stream),
             fault: self.fault,
             common: self.common.clone(),
+            changed: std::time::Instant::now(),
         };
         Poll::Ready(Ok((stream, direction)))
     }
@@ -276,6 +278,7 @@ struct FaultyStream {
     inner: Option<SocketStream>,
     fault: Fault,
     common: Rc<Common>,
+    changed: std::time::Instant,
 }
 
 impl FaultyStream {
@@ -298,7 +301,13 @@ impl Stream for FaultyStream {
         if self.fault == Fault::ResetSpreads && self.common.any_is_reset.get() {
             self.reset();
         }
+        if self.fault == Fault::GivesUpAfterASecond && self.changed.elapsed().as_secs() > 0 {
+            self.reset();
+        }
         let update = self.get_mut().poll_update(cx);
+        if update.is_ready() {
+            self.changed = std::time::Instant::now();
+        }
         if self.status().reset.is_some() {
             self.common.any_is_reset.set(true);
         }

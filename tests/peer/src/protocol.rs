@@ -27,11 +27,13 @@ pub enum Transport {
     WebRtc,
     /// TLS over TCP. Its listeners agree on the ALPN protocols `http/1.1` and `peer`.
     Tls,
+    /// WebTransport, where each substream is a stream. The peer needs its `webtransport` feature.
+    WebTransport,
 }
 
 impl Transport {
     /// Every transport.
-    pub const ALL: &[Self] = &[Self::Tcp, Self::Tls, Self::Ws, Self::Wss, Self::WebRtc];
+    pub const ALL: &[Self] = &[Self::Tcp, Self::Tls, Self::Ws, Self::Wss, Self::WebRtc, Self::WebTransport];
 
     /// The lower-case name.
     pub const fn name(self) -> &'static str {
@@ -41,7 +43,13 @@ impl Transport {
             Self::Wss => "wss",
             Self::WebRtc => "webrtc",
             Self::Tls => "tls",
+            Self::WebTransport => "webtransport",
         }
+    }
+
+    /// Whether a dial gives a connection with substreams.
+    pub const fn is_multistream(self) -> bool {
+        matches!(self, Self::WebRtc | Self::WebTransport)
     }
 
     /// Whether this is ws or wss.
@@ -93,12 +101,17 @@ pub enum Welcome {
     Refuse,
     /// No handshake is answered. Over TCP, the bare socket counts as a stream.
     Silent,
-    /// The WebSocket upgrade gets a 404, with `Retry-After: 120`.
+    /// The WebSocket upgrade gets a 404, with `Retry-After: 120`. So does WebTransport's CONNECT,
+    /// without that header.
     NotWebSocket,
     /// The certificate has the right names, from an authority that nobody trusts.
     UntrustedCertificate,
     /// The certificate is from the peer's authority, for another name.
     MisnamedCertificate,
+    /// On WebTransport, the certificate has expired.
+    ExpiredCertificate,
+    /// On WebTransport, the certificate is valid for more than the 14 days that a certhash allows.
+    LastingCertificate,
 }
 
 /// The description of a listener.

@@ -15,7 +15,7 @@ use clap::{
 use crate::{hosts, shell, tools::Host};
 
 const NATIVE_BACKENDS: [&str; 2] = ["backend-async-std", "backend-tokio"];
-const COLUMNS: [&str; 6] = ["tcp", "tls", "ws", "wss", "webrtc", "platform"];
+const COLUMNS: [&str; 7] = ["tcp", "tls", "ws", "wss", "webrtc", "webtransport", "platform"];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -60,10 +60,10 @@ fn native(filter: Option<&str>) -> Result<()> {
     fs::create_dir_all(&folder)?;
     let mut cargo = shell::cargo("test --quiet --no-fail-fast --test conformance");
     for backend in NATIVE_BACKENDS {
-        cargo.args(["--features", &format!("{backend}/webrtc")]);
+        cargo.args(["--features", &format!("{backend}/webrtc,{backend}/webtransport")]);
     }
     // Most cases spend their time waiting, so more threads than cores is faster.
-    cargo.args(["--", "--test-threads=8"]).args(filter);
+    cargo.args(["--", "--test-threads=12"]).args(filter);
     cargo.env("CONFORMANCE_REPORT_DIR", &folder);
     let tested = shell::run(cargo.stdout(Stdio::from(std::io::stderr())));
     let reports = NATIVE_BACKENDS.map(|backend| fs::read_to_string(folder.join(backend)));
@@ -238,8 +238,8 @@ mod tests {
             line("ws", "failed"),
         ];
         let lines: Vec<_> = lines.iter().map(|l| Line::parse(l).unwrap()).collect();
-        let expected = "rule        tcp  tls  ws              wss  webrtc  platform\n \
-                        7 Reading  -    -    2 ok, 1 FAILED  -    -       -\n\n";
+        let expected = "rule        tcp  tls  ws              wss  webrtc  webtransport  platform\n \
+                        7 Reading  -    -    2 ok, 1 FAILED  -    -       -             -\n\n";
         assert_eq!(table(&lines), expected);
     }
 }

@@ -71,7 +71,7 @@ pub(crate) async fn close_send_may_be_repeated(lab: &Lab<'_>) -> Check {
 /// How the peer says that it will take no more.
 fn stop(lab: &Lab<'_>) -> Step {
     match lab.transport() {
-        Transport::WebRtc => Step::StopSending,
+        Transport::WebRtc | Transport::WebTransport => Step::StopSending,
         _ => Step::Finish,
     }
 }

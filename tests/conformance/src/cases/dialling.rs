@@ -21,7 +21,7 @@ fn fails_as<T>(dialled: Result<T, ConnectError>, kinds: &[ConnectErrorKind]) -> 
 }
 
 /// An address on each transport, with a port that is reserved and takes no connection.
-fn addresses(port: u16) -> [(Transport, String); 5] {
+fn addresses(port: u16) -> [(Transport, String); 6] {
     let certhash = format!("uEi{}", "A".repeat(44));
     let webrtc = format!("udp/{port}/webrtc-direct/certhash/{certhash}");
     [
@@ -30,6 +30,7 @@ fn addresses(port: u16) -> [(Transport, String); 5] {
         (Transport::Ws, format!("tcp/{port}/ws")),
         (Transport::Wss, format!("tcp/{port}/tls/ws")),
         (Transport::WebRtc, webrtc),
+        (Transport::WebTransport, format!("udp/{port}/quic-v1/webtransport/certhash/{certhash}")),
     ]
     .map(|(transport, rest)| (transport, format!("{}/{rest}", Host::Ip4.multiaddr())))
 }
@@ -42,8 +43,8 @@ pub(crate) async fn supports_agrees_with_the_dials(lab: &Lab<'_>) -> Check {
         let (address, options) = (parse(&text)?, DialOptions::default);
         let supported = lab.platform.supports(address.kind());
         let declared = lab.backend.transports.contains(&transport);
-        // A list may be older than TLS, while the backend has gained it from `platform-sockets`.
-        if declared || transport != Transport::Tls {
+        // A list may be older than these two, while the backend has gained them from this library.
+        if declared || !matches!(transport, Transport::Tls | Transport::WebTransport) {
             equal(&format!("`supports` for {text}"), supported, declared)?;
         }
         // The transport's own cases dial what is supported, with the right method.

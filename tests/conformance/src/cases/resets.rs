@@ -4,7 +4,7 @@ use platform_core::{ReadBuffer, ReceiveState, Reset, ResetKind, SendState, Strea
 use platform_peer::{Step, Until};
 
 use crate::{
-    Capability,
+    Capability, Transport,
     check::{Check, ensure, equal},
     lab::{Lab, QUIET},
     pair::Pair,
@@ -29,7 +29,7 @@ async fn is_reset_by_peer(lab: &Lab<'_>, pair: &mut Pair<'_>) -> Check<Reset> {
 }
 
 /// Sends until that fails, as it must once the peer has reset.
-async fn send_until_reset(pair: &mut Pair<'_>) -> Check {
+async fn send_until_reset(lab: &Lab<'_>, pair: &mut Pair<'_>) -> Check {
     pair.work("sending to fail", |pair| {
         if pair.sight().unflushed == 0 {
             pair.put_towards(pair.sent + 1000)?;
@@ -37,6 +37,10 @@ async fn send_until_reset(pair: &mut Pair<'_>) -> Check {
         Ok(pair.sight().send != SendState::Open)
     })
     .await?;
+    // There a reset is two frames, and the one that only stops our sending may come first.
+    if lab.transport() == Transport::WebTransport {
+        pair.until("the reset", |s| s.send != SendState::Stopped).await?;
+    }
     pair.shows("a reset sending side", |s| s.send == SendState::Reset)
 }
 
@@ -113,7 +117,7 @@ async fn reply_and_reset(lab: &Lab<'_>) -> Check<u64> {
     pair.tell([Step::Send(1000), Step::Reset]).await?;
     lab.observe(&pair.peer, Until::Gone).await?;
     lab.pause(QUIET).await?;
-    send_until_reset(&mut pair).await?;
+    send_until_reset(lab, &mut pair).await?;
     pair.drain_reset().await?;
     Ok(pair.read)
 }
@@ -134,7 +138,7 @@ pub(crate) async fn a_clean_end_outlasts_a_later_reset(lab: &Lab<'_>) -> Check {
     pair.until("the peer's end", |s| s.receive != ReceiveState::Open)
         .await?;
     pair.have_done([Step::Reset]).await?;
-    send_until_reset(&mut pair).await?;
+    send_until_reset(lab, &mut pair).await?;
     pair.drain_clean(1000).await
 }
 

@@ -101,9 +101,9 @@ pub(crate) async fn no_sequence_of_calls_goes_wrong(lab: &Lab<'_>) -> Check {
     let limits = Limits::default().with_send_buffer(3000)?;
     let limits = limits.with_read_buffer(2000)?;
     let ends = [Step::Finish, Step::Reset, Step::AwaitEnd];
-    // A WebRTC connection takes far longer to make.
+    // A connection takes far longer to make.
     let streams = match lab.transport() {
-        Transport::WebRtc => 3,
+        Transport::WebRtc | Transport::WebTransport => 3,
         _ => 9,
     };
     for (seed, end) in (0..streams).zip(ends.iter().cycle()) {

@@ -152,8 +152,8 @@ pub(crate) async fn cancelled_waits_lose_nothing(lab: &Lab<'_>) -> Check {
 /// Checks that there comes a spell in which the stream is not woken. The last events of the set-up
 /// may fall into the first few.
 async fn is_idle(lab: &Lab<'_>, pair: &mut Pair<'_>, state: &str) -> Check {
-    // WebRTC has timers of its own, and a browser has no event for a WebSocket's drain.
-    let needs_timers = lab.transport() == Transport::WebRtc
+    // A connection has timers of its own, and a browser has no event for a WebSocket's drain.
+    let needs_timers = lab.transport().is_multistream()
         || (lab.transport().is_websocket() && pair.sight().unflushed > 0);
     let allowed = if needs_timers { 10 } else { 0 };
     let (wakes, count) = (Wakes::default(), Cell::new(0));

@@ -6,7 +6,7 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
     KeyPair, KeyUsagePurpose, PublicKeyData,
 };
-use rustls::{ServerConfig, pki_types::PrivatePkcs8KeyDer};
+use rustls::{ServerConfig, pki_types::{CertificateDer, PrivatePkcs8KeyDer}};
 use tokio_rustls::TlsAcceptor;
 
 use crate::Welcome;
@@ -23,6 +23,8 @@ pub(super) struct Certificates {
     proper: Identity,
     untrusted: Identity,
     misnamed: Identity,
+    #[cfg_attr(not(feature = "webtransport"), expect(dead_code))]
+    ca: Authority,
 }
 
 pub(super) struct Identity {
@@ -46,7 +48,26 @@ impl Certificates {
             proper: identity(&ca, LOOPBACK, &key)?,
             untrusted: identity(&stranger, LOOPBACK, &KeyPair::generate()?)?,
             misnamed: identity(&ca, &["elsewhere.invalid"], &KeyPair::generate()?)?,
+            ca,
         })
+    }
+
+    /// A new certificate for loopback that a certhash may name, unless `welcome` says otherwise.
+    #[cfg(feature = "webtransport")]
+    pub(super) fn short_lived(&self, welcome: Welcome) -> Result<(ServerConfig, CertificateDer<'static>)> {
+        use std::time::{Duration, SystemTime};
+        const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+        let (age, life) = match welcome {
+            Welcome::ExpiredCertificate => (5, 3),
+            Welcome::LastingCertificate => (1, 30),
+            _ => (1, 10),
+        };
+        let mut params = leaf(LOOPBACK)?;
+        params.not_before = (SystemTime::now() - DAY * age).into();
+        params.not_after = params.not_before + DAY * life;
+        let (mut config, certificate) = server(&self.ca, &params, &KeyPair::generate()?)?;
+        config.alpn_protocols = vec![b"h3".into()];
+        Ok((config, certificate))
     }
 
     pub(super) fn identity(&self, welcome: Welcome) -> &Identity {
@@ -66,7 +87,7 @@ fn authority(name: &str) -> Result<Authority> {
     Ok(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?)
 }
 
-fn identity(ca: &Authority, names: &[&str], key: &KeyPair) -> Result<Identity> {
+fn leaf(names: &[&str]) -> Result<CertificateParams> {
     let names: Vec<_> = names.iter().map(ToString::to_string).collect();
     let mut params = CertificateParams::new(names)?;
     params
@@ -75,10 +96,12 @@ fn identity(ca: &Authority, names: &[&str], key: &KeyPair) -> Result<Identity> {
     params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
     params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     params.use_authority_key_identifier_extension = true;
-    let chain = vec![params.signed_by(key, ca)?.der().clone()];
-    let pin = ring::digest::digest(&ring::digest::SHA256, &chain[0])
-        .as_ref()
-        .try_into()?;
+    Ok(params)
+}
+
+fn server(ca: &Authority, params: &CertificateParams, key: &KeyPair) -> Result<(ServerConfig, CertificateDer<'static>)> {
+    let certificate = params.signed_by(key, ca)?.der().clone();
+    let chain = vec![certificate.clone()];
     #[allow(
         deprecated,
         reason = "it lacks post-quantum algorithms, which loopback can do without"
@@ -90,6 +113,12 @@ fn identity(ca: &Authority, names: &[&str], key: &KeyPair) -> Result<Identity> {
         .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
     // A client that closes with tickets unread sends an RST, which no case has asked for.
     config.send_tls13_tickets = 0;
+    Ok((config, certificate))
+}
+
+fn identity(ca: &Authority, names: &[&str], key: &KeyPair) -> Result<Identity> {
+    let (mut config, certificate) = server(ca, &leaf(names)?, key)?;
+    let pin = ring::digest::digest(&ring::digest::SHA256, &certificate).as_ref().try_into()?;
     config.alpn_protocols = vec![b"http/1.1".into(), b"peer".into()];
     Ok(Identity {
         acceptor: Arc::new(config).into(),

@@ -7,7 +7,11 @@ pub(crate) mod listeners;
 mod stream;
 mod tcp;
 mod tls;
+#[cfg(any(feature = "webrtc", feature = "webtransport"))]
+pub(crate) mod udp;
 mod websocket;
+#[cfg(feature = "webtransport")]
+mod webtransport;
 
 use std::{
     collections::BTreeMap,
@@ -110,7 +114,12 @@ async fn serve(
     let listeners = Rc::new(Listeners::new(certificates));
     let mut echo = BTreeMap::new();
     for &transport in Transport::ALL {
-        if transport != Transport::WebRtc || cfg!(feature = "webrtc") {
+        let is_built = match transport {
+            Transport::WebRtc => cfg!(feature = "webrtc"),
+            Transport::WebTransport => cfg!(feature = "webtransport"),
+            _ => true,
+        };
+        if is_built {
             echo.insert(transport, listeners.open_for_good(Listen::echo(transport))?);
         }
     }

@@ -212,14 +212,18 @@ impl Socket {
         }
     }
 
-    /// Gives this one socket a packet filter whose whole program is "return 0".
     pub(super) fn vanish(&self) -> io::Result<()> {
-        cfg_select! {
-            target_os = "linux" => {
-                let drop_all = socket2::SockFilter::new(0x06, 0, 0, 0);
-                socket2::SockRef::from(&self.stream).attach_filter(&[drop_all])
-            }
-            _ => Err(io::ErrorKind::Unsupported.into()),
+        vanish(&(&self.stream).into())
+    }
+}
+
+/// Gives this one socket a packet filter whose whole program is "return 0".
+pub(super) fn vanish(socket: &socket2::SockRef<'_>) -> io::Result<()> {
+    cfg_select! {
+        target_os = "linux" => socket.attach_filter(&[socket2::SockFilter::new(0x06, 0, 0, 0)]),
+        _ => {
+            let _ = socket;
+            Err(io::ErrorKind::Unsupported.into())
         }
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! Every data channel is a stream of its listener. The handshake channel is the first, and the
 //! others follow in the order in which they open. Both handshake versions are accepted.
+//!
+//! A WebTransport listener takes the same orders, with its streams for channels. Those about FIN_ACK
+//! and eager closing mean nothing to it.
 
 #[cfg(all(feature = "webrtc", not(target_family = "wasm")))]
 mod server;

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use super::{Loopback, install::run_aside};
 use crate::shell;
 
-/// A running reference peer, with its WebRTC listener. It stops when dropped.
+/// A running reference peer, with its WebRTC and WebTransport listeners. It stops when dropped.
 pub(crate) struct Peer {
     process: Child,
     /// The JSON that it printed when it was ready.
@@ -25,7 +25,7 @@ pub(crate) struct Peer {
 impl Peer {
     pub(crate) fn start(network: &Loopback) -> Result<Self> {
         run_aside(&mut shell::cargo(
-            "build --quiet --package platform-peer --features webrtc",
+            "build --quiet --package platform-peer --features webrtc,webtransport",
         ))?;
         static STARTED: AtomicU32 = AtomicU32::new(0);
         let name = format!(

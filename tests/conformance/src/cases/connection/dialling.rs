@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use platform_core::{Address, ConnectErrorKind, DialOptions, Limits, ResetKind, WebRtcVersion};
-use platform_peer::{Listen, Welcome, webrtc::Order};
+use platform_peer::{Listen, Listener, Welcome, webrtc::Order};
 
 use super::session::Session;
 use crate::{
-    Transport,
+    Capability, Transport,
     check::{Check, Stop, Succeed, ensure, equal},
     lab::Lab,
 };
 
 pub(crate) async fn an_unreachable_peer_shows_as_a_reset(lab: &Lab<'_>) -> Check {
     for welcome in [Welcome::Silent, Welcome::Refuse] {
-        let listen = Listen::new(Transport::WebRtc).welcome(welcome);
+        let listen = Listen::new(lab.transport()).welcome(welcome);
         let (listener, address) = lab.listen(listen).await?;
         let mut timeout = Duration::from_millis(500);
         let connection = loop {
@@ -40,18 +40,45 @@ pub(crate) async fn an_unreachable_peer_shows_as_a_reset(lab: &Lab<'_>) -> Check
 
 fn certhash(address: &Address) -> Check<[u8; 32]> {
     let missing = || Stop::Setup(format!("{address} has no certhash"));
-    address.certhash().copied().ok_or_else(missing)
+    address.certhashes().last().copied().ok_or_else(missing)
 }
 
 pub(crate) async fn a_wrong_certhash_resets_the_connection(lab: &Lab<'_>) -> Check {
-    let (listener, right) = lab.listen(Listen::new(Transport::WebRtc)).await?;
+    let (listener, right) = lab.listen(Listen::new(lab.transport())).await?;
     let mut hash = certhash(&right)?;
     hash[31] ^= 1;
-    let wrong = Address::webrtc_direct(right.host().clone(), right.port(), hash);
+    let (host, port) = (right.host().clone(), right.port());
+    let wrong = match lab.transport() {
+        Transport::WebRtc => Ok(Address::webrtc_direct(host, port, hash)),
+        _ => Address::webtransport(host, port).with_certhash(hash),
+    };
+    let wrong = wrong.map_err(|error| Stop::Setup(error.to_string()))?;
+    is_refused(lab, listener, &wrong, "certhash").await
+}
+
+pub(crate) async fn a_certhash_needs_a_current_and_short_lived_certificate(lab: &Lab<'_>) -> Check {
+    for (welcome, cause) in [(Welcome::ExpiredCertificate, "expired"), (Welcome::LastingCertificate, "14 days")] {
+        let (listener, address) = lab.listen(Listen::new(lab.transport()).welcome(welcome)).await?;
+        is_refused(lab, listener, &address, cause).await?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn a_refused_connect_resets_the_connection(lab: &Lab<'_>) -> Check {
+    let listen = Listen::new(lab.transport()).welcome(Welcome::NotWebSocket);
+    let (listener, address) = lab.listen(listen).await?;
+    is_refused(lab, listener, &address, "CONNECT with HTTP 404").await
+}
+
+/// Checks that the connection resets with no substream, and on WebTransport that it names `cause`.
+async fn is_refused(lab: &Lab<'_>, listener: Listener, address: &Address, cause: &str) -> Check {
     let options = lab.options(Limits::default())?;
-    let mut session = Session::dial(lab, listener, &wrong, options).await?;
+    let mut session = Session::dial(lab, listener, address, options).await?;
     let _ = session.connection.open_substream();
-    session.fails().await?;
+    let reset = session.fails().await?;
+    if lab.transport() == Transport::WebTransport && lab.has(Capability::TellsCauses) {
+        ensure(reset.message().contains(cause), &format!("a reset that says \"{cause}\""), reset)?;
+    }
     let accepted = lab
         .ask("the peer's count", session.listener.accepted())
         .await?;
@@ -59,7 +86,7 @@ pub(crate) async fn a_wrong_certhash_resets_the_connection(lab: &Lab<'_>) -> Che
 }
 
 pub(crate) async fn the_fingerprints_are_those_of_the_certificates(lab: &Lab<'_>) -> Check {
-    let (listener, address) = lab.listen(Listen::new(Transport::WebRtc)).await?;
+    let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;
     let options = lab.options(Limits::default())?;
     let mut session = Session::dial(lab, listener, &address, options).await?;
     let fingerprints = session.connection.fingerprints().copied();
@@ -79,7 +106,7 @@ pub(crate) async fn the_fingerprints_are_those_of_the_certificates(lab: &Lab<'_>
 
 pub(crate) async fn the_handshake_version_is_the_one_asked_for(lab: &Lab<'_>) -> Check {
     for (version, number) in [(WebRtcVersion::V1, 1), (WebRtcVersion::V2, 2)] {
-        let (listener, address) = lab.listen(Listen::new(Transport::WebRtc)).await?;
+        let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;
         let mut options = lab.options(Limits::default())?;
         options.webrtc_version = version;
         let dial = lab.platform.connect_multistream(&address, options);

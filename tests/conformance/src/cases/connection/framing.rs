@@ -41,6 +41,22 @@ pub(crate) async fn frames_may_come_split_or_joined(lab: &Lab<'_>) -> Check {
     pair.drain_clean(200 + 16_379).await
 }
 
+/// litep2p's frames have 16,391 bytes, and go-libp2p allows 257 KiB.
+pub(crate) async fn a_frame_may_be_larger_than_ours(lab: &Lab<'_>) -> Check {
+    let mut pair = lab.open().await?;
+    let varint = |n: usize| [n as u8 | 0x80, (n >> 7) as u8 | 0x80, (n >> 14) as u8];
+    let mut offset = 0;
+    for length in [16_384, 257 * 1024 - 4] {
+        let payload = pattern::bytes(offset, length);
+        let frame = [&varint(length + 4)[..], &[0x12], &varint(length), &payload].concat();
+        let messages = frame.chunks(16_391).map(|piece| Step::Raw(piece.into()));
+        pair.tell(messages.collect::<Vec<_>>()).await?;
+        pair.receive(length as u64).await?;
+        offset += length as u64;
+    }
+    Ok(())
+}
+
 async fn close(lab: &Lab<'_>, pair: &mut Pair<'_>) -> Check {
     pair.tell([Step::AwaitEnd, Step::Finish]).await?;
     pair.send(1000).await?;

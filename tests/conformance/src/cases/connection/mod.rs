@@ -1,5 +1,7 @@
-//! Connections and their substreams (rules 16 to 18), and the frames beneath a substream.
+//! Connections and their substreams (rules 16 to 18), the frames beneath a substream, and bad
+//! networks (rule 26).
 
+mod bad_networks;
 mod dialling;
 mod framing;
 mod handles;
@@ -7,7 +9,7 @@ mod opening;
 mod session;
 mod sharing;
 
-pub(crate) use {dialling::*, framing::*, handles::*, opening::*, sharing::*};
+pub(crate) use {bad_networks::*, dialling::*, framing::*, handles::*, opening::*, sharing::*};
 
 /// The list of these cases, in the form of `__stream_cases!`.
 #[doc(hidden)]
@@ -15,11 +17,19 @@ pub(crate) use {dialling::*, framing::*, handles::*, opening::*, sharing::*};
 macro_rules! __connection_cases {
     ([$($then:tt)+] $arguments:tt) => {
         $($then)+! { $arguments
+            26 connection {
+                a_connection_that_cannot_deliver_resets [webrtc webtransport]
+                after_a_long_outage_it_recovers_or_resets [webrtc]
+                substreams_come_and_go_under_loss [webrtc webtransport]
+                a_short_outage_loses_nothing [tcp ws webrtc webtransport]
+                a_bad_network_loses_no_byte [tcp tls ws wss webrtc webtransport]
+            }
             5 connection {
                 an_unframed_channel_sends_each_frame_in_one_message [webrtc]
             }
             7 connection {
                 frames_may_come_split_or_joined [webrtc]
+                a_frame_may_be_larger_than_ours [webrtc]
             }
             11 connection {
                 both_fins_are_acknowledged_before_the_channel_closes [webrtc]
@@ -30,28 +40,30 @@ macro_rules! __connection_cases {
             }
             16 connection {
                 the_first_outbound_substream_is_the_handshake_channel [webrtc]
-                each_open_yields_one_substream [webrtc]
-                both_sides_open_at_once [webrtc]
-                a_thousand_substreams_in_turn_leave_nothing [webrtc]
-                a_hundred_substreams_at_once_leave_nothing [webrtc]
-                a_full_backlog_refuses_the_rest [webrtc]
-                a_peer_that_vanishes_resets_the_connection [webrtc]
+                each_open_yields_one_substream [webrtc webtransport]
+                both_sides_open_at_once [webrtc webtransport]
+                a_thousand_substreams_in_turn_leave_nothing [webrtc webtransport]
+                a_hundred_substreams_at_once_leave_nothing [webrtc webtransport]
+                a_full_backlog_refuses_the_rest [webrtc webtransport]
+                a_peer_that_vanishes_resets_the_connection [webrtc webtransport]
             }
             17 connection {
-                an_unread_substream_leaves_the_others_running [webrtc]
-                a_reset_substream_leaves_the_others_running [webrtc]
+                an_unread_substream_leaves_the_others_running [webrtc webtransport]
+                a_reset_substream_leaves_the_others_running [webrtc webtransport]
                 a_bad_frame_resets_its_substream_alone [webrtc]
                 overflow_resets_the_substream_that_holds_the_most [webrtc]
-                substreams_take_turns_to_send [webrtc]
-                a_waiter_outlives_the_task_that_polled_last [webrtc]
-                clean_up_advances_through_any_handle [webrtc]
-                a_local_reset_reaches_every_unfinished_substream [webrtc]
-                a_peer_that_hangs_up_resets_every_handle [webrtc]
-                handles_may_be_dropped_in_any_order [webrtc]
+                substreams_take_turns_to_send [webrtc webtransport]
+                a_waiter_outlives_the_task_that_polled_last [webrtc webtransport]
+                clean_up_advances_through_any_handle [webrtc webtransport]
+                a_local_reset_reaches_every_unfinished_substream [webrtc webtransport]
+                a_peer_that_hangs_up_resets_every_handle [webrtc webtransport]
+                handles_may_be_dropped_in_any_order [webrtc webtransport]
             }
             18 connection {
-                an_unreachable_peer_shows_as_a_reset [webrtc]
-                a_wrong_certhash_resets_the_connection [webrtc]
+                an_unreachable_peer_shows_as_a_reset [webrtc webtransport]
+                a_wrong_certhash_resets_the_connection [webrtc webtransport]
+                a_certhash_needs_a_current_and_short_lived_certificate [webtransport]
+                a_refused_connect_resets_the_connection [webtransport]
                 the_fingerprints_are_those_of_the_certificates [webrtc]
                 the_handshake_version_is_the_one_asked_for [webrtc]
             }

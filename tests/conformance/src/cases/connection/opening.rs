@@ -7,7 +7,6 @@ use platform_peer::{Listen, Step, Until, webrtc::Order};
 
 use super::session::{Session, ask_beside, echo_all};
 use crate::{
-    Transport,
     check::{Check, Succeed, ensure, equal},
     lab::Lab,
     pair::Pair,
@@ -15,7 +14,7 @@ use crate::{
 
 /// A session on an echoing listener, and its handshake channel.
 async fn echoing<'a>(lab: &'a Lab<'a>, limits: Limits) -> Check<(Session<'a>, Pair<'a>)> {
-    let listen = Listen::echo(Transport::WebRtc);
+    let listen = Listen::echo(lab.transport());
     let mut session = Session::start_with(lab, listen, lab.options(limits)?).await?;
     let handshake = session.open().await?;
     Ok((session, handshake))
@@ -124,7 +123,7 @@ pub(crate) async fn a_full_backlog_refuses_the_rest(lab: &Lab<'_>) -> Check {
 async fn impatient<'a>(lab: &'a Lab<'a>) -> Check<(Session<'a>, Pair<'a>)> {
     let mut timeout = Duration::from_secs(1);
     loop {
-        let (listener, address) = lab.listen(Listen::new(Transport::WebRtc)).await?;
+        let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;
         let limits = Limits::default().with_connect_timeout(timeout)?;
         let options = DialOptions::default().with_limits(limits);
         let started = lab.pause(Duration::ZERO).await?;

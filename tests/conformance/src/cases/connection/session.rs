@@ -10,7 +10,6 @@ use platform_peer::{
 };
 
 use crate::{
-    Transport,
     check::{Check, Stop, Succeed, equal},
     erased::{AnyConnection, AnyStream},
     lab::{Lab, QUIET},
@@ -29,7 +28,7 @@ impl<'a> Session<'a> {
     /// Dials a plain listener with the default limits. No substream is open yet.
     pub(super) async fn start(lab: &'a Lab<'a>) -> Check<Self> {
         let options = lab.options(Limits::default())?;
-        Self::start_with(lab, Listen::new(Transport::WebRtc), options).await
+        Self::start_with(lab, Listen::new(lab.transport()), options).await
     }
 
     pub(super) async fn start_with(

@@ -8,7 +8,7 @@ use platform_peer::{Listen, Step, Until};
 
 use super::session::Session;
 use crate::{
-    Transport,
+    Capability, Transport,
     check::{Check, Stop, equal},
     lab::Lab,
     pair::{UNBOUNDED, aborted},
@@ -17,15 +17,20 @@ use crate::{
 pub(crate) async fn an_unread_substream_leaves_the_others_running(lab: &Lab<'_>) -> Check {
     let mut session = Session::start(lab).await?;
     let (mut live, mut unread) = (session.open().await?, session.open().await?);
-    // This is more than SCTP's receive window, which all the channels share.
-    let bytes = 3 << 20;
+    // This is more than SCTP's receive window, which all the channels share. Where a substream has a
+    // window of its own, it is more than that.
+    let is_slowed = lab.has(Capability::SlowsPeer);
+    let bytes = if is_slowed { UNBOUNDED } else { 3 << 20 };
     unread.tell([Step::Send(bytes), Step::Finish]).await?;
     unread
         .until("the first bytes", |sight| sight.unread > 0)
         .await?;
     live.round_trip().await?;
-    live.beside("the peer to send it all", unread.peer.wait(Until::Done))
-        .await?;
+    if is_slowed {
+        live.linger().await?;
+    } else {
+        live.beside("the peer to send it all", unread.peer.wait(Until::Done)).await?;
+    }
     live.round_trip().await?;
     unread.drain_clean(bytes).await
 }

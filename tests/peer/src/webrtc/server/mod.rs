@@ -14,14 +14,13 @@ use std::{
 };
 
 use futures::{FutureExt, future};
-use ring::digest::{SHA256, digest};
 use str0m::{config::DtlsCert, ice::StunMessage};
 use tokio::sync::{Notify, watch};
 
 use super::{Answer, Order};
 use crate::{
     Listen, Welcome,
-    server::listeners::{Acceptor, Bound},
+    server::{listeners::{Acceptor, Bound}, udp},
 };
 use session::Session;
 
@@ -45,24 +44,13 @@ struct Listener {
 }
 
 pub(crate) fn listen(listen: &Listen, acceptor: Acceptor) -> io::Result<Bound> {
-    let socket = UdpSocket::bind((listen.host.ip(), 0))?;
+    let socket = udp::bind(listen)?;
     let address = socket.local_addr()?;
-    socket.set_nonblocking(true)?;
-    // A lost datagram can cost a second, and a stall ends with a whole window at once.
-    socket2::SockRef::from(&socket).set_recv_buffer_size(4 << 20)?;
-    if listen.welcome == Welcome::Refuse {
-        // Everyone else is now told that the port is closed.
-        socket.connect(address)?;
-    }
     let provider = str0m::crypto::from_feature_flags().dtls_provider;
     let certificate = provider
         .generate_certificate()
         .ok_or_else(|| io::Error::other("cannot make a DTLS certificate"))?;
-    let multihash = [
-        &[0x12, 0x20],
-        digest(&SHA256, &certificate.certificate).as_ref(),
-    ]
-    .concat();
+    let certhash = udp::certhash(&certificate.certificate);
 
     let receiver = tokio::net::UdpSocket::from_std(socket.try_clone()?)?;
     let listener = Rc::new(Listener {
@@ -83,10 +71,9 @@ pub(crate) fn listen(listen: &Listen, acceptor: Acceptor) -> io::Result<Bound> {
     Ok(Bound {
         port: address.port(),
         address: format!(
-            "{}/udp/{}/webrtc-direct/certhash/u{}",
+            "{}/udp/{}/webrtc-direct{certhash}",
             listen.host.multiaddr(),
             address.port(),
-            data_encoding::BASE64URL_NOPAD.encode(&multihash),
         ),
         orders: Some(Box::new(move |order| {
             listener.clone().obey(order).boxed_local()
@@ -167,18 +154,7 @@ impl Listener {
             Order::HangUp => self.hang_up(),
             _ => {}
         }
-        let is_over = |seen: &Answer| match order {
-            Order::AwaitChannels(most) => seen.channels <= most,
-            Order::AwaitFinAcks(count) => seen.fin_acks >= count,
-            Order::AwaitCloses(count) => seen.closes >= count,
-            _ => true,
-        };
-        let mut seen = self.port.seen.subscribe();
-        let answer = seen
-            .wait_for(is_over)
-            .await
-            .map_err(|error| error.to_string())?;
-        Ok(answer.clone())
+        udp::answer(order, &self.port.seen).await
     }
 }
 

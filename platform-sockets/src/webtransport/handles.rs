@@ -1,0 +1,130 @@
+//! The handles of a session. Polling any of them drives it for all.
+
+use std::{
+    sync::Arc,
+    task::{Context, Poll},
+};
+
+use platform_core::{
+    Connection, Direction, Fingerprints, Limits, OpenError, Reset,
+    hub::{Handle, Hub},
+    wire::{Inbox, Received, SendFailure, Wire},
+};
+use quinn_proto::StreamId;
+
+use super::{session::Session, substream, substreams::handle};
+use crate::{SocketStream, any_clock::AnyClock};
+
+#[derive(Debug)]
+pub(crate) struct WebTransportConnection {
+    pub(super) hub: Arc<Hub<Session, AnyClock>>,
+    pub(super) limits: Limits,
+}
+
+impl Connection for WebTransportConnection {
+    type Stream = SocketStream;
+
+    fn open_substream(&mut self) -> Result<(), OpenError> {
+        let now = self.hub.now();
+        self.hub.run(|session| session.open(now))
+    }
+
+    fn poll_next_substream(&mut self, cx: &mut Context<'_>) -> Poll<Result<(SocketStream, Direction), Reset>> {
+        let next = self.hub.poll(Handle::Connection, cx, Session::next_substream);
+        next.map_ok(|(id, direction)| {
+            let hub = self.hub.clone();
+            (SocketStream::new(SubstreamWire { hub, id }, &self.limits), direction)
+        })
+    }
+
+    fn fingerprints(&self) -> Option<&Fingerprints> {
+        None
+    }
+
+    fn reset(&mut self) {
+        self.hub.run(|session| session.fail(Reset::local()));
+    }
+}
+
+impl Drop for WebTransportConnection {
+    fn drop(&mut self) {
+        self.hub.release(Handle::Connection);
+    }
+}
+
+struct SubstreamWire {
+    hub: Arc<Hub<Session, AnyClock>>,
+    id: StreamId,
+}
+
+impl SubstreamWire {
+    fn poll<T>(&self, cx: &Context<'_>, act: impl FnOnce(&mut Session) -> T) -> T {
+        self.hub.poll(handle(self.id), cx, act)
+    }
+}
+
+impl Wire for SubstreamWire {
+    fn signals_half_close(&self) -> bool {
+        true
+    }
+
+    fn poll_receive(&mut self, cx: &mut Context<'_>, inbox: &mut Inbox<'_>) -> Poll<Result<Received, Reset>> {
+        self.poll(cx, |session| {
+            let (substreams, quic) = session.parts();
+            let (received, owes_window) = substreams.get(self.id).receive(inbox, quic);
+            session.has_work |= owes_window;
+            received
+        })
+    }
+
+    fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
+        self.poll(cx, |session| {
+            let (substreams, quic) = session.parts();
+            let sent = substreams.get(self.id).send(data, quic);
+            substreams.watch(self.id);
+            session.has_work |= sent.is_ready();
+            sent
+        })
+    }
+
+    /// QUIC's window lies below the bound. One byte stands for it, so that a flush waits until no
+    /// poll is needed to get the rest out.
+    fn unflushed(&self) -> usize {
+        let progress = self.hub.peek(|session| session.substreams.get(self.id).progress());
+        usize::from(!progress.is_flushed)
+    }
+
+    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        self.poll(cx, |session| {
+            let stream = session.substreams.get(self.id);
+            stream.check_send()?;
+            match stream.progress().is_flushed {
+                true => Poll::Ready(Ok(())),
+                false => Poll::Pending,
+            }
+        })
+    }
+
+    fn poll_end_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        self.poll(cx, |session| {
+            session.has_work = true;
+            let (substreams, quic) = session.parts();
+            Poll::Ready(substreams.get(self.id).end_send(quic))
+        })
+    }
+
+    fn poll_finish(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>> {
+        self.poll(cx, |session| session.substreams.get(self.id).poll_finish())
+    }
+
+    /// The drop that follows sends it.
+    fn abort(&mut self, _: &Reset) {
+        self.hub.peek(|session| substream::cancel(self.id, session.parts().1));
+    }
+}
+
+impl Drop for SubstreamWire {
+    fn drop(&mut self) {
+        self.hub.release(handle(self.id));
+    }
+}

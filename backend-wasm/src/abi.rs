@@ -10,12 +10,13 @@ use platform_core::Transport;
 pub(crate) const VERSION: u32 = 1;
 
 /// In the order of their codes.
-pub(crate) const TRANSPORTS: [Transport; 5] = [
+pub(crate) const TRANSPORTS: [Transport; 6] = [
     Transport::Tcp,
     Transport::WebSocket,
     Transport::SecureWebSocket,
     Transport::WebRtcDirect,
     Transport::Tls,
+    Transport::WebTransport,
 ];
 
 /// So many transports are known to every host.

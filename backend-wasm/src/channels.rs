@@ -7,7 +7,7 @@ use std::{
 };
 
 use platform_core::{
-    ConnectError,
+    ConnectError, WebRtcVersion,
     webrtc::{ChannelEvent, ChannelId, DataChannels, Driver},
 };
 
@@ -30,10 +30,12 @@ pub(crate) struct HostChannels {
 #[derive(Clone, Default)]
 pub(crate) struct Shared(Arc<Mutex<State>>);
 
+/// The local fingerprint, and the handshake that the host chose.
+pub(crate) type Started = ([u8; 32], WebRtcVersion);
+
 #[derive(Default)]
 struct State {
-    /// The local fingerprint, or why there will be none.
-    started: Option<Result<[u8; 32], ConnectError>>,
+    started: Option<Result<Started, ConnectError>>,
     failed: bool,
     channels: BTreeMap<u64, Handle>,
     next_channel: u64,
@@ -102,12 +104,13 @@ impl Listener for Shared {
         self.update(|state| {
             match (&state.started, event) {
                 (_, Event::Failed(failure)) => state.fail(failure),
-                (None, Event::Open { fingerprint, .. }) => {
+                (None, Event::Open { fingerprint, is_version_2, .. }) => {
                     let mut local = [0; 32];
                     fingerprint
                         .copy_to(&mut local)
                         .map_err(|_| Violation::DATA)?;
-                    state.started = Some(Ok(local));
+                    let version = if is_version_2 { WebRtcVersion::V2 } else { WebRtcVersion::Auto };
+                    state.started = Some(Ok((local, version)));
                 }
                 (Some(_), Event::Channel) if state.driver.is_some() => {
                     let id = self.add_channel(state, |new| abi::channel_accept(handle, new));
@@ -167,11 +170,10 @@ impl HostChannels {
         Self { handle, shared }
     }
 
-    /// Gives the local fingerprint.
     pub(crate) fn poll_started(
         &mut self,
         cx: &Context<'_>,
-    ) -> Poll<Result<[u8; 32], ConnectError>> {
+    ) -> Poll<Result<Started, ConnectError>> {
         let mut state = lock(&self.shared.0);
         state.waker = Some(cx.waker().clone());
         state.started.clone().map_or(Poll::Pending, Poll::Ready)

@@ -1,13 +1,15 @@
-//! WebRTC connections.
+//! WebRTC and WebTransport connections.
 
 use std::{
     fmt,
+    panic::{RefUnwindSafe, UnwindSafe},
     pin::Pin,
     task::{Context, Poll, ready},
 };
 
 use platform_core::{
-    Address, ConnectError, Connection, DialOptions, Fingerprints, Framing, Instant,
+    Address, ConnectError, ConnectErrorKind, Connection, DialOptions, Fingerprints, Framing,
+    Instant, Transport,
     webrtc::{Setup, WebRtcConnection},
 };
 
@@ -17,32 +19,57 @@ use crate::{
     dial::Dial,
     settings::Settings,
     time::{self, HostClock},
+    webtransport::{Session, WebTransportConnection},
 };
 
-/// A WebRTC connection of [`WasmPlatform`](crate::WasmPlatform).
-#[derive(Debug)]
-pub struct WasmConnection(WebRtcConnection<HostChannels, WasmStream>);
+trait Multiplexed: Connection<Stream = WasmStream> + Send + Sync + UnwindSafe + RefUnwindSafe {}
+
+impl<C: Connection<Stream = WasmStream> + Send + Sync + UnwindSafe + RefUnwindSafe> Multiplexed for C {}
+
+/// A WebRTC or WebTransport connection of [`WasmPlatform`](crate::WasmPlatform).
+pub struct WasmConnection(Box<dyn Multiplexed>);
 
 impl Connection for WasmConnection {
     type Stream = WasmStream;
     platform_core::__forward_connection!(self => self.0);
 }
 
-/// A WebRTC connect of [`WasmPlatform`](crate::WasmPlatform). Dropping it gives up.
+impl fmt::Debug for WasmConnection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("WasmConnection").finish_non_exhaustive()
+    }
+}
+
+/// A WebRTC or WebTransport connect of [`WasmPlatform`](crate::WasmPlatform). Dropping it gives up.
 #[must_use = "dropping it gives up the connect"]
 pub struct ConnectMultistream {
-    dial: Dial<HostChannels>,
-    remote: [u8; 32],
+    attempt: Attempt,
     framing: Framing,
     began: Instant,
 }
 
+enum Attempt {
+    /// With the peer's certhash.
+    WebRtc(Dial<HostChannels>, [u8; 32]),
+    WebTransport(Dial<Session>),
+    Refused(&'static str),
+}
+
 impl ConnectMultistream {
     pub(crate) fn start(settings: &Settings, address: &Address, options: &DialOptions) -> Self {
+        let attempt = match (address.transport(), options.framing) {
+            (Transport::WebTransport, Framing::Libp2p) => {
+                Attempt::WebTransport(Dial::start(settings, address, options, true, Session::connect))
+            }
+            (Transport::WebTransport, _) => Attempt::Refused("webtransport has no frames to leave to the caller"),
+            _ => Attempt::WebRtc(
+                Dial::start(settings, address, options, true, HostChannels::connect),
+                // An address that has none is refused.
+                address.certhash().copied().unwrap_or_default(),
+            ),
+        };
         Self {
-            dial: Dial::start(settings, address, options, true, HostChannels::connect),
-            // An address that has none is refused.
-            remote: address.certhash().copied().unwrap_or_default(),
+            attempt,
             framing: options.framing,
             began: time::now(),
         }
@@ -53,18 +80,23 @@ impl Future for ConnectMultistream {
     type Output = Result<WasmConnection, ConnectError>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let (mut channels, local) = ready!(self.dial.poll(cx, HostChannels::poll_started))?;
-        let (shared, handshake) = (channels.shared(), channels.open_channel(true));
-        let fingerprints = Fingerprints {
-            local,
-            remote: self.remote,
-        };
-        let mut setup = Setup::new(handshake, fingerprints, self.began);
-        setup.limits = self.dial.limits;
-        setup.framing = self.framing;
-        let connection = WebRtcConnection::new(channels, HostClock, setup, WasmStream::new);
-        shared.set_driver(connection.driver());
-        Poll::Ready(Ok(WasmConnection(connection)))
+        let (began, framing) = (self.began, self.framing);
+        Poll::Ready(Ok(WasmConnection(match &mut self.attempt {
+            Attempt::Refused(cause) => return Poll::Ready(Err(ConnectError::new(ConnectErrorKind::Unsupported, *cause))),
+            Attempt::WebTransport(dial) => {
+                let (session, ()) = ready!(dial.poll(cx, |_, _| Poll::Ready(Ok(()))))?;
+                Box::new(WebTransportConnection::new(session, began, dial.limits))
+            }
+            &mut Attempt::WebRtc(ref mut dial, remote) => {
+                let (mut channels, (local, version)) = ready!(dial.poll(cx, HostChannels::poll_started))?;
+                let (shared, handshake) = (channels.shared(), channels.open_channel(true));
+                let mut setup = Setup::new(handshake, Fingerprints { local, remote }, began);
+                (setup.limits, setup.framing, setup.version) = (dial.limits, framing, version);
+                let connection = WebRtcConnection::new(channels, HostClock, setup, WasmStream::new);
+                shared.set_driver(connection.driver());
+                Box::new(connection)
+            }
+        })))
     }
 }
 

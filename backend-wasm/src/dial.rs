@@ -138,7 +138,7 @@ fn with_target<T>(
             .map_or("", |name| name.as_str())
             .as_bytes()
             .into(),
-        certhash: address.certhash().map_or(&[][..], |hash| hash).into(),
+        certhash: address.certhashes().as_flattened().into(),
         send_buffer: limits.send_buffer(),
         websocket_message: limits.websocket_message(),
         inbound_queue: limits.inbound_queue(),

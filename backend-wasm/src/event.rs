@@ -11,13 +11,15 @@ const MAX_MESSAGE: usize = 16 * 1024;
 /// Room for the headers of a refusal.
 const MAX_DETAIL: usize = 128 * 1024;
 
-/// A bit in the value of `open`.
+/// The bits in the value of `open`.
 const HALF_CLOSE: u32 = 1;
+const VERSION_2: u32 = 2;
 
 pub(crate) enum Event {
     Timer,
     Open {
         half_close: bool,
+        is_version_2: bool,
         fingerprint: HostBuffer,
     },
     Data(HostBuffer),
@@ -66,6 +68,7 @@ impl Event {
             0 => Self::Timer,
             1 => Self::Open {
                 half_close: value & HALF_CLOSE != 0,
+                is_version_2: value & VERSION_2 != 0,
                 fingerprint: buffer,
             },
             2 => Self::Data(buffer),
@@ -132,6 +135,13 @@ impl Violation {
     pub(crate) const DATA: Self =
         Self("the host's data is missing, of a false size or beyond its credit");
     pub(crate) const DRAINED: Self = Self("the host drained more than was sent");
+}
+
+impl From<Reset> for Failure {
+    fn from(reset: Reset) -> Self {
+        let before_open = ConnectErrorKind::Unreachable;
+        Self { before_open, reset }
+    }
 }
 
 impl From<Violation> for Failure {

@@ -46,6 +46,7 @@ mod settings;
 mod socket;
 mod stream;
 mod time;
+mod webtransport;
 
 pub use buffer::{BufferError, HostBuffer};
 pub use connection::WasmConnection;

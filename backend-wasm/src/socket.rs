@@ -138,6 +138,10 @@ impl Socket {
         Self { handle, state }
     }
 
+    pub(crate) fn id(&self) -> u32 {
+        self.handle.id
+    }
+
     pub(crate) fn poll_open(&mut self, cx: &Context<'_>) -> Poll<Result<Details, ConnectError>> {
         let mut state = self.watch(cx);
         let details = match &state.phase {

@@ -4,7 +4,7 @@
 /** The newest version of a module that this host runs. It runs all earlier ones too. */
 export const VERSION = 1;
 
-export const TRANSPORTS = ['tcp', 'ws', 'wss', 'webrtc', 'tls'] as const;
+export const TRANSPORTS = ['tcp', 'ws', 'wss', 'webrtc', 'tls', 'webtransport'] as const;
 
 export const HOST_KINDS = ['ip4', 'ip6', 'dns', 'dns4', 'dns6'] as const;
 

@@ -27,10 +27,10 @@ export class Multistream implements Resource {
     this.#queueLimit = queueLimit;
     try {
       this.#connection = connect({
-        ready: (fingerprint) => {
+        ready: (fingerprint, version) => {
           if (this.#state !== 'starting') return;
           this.#state = 'ready';
-          this.#later((to) => guest.event(to, 'open', 0, fingerprint));
+          this.#later((to) => guest.event(to, 'open', version === 2 ? 2 : 0, fingerprint));
         },
         channel: (attach) => this.#offer(this.#channel(attach)),
         fail: (reason, message) => this.#fail(reason, message),

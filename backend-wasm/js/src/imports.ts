@@ -99,7 +99,7 @@ export function platformImports(
     connect(handle, pointer) {
       const [target, queueLimit] = readTarget(guest, pointer);
       const name = target.transport;
-      if (name === 'webrtc') {
+      if (name === 'webrtc' || name === 'webtransport') {
         const connect = transports[name]!.connect.bind(transports[name], target);
         guest.resources.set(handle, new Multistream(guest, handle, queueLimit, connect));
       } else {

@@ -25,9 +25,8 @@ export function readTarget(guest: Guest, pointer: number): [Target, number] {
     authority = new URL(`ws://[${groups.join(':')}]`).host;
     host = authority.slice(1, -1);
   }
-  const url = transport.startsWith('ws')
-    ? `${transport}://${serverName || authority}:${port}${path}`
-    : '';
+  let url = transport.startsWith('ws') ? `${transport}://${serverName || authority}:${port}${path}` : '';
+  if (transport === 'webtransport') url = `https://${authority}:${port}/.well-known/libp2p-webtransport?type=noise`;
   const target: Target = {
     transport,
     hostKind,

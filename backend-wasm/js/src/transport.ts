@@ -1,7 +1,7 @@
 // What the host asks of a transport. A transport only moves bytes: credit, queues, limits,
 // time-outs and the order of events are kept by the host.
 
-export type TransportName = 'tcp' | 'ws' | 'wss' | 'webrtc' | 'tls';
+export type TransportName = 'tcp' | 'ws' | 'wss' | 'webrtc' | 'tls' | 'webtransport';
 
 /** `dns4` and `dns6` are names of which only one family of addresses may be used. */
 export type HostKind = 'ip4' | 'ip6' | 'dns' | 'dns4' | 'dns6';
@@ -44,9 +44,9 @@ export interface Target extends Request {
   readonly path: string;
   /** wss and tls: the name to present and verify, if it is not `host`. Otherwise empty. */
   readonly serverName: string;
-  /** WebSocket: the URL to dial, under `serverName` if there is one. Otherwise empty. */
+  /** WebSocket and WebTransport: the URL to dial, under `serverName` if there is one. Otherwise empty. */
   readonly url: string;
-  /** WebRTC: the SHA-256 of the peer's certificate. Otherwise empty. */
+  /** WebRTC: the SHA-256 of the peer's certificate. WebTransport: any number, end to end. Otherwise empty. */
   readonly certhash: Uint8Array;
   /** WebRTC: the handshake that this dial asks for, if it has a wish. */
   readonly webRtcVersion?: 1 | 2 | undefined;
@@ -130,8 +130,11 @@ export interface Socket {
 
 /** How a multi-stream connection reports to the host, on the same terms as `SocketEvents`. */
 export interface ConnectionEvents {
-  /** The local certificate exists, and this is its SHA-256. The peer need not have answered. */
-  ready(localFingerprint: Uint8Array): void;
+  /**
+   * WebRTC: the local certificate exists, and this is its SHA-256. The peer need not have answered.
+   * WebTransport: the session is established, and the array is empty.
+   */
+  ready(localFingerprint: Uint8Array, webRtcVersion?: 1 | 2): void;
   /** The peer has opened a channel. The host calls `attach` at once, and aborts it to refuse. */
   channel(attach: (events: SocketEvents) => Socket): void;
   /** The connection is dead, with all of its channels; before `ready`, the connect has failed. */
@@ -168,4 +171,6 @@ export interface Transports {
   readonly wss?: StreamTransport | undefined;
   readonly tls?: StreamTransport | undefined;
   readonly webrtc?: ConnectionTransport | undefined;
+  /** Its channels have `endSend`, after which `stopped` says that the peer has their FIN. */
+  readonly webtransport?: ConnectionTransport | undefined;
 }

@@ -16,6 +16,8 @@ export function connectWebRtc(
   // An offer describes data channels only if one exists.
   const handshake = peer.createDataChannel('', { negotiated: true, id: 0 });
   let answer: string | undefined;
+  let silence = 'the peer does not answer';
+  const watch = watchDelivery(peer, () => events.fail('lost', 'the peer acknowledges nothing'));
 
   const fail = (error: unknown): void => events.fail('unsupported', String(error));
 
@@ -23,7 +25,7 @@ export function connectWebRtc(
   const checkAlive = (): void => {
     const dtls = peer.sctp?.transport.state;
     if (dtls === 'failed') events.fail('protocol', 'DTLS failed: the certhash may be wrong');
-    else if (peer.connectionState === 'failed') events.fail('lost', 'the peer does not answer');
+    else if (peer.connectionState === 'failed') events.fail('lost', silence);
     else if (dtls === 'closed' || peer.sctp?.state === 'closed') {
       events.fail('peer', 'the peer closed the connection');
     }
@@ -42,7 +44,9 @@ export function connectWebRtc(
       answer = answerOf(target, credential);
       // Firefox's certificates do not tell their fingerprint, but every offer does.
       const digits = attribute(sdp, 'fingerprint:sha-256 ').split(':');
-      events.ready(Uint8Array.from(digits, (byte) => parseInt(byte, 16)));
+      const chosen = credential.includes('+v2/') ? 2 : 1;
+      if (chosen === 2) silence += ', or knows only version 1 of the handshake';
+      events.ready(Uint8Array.from(digits, (byte) => parseInt(byte, 16)), chosen);
     })
     .catch(fail);
 
@@ -58,8 +62,31 @@ export function connectWebRtc(
       const channel = isHandshake ? handshake : peer.createDataChannel('');
       return attachChannel(channel, channelEvents, checkAlive);
     },
-    release: () => closePeerConnection(peer),
+    release() {
+      clearInterval(watch);
+      closePeerConnection(peer);
+    },
   };
+}
+
+/**
+ * Calls `lost` once the browser has kept sending for about 30 s, and nothing has come. A listener
+ * that has forgotten us in an outage still answers ICE's checks, which these counts leave out.
+ */
+function watchDelivery(peer: RTCPeerConnection, lost: () => void): ReturnType<typeof setInterval> {
+  let [sent, received, unanswered] = [0, 0, 0];
+  const check = (report: RTCStatsReport): void => {
+    const before = [sent, received];
+    sent = received = 0;
+    report.forEach(({ type, bytesSent = 0, bytesReceived = 0 }: RTCIceCandidatePairStats) => {
+      if (type !== 'candidate-pair') return;
+      sent += bytesSent;
+      received += bytesReceived;
+    });
+    if (received !== before[1]) unanswered = 0;
+    else if (sent !== before[0] && ++unanswered > 5) lost();
+  };
+  return setInterval(() => peer.getStats().then(check, () => {}), 5000);
 }
 
 /** Sets the local description, and returns it with the ICE credential for the listener's side. */

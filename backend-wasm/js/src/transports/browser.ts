@@ -4,6 +4,7 @@ import { checkMembers } from '../options.js';
 import type { Transports } from '../transport.js';
 import { connectWebRtc, type WebRtcVersion } from './browser-webrtc.js';
 import { connectWebSocket } from './browser-websocket.js';
+import { connectWebTransport } from './browser-webtransport.js';
 import { honouring } from './honouring.js';
 
 export interface BrowserTransportOptions {
@@ -11,7 +12,7 @@ export interface BrowserTransportOptions {
   readonly webRtcVersion?: WebRtcVersion | undefined;
 }
 
-/** ws, wss and, where the browser has it, WebRTC-direct. */
+/** ws, wss and, where the browser has them, WebRTC-direct and WebTransport. */
 export function browserTransports(options: BrowserTransportOptions = {}): Transports {
   checkMembers('options', options, ['webRtcVersion']);
   const { webRtcVersion } = options;
@@ -32,5 +33,6 @@ export function browserTransports(options: BrowserTransportOptions = {}): Transp
       connect: (target, events) =>
         connectWebRtc(target, events, target.webRtcVersion ?? webRtcVersion),
     },
+    webtransport: globalThis.WebTransport && { connect: connectWebTransport },
   };
 }

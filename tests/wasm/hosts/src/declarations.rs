@@ -5,7 +5,7 @@ use std::time::Duration;
 use backend_wasm::WasmPlatform;
 use platform_conformance::{
     Backend, Capability, Deviation,
-    Transport::{self, Tcp, WebRtc, Ws, Wss},
+    Transport::{self, Tcp, WebRtc, WebTransport, Ws, Wss},
     Trial,
 };
 use platform_core::Need;
@@ -35,14 +35,14 @@ fn runtime(backend: Backend) -> Backend {
 
 fn worker(backend: Backend) -> Backend {
     backend
-        .transports(WEBSOCKETS)
+        .transports(&[Ws, Wss, WebTransport])
         .lacks(Capability::SlowsPeer, WEBSOCKETS)
-        .lacks(Capability::TellsCauses, WEBSOCKETS)
+        .lacks(Capability::TellsCauses, &[Ws, Wss, WebTransport])
         .lacks(Capability::SendsHeaders, WEBSOCKETS)
 }
 
 fn page(backend: Backend) -> Backend {
-    worker(backend).transports(&[Ws, Wss, WebRtc])
+    worker(backend).transports(&[Ws, Wss, WebRtc, WebTransport])
 }
 
 fn deno(backend: Backend) -> Backend {

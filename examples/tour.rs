@@ -34,17 +34,21 @@ async fn tour(platform: &impl Platform, peer: &Control) -> Result<()> {
         half_close(dial().await?, listener.stream(1)).await?;
         reset(dial().await?, listener.stream(2)).await?;
     }
-    if cfg!(feature = "webrtc") {
-        substreams(platform, peer).await
-    } else {
-        println!("Add `--features webrtc` to see the same on WebRTC substreams.");
-        Ok(())
+    for (transport, is_built) in [
+        (Transport::WebRtc, cfg!(feature = "webrtc")),
+        (Transport::WebTransport, cfg!(feature = "webtransport")),
+    ] {
+        match is_built {
+            true => substreams(platform, peer, transport).await?,
+            false => println!("Add `--features {}` to see the same on its substreams.", transport.name()),
+        }
     }
+    Ok(())
 }
 
 /// The same three scenes, as substreams of one connection.
-async fn substreams(platform: &impl Platform, peer: &Control) -> Result<()> {
-    let listener = peer.listen(Listen::new(Transport::WebRtc)).await?;
+async fn substreams(platform: &impl Platform, peer: &Control, transport: Transport) -> Result<()> {
+    let listener = peer.listen(Listen::new(transport)).await?;
     let address: Address = listener.address().parse()?;
     println!("{address}");
     let dial = platform.connect_multistream(&address, DialOptions::default());

@@ -1,9 +1,12 @@
-//! Native WebRTC against the reference peer, where the conformance suite cannot look: threads,
+//! Native WebRTC and WebTransport against the reference peer, where the conformance suite cannot look: threads,
 //! memory, lost datagrams and names.
 
 mod memory;
 mod relay;
 mod rig;
+mod runtimes;
+#[cfg(feature = "webtransport")]
+mod webtransport;
 
 use std::thread;
 

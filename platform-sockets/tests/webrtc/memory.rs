@@ -14,7 +14,7 @@ use crate::rig::{Rig, bounded, echo, open};
 const KIB: u64 = 1024;
 
 /// Awaits `future`, and polls only `idle`, on which nothing comes.
-async fn beside<T>(idle: &mut SocketStream, future: impl Future<Output = T>) -> T {
+pub(crate) async fn beside<T>(idle: &mut SocketStream, future: impl Future<Output = T>) -> T {
     match select(pin!(future), idle.fill(1)).await {
         Either::Left((output, _)) => output,
         Either::Right((filled, _)) => panic!("the idle substream gave {filled:?}"),

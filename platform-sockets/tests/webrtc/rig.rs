@@ -22,7 +22,7 @@ pub(crate) fn bounded<T>(future: impl Future<Output = T>) -> T {
 
 pub(crate) struct Rig {
     pub(crate) listener: Listener,
-    _peer: Peer,
+    pub(crate) peer: Peer,
 }
 
 impl Rig {
@@ -30,7 +30,7 @@ impl Rig {
         let peer = Peer::start().unwrap();
         Self {
             listener: block_on(peer.control().listen(listen)).unwrap(),
-            _peer: peer,
+            peer,
         }
     }
 
@@ -40,8 +40,9 @@ impl Rig {
 
     pub(crate) async fn dial_port(&self, port: u16, limits: Limits) -> SocketConnection {
         let direct: Address = self.listener.address().parse().unwrap();
-        let address =
-            Address::webrtc_direct(direct.host().clone(), port, *direct.certhash().unwrap());
+        let at = |port| format!("/udp/{port}/");
+        let address = self.listener.address().replace(&at(direct.port()), &at(port));
+        let address = address.parse().unwrap();
         let options =
             DialOptions::default().with_limits(limits.with_connect_timeout(PATIENCE).unwrap());
         AsyncStdPlatform::default()

@@ -1,12 +1,12 @@
-//! The `webrtc` stage: the native tests that need str0m, less the conformance suite.
+//! The `webrtc` stage: the native tests of WebRTC and WebTransport, less the conformance suite.
 
 use anyhow::Result;
 
 use crate::shell::{self, cargo};
 
 /// The same features as the conformance stage turns on, so that both use one build.
-const FEATURES: &str =
-    "--features backend-async-std/webrtc,backend-tokio/webrtc,platform-examples/webrtc";
+const FEATURES: &str = "--features backend-async-std/webrtc,backend-tokio/webrtc,platform-examples/webrtc,\
+    backend-async-std/webtransport,backend-tokio/webtransport,platform-examples/webtransport";
 
 pub(crate) fn test() -> Result<()> {
     shell::run(&mut cargo(&format!("build {FEATURES} --examples")))?;

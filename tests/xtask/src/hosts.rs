@@ -18,8 +18,12 @@ const TIMEOUT: &str = "900";
 pub(crate) fn test() -> Result<()> {
     test_transports()?;
     for &host in Host::value_variants() {
-        // This one differs from Chromium in WebRTC alone.
-        let filter = (host == Host::ChromiumNoV1).then_some("webrtc::");
+        // What these two share with their browser's other hosts is not run again.
+        let filter = match host {
+            Host::ChromiumNoV1 => Some("webrtc::"),
+            Host::FirefoxWorker => Some("webtransport::"),
+            _ => None,
+        };
         let start = Instant::now();
         let lines = conformance(host, filter)?;
         conformance::check(&host.to_string(), &lines)?;

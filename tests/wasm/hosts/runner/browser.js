@@ -49,6 +49,7 @@ function firefox(home) {
 export const browsers = {
   chromium,
   "chromium-worker": chromium,
+  "firefox-worker": firefox,
   "chromium-no-v1": (home) =>
     chromium(home, ["--force-fieldtrials=WebRTC-NoSdpMangleUfrag/Enabled/"]),
   "chromium-relay": chromium,

@@ -22,6 +22,7 @@ pub(crate) fn backend(host: &str, trial: Trial) -> Option<Backend> {
         "chromium" | "chromium-no-v1" => page(backend),
         "chromium-worker" => worker(backend),
         "firefox" => firefox(page(backend), trial),
+        "firefox-worker" => firefox(worker(backend), trial),
         _ => return None,
     })
 }

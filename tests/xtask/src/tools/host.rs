@@ -20,6 +20,8 @@ pub(crate) enum Host {
     /// A worker in Chromium, with the page's transports through the relay.
     ChromiumRelay,
     Firefox,
+    /// A dedicated worker in Firefox.
+    FirefoxWorker,
     /// A worker in Firefox, with the page's transports through the relay.
     FirefoxRelay,
 }
@@ -53,7 +55,7 @@ impl Host {
             Self::Chromium | Self::ChromiumWorker | Self::ChromiumNoV1 | Self::ChromiumRelay => {
                 programs::chromium()
             }
-            Self::Firefox | Self::FirefoxRelay => programs::firefox(),
+            Self::Firefox | Self::FirefoxWorker | Self::FirefoxRelay => programs::firefox(),
         }
     }
 

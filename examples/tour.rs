@@ -40,7 +40,10 @@ async fn tour(platform: &impl Platform, peer: &Control) -> Result<()> {
     ] {
         match is_built {
             true => substreams(platform, peer, transport).await?,
-            false => println!("Add `--features {}` to see the same on its substreams.", transport.name()),
+            false => println!(
+                "Add `--features {}` to see the same on its substreams.",
+                transport.name()
+            ),
         }
     }
     Ok(())

@@ -104,12 +104,23 @@ impl Listener for Shared {
         self.update(|state| {
             match (&state.started, event) {
                 (_, Event::Failed(failure)) => state.fail(failure),
-                (None, Event::Open { fingerprint, is_version_2, .. }) => {
+                (
+                    None,
+                    Event::Open {
+                        fingerprint,
+                        is_version_2,
+                        ..
+                    },
+                ) => {
                     let mut local = [0; 32];
                     fingerprint
                         .copy_to(&mut local)
                         .map_err(|_| Violation::DATA)?;
-                    let version = if is_version_2 { WebRtcVersion::V2 } else { WebRtcVersion::Auto };
+                    let version = if is_version_2 {
+                        WebRtcVersion::V2
+                    } else {
+                        WebRtcVersion::Auto
+                    };
                     state.started = Some(Ok((local, version)));
                 }
                 (Some(_), Event::Channel) if state.driver.is_some() => {
@@ -170,10 +181,7 @@ impl HostChannels {
         Self { handle, shared }
     }
 
-    pub(crate) fn poll_started(
-        &mut self,
-        cx: &Context<'_>,
-    ) -> Poll<Result<Started, ConnectError>> {
+    pub(crate) fn poll_started(&mut self, cx: &Context<'_>) -> Poll<Result<Started, ConnectError>> {
         let mut state = lock(&self.shared.0);
         state.waker = Some(cx.waker().clone());
         state.started.clone().map_or(Poll::Pending, Poll::Ready)

@@ -24,7 +24,10 @@ use crate::{
 
 trait Multiplexed: Connection<Stream = WasmStream> + Send + Sync + UnwindSafe + RefUnwindSafe {}
 
-impl<C: Connection<Stream = WasmStream> + Send + Sync + UnwindSafe + RefUnwindSafe> Multiplexed for C {}
+impl<C: Connection<Stream = WasmStream> + Send + Sync + UnwindSafe + RefUnwindSafe> Multiplexed
+    for C
+{
+}
 
 /// A WebRTC or WebTransport connection of [`WasmPlatform`](crate::WasmPlatform).
 pub struct WasmConnection(Box<dyn Multiplexed>);
@@ -58,10 +61,16 @@ enum Attempt {
 impl ConnectMultistream {
     pub(crate) fn start(settings: &Settings, address: &Address, options: &DialOptions) -> Self {
         let attempt = match (address.transport(), options.framing) {
-            (Transport::WebTransport, Framing::Libp2p) => {
-                Attempt::WebTransport(Dial::start(settings, address, options, true, Session::connect))
+            (Transport::WebTransport, Framing::Libp2p) => Attempt::WebTransport(Dial::start(
+                settings,
+                address,
+                options,
+                true,
+                Session::connect,
+            )),
+            (Transport::WebTransport, _) => {
+                Attempt::Refused("webtransport has no frames to leave to the caller")
             }
-            (Transport::WebTransport, _) => Attempt::Refused("webtransport has no frames to leave to the caller"),
             _ => Attempt::WebRtc(
                 Dial::start(settings, address, options, true, HostChannels::connect),
                 // An address that has none is refused.
@@ -82,13 +91,19 @@ impl Future for ConnectMultistream {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let (began, framing) = (self.began, self.framing);
         Poll::Ready(Ok(WasmConnection(match &mut self.attempt {
-            Attempt::Refused(cause) => return Poll::Ready(Err(ConnectError::new(ConnectErrorKind::Unsupported, *cause))),
+            Attempt::Refused(cause) => {
+                return Poll::Ready(Err(ConnectError::new(
+                    ConnectErrorKind::Unsupported,
+                    *cause,
+                )));
+            }
             Attempt::WebTransport(dial) => {
                 let (session, ()) = ready!(dial.poll(cx, |_, _| Poll::Ready(Ok(()))))?;
                 Box::new(WebTransportConnection::new(session, began, dial.limits))
             }
             &mut Attempt::WebRtc(ref mut dial, remote) => {
-                let (mut channels, (local, version)) = ready!(dial.poll(cx, HostChannels::poll_started))?;
+                let (mut channels, (local, version)) =
+                    ready!(dial.poll(cx, HostChannels::poll_started))?;
                 let (shared, handshake) = (channels.shared(), channels.open_channel(true));
                 let mut setup = Setup::new(handshake, Fingerprints { local, remote }, began);
                 (setup.limits, setup.framing, setup.version) = (dial.limits, framing, version);

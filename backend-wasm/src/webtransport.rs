@@ -11,7 +11,9 @@ use std::{
     task::{Context, Poll, Waker},
 };
 
-use platform_core::{Connection, Direction, Fingerprints, Instant, Limits, OpenError, Reset, ResetKind};
+use platform_core::{
+    Connection, Direction, Fingerprints, Instant, Limits, OpenError, Reset, ResetKind,
+};
 
 use self::substream::Substream;
 use crate::{
@@ -178,13 +180,19 @@ impl WebTransportConnection {
     }
 
     fn watch_deadline(&mut self, cx: &mut Context<'_>) {
-        let (deadline, cause) = match (self.session.state().is_established, self.deadlines.front()) {
-            (false, _) => (self.dial_deadline, "the peer did not answer the dial: UDP may be blocked"),
+        let (deadline, cause) = match (self.session.state().is_established, self.deadlines.front())
+        {
+            (false, _) => (
+                self.dial_deadline,
+                "the peer did not answer the dial: UDP may be blocked",
+            ),
             (true, Some(&deadline)) => (deadline, "the peer allows no more substreams"),
             (true, None) => return self.timer = None,
         };
         self.timer.take_if(|(set_for, _)| *set_for != deadline);
-        let (_, sleep) = self.timer.get_or_insert_with(|| (deadline, Sleep::until(deadline)));
+        let (_, sleep) = self
+            .timer
+            .get_or_insert_with(|| (deadline, Sleep::until(deadline)));
         if Pin::new(sleep).poll(cx).is_ready() {
             self.session.fail(Reset::new(ResetKind::TimedOut, cause));
         }
@@ -200,7 +208,8 @@ impl Connection for WebTransportConnection {
         if state.yielded.len() + self.deadlines.len() >= MAX_SUBSTREAMS {
             return Err(OpenError::TooMany);
         }
-        self.deadlines.push_back(time::now() + self.limits.connect_timeout());
+        self.deadlines
+            .push_back(time::now() + self.limits.connect_timeout());
         state.unstarted += 1;
         if let Some(handle) = &*lock(&self.session.0.handle) {
             state.start_opens(handle.id);
@@ -209,7 +218,10 @@ impl Connection for WebTransportConnection {
         Ok(())
     }
 
-    fn poll_next_substream(&mut self, cx: &mut Context<'_>) -> Poll<Result<(WasmStream, Direction), Reset>> {
+    fn poll_next_substream(
+        &mut self,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<(WasmStream, Direction), Reset>> {
         if let Some((socket, direction)) = self.take_opened(cx) {
             let wire = Substream::new(socket, self.session.clone());
             return Poll::Ready(Ok((WasmStream::new(wire, &self.limits), direction)));

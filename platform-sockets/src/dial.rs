@@ -118,7 +118,14 @@ impl<R: Runtime> Dial<R> {
             (Transport::WebRtcDirect, Some(&certhash)) => {
                 let (peers, options) = (self.candidates().await?, self.request.options());
                 let (began, limits) = (self.began, self.limits);
-                let connection = crate::webrtc::connect(&self.platform, &peers, certhash, began, limits, options)?;
+                let connection = crate::webrtc::connect(
+                    &self.platform,
+                    &peers,
+                    certhash,
+                    began,
+                    limits,
+                    options,
+                )?;
                 Ok(SocketConnection(Box::new(connection)))
             }
             #[cfg(feature = "webtransport")]
@@ -128,7 +135,14 @@ impl<R: Runtime> Dial<R> {
                 let peers = self.candidates().await?;
                 let tls = platform.settings.tls.for_quic(address);
                 let tls = self.step("reading the roots", tls).await?;
-                let connection = crate::webtransport::connect(platform, address, &peers, tls, self.began, self.limits)?;
+                let connection = crate::webtransport::connect(
+                    platform,
+                    address,
+                    &peers,
+                    tls,
+                    self.began,
+                    self.limits,
+                )?;
                 Ok(SocketConnection(Box::new(connection)))
             }
             (other, _) => Err(unsupported(other)),
@@ -189,7 +203,9 @@ impl<R: Runtime> Dial<R> {
 fn unsupported(transport: Transport) -> ConnectError {
     let cause = match transport {
         Transport::WebRtcDirect => "webrtc-direct needs the backend's `webrtc` feature".to_owned(),
-        Transport::WebTransport => "webtransport needs the backend's feature of that name".to_owned(),
+        Transport::WebTransport => {
+            "webtransport needs the backend's feature of that name".to_owned()
+        }
         other => format!("this backend has no {other}"),
     };
     ConnectError::new(ConnectErrorKind::Unsupported, cause)

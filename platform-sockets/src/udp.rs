@@ -108,7 +108,10 @@ impl Path {
     pub(crate) fn failure(&self, is_connected: bool) -> Option<Reset> {
         let error = self.error.as_ref()?;
         match is_connected {
-            false => Some(Reset::new(ResetKind::Io, format!("cannot reach the peer: {error}"))),
+            false => Some(Reset::new(
+                ResetKind::Io,
+                format!("cannot reach the peer: {error}"),
+            )),
             true => (self.failed_reads == FAILED_READS).then(|| {
                 let cause = format!("the UDP socket is dead: {error}");
                 Reset::new(ResetKind::ConnectionLost, cause)

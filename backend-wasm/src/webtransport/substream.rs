@@ -27,7 +27,11 @@ impl Wire for Substream {
         true
     }
 
-    fn poll_receive(&mut self, cx: &mut Context<'_>, inbox: &mut Inbox<'_>) -> Poll<Result<Received, Reset>> {
+    fn poll_receive(
+        &mut self,
+        cx: &mut Context<'_>,
+        inbox: &mut Inbox<'_>,
+    ) -> Poll<Result<Received, Reset>> {
         self.socket.poll_receive(cx, inbox)
     }
 

@@ -11,8 +11,7 @@ use super::{
 };
 
 /// In the wrong place, one of these is a slip.
-const OURS: &str =
-    "ip4 ip6 dns dns4 dns6 onion3 tcp udp tls sni ws wss http-path webrtc-direct webtransport certhash p2p";
+const OURS: &str = "ip4 ip6 dns dns4 dns6 onion3 tcp udp tls sni ws wss http-path webrtc-direct webtransport certhash p2p";
 /// Protocols that we lack. An error names no other word, since it may be a piece of a path.
 const OTHERS: &str = "quic quic-v1 webrtc p2p-circuit http https noise unix onion \
     garlic32 garlic64 ip6zone memory";

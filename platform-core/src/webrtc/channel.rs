@@ -254,7 +254,9 @@ impl Channel {
             (Phase::Closed, _) => {}
             (Phase::Opening, _) => self.fail(peer_reset("the channel closed before it opened")),
             _ if self.reset.is_some() => {}
-            (_, Protocol::Framed) if is_handshake && self.splitter.held() == 0 => self.end_both_ways(),
+            (_, Protocol::Framed) if is_handshake && self.splitter.held() == 0 => {
+                self.end_both_ways()
+            }
             (_, Protocol::Framed) => self.require_both_fins(),
             (_, Protocol::Unframed) => self.end_both_ways(),
         }

@@ -10,7 +10,10 @@ use super::{
     DataChannels, Setup, SubstreamWire,
     multiplexer::{Multiplexer, Shared},
 };
-use crate::{Connection, Direction, Fingerprints, Framing, Limits, OpenError, Reset, Stream, hub::{Handle, Hub}};
+use crate::{
+    Connection, Direction, Fingerprints, Framing, Limits, OpenError, Reset, Stream,
+    hub::{Handle, Hub},
+};
 
 /// Makes a [`Connection`] of [`DataChannels`]. Its substreams are of the backend's type `S`.
 ///

@@ -99,7 +99,8 @@ impl Splitter {
             return Ok(Some(read(frame)));
         }
         loop {
-            let missing = frame_size(&self.partial, limit)?.map_or(1, |size| size - self.partial.len());
+            let missing =
+                frame_size(&self.partial, limit)?.map_or(1, |size| size - self.partial.len());
             if missing == 0 {
                 return Ok(Some(read(&self.take_partial())));
             }

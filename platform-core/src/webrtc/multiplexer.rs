@@ -16,7 +16,10 @@ use super::{
     agenda::Agenda,
     channel::{Channel, PeerAcks, Phase},
 };
-use crate::{Direction, Framing, Instant, Limits, OpenError, Reset, ResetKind, WebRtcVersion, hub::{Handle, Hub, Machine}};
+use crate::{
+    Direction, Framing, Instant, Limits, OpenError, Reset, ResetKind, WebRtcVersion,
+    hub::{Handle, Hub, Machine},
+};
 
 /// With this many channels, no more is opened or accepted. It is well below SCTP's 32,768 for each side.
 pub(super) const MAX_CHANNELS: usize = 8192;
@@ -311,7 +314,8 @@ impl<C: DataChannels> Multiplexer<C> {
     fn send_flags(&mut self, due: &BTreeSet<ChannelId>, now: Instant) -> bool {
         let mut sent = false;
         for &id in due {
-            if let (Ok(transport), Some(channel)) = (&mut self.transport, self.channels.get_mut(&id))
+            if let (Ok(transport), Some(channel)) =
+                (&mut self.transport, self.channels.get_mut(&id))
                 && channel.phase == Phase::Open
             {
                 channel.pass_time(now, &mut self.peer_acks);

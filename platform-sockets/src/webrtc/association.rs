@@ -82,7 +82,10 @@ impl Association {
         self.ice.poll_receive(cx, buffer, now).map(|length| {
             let mut packets = Vec::new();
             let outcome = match length.filter(|_| self.ice.has_path()) {
-                Some(length) => self.dtls.receive(&buffer[..length], now, &mut self.ice, &mut packets),
+                Some(length) => {
+                    self.dtls
+                        .receive(&buffer[..length], now, &mut self.ice, &mut packets)
+                }
                 None => Ok(()),
             };
             // What came before the peer's close is still delivered.
@@ -125,8 +128,10 @@ impl Association {
             self.settle(outcome, now);
         }
         let due = self.due();
-        self.timer.take_if(|(set_for, _)| *set_for > due || *set_for <= now);
-        let (_, sleep) = (self.timer).get_or_insert_with(|| (due, self.clock.sleep_until(from_std(due))));
+        self.timer
+            .take_if(|(set_for, _)| *set_for > due || *set_for <= now);
+        let (_, sleep) =
+            (self.timer).get_or_insert_with(|| (due, self.clock.sleep_until(from_std(due))));
         if sleep.poll_unpin(cx).is_ready() {
             self.timer = None;
             cx.waker().wake_by_ref();
@@ -150,7 +155,10 @@ impl DataChannels for Association {
             self.watch_time(cx);
             break;
         }
-        self.channels.events.pop_front().map_or(Poll::Pending, Poll::Ready)
+        self.channels
+            .events
+            .pop_front()
+            .map_or(Poll::Pending, Poll::Ready)
     }
 
     fn open(&mut self) -> ChannelId {
@@ -161,7 +169,8 @@ impl DataChannels for Association {
 
     fn try_send(&mut self, id: ChannelId, message: &[u8]) -> bool {
         let (now, round_trip) = (self.now(), self.ice.round_trip());
-        let sent = (self.sctp.as_mut()).is_some_and(|sctp| sctp.try_send(id, message, round_trip, &mut self.channels, now));
+        let sent = (self.sctp.as_mut())
+            .is_some_and(|sctp| sctp.try_send(id, message, round_trip, &mut self.channels, now));
         if sent {
             self.settle(Ok(()), now);
         }

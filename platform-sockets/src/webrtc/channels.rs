@@ -114,7 +114,13 @@ impl Channels {
     }
 
     /// Says whether SCTP took the message. If not, the channel has closed or is broken.
-    pub(super) fn send(&mut self, id: ChannelId, message: &[u8], sctp: &mut Association, now: Instant) -> bool {
+    pub(super) fn send(
+        &mut self,
+        id: ChannelId,
+        message: &[u8],
+        sctp: &mut Association,
+        now: Instant,
+    ) -> bool {
         let Some(&number) = self.by_id.get(&id) else {
             return false;
         };
@@ -198,13 +204,22 @@ impl Channels {
         }
     }
 
-    fn on_message(&mut self, number: u16, protocol: Protocol, message: Vec<u8>, sctp: &mut Association, now: Instant) {
+    fn on_message(
+        &mut self,
+        number: u16,
+        protocol: Protocol,
+        message: Vec<u8>,
+        sctp: &mut Association,
+        now: Instant,
+    ) {
         if let Some(stream) = self.streams.get_mut(&number) {
             stream.busy_until = (message.len() >= BULK).then(|| now + PAUSE);
         }
         match (self.stage(number), protocol) {
             (Some(Stage::Opening(_)), Protocol::Dcep) => self.mark_open(number),
-            (None | Some(Stage::Unannounced), Protocol::Dcep) if message.first() == OPEN.first() => {
+            (None | Some(Stage::Unannounced), Protocol::Dcep)
+                if message.first() == OPEN.first() =>
+            {
                 if write(sctp, number, &ACK, Protocol::Dcep).is_ok() {
                     let id = self.new_id();
                     self.set(number, Stage::Open(id));
@@ -245,11 +260,18 @@ impl Channels {
 
     pub(super) fn due(&self) -> Option<Instant> {
         let open = self.waiting.front().and(self.numbers.next_free());
-        open.into_iter().chain(self.reviews.first().map(|first| first.0)).min()
+        open.into_iter()
+            .chain(self.reviews.first().map(|first| first.0))
+            .min()
     }
 }
 
-fn write(sctp: &mut Association, number: u16, message: &[u8], protocol: Protocol) -> Result<usize, sctp_proto::Error> {
+fn write(
+    sctp: &mut Association,
+    number: u16,
+    message: &[u8],
+    protocol: Protocol,
+) -> Result<usize, sctp_proto::Error> {
     sctp.stream(number)?.write_with_ppi(message, protocol)
 }
 

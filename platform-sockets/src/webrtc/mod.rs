@@ -50,5 +50,10 @@ pub(crate) fn connect<R: Runtime>(
     setup.limits = limits;
     setup.framing = options.framing;
     setup.version = options.webrtc_version;
-    Ok(WebRtcConnection::new(association, clock, setup, SocketStream::new))
+    Ok(WebRtcConnection::new(
+        association,
+        clock,
+        setup,
+        SocketStream::new,
+    ))
 }

@@ -46,7 +46,10 @@ impl Numbers {
         let has_fresh = self.fresh < self.limit.into();
         let rest = if has_fresh { FULL_REST } else { SHORT_REST };
         let second = self.second(now);
-        if let Some((number, _)) = self.resting.pop_front_if(|(_, since)| *since + rest <= second) {
+        if let Some((number, _)) = self
+            .resting
+            .pop_front_if(|(_, since)| *since + rest <= second)
+        {
             return Some(number);
         }
         has_fresh.then(|| {

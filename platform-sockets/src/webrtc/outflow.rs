@@ -66,7 +66,9 @@ impl Outflow {
     }
 
     pub(super) fn acknowledged(&mut self, up_to: u32) {
-        while let Some((_, stream, length)) = self.chunks.pop_front_if(|(tsn, ..)| !is_after(*tsn, up_to)) {
+        while let Some((_, stream, length)) =
+            self.chunks.pop_front_if(|(tsn, ..)| !is_after(*tsn, up_to))
+        {
             self.in_flight -= usize::from(length);
             self.shares.entry(stream).or_default().in_flight -= usize::from(length);
             self.changed.push(stream);

@@ -8,10 +8,18 @@ const DCEP: u32 = 50;
 
 pub(super) enum Chunk {
     /// `length` is 0 for a message that opens a channel, which is none of the caller's.
-    Data { tsn: u32, stream: u16, length: usize },
+    Data {
+        tsn: u32,
+        stream: u16,
+        length: usize,
+    },
     /// With the number of streams that the peer has in both directions.
-    InitAck { streams: u16 },
-    Sack { cumulative_tsn: u32 },
+    InitAck {
+        streams: u16,
+    },
+    Sack {
+        cumulative_tsn: u32,
+    },
     HeartbeatAck,
 }
 

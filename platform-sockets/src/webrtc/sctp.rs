@@ -20,7 +20,8 @@ use super::{
 };
 
 /// Inside DTLS no address counts, but sctp-proto wants one.
-const NOWHERE: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), DEFAULT_SCTP_PORT);
+const NOWHERE: SocketAddr =
+    SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), DEFAULT_SCTP_PORT);
 /// What DTLS and SCTP add to a chunk's payload, at most.
 const OVERHEAD: usize = 88;
 /// Room for the largest frame that is accepted.
@@ -78,7 +79,8 @@ impl Sctp {
         }
         if is_for_sctp
             && let Some((_, DatagramEvent::AssociationEvent(event))) =
-                self.endpoint.handle(now, NOWHERE, None, None, packet.into())
+                self.endpoint
+                    .handle(now, NOWHERE, None, None, packet.into())
         {
             self.association.handle_event(event);
         }
@@ -105,8 +107,14 @@ impl Sctp {
     }
 
     pub(super) fn due(&self, channels: &Channels) -> Option<Instant> {
-        let once_connected = self.pulse.iter().flat_map(|pulse| [Some(pulse.due()), channels.due()]);
-        once_connected.chain([self.association.poll_timeout()]).flatten().min()
+        let once_connected = self
+            .pulse
+            .iter()
+            .flat_map(|pulse| [Some(pulse.due()), channels.due()]);
+        once_connected
+            .chain([self.association.poll_timeout()])
+            .flatten()
+            .min()
     }
 
     /// Serves the timers.
@@ -116,7 +124,12 @@ impl Sctp {
         send: impl FnOnce(&[u8]) -> Result<(), Reset>,
     ) -> Result<(), Reset> {
         self.association.handle_timeout(now);
-        match self.pulse.as_mut().map(|pulse| pulse.pass_time(now)).transpose()? {
+        match self
+            .pulse
+            .as_mut()
+            .map(|pulse| pulse.pass_time(now))
+            .transpose()?
+        {
             Some(true) => send(&packet::heartbeat(self.header)),
             _ => Ok(()),
         }
@@ -138,7 +151,10 @@ impl Sctp {
                 Event::Stream(_) if self.association.is_closed() => {}
                 Event::Stream(event) => channels.on_event(event, &mut self.association, now),
                 Event::HandshakeFailed { reason } => {
-                    return Err(Reset::new(ResetKind::Protocol, format!("SCTP failed: {reason}")));
+                    return Err(Reset::new(
+                        ResetKind::Protocol,
+                        format!("SCTP failed: {reason}"),
+                    ));
                 }
                 Event::AssociationLost { reason } => {
                     let cause = format!("its SCTP association ended: {reason}");
@@ -157,14 +173,20 @@ impl Sctp {
             for packet in packets {
                 self.header = packet.first_chunk().copied().unwrap_or(self.header);
                 for chunk in packet::chunks(&packet) {
-                    if let Chunk::Data { tsn, stream, length } = chunk {
+                    if let Chunk::Data {
+                        tsn,
+                        stream,
+                        length,
+                    } = chunk
+                    {
                         self.outflow.sent(tsn, stream, length);
                     }
                 }
                 send(&packet)?;
             }
         }
-        self.outflow.report(|stream, bytes| channels.on_drained(stream, bytes));
+        self.outflow
+            .report(|stream, bytes| channels.on_drained(stream, bytes));
         match self.association.is_closed() || self.association.is_closing() {
             true => Err(dtls::closed()),
             false => Ok(()),

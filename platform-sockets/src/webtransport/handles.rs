@@ -29,11 +29,19 @@ impl Connection for WebTransportConnection {
         self.hub.run(|session| session.open(now))
     }
 
-    fn poll_next_substream(&mut self, cx: &mut Context<'_>) -> Poll<Result<(SocketStream, Direction), Reset>> {
-        let next = self.hub.poll(Handle::Connection, cx, Session::next_substream);
+    fn poll_next_substream(
+        &mut self,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<(SocketStream, Direction), Reset>> {
+        let next = self
+            .hub
+            .poll(Handle::Connection, cx, Session::next_substream);
         next.map_ok(|(id, direction)| {
             let hub = self.hub.clone();
-            (SocketStream::new(SubstreamWire { hub, id }, &self.limits), direction)
+            (
+                SocketStream::new(SubstreamWire { hub, id }, &self.limits),
+                direction,
+            )
         })
     }
 
@@ -68,7 +76,11 @@ impl Wire for SubstreamWire {
         true
     }
 
-    fn poll_receive(&mut self, cx: &mut Context<'_>, inbox: &mut Inbox<'_>) -> Poll<Result<Received, Reset>> {
+    fn poll_receive(
+        &mut self,
+        cx: &mut Context<'_>,
+        inbox: &mut Inbox<'_>,
+    ) -> Poll<Result<Received, Reset>> {
         self.poll(cx, |session| {
             let (substreams, quic) = session.parts();
             let (received, owes_window) = substreams.get(self.id).receive(inbox, quic);
@@ -90,7 +102,9 @@ impl Wire for SubstreamWire {
     /// QUIC's window lies below the bound. One byte stands for it, so that a flush waits until no
     /// poll is needed to get the rest out.
     fn unflushed(&self) -> usize {
-        let progress = self.hub.peek(|session| session.substreams.get(self.id).progress());
+        let progress = self
+            .hub
+            .peek(|session| session.substreams.get(self.id).progress());
         usize::from(!progress.is_flushed)
     }
 
@@ -119,7 +133,8 @@ impl Wire for SubstreamWire {
 
     /// The drop that follows sends it.
     fn abort(&mut self, _: &Reset) {
-        self.hub.peek(|session| substream::cancel(self.id, session.parts().1));
+        self.hub
+            .peek(|session| substream::cancel(self.id, session.parts().1));
     }
 }
 

@@ -55,18 +55,34 @@ fn next_frame<'a>(bytes: &mut &'a [u8]) -> Option<(u64, &'a [u8])> {
 /// number of ten bytes, on which it overflows.
 fn status(block: &[u8]) -> Option<u16> {
     let is_endless = |bytes: &[u8]| bytes.iter().all(|byte| *byte >= 0x80);
-    let end = block.windows(9).position(is_endless).map_or(block.len(), |start| start + 8);
-    (1..=end.min(24)).find_map(|length| Decoder::decode(&block[..length]).ok()?.get(":status")?.parse().ok())
+    let end = block
+        .windows(9)
+        .position(is_endless)
+        .map_or(block.len(), |start| start + 8);
+    (1..=end.min(24)).find_map(|length| {
+        Decoder::decode(&block[..length])
+            .ok()?
+            .get(":status")?
+            .parse()
+            .ok()
+    })
 }
 
 /// Opens a stream with `bytes` and `frame` on it.
-fn open(quic: &mut Connection, direction: Dir, mut bytes: Vec<u8>, frame: &Frame<'_>) -> Result<(), Reset> {
+fn open(
+    quic: &mut Connection,
+    direction: Dir,
+    mut bytes: Vec<u8>,
+    frame: &Frame<'_>,
+) -> Result<(), Reset> {
     // A vector never runs out of room.
     let _ = frame.write(&mut bytes);
     let stream = quic.streams().open(direction);
     match stream.map(|id| quic.send_stream(id).write(&bytes)) {
         Some(Ok(written)) if written == bytes.len() => Ok(()),
-        _ => Err(protocol_error("the peer leaves no room for an HTTP/3 request")),
+        _ => Err(protocol_error(
+            "the peer leaves no room for an HTTP/3 request",
+        )),
     }
 }
 
@@ -94,13 +110,22 @@ impl Http3 {
             .enable_webtransport()
             .webtransport_max_sessions(VarInt::from_u32(1))
             .build();
-        open(quic, Dir::Uni, vec![CONTROL_STREAM], &settings.generate_frame())
+        open(
+            quic,
+            Dir::Uni,
+            vec![CONTROL_STREAM],
+            &settings.generate_frame(),
+        )
     }
 
     /// Reads one of its own streams. What is not awaited is discarded.
     pub(super) fn read(&mut self, id: StreamId, quic: &mut Connection) -> Result<(), Reset> {
         let is_request = id == request_stream();
-        let awaited = if is_request { Stage::AwaitingAnswer } else { Stage::AwaitingSettings };
+        let awaited = if is_request {
+            Stage::AwaitingAnswer
+        } else {
+            Stage::AwaitingSettings
+        };
         let mut head = self.heads.remove(&id).unwrap_or_default();
         let has_ended = drain(id, quic, |bytes| {
             if self.stage == awaited && head.len() <= MAX_HEAD {
@@ -115,27 +140,37 @@ impl Http3 {
         }
         if self.stage == awaited && !has_ended {
             if head.len() > MAX_HEAD {
-                return Err(protocol_error("the peer's HTTP/3 settings or headers are above 16 KiB"));
+                return Err(protocol_error(
+                    "the peer's HTTP/3 settings or headers are above 16 KiB",
+                ));
             }
             self.heads.insert(id, head);
         }
         match (is_request && has_ended, self.stage) {
             (false, _) => Ok(()),
             (true, Stage::Established) => Err(Reset::new(ResetKind::Peer, "it closed the session")),
-            (true, _) => Err(Reset::new(ResetKind::Peer, "it refused the CONNECT with no answer")),
+            (true, _) => Err(Reset::new(
+                ResetKind::Peer,
+                "it refused the CONNECT with no answer",
+            )),
         }
     }
 
     fn read_settings(&mut self, mut frames: &[u8], quic: &mut Connection) -> Result<(), Reset> {
         let settings = match next_frame(&mut frames) {
             None => return Ok(()),
-            Some((SETTINGS, payload)) => Settings::with_frame(&Frame::new_settings(payload.into())).ok(),
+            Some((SETTINGS, payload)) => {
+                Settings::with_frame(&Frame::new_settings(payload.into())).ok()
+            }
             Some(_) => None,
         };
-        let settings = settings.ok_or_else(|| protocol_error("the peer's HTTP/3 settings are malformed"))?;
+        let settings =
+            settings.ok_or_else(|| protocol_error("the peer's HTTP/3 settings are malformed"))?;
         let is_set = |id| settings.get(id).is_some_and(|value| value.into_inner() > 0);
         if !is_set(SettingId::EnableWebTransport) && !is_set(SettingId::WebTransportMaxSessions) {
-            return Err(protocol_error("the peer speaks HTTP/3, but not WebTransport"));
+            return Err(protocol_error(
+                "the peer speaks HTTP/3, but not WebTransport",
+            ));
         }
         let headers = Encoder::encode([
             (":method", "CONNECT"),
@@ -147,7 +182,12 @@ impl Http3 {
         ]);
         self.stage = Stage::AwaitingAnswer;
         self.heads = HashMap::new();
-        open(quic, Dir::Bi, Vec::new(), &Frame::new_headers((*headers).into()))
+        open(
+            quic,
+            Dir::Bi,
+            Vec::new(),
+            &Frame::new_headers((*headers).into()),
+        )
     }
 
     fn read_answer(&mut self, mut frames: &[u8]) -> Result<(), Reset> {
@@ -162,7 +202,9 @@ impl Http3 {
                     let cause = format!("it refused the CONNECT with HTTP {status}");
                     return Err(Reset::new(ResetKind::Peer, cause));
                 }
-                Some(None) => return Err(protocol_error("the answer to the CONNECT has no status")),
+                Some(None) => {
+                    return Err(protocol_error("the answer to the CONNECT has no status"));
+                }
             }
         }
         Ok(())

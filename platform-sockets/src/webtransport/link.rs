@@ -35,7 +35,10 @@ thread_local! {
     static OUTGOING: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
-fn with_buffer(key: &'static std::thread::LocalKey<Cell<Vec<u8>>>, work: impl FnOnce(&mut Vec<u8>)) {
+fn with_buffer(
+    key: &'static std::thread::LocalKey<Cell<Vec<u8>>>,
+    work: impl FnOnce(&mut Vec<u8>),
+) {
     let mut buffer = key.try_with(Cell::take).unwrap_or_default();
     work(&mut buffer);
     let _ = key.try_with(|shared| shared.set(buffer));
@@ -50,16 +53,29 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub(super) fn new(path: Path, config: ClientConfig, name: &str, now: Instant) -> Result<Self, ConnectError> {
+    pub(super) fn new(
+        path: Path,
+        config: ClientConfig,
+        name: &str,
+        now: Instant,
+    ) -> Result<Self, ConnectError> {
         let cx = &mut Context::from_waker(Waker::noop());
         if let Poll::Ready(Err(error)) = path.socket.poll_receive_with(cx, &mut || Ok(0))
             && error.kind() == io::ErrorKind::Unsupported
         {
-            return Err(ConnectError::new(ConnectErrorKind::Unsupported, error.to_string()));
+            return Err(ConnectError::new(
+                ConnectErrorKind::Unsupported,
+                error.to_string(),
+            ));
         }
         let state = UdpSocketState::new((&*path.socket.os_socket().0).into())
             .map_err(|error| unreachable("cannot set up a UDP socket", error))?;
-        let mut endpoint = Endpoint::new(EndpointConfig::default().into(), None, !state.may_fragment(), None);
+        let mut endpoint = Endpoint::new(
+            EndpointConfig::default().into(),
+            None,
+            !state.may_fragment(),
+            None,
+        );
         let (handle, quic) = (endpoint.connect(now, config, path.remote, name))
             .map_err(|error| unreachable("cannot start QUIC", error))?;
         Ok(Self {
@@ -96,11 +112,14 @@ impl Link {
             return Poll::Pending;
         };
         let mut parts = buffer.chunks_mut(READ);
-        let mut slices: [_; READS_PER_CALL] = std::array::from_fn(|_| IoSliceMut::new(parts.next().unwrap_or_default()));
+        let mut slices: [_; READS_PER_CALL] =
+            std::array::from_fn(|_| IoSliceMut::new(parts.next().unwrap_or_default()));
         let mut metas = [RecvMeta::default(); READS_PER_CALL];
         let read = |socket: &dyn UdpSocket| {
             let system = socket.os_socket();
-            socket.poll_receive_with(cx, &mut || state.recv((&*system.0).into(), &mut slices, &mut metas))
+            socket.poll_receive_with(cx, &mut || {
+                state.recv((&*system.0).into(), &mut slices, &mut metas)
+            })
         };
         let count = std::task::ready!(path.poll_read(read)).unwrap_or(0);
         for (meta, slice) in metas.iter().zip(&slices).take(count) {
@@ -108,9 +127,14 @@ impl Link {
             let mut joined = BytesMut::from(&slice[..meta.len]);
             while !joined.is_empty() {
                 let datagram = joined.split_to(meta.stride.clamp(1, joined.len()));
-                if let Some(DatagramEvent::ConnectionEvent(_, event)) =
-                    self.endpoint.handle(now, meta.addr, meta.dst_ip, ecn, datagram, &mut Vec::new())
-                {
+                if let Some(DatagramEvent::ConnectionEvent(_, event)) = self.endpoint.handle(
+                    now,
+                    meta.addr,
+                    meta.dst_ip,
+                    ecn,
+                    datagram,
+                    &mut Vec::new(),
+                ) {
                     self.quic.handle_event(event);
                 }
             }
@@ -130,7 +154,9 @@ impl Link {
                 let transmit = Transmit {
                     // Nothing goes to an address that the policy has not seen.
                     destination: path.remote,
-                    ecn: next.ecn.and_then(|ecn| quinn_udp::EcnCodepoint::from_bits(ecn as u8)),
+                    ecn: next
+                        .ecn
+                        .and_then(|ecn| quinn_udp::EcnCodepoint::from_bits(ecn as u8)),
                     contents: &buffer[..next.size],
                     segment_size: next.segment_size,
                     src_ip: None,
@@ -160,9 +186,10 @@ pub(super) const UNANSWERED: &str = "the peer did not answer the dial: UDP may b
 
 pub(super) fn reset_of(error: &ConnectionError, is_connected: bool) -> Reset {
     match error {
-        ConnectionError::TimedOut if is_connected => {
-            Reset::new(ResetKind::ConnectionLost, "the connection has been silent for too long")
-        }
+        ConnectionError::TimedOut if is_connected => Reset::new(
+            ResetKind::ConnectionLost,
+            "the connection has been silent for too long",
+        ),
         ConnectionError::TimedOut => Reset::new(ResetKind::TimedOut, UNANSWERED),
         ConnectionError::TransportError(error) => {
             // That is how rustls introduces the words of our own verifier.
@@ -170,12 +197,17 @@ pub(super) fn reset_of(error: &ConnectionError, is_connected: bool) -> Reset {
             Reset::new(ResetKind::Protocol, format!("QUIC failed: {cause}"))
         }
         // The peer's own words are left out, since they could be anything.
-        ConnectionError::ApplicationClosed(close) => {
-            Reset::new(ResetKind::Peer, format!("it closed the connection, with the code {}", close.error_code))
-        }
-        ConnectionError::ConnectionClosed(close) => {
-            Reset::new(ResetKind::Peer, format!("it closed the connection: {}", close.error_code))
-        }
+        ConnectionError::ApplicationClosed(close) => Reset::new(
+            ResetKind::Peer,
+            format!(
+                "it closed the connection, with the code {}",
+                close.error_code
+            ),
+        ),
+        ConnectionError::ConnectionClosed(close) => Reset::new(
+            ResetKind::Peer,
+            format!("it closed the connection: {}", close.error_code),
+        ),
         ConnectionError::Reset => Reset::new(ResetKind::Peer, "it no longer knows the connection"),
         other => Reset::new(ResetKind::Protocol, format!("QUIC failed: {other}")),
     }

@@ -29,8 +29,10 @@ const STREAM_WINDOW: usize = 2048 * KIB;
 const WINDOWS: usize = 16;
 /// The peer's substreams that may be open at once.
 const PEERS_STREAMS: u32 = 256;
-const IDLE_MILLISECONDS: u32 = 30_000;
-const KEEP_ALIVE: Duration = Duration::from_secs(10);
+/// A peer that no longer hears us sends on for this long, and then we wait as long again and for one
+/// keep-alive. That keeps within the minute of rule 26.
+const IDLE_MILLISECONDS: u32 = 25_000;
+const KEEP_ALIVE: Duration = Duration::from_secs(8);
 
 /// Fails if the dial asks for what only WebRTC has.
 pub(crate) fn check(options: &DialOptions) -> Result<(), ConnectError> {

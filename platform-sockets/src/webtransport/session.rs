@@ -56,7 +56,8 @@ impl Session {
         if self.substreams.count() >= MAX_SUBSTREAMS {
             return Err(OpenError::TooMany);
         }
-        self.substreams.ask_for_one(now + self.limits.connect_timeout());
+        self.substreams
+            .ask_for_one(now + self.limits.connect_timeout());
         self.has_work = true;
         Ok(())
     }
@@ -64,7 +65,8 @@ impl Session {
     pub(super) fn next_substream(&mut self) -> Poll<Result<(StreamId, Direction), Reset>> {
         self.reset.clone().map_or(Ok(()), Err)?;
         let next = self.http3.is_established().then(|| self.substreams.next());
-        next.flatten().map_or(Poll::Pending, |next| Poll::Ready(Ok(next)))
+        next.flatten()
+            .map_or(Poll::Pending, |next| Poll::Ready(Ok(next)))
     }
 
     pub(super) fn fail(&mut self, reset: Reset) {
@@ -93,7 +95,9 @@ impl Session {
             let mut failure = link.socket_failure(false);
             while let Some(event) = link.quic.poll() {
                 match event {
-                    Event::ConnectionLost { reason } => failure = Some(link::reset_of(&reason, false)),
+                    Event::ConnectionLost { reason } => {
+                        failure = Some(link::reset_of(&reason, false))
+                    }
                     Event::Connected => {
                         self.links = vec![self.links.swap_remove(index)];
                         self.is_connected = true;
@@ -123,21 +127,27 @@ impl Session {
                 self.substreams.admit(id, quic);
             }
             match quic.poll() {
-                Some(Event::Stream(StreamEvent::Readable { id })) if Http3::owns(id) => self.http3.read(id, quic)?,
+                Some(Event::Stream(StreamEvent::Readable { id })) if Http3::owns(id) => {
+                    self.http3.read(id, quic)?
+                }
                 Some(Event::Stream(
                     event @ (StreamEvent::Readable { id }
                     | StreamEvent::Writable { id }
                     | StreamEvent::Finished { id }
                     | StreamEvent::Stopped { id, .. }),
                 )) if !Http3::owns(id) => self.substreams.on_event(id, &event, quic),
-                Some(Event::ConnectionLost { reason }) => return Err(link::reset_of(&reason, true)),
+                Some(Event::ConnectionLost { reason }) => {
+                    return Err(link::reset_of(&reason, true));
+                }
                 Some(_) => {}
                 None => break,
             }
         }
         if self.http3.is_established() {
             self.substreams.open(quic);
-            self.substreams.news.extend((!was_established).then_some(Handle::Connection));
+            self.substreams
+                .news
+                .extend((!was_established).then_some(Handle::Connection));
         }
         self.links[0].socket_failure(true).map_or(Ok(()), Err)
     }
@@ -147,7 +157,10 @@ impl Session {
         Some(match (self.is_connected, self.http3.is_established()) {
             (false, _) => (self.dial_deadline, link::UNANSWERED),
             (true, false) => (self.dial_deadline, "the peer did not answer the CONNECT"),
-            (true, true) => (self.substreams.deadline()?, "the peer allows no more substreams"),
+            (true, true) => (
+                self.substreams.deadline()?,
+                "the peer allows no more substreams",
+            ),
         })
     }
 
@@ -167,7 +180,9 @@ impl Session {
         }
         self.substreams.note_acknowledgements();
         match self.deadline() {
-            Some((deadline, cause)) if deadline <= self.now => Err(Reset::new(ResetKind::TimedOut, cause)),
+            Some((deadline, cause)) if deadline <= self.now => {
+                Err(Reset::new(ResetKind::TimedOut, cause))
+            }
             _ => Ok(()),
         }
     }
@@ -183,8 +198,15 @@ impl Machine for Session {
         }
         self.has_work = false;
         let own = self.deadline().map(|(deadline, _)| deadline);
-        let timers = self.links.iter_mut().filter_map(|link| link.quic.poll_timeout());
-        timers.map(from_std).chain(own).min().filter(|_| self.reset.is_none())
+        let timers = self
+            .links
+            .iter_mut()
+            .filter_map(|link| link.quic.poll_timeout());
+        timers
+            .map(from_std)
+            .chain(own)
+            .min()
+            .filter(|_| self.reset.is_none())
     }
 
     fn has_work(&self) -> bool {
@@ -199,7 +221,9 @@ impl Machine for Session {
         let (substreams, quic) = self.parts();
         match handle {
             Handle::Connection => substreams.release_unclaimed(quic),
-            Handle::Substream(number) => substreams.release(VarInt::from_u64(number).unwrap_or_default().into(), quic),
+            Handle::Substream(number) => {
+                substreams.release(VarInt::from_u64(number).unwrap_or_default().into(), quic)
+            }
         }
         self.has_work = true;
     }

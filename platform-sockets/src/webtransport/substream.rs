@@ -154,12 +154,20 @@ impl Substream {
 
     /// Also says whether the peer is now owed more window. What came before the connection was lost
     /// can still be read (rule 13).
-    pub(super) fn receive(&mut self, inbox: &mut Inbox<'_>, quic: &mut Connection) -> (Poll<Result<Received, Reset>>, bool) {
+    pub(super) fn receive(
+        &mut self,
+        inbox: &mut Inbox<'_>,
+        quic: &mut Connection,
+    ) -> (Poll<Result<Received, Reset>>, bool) {
         let mut stream = quic.recv_stream(self.id);
         let Ok(mut chunks) = stream.read(true) else {
-            return (Poll::Ready(Err(self.reset.clone().unwrap_or_else(peers_reset))), false);
+            return (
+                Poll::Ready(Err(self.reset.clone().unwrap_or_else(peers_reset))),
+                false,
+            );
         };
-        let mut outcome = (self.reset.clone()).map_or(Poll::Pending, |reset| Poll::Ready(Err(reset)));
+        let mut outcome =
+            (self.reset.clone()).map_or(Poll::Pending, |reset| Poll::Ready(Err(reset)));
         while inbox.room() > 0 {
             match chunks.next(inbox.room()) {
                 Ok(Some(chunk)) => {
@@ -186,7 +194,11 @@ impl Substream {
         }
     }
 
-    pub(super) fn send(&mut self, data: &[u8], quic: &mut Connection) -> Poll<Result<usize, SendFailure>> {
+    pub(super) fn send(
+        &mut self,
+        data: &[u8],
+        quic: &mut Connection,
+    ) -> Poll<Result<usize, SendFailure>> {
         self.check_send()?;
         if self.sending != Sending::Open || !self.progress().has_room {
             return Poll::Pending;
@@ -199,7 +211,9 @@ impl Substream {
                 self.sending = Sending::Blocked;
                 Poll::Pending
             }
-            Err(WriteError::Stopped(_) | WriteError::ClosedStream) => Poll::Ready(Err(SendFailure::Stopped)),
+            Err(WriteError::Stopped(_) | WriteError::ClosedStream) => {
+                Poll::Ready(Err(SendFailure::Stopped))
+            }
         }
     }
 

@@ -48,7 +48,9 @@ impl Substreams {
     }
 
     pub(super) fn get(&mut self, id: StreamId) -> &mut Substream {
-        self.all.get_mut(&id).expect("a substream outlives its wire")
+        self.all
+            .get_mut(&id)
+            .expect("a substream outlives its wire")
     }
 
     /// Has its handle woken when acknowledgements change what it can do.
@@ -66,20 +68,30 @@ impl Substreams {
     }
 
     pub(super) fn next(&mut self) -> Option<(StreamId, Direction)> {
-        let outbound = self.outbound.pop_front().map(|id| (id, Direction::Outbound));
+        let outbound = self
+            .outbound
+            .pop_front()
+            .map(|id| (id, Direction::Outbound));
         outbound.or_else(|| Some((self.inbound.pop_front()?, Direction::Inbound)))
     }
 
     /// Opens as many as the peer allows.
     pub(super) fn open(&mut self, quic: &mut Connection) {
         while !self.opens.is_empty() {
-            let next = self.opening.take().or_else(|| Some((quic.streams().open(Dir::Bi)?, PREFACE_BYTES)));
+            let next = self
+                .opening
+                .take()
+                .or_else(|| Some((quic.streams().open(Dir::Bi)?, PREFACE_BYTES)));
             let Some((id, preface)) = next else {
                 return;
             };
-            self.all.entry(id).or_insert_with(|| Substream::new(id, &self.held));
+            self.all
+                .entry(id)
+                .or_insert_with(|| Substream::new(id, &self.held));
             match quic.send_stream(id).write(preface) {
-                Ok(written) if written < preface.len() => self.opening = Some((id, &preface[written..])),
+                Ok(written) if written < preface.len() => {
+                    self.opening = Some((id, &preface[written..]))
+                }
                 Err(quinn_proto::WriteError::Blocked) => return self.opening = Some((id, preface)),
                 // If the peer has stopped it already, the substream will show that.
                 _ => {

@@ -41,7 +41,10 @@ impl Rig {
     pub(crate) async fn dial_port(&self, port: u16, limits: Limits) -> SocketConnection {
         let direct: Address = self.listener.address().parse().unwrap();
         let at = |port| format!("/udp/{port}/");
-        let address = self.listener.address().replace(&at(direct.port()), &at(port));
+        let address = self
+            .listener
+            .address()
+            .replace(&at(direct.port()), &at(port));
         let address = address.parse().unwrap();
         let options =
             DialOptions::default().with_limits(limits.with_connect_timeout(PATIENCE).unwrap());

@@ -45,7 +45,11 @@ impl UdpSocket for Udp {
         }
     }
 
-    fn poll_receive_with(&self, cx: &mut Context<'_>, receive: &mut dyn FnMut() -> io::Result<usize>) -> Poll<io::Result<usize>> {
+    fn poll_receive_with(
+        &self,
+        cx: &mut Context<'_>,
+        receive: &mut dyn FnMut() -> io::Result<usize>,
+    ) -> Poll<io::Result<usize>> {
         match self.1.is_dead.load(SeqCst) {
             true => Poll::Ready(Err(io::ErrorKind::NotConnected.into())),
             false => self.0.poll_receive_with(cx, receive),
@@ -80,7 +84,9 @@ impl Runtime for Odd {
     async fn sleep_until(&self, deadline: Instant) {
         let left = deadline.saturating_duration_since(self.now());
         if self.1.skips.load(SeqCst) {
-            self.1.skipped_micros.fetch_add(left.as_micros() as u64 + 1, SeqCst);
+            self.1
+                .skipped_micros
+                .fetch_add(left.as_micros() as u64 + 1, SeqCst);
         } else {
             self.0.sleep_until(Instant::now() + left).await;
         }

@@ -4,7 +4,9 @@ use std::{thread, time::Duration};
 
 use allocation_counter::measure;
 use backend_async_std::AsyncStdPlatform;
-use platform_core::{Address, ConnectErrorKind, DialOptions, Framing, Limits, ResetKind, prelude::*};
+use platform_core::{
+    Address, ConnectErrorKind, DialOptions, Framing, Limits, ResetKind, prelude::*,
+};
 use platform_peer::{Host, Listen, Step, Transport, Welcome, webrtc::Order};
 
 use crate::{
@@ -15,7 +17,10 @@ use crate::{
 #[test]
 fn with_no_certhash_the_roots_decide() {
     let rig = Rig::new(Listen::echo(Transport::WebTransport).host(Host::Name));
-    let address = format!("/dns/localhost/udp/{}/quic-v1/webtransport", rig.listener.port());
+    let address = format!(
+        "/dns/localhost/udp/{}/quic-v1/webtransport",
+        rig.listener.port()
+    );
     let address: Address = address.parse().unwrap();
     let dial = |roots: &str| {
         let builder = AsyncStdPlatform::builder().without_system_roots();
@@ -37,7 +42,8 @@ fn blocked_udp_is_named() {
     let limits = Limits::default().with_connect_timeout(Duration::from_millis(300));
     let options = DialOptions::default().with_limits(limits.unwrap());
     let address = rig.listener.address().parse().unwrap();
-    let mut connection = bounded(AsyncStdPlatform::default().connect_multistream(&address, options)).unwrap();
+    let mut connection =
+        bounded(AsyncStdPlatform::default().connect_multistream(&address, options)).unwrap();
     let reset = bounded(connection.next_substream()).unwrap_err();
     assert!(reset.message().contains("UDP may be blocked"), "{reset}");
 }
@@ -46,7 +52,8 @@ fn blocked_udp_is_named() {
 fn unframed_channels_are_refused() {
     let address = "/ip4/127.0.0.1/udp/1/quic-v1/webtransport".parse().unwrap();
     let options = DialOptions::default().with_framing(Framing::Unframed);
-    let error = bounded(AsyncStdPlatform::default().connect_multistream(&address, options)).unwrap_err();
+    let error =
+        bounded(AsyncStdPlatform::default().connect_multistream(&address, options)).unwrap_err();
     assert_eq!(error.kind(), ConnectErrorKind::Unsupported);
 }
 
@@ -77,10 +84,17 @@ fn a_peer_that_opens_and_floods_without_end_costs_no_more_than_the_inbound_queue
         bounded(beside(&mut idle, async {
             for index in 1..=600 {
                 rig.order(Order::Open(1)).await;
-                rig.listener.stream(index).run([Step::Send(u64::MAX)]).await.unwrap();
+                rig.listener
+                    .stream(index)
+                    .run([Step::Send(u64::MAX)])
+                    .await
+                    .unwrap();
             }
             rig.order(Order::AwaitChannels(13)).await;
         }));
     });
-    assert!((QUEUE / 2..2 * QUEUE).contains(&(cost.bytes_max as usize)), "{cost:?}");
+    assert!(
+        (QUEUE / 2..2 * QUEUE).contains(&(cost.bytes_max as usize)),
+        "{cost:?}"
+    );
 }

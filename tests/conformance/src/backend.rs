@@ -112,7 +112,10 @@ impl Backend {
             requests: None,
             transports: Vec::new(),
             patience: Duration::from_secs(60),
-            lacking: vec![(Capability::SlowsPeer, Transport::WebRtc), (Capability::KeepsDataAtReset, Transport::WebTransport)],
+            lacking: vec![
+                (Capability::SlowsPeer, Transport::WebRtc),
+                (Capability::KeepsDataAtReset, Transport::WebTransport),
+            ],
             deviations: Vec::new(),
         }
     }

@@ -33,7 +33,14 @@ pub enum Transport {
 
 impl Transport {
     /// Every transport.
-    pub const ALL: &[Self] = &[Self::Tcp, Self::Tls, Self::Ws, Self::Wss, Self::WebRtc, Self::WebTransport];
+    pub const ALL: &[Self] = &[
+        Self::Tcp,
+        Self::Tls,
+        Self::Ws,
+        Self::Wss,
+        Self::WebRtc,
+        Self::WebTransport,
+    ];
 
     /// The lower-case name.
     pub const fn name(self) -> &'static str {

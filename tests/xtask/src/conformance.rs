@@ -15,7 +15,15 @@ use clap::{
 use crate::{hosts, shell, tools::Host};
 
 const NATIVE_BACKENDS: [&str; 2] = ["backend-async-std", "backend-tokio"];
-const COLUMNS: [&str; 7] = ["tcp", "tls", "ws", "wss", "webrtc", "webtransport", "platform"];
+const COLUMNS: [&str; 7] = [
+    "tcp",
+    "tls",
+    "ws",
+    "wss",
+    "webrtc",
+    "webtransport",
+    "platform",
+];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -60,7 +68,10 @@ fn native(filter: Option<&str>) -> Result<()> {
     fs::create_dir_all(&folder)?;
     let mut cargo = shell::cargo("test --quiet --no-fail-fast --test conformance");
     for backend in NATIVE_BACKENDS {
-        cargo.args(["--features", &format!("{backend}/webrtc,{backend}/webtransport")]);
+        cargo.args([
+            "--features",
+            &format!("{backend}/webrtc,{backend}/webtransport"),
+        ]);
     }
     // Most cases spend their time waiting, so more threads than cores is faster.
     cargo.args(["--", "--test-threads=12"]).args(filter);

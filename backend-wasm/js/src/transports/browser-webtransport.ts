@@ -37,7 +37,8 @@ export function connectWebTransport({ url, certhash }: Target, events: Connectio
   return {
     openChannel: (to) =>
       attach(async (isWanted) => {
-        while (state === 'open' && isWanted()) {
+        while (isWanted()) {
+          if (state !== 'open') break;
           try {
             return await session.createBidirectionalStream();
           } catch {

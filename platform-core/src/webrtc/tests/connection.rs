@@ -5,7 +5,8 @@ use core::time::Duration;
 
 use super::rig::*;
 use crate::{
-    Connection, Direction, Framing, Instant, Limits, OpenError, ReadBuffer, Reset, ResetKind, Stream,
+    Connection, Direction, Framing, Instant, Limits, OpenError, ReadBuffer, Reset, ResetKind,
+    Stream,
     webrtc::{
         ChannelEvent, ChannelId,
         frame::Flag::*,
@@ -169,18 +170,18 @@ fn a_peer_that_opens_without_end_fills_only_the_backlog() {
 #[test]
 fn opens_are_refused_at_the_limit() {
     let (_peer, mut connection) = dial();
-    connection
-        .shared
-        .peek(|all| (0..MAX_CHANNELS).for_each(|_| all.open(Instant::from_origin(Duration::ZERO)).unwrap()));
+    connection.shared.peek(|all| {
+        (0..MAX_CHANNELS).for_each(|_| all.open(Instant::from_origin(Duration::ZERO)).unwrap())
+    });
     assert_eq!(connection.open_substream(), Err(OpenError::TooMany));
 }
 
 #[test]
 fn the_peers_channels_are_closed_at_the_limit() {
     let (peer, mut connection) = dial();
-    connection
-        .shared
-        .peek(|all| (1..MAX_CHANNELS).for_each(|_| all.open(Instant::from_origin(Duration::ZERO)).unwrap()));
+    connection.shared.peek(|all| {
+        (1..MAX_CHANNELS).for_each(|_| all.open(Instant::from_origin(Duration::ZERO)).unwrap())
+    });
     let (_, _last) = peer.accept(&mut connection);
     let refused = peer.offer();
     assert!(next(&mut connection).is_none());

@@ -1,7 +1,10 @@
 //! Handles in different tasks (rules 1 and 3).
 
 use alloc::{sync::Arc, task::Wake, vec::Vec};
-use core::{task::{Context, Waker}, time::Duration};
+use core::{
+    task::{Context, Waker},
+    time::Duration,
+};
 use std::sync::Mutex;
 
 use super::rig::*;

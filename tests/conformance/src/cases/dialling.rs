@@ -30,7 +30,10 @@ fn addresses(port: u16) -> [(Transport, String); 6] {
         (Transport::Ws, format!("tcp/{port}/ws")),
         (Transport::Wss, format!("tcp/{port}/tls/ws")),
         (Transport::WebRtc, webrtc),
-        (Transport::WebTransport, format!("udp/{port}/quic-v1/webtransport/certhash/{certhash}")),
+        (
+            Transport::WebTransport,
+            format!("udp/{port}/quic-v1/webtransport/certhash/{certhash}"),
+        ),
     ]
     .map(|(transport, rest)| (transport, format!("{}/{rest}", Host::Ip4.multiaddr())))
 }

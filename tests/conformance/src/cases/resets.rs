@@ -39,7 +39,8 @@ async fn send_until_reset(lab: &Lab<'_>, pair: &mut Pair<'_>) -> Check {
     .await?;
     // There a reset is two frames, and the one that only stops our sending may come first.
     if lab.transport() == Transport::WebTransport {
-        pair.until("the reset", |s| s.send != SendState::Stopped).await?;
+        pair.until("the reset", |s| s.send != SendState::Stopped)
+            .await?;
     }
     pair.shows("a reset sending side", |s| s.send == SendState::Reset)
 }

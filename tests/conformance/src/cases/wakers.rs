@@ -6,7 +6,6 @@ use platform_core::{Limits, SendState, Stream, StreamExt};
 use platform_peer::{Step, Until, pattern};
 
 use crate::{
-    Transport,
     check::{Check, Stop, Succeed, ensure, equal},
     lab::{Lab, QUIET},
     pair::{Pair, Sight},

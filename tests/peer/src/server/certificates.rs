@@ -6,7 +6,10 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
     KeyPair, KeyUsagePurpose, PublicKeyData,
 };
-use rustls::{ServerConfig, pki_types::{CertificateDer, PrivatePkcs8KeyDer}};
+use rustls::{
+    ServerConfig,
+    pki_types::{CertificateDer, PrivatePkcs8KeyDer},
+};
 use tokio_rustls::TlsAcceptor;
 
 use crate::Welcome;
@@ -54,7 +57,10 @@ impl Certificates {
 
     /// A new certificate for loopback that a certhash may name, unless `welcome` says otherwise.
     #[cfg(feature = "webtransport")]
-    pub(super) fn short_lived(&self, welcome: Welcome) -> Result<(ServerConfig, CertificateDer<'static>)> {
+    pub(super) fn short_lived(
+        &self,
+        welcome: Welcome,
+    ) -> Result<(ServerConfig, CertificateDer<'static>)> {
         use std::time::{Duration, SystemTime};
         const DAY: Duration = Duration::from_secs(24 * 60 * 60);
         let (age, life) = match welcome {
@@ -99,7 +105,11 @@ fn leaf(names: &[&str]) -> Result<CertificateParams> {
     Ok(params)
 }
 
-fn server(ca: &Authority, params: &CertificateParams, key: &KeyPair) -> Result<(ServerConfig, CertificateDer<'static>)> {
+fn server(
+    ca: &Authority,
+    params: &CertificateParams,
+    key: &KeyPair,
+) -> Result<(ServerConfig, CertificateDer<'static>)> {
     let certificate = params.signed_by(key, ca)?.der().clone();
     let chain = vec![certificate.clone()];
     #[allow(
@@ -118,7 +128,9 @@ fn server(ca: &Authority, params: &CertificateParams, key: &KeyPair) -> Result<(
 
 fn identity(ca: &Authority, names: &[&str], key: &KeyPair) -> Result<Identity> {
     let (mut config, certificate) = server(ca, &leaf(names)?, key)?;
-    let pin = ring::digest::digest(&ring::digest::SHA256, &certificate).as_ref().try_into()?;
+    let pin = ring::digest::digest(&ring::digest::SHA256, &certificate)
+        .as_ref()
+        .try_into()?;
     config.alpn_protocols = vec![b"http/1.1".into(), b"peer".into()];
     Ok(Identity {
         acceptor: Arc::new(config).into(),

@@ -16,7 +16,10 @@ pub(crate) enum Input {
     Message(bool, u64),
     /// The reason of the Close that follows.
     Reason(String),
-    #[cfg_attr(not(any(feature = "webrtc", feature = "webtransport")), expect(dead_code))]
+    #[cfg_attr(
+        not(any(feature = "webrtc", feature = "webtransport")),
+        expect(dead_code)
+    )]
     StopSending,
     /// More may follow a clean end, such as a reset. The stream is dropped after any other end but
     /// a Close.

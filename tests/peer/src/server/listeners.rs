@@ -119,9 +119,13 @@ impl Listeners {
             #[cfg(not(feature = "webrtc"))]
             Transport::WebRtc => return Err(io::Error::other("built without the webrtc feature")),
             #[cfg(feature = "webtransport")]
-            Transport::WebTransport => super::webtransport::listen(&listen, &self.certificates, acceptor.clone())?,
+            Transport::WebTransport => {
+                super::webtransport::listen(&listen, &self.certificates, acceptor.clone())?
+            }
             #[cfg(not(feature = "webtransport"))]
-            Transport::WebTransport => return Err(io::Error::other("built without the webtransport feature")),
+            Transport::WebTransport => {
+                return Err(io::Error::other("built without the webtransport feature"));
+            }
             _ => {
                 let tls = self.certificates.identity(listen.welcome).acceptor.clone();
                 tcp::listen(&listen, tls, acceptor.clone())?

@@ -25,7 +25,10 @@ pub(crate) fn bind(listen: &Listen) -> io::Result<UdpSocket> {
 /// The part of a multiaddress that names a certificate.
 pub(crate) fn certhash(certificate: &[u8]) -> String {
     let multihash = [&[0x12, 0x20], digest(&SHA256, certificate).as_ref()].concat();
-    format!("/certhash/u{}", data_encoding::BASE64URL_NOPAD.encode(&multihash))
+    format!(
+        "/certhash/u{}",
+        data_encoding::BASE64URL_NOPAD.encode(&multihash)
+    )
 }
 
 /// What has been `seen`, once that is what `order` waits for.

@@ -3,7 +3,7 @@
 
 mod stream;
 
-use std::{cell::RefCell, io, net::UdpSocket, rc::Rc, time::Duration};
+use std::{cell::RefCell, io, net::UdpSocket, rc::Rc};
 
 use futures::FutureExt;
 use tokio::sync::watch;
@@ -33,15 +33,20 @@ struct Listener {
     sessions: RefCell<Vec<Connection>>,
 }
 
-pub(super) fn listen(listen: &Listen, certificates: &Certificates, acceptor: Acceptor) -> io::Result<Bound> {
+pub(super) fn listen(
+    listen: &Listen,
+    certificates: &Certificates,
+    acceptor: Acceptor,
+) -> io::Result<Bound> {
     let socket = udp::bind(listen)?;
     let port = socket.local_addr()?.port();
-    let (tls, certificate) = certificates.short_lived(listen.welcome).map_err(io::Error::other)?;
+    let (tls, certificate) = certificates
+        .short_lived(listen.welcome)
+        .map_err(io::Error::other)?;
     let mut transport = TransportConfig::default();
     transport
         .max_concurrent_bidi_streams(1024u32.into())
-        .stream_receive_window((2u32 << 20).into())
-        .keep_alive_interval(Some(Duration::from_secs(15)));
+        .stream_receive_window((2u32 << 20).into());
     let config = ServerConfig::builder()
         .with_bind_socket(socket.try_clone()?)
         .with_custom_tls_and_transport(tls, transport);
@@ -65,8 +70,13 @@ pub(super) fn listen(listen: &Listen, certificates: &Certificates, acceptor: Acc
     let hashes = udp::certhash(b"the next one") + &udp::certhash(&certificate);
     Ok(Bound {
         port,
-        address: format!("{}/udp/{port}/quic-v1/webtransport{hashes}", listen.host.multiaddr()),
-        orders: Some(Box::new(move |order| listener.clone().obey(order).boxed_local())),
+        address: format!(
+            "{}/udp/{port}/quic-v1/webtransport{hashes}",
+            listen.host.multiaddr()
+        ),
+        orders: Some(Box::new(move |order| {
+            listener.clone().obey(order).boxed_local()
+        })),
     })
 }
 
@@ -85,7 +95,8 @@ impl Listener {
         }
         let reason = session.quic_connection().closed().await;
         (self.sessions.borrow_mut()).retain(|other| other.stable_id() != session.stable_id());
-        self.seen.send_modify(|seen| seen.closes += usize::from(reason != ConnectionError::TimedOut));
+        self.seen
+            .send_modify(|seen| seen.closes += usize::from(reason != ConnectionError::TimedOut));
         Some(())
     }
 
@@ -112,7 +123,9 @@ impl Listener {
     async fn obey(self: Rc<Self>, order: Order) -> Result<Answer, String> {
         match order {
             Order::Open(count) => self.open(count).await.map_err(|error| error.to_string())?,
-            Order::Vanish => tcp::vanish(&(&self.socket).into()).map_err(|error| error.to_string())?,
+            Order::Vanish => {
+                tcp::vanish(&(&self.socket).into()).map_err(|error| error.to_string())?
+            }
             Order::HangUp => self.hang_up(),
             _ => {}
         }

@@ -1,7 +1,10 @@
 //! WebRTC frames in both directions, through a substream.
 
 use arbitrary::{Arbitrary, Unstructured};
-use platform_core::{Framing, ReadBuffer, ResetKind, SendState, Stream, webrtc::{ChannelEvent, MAX_FRAME}};
+use platform_core::{
+    Framing, ReadBuffer, ResetKind, SendState, Stream,
+    webrtc::{ChannelEvent, MAX_FRAME},
+};
 
 use crate::{
     Length,

@@ -17,7 +17,9 @@ fn slow() -> Conditions {
 }
 
 async fn open<'a>(lab: &'a Lab<'a>, conditions: Conditions) -> Check<Pair<'a>> {
-    let (listener, address) = lab.listen(Listen::new(lab.transport()).through(conditions)).await?;
+    let (listener, address) = lab
+        .listen(Listen::new(lab.transport()).through(conditions))
+        .await?;
     lab.dial(&listener, &address, Limits::default()).await
 }
 
@@ -44,13 +46,19 @@ async fn heal_after(lab: &Lab<'_>, pair: &mut Pair<'_>, seconds: u64) -> Check {
 
 fn is_lost(pair: &Pair<'_>) -> Check {
     pair.shows("a lost connection or a time-out", |sight| {
-        matches!(sight.reset, Some(ResetKind::ConnectionLost | ResetKind::TimedOut))
+        matches!(
+            sight.reset,
+            Some(ResetKind::ConnectionLost | ResetKind::TimedOut)
+        )
     })
 }
 
 pub(crate) async fn a_bad_network_loses_no_byte(lab: &Lab<'_>) -> Check {
     const BYTES: u64 = 150_000;
-    let bad = slow().jitter(Duration::from_millis(5)).loss(0.02).duplication(0.02);
+    let bad = slow()
+        .jitter(Duration::from_millis(5))
+        .loss(0.02)
+        .duplication(0.02);
     let mut pair = open(lab, bad.rate(1 << 20, 64 * 1024).seed(26)).await?;
     pair.tell([Step::Echo]).await?;
     pair.work("the whole echo", |pair| {
@@ -62,7 +70,8 @@ pub(crate) async fn a_bad_network_loses_no_byte(lab: &Lab<'_>) -> Check {
     pair.tell([Step::Finish]).await?;
     pair.stream.begin_close();
     pair.delivered_with_end().await?;
-    pair.until("a finished stream", |sight| sight.finished).await
+    pair.until("a finished stream", |sight| sight.finished)
+        .await
 }
 
 /// Most listeners close a channel as soon as it is over, so both sides reset its stream at once.
@@ -101,7 +110,10 @@ pub(crate) async fn a_connection_that_cannot_deliver_resets(lab: &Lab<'_>) -> Ch
 pub(crate) async fn after_a_long_outage_it_recovers_or_resets(lab: &Lab<'_>) -> Check {
     let mut pair = cut_off(lab).await?;
     heal_after(lab, &mut pair, 20).await?;
-    pair.until("the bytes or a reset", |sight| sight.unread == 5000 || sight.reset.is_some()).await?;
+    pair.until("the bytes or a reset", |sight| {
+        sight.unread == 5000 || sight.reset.is_some()
+    })
+    .await?;
     match pair.sight().reset {
         Some(_) => is_lost(&pair),
         None => pair.delivered().await,

@@ -57,8 +57,13 @@ pub(crate) async fn a_wrong_certhash_resets_the_connection(lab: &Lab<'_>) -> Che
 }
 
 pub(crate) async fn a_certhash_needs_a_current_and_short_lived_certificate(lab: &Lab<'_>) -> Check {
-    for (welcome, cause) in [(Welcome::ExpiredCertificate, "expired"), (Welcome::LastingCertificate, "14 days")] {
-        let (listener, address) = lab.listen(Listen::new(lab.transport()).welcome(welcome)).await?;
+    for (welcome, cause) in [
+        (Welcome::ExpiredCertificate, "expired"),
+        (Welcome::LastingCertificate, "14 days"),
+    ] {
+        let (listener, address) = lab
+            .listen(Listen::new(lab.transport()).welcome(welcome))
+            .await?;
         is_refused(lab, listener, &address, cause).await?;
     }
     Ok(())
@@ -77,7 +82,11 @@ async fn is_refused(lab: &Lab<'_>, listener: Listener, address: &Address, cause:
     let _ = session.connection.open_substream();
     let reset = session.fails().await?;
     if lab.transport() == Transport::WebTransport && lab.has(Capability::TellsCauses) {
-        ensure(reset.message().contains(cause), &format!("a reset that says \"{cause}\""), reset)?;
+        ensure(
+            reset.message().contains(cause),
+            &format!("a reset that says \"{cause}\""),
+            reset,
+        )?;
     }
     let accepted = lab
         .ask("the peer's count", session.listener.accepted())

@@ -29,7 +29,8 @@ pub(crate) async fn an_unread_substream_leaves_the_others_running(lab: &Lab<'_>)
     if is_slowed {
         live.linger().await?;
     } else {
-        live.beside("the peer to send it all", unread.peer.wait(Until::Done)).await?;
+        live.beside("the peer to send it all", unread.peer.wait(Until::Done))
+            .await?;
     }
     live.round_trip().await?;
     unread.drain_clean(bytes).await

@@ -65,13 +65,19 @@ pub(super) struct Writer {
     has_finished: bool,
 }
 
-pub(super) fn new((send, receive): (SendStream, RecvStream), seen: watch::Sender<Answer>) -> (Reader, Writer) {
+pub(super) fn new(
+    (send, receive): (SendStream, RecvStream),
+    seen: watch::Sender<Answer>,
+) -> (Reader, Writer) {
     seen.send_modify(|seen| seen.channels += 1);
     let incoming = Rc::new(Incoming {
         stream: RefCell::new(receive),
         is_stopped: Cell::new(false),
     });
-    let sending = send.quic_stream().stopped().map(|end| matches!(end, Ok(Some(_))));
+    let sending = send
+        .quic_stream()
+        .stopped()
+        .map(|end| matches!(end, Ok(Some(_))));
     let reader = Reader {
         incoming: incoming.clone(),
         has_ended: false,
@@ -106,7 +112,8 @@ impl Reader {
                 return Poll::Ready(Some(Input::End(end)));
             }
         }
-        if let Some(Poll::Ready(was_stopped)) = self.sending.as_mut().map(|end| end.poll_unpin(cx)) {
+        if let Some(Poll::Ready(was_stopped)) = self.sending.as_mut().map(|end| end.poll_unpin(cx))
+        {
             self.sending = None;
             if was_stopped {
                 return Poll::Ready(Some(Input::StopSending));

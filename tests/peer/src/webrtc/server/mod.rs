@@ -20,7 +20,10 @@ use tokio::sync::{Notify, watch};
 use super::{Answer, Order};
 use crate::{
     Listen, Welcome,
-    server::{listeners::{Acceptor, Bound}, udp},
+    server::{
+        listeners::{Acceptor, Bound},
+        udp,
+    },
 };
 use session::Session;
 

@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    panic::{RefUnwindSafe, UnwindSafe},
+    panic::AssertUnwindSafe,
     pin::Pin,
     task::{Context, Poll, ready},
 };
@@ -22,19 +22,15 @@ use crate::{
     webtransport::{Session, WebTransportConnection},
 };
 
-trait Multiplexed: Connection<Stream = WasmStream> + Send + Sync + UnwindSafe + RefUnwindSafe {}
-
-impl<C: Connection<Stream = WasmStream> + Send + Sync + UnwindSafe + RefUnwindSafe> Multiplexed
-    for C
-{
-}
+type Multiplexed = Box<dyn Connection<Stream = WasmStream> + Send + Sync>;
 
 /// A WebRTC or WebTransport connection of [`WasmPlatform`](crate::WasmPlatform).
-pub struct WasmConnection(Box<dyn Multiplexed>);
+// A panic ends the instance, so no broken state can be seen after one.
+pub struct WasmConnection(AssertUnwindSafe<Multiplexed>);
 
 impl Connection for WasmConnection {
     type Stream = WasmStream;
-    platform_core::__forward_connection!(self => self.0);
+    platform_core::__forward_connection!(self => self.0.0);
 }
 
 impl fmt::Debug for WasmConnection {
@@ -90,7 +86,7 @@ impl Future for ConnectMultistream {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let (began, framing) = (self.began, self.framing);
-        Poll::Ready(Ok(WasmConnection(match &mut self.attempt {
+        let connection: Multiplexed = match &mut self.attempt {
             Attempt::Refused(cause) => {
                 return Poll::Ready(Err(ConnectError::new(
                     ConnectErrorKind::Unsupported,
@@ -111,7 +107,8 @@ impl Future for ConnectMultistream {
                 shared.set_driver(connection.driver());
                 Box::new(connection)
             }
-        })))
+        };
+        Poll::Ready(Ok(WasmConnection(AssertUnwindSafe(connection))))
     }
 }
 

@@ -12,7 +12,7 @@ use clap::{
     builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
 };
 
-use crate::{hosts, shell, tools::Host};
+use crate::{hosts, shell, sim, tools::Host};
 
 const NATIVE_BACKENDS: [&str; 2] = ["backend-async-std", "backend-tokio"];
 const COLUMNS: [&str; 7] = [
@@ -37,22 +37,28 @@ pub(crate) struct Args {
 #[derive(Clone)]
 enum Place {
     Native,
+    Sim,
     JavaScript(Host),
 }
 
 fn place() -> impl TypedValueParser<Value = Place> {
     let hosts = Host::value_variants().iter();
-    let names = [PossibleValue::new("native")]
+    let names = ["native", "sim"]
+        .map(PossibleValue::new)
         .into_iter()
         .chain(hosts.filter_map(Host::to_possible_value));
-    PossibleValuesParser::new(names)
-        .map(|name| Host::from_str(&name, false).map_or(Place::Native, Place::JavaScript))
+    PossibleValuesParser::new(names).map(|name| match Host::from_str(&name, false) {
+        Ok(host) => Place::JavaScript(host),
+        Err(_) if name == "sim" => Place::Sim,
+        Err(_) => Place::Native,
+    })
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let filter = args.filter.as_deref();
     match args.host {
         Place::Native => native(filter)?,
+        Place::Sim => check("backend-sim", &sim::conformance(filter)?)?,
         Place::JavaScript(host) => check(&host.to_string(), &hosts::conformance(host, filter)?)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -1,12 +1,169 @@
-//! The `autobahn` stage.
+//! `cargo xtask autobahn` and its stage: message mode against servers that are not ours.
 
-pub(crate) fn test() -> anyhow::Result<()> {
-    anyhow::bail!("this stage is not written")
-}
+use std::{
+    collections::BTreeMap,
+    env::consts::{ARCH, OS},
+    path::PathBuf,
+    process::{Command, ExitCode},
+};
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+
+use crate::{
+    shell,
+    tools::{self, Host, Loopback, Process, install, programs},
+};
+
+const FOLDER: &str = "tests/end-to-end/websocket";
+const AUTOBAHN: &str = "25.10.1";
+const ANVIL: &str = "1.7.1";
+/// All but those of compression.
+const CASES: usize = 301;
 
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// Run only these clients.
+    #[arg(default_values = ["native", "node"])]
+    clients: Vec<Client>,
+}
 
-pub(crate) fn run(_: Args) -> anyhow::Result<std::process::ExitCode> {
-    test().map(|()| std::process::ExitCode::SUCCESS)
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Client {
+    Native,
+    Node,
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let network = Loopback::new();
+    for client in args.clients {
+        autobahn(&network, client)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(crate) fn test() -> Result<()> {
+    let network = Loopback::new();
+    for &client in Client::value_variants() {
+        json_rpc(&network, client)?;
+        autobahn(&network, client)?;
+    }
+    Ok(())
+}
+
+impl Client {
+    /// Builds it, and gives the command that takes a job and a URL.
+    fn command(self, network: &Loopback) -> Result<Command> {
+        if self == Self::Native {
+            install::run_aside(&mut shell::cargo("build --package websocket-client --bins"))?;
+            return Ok(network.command(shell::target_dir().join("debug/websocket-client")));
+        }
+        let module = tools::build_wasm("websocket-client", "dev")?;
+        tools::build_js_host()?;
+        let mut node = Host::Node.runner(network)?;
+        node.arg(format!("{FOLDER}/run.js")).arg(module);
+        Ok(node)
+    }
+}
+
+/// Starts a server that says where it listens, and gives its URL.
+fn serve(command: &mut Command) -> Result<(Process, String)> {
+    let mut server = Process::spawn(command)?;
+    let url = server.wait_for_line("Listening on ")?;
+    Ok((server, url.replace("Listening on ", "ws://")))
+}
+
+fn json_rpc(network: &Loopback, client: Client) -> Result<()> {
+    let mut command = client.command(network)?;
+    let options = ["--host", "127.0.0.1", "--port", "0"];
+    let (_anvil, url) = serve(network.command(anvil()?).args(options))?;
+    shell::run(command.args(["json-rpc", &url]))
+}
+
+fn autobahn(network: &Loopback, client: Client) -> Result<()> {
+    let mut command = client.command(network)?;
+    let name = format!("{client:?}").to_lowercase();
+    let reports = shell::target_dir().join("autobahn").join(&name);
+    let script = format!("{FOLDER}/autobahn/server.py");
+    let mut python = network.command(python()?);
+    let (mut server, url) = serve(python.args(["-u", &script]).arg(&reports))?;
+    shell::run(command.args(["autobahn", &url])).with_context(|| server.tail())?;
+
+    // The last verdict comes once the server has seen the socket close.
+    let verdicts = server.wait_for("every verdict", |server| {
+        let lines = server.lines();
+        let verdicts: Vec<_> = lines.iter().filter_map(|l| Verdict::parse(l)).collect();
+        (verdicts.len() == CASES).then_some(verdicts)
+    })?;
+    server.tell("stop")?;
+    ensure!(server.wait_for_exit()?.success(), "{}", server.tail());
+
+    let mut counts = BTreeMap::<_, usize>::new();
+    for verdict in &verdicts {
+        *counts.entry(&verdict.behaviour).or_default() += 1;
+    }
+    let index = reports.join("index.html");
+    println!("{name}: {counts:?}, in {}", index.display());
+    let failed: Vec<_> = verdicts.iter().filter(|v| !v.passes(client)).collect();
+    ensure!(failed.is_empty(), "Autobahn objects to {failed:#?}");
+    Ok(())
+}
+
+#[derive(Debug)]
+struct Verdict {
+    case: String,
+    behaviour: String,
+    closing: String,
+}
+
+impl Verdict {
+    fn parse(line: &str) -> Option<Self> {
+        let mut fields = line.strip_prefix("verdict\t")?.split('\t').map(Into::into);
+        Some(Self {
+            case: fields.next()?,
+            behaviour: fields.next()?,
+            closing: fields.next()?,
+        })
+    }
+
+    fn passes(&self, client: Client) -> bool {
+        let is_good = |outcome: &str| matches!(outcome, "OK" | "INFORMATIONAL");
+        // In Node the `ws` package reads the frames. It checks text only once a message is whole.
+        let is_excused = client == Client::Node
+            && self.behaviour == "NON-STRICT"
+            && self.case.starts_with("6.4.");
+        (is_good(&self.behaviour) || is_excused) && is_good(&self.closing)
+    }
+}
+
+/// Python 2.7, with Autobahn.
+fn python() -> Result<PathBuf> {
+    programs::chosen("XTASK_AUTOBAHN_PYTHON", || {
+        let name = format!("autobahn-{AUTOBAHN}");
+        let prefix = install::conda(&format!("{name}-python"), &["python=2.7", "pip"])?;
+        let python = prefix.join("bin/python");
+        install::once(&name, |folder| {
+            std::fs::create_dir(folder)?;
+            install::run_aside(
+                shell::command(&python)
+                    .args(["-m", "pip", "install", "--quiet", "--no-deps", "-r"])
+                    .arg(format!("{FOLDER}/autobahn/requirements.txt")),
+            )
+        })?;
+        Ok(python)
+    })
+}
+
+/// From the npm package that its makers publish for this system.
+fn anvil() -> Result<PathBuf> {
+    programs::chosen("XTASK_ANVIL", || {
+        let system = OS.replace("macos", "darwin");
+        let processor = ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
+        let package = format!("@foundry-rs/anvil-{system}-{processor}");
+        let prefix = install::once(&format!("anvil-{ANVIL}"), |folder| {
+            let mut npm = tools::npm(".", "install --prefix")?;
+            install::run_aside(npm.arg(folder).arg(format!("{package}@{ANVIL}")))
+        })?;
+        Ok(prefix.join("node_modules").join(package).join("bin/anvil"))
+    })
 }

@@ -7,7 +7,7 @@ use clap::builder::PossibleValuesParser;
 
 use crate::{shell, tools};
 
-const TARGETS: [&str; 3] = ["stream", "frames", "address"];
+const TARGETS: [&str; 5] = ["stream", "frames", "address", "websocket-decoder", "websocket-encoder"];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -29,7 +29,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         if target == "address" {
             seed_addresses(&corpus)?;
         }
-        // Sanitizers need a nightly toolchain, and platform-core has no unsafe code for them.
+        // Sanitizers need a nightly toolchain, and our code has nothing unsafe for them.
         let options =
             "--fuzz-dir tests/stress/fuzz --features targets --sanitizer none --debug-assertions";
         shell::run(

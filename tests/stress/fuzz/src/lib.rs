@@ -1,6 +1,7 @@
 //! What the fuzz targets check. Each function takes any bytes, and panics if it finds a fault.
 //!
-//! `cargo xtask fuzz` runs them under libFuzzer. They use only the public API of `platform-core`.
+//! `cargo xtask fuzz` runs them under libFuzzer. They use the public API of `platform-core`, and the
+//! source of the WebSocket codec.
 
 mod address;
 mod channel;
@@ -10,12 +11,14 @@ mod protobuf;
 #[path = "../../../../platform-core/tests/stream/script.rs"]
 mod script;
 mod stream;
+mod websocket;
 
 use std::sync::LazyLock;
 
 pub use address::address;
 pub use frames::frames;
 pub use stream::stream;
+pub use websocket::{websocket_decoder, websocket_encoder};
 
 /// Bytes in which a stretch that is lost, repeated or moved shows.
 static PATTERN: LazyLock<Vec<u8>> = LazyLock::new(|| {
@@ -50,9 +53,9 @@ impl Length {
 /// These keep the checks in step with the core where no fuzzer runs.
 #[cfg(test)]
 mod tests {
-    fn on_random_input(check: fn(&[u8])) {
+    pub(crate) fn on_random_input(count: usize, mut check: impl FnMut(&[u8])) {
         let mut rng = fastrand::Rng::with_seed(1);
-        for _ in 0..3000 {
+        for _ in 0..count {
             let mut input = vec![0; rng.usize(..400)];
             rng.fill(&mut input);
             // A list goes on only while it meets odd bytes, so even ones must be rare.
@@ -73,11 +76,11 @@ mod tests {
 
     #[test]
     fn random_frames_pass() {
-        on_random_input(crate::frames);
+        on_random_input(3000, crate::frames);
     }
 
     #[test]
     fn random_calls_on_a_stream_pass() {
-        on_random_input(crate::stream);
+        on_random_input(3000, crate::stream);
     }
 }

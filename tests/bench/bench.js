@@ -1,22 +1,15 @@
 // Times the wasm backend beside plain JavaScript on the same socket API, in Node or Chromium.
-// The arguments are the module, the server's addresses, the rounds, and a word that picks the work.
+// The arguments are the module, one row's order from the server, and the rounds.
 
-import { plainChannel, plainTcp, plainWebSocket, plainWs } from "./plain.js";
+import { plainChannel, plainTcp, plainWebSocket, plainWebTransport, plainWs } from "./plain.js";
 
 const MIB = 2 ** 20;
+const CHUNK = 64 * 1024;
 const SEND_BOUND = 128 * 1024;
-/** Browsers close a socket whose queue grows without end, so "unbounded" is a bound that is never felt. */
-const NO_BOUND = 8 * MIB;
 
-const plans = {
-  node: [
-    ["tcp", plainTcp, 256 * MIB],
-    ["ws", plainWs, 128 * MIB],
-  ],
-  chromium: [
-    ["ws", plainWebSocket, 64 * MIB],
-    ["webrtc", plainChannel],
-  ],
+const plain = {
+  node: { tcp: plainTcp, ws: plainWs },
+  chromium: { ws: plainWebSocket, webrtc: plainChannel, webtransport: plainWebTransport },
 };
 
 /** CPU seconds, where the host tells. */
@@ -30,9 +23,9 @@ function stopwatch() {
   return () => ({ seconds: (performance.now() - start) / 1000, cpu: cpuTime() - cpu });
 }
 
-async function timePlain(connect, address, upload, bytes, bound) {
+async function timePlain(connect, address, upload, bytes) {
   let [expected, received, arrived] = [0, 0, undefined];
-  const socket = await connect(address, bound, (length) => {
+  const socket = await connect(address, SEND_BOUND, (length) => {
     received += length;
     if (received >= expected) arrived?.();
   });
@@ -41,15 +34,16 @@ async function timePlain(connect, address, upload, bytes, bound) {
     return received >= expected || new Promise((resolve) => (arrived = resolve));
   };
   const hello = new Uint8Array(9).fill((upload ? "U" : "D").charCodeAt(0));
-  new DataView(hello.buffer).setBigUint64(1, BigInt(bytes), true);
+  new DataView(hello.buffer).setUint32(1, bytes, true);
+  new DataView(hello.buffer).setUint32(5, CHUNK, true);
   socket.send(hello);
   await receive(1);
 
   const stop = stopwatch();
-  const chunk = new Uint8Array(socket.chunk ?? 65536).fill(0x5a);
+  const chunk = new Uint8Array(socket.chunk ?? CHUNK).fill(0x5a);
   for (let left = upload ? bytes : 1; left > 0; left -= chunk.length) {
     const piece = left < chunk.length ? chunk.subarray(0, left) : chunk;
-    while (socket.queued() + piece.length > bound) await socket.drain();
+    while (socket.queued() + piece.length > SEND_BOUND) await socket.drain();
     socket.send(piece);
   }
   await receive(upload ? 1 : bytes);
@@ -84,6 +78,7 @@ async function startRelayed(module) {
   const ask = (...message) =>
     new Promise((resolve, reject) => {
       worker.onmessage = ({ data }) => (data.error ? reject(data.error) : resolve(data.result));
+      worker.onerror = () => reject(new Error("the worker failed"));
       worker.postMessage(...message);
     });
   await ask(module, [port2]);
@@ -95,33 +90,23 @@ function shuffled(items) {
   return keyed.toSorted(([a], [b]) => a - b).map(([, item]) => item);
 }
 
-export default async function main({ host, args: [module, addresses, rounds, only], print, load }) {
-  const server = JSON.parse(addresses);
-  const ours = await startModule(host, await load(module));
-  const relayed = host === "chromium" ? await startRelayed(await load(module)) : undefined;
-  for (const [transport, connect, bytes = server.webrtc_bytes] of plans[host]) {
-    for (const work of ["upload", "download"]) {
-      const [name, upload] = [`${host} ${transport} ${work}`, work === "upload"];
-      if (!name.includes(only)) continue;
-      console.error(`measuring ${name}`);
-      const address = server.listeners[`${transport} ${work}`] ?? server.listeners[transport];
-      const plain = (bound) => () => timePlain(connect, address, upload, bytes, bound);
-      const clients = [
-        ["ours", () => ours.time(address, upload, bytes)],
-        ...(relayed ? [["ours, relayed", () => relayed.time(address, upload, bytes)]] : []),
-        ["bare", plain(SEND_BOUND)],
-        ...(upload ? [["bare, unbounded", plain(NO_BOUND)]] : []),
-      ];
-      // Round 0 warms up.
-      for (let round = 0; round <= Number(rounds); round++) {
-        for (const [client, time] of shuffled(clients)) {
-          const { seconds, cpu } = await time();
-          const perGib = Number.isNaN(cpu) ? [] : [(cpu * 1024 * MIB) / bytes];
-          if (round > 0) print([`${name} (MiB/s)`, client, bytes / MIB / seconds, ...perGib].join("\t"));
-        }
-      }
+export default async function main({ host, args: [module, order, rounds], print, load }) {
+  const { row, address } = JSON.parse(order);
+  const { work, bytes } = row.kind.Speed;
+  const starts = {
+    ours: async () => startModule(host, await load(module)),
+    "ours, relayed": async () => startRelayed(await load(module)),
+    bare: () => ({ time: (...args) => timePlain(plain[host][row.transport], ...args) }),
+  };
+  const clients = [];
+  for (const name of row.clients) clients.push({ name, ...(await starts[name]()) });
+  // Round 0 warms up.
+  for (let round = row.rounds ? 1 : 0; round <= Math.min(Number(rounds), row.rounds ?? Infinity); round++) {
+    for (const { name, time } of shuffled(clients)) {
+      const { seconds, cpu } = await time(address, work === "Upload", bytes);
+      const perGib = Number.isNaN(cpu) ? [] : [(cpu * 1024 * MIB) / bytes];
+      if (round > 0) print([`${row.name} (MiB/s)`, name, bytes / MIB / seconds, ...perGib].join("\t"));
     }
   }
-  await ours.shutdown();
-  await relayed?.shutdown();
+  for (const { shutdown } of clients) await shutdown?.();
 }

@@ -4,9 +4,11 @@
 const HOST = "127.0.0.1";
 
 const portOf = (address) => Number(address.split("/")[4]);
+const hashOf = (address) =>
+  Uint8Array.fromBase64(address.split("/certhash/u")[1], { alphabet: "base64url" }).subarray(2);
 const opening = (socket) => new Promise((resolve) => socket.addEventListener("open", resolve));
 
-/** Node tells of a drain through the callback of each write. */
+/** Node and WebTransport tell of a drain as each write ends. */
 function withCallbacks(write, close) {
   let [queued, wake] = [0, undefined];
   return {
@@ -69,6 +71,21 @@ export async function plainWebSocket(address, _bound, received) {
   };
 }
 
+export async function plainWebTransport(address, _bound, received) {
+  const serverCertificateHashes = [{ algorithm: "sha-256", value: hashOf(address) }];
+  const session = new WebTransport(`https://${HOST}:${portOf(address)}/`, { serverCertificateHashes });
+  await session.ready;
+  const { readable, writable } = await session.createBidirectionalStream();
+  const [reader, writer] = [readable.getReader(), writable.getWriter()];
+  // Closing the session rejects what is pending.
+  const read = () => reader.read().then(({ value }) => value && (received(value.length), void read()), () => {});
+  void read();
+  return withCallbacks(
+    (bytes, done) => writer.write(bytes).then(done, () => {}),
+    () => session.close(),
+  );
+}
+
 const varint = (value) => (value < 128 ? [value] : [(value & 0x7f) | 0x80, value >> 7]);
 
 /** The listener speaks libp2p frames, so each message has a frame's header before it. */
@@ -97,9 +114,7 @@ export async function plainChannel(address, bound, received) {
 /** Lets the host package do the handshake, which is not timed, and takes its first channel. */
 async function borrowChannel(address) {
   const { connectWebRtc } = await import("../../backend-wasm/js/dist/transports/browser-webrtc.js");
-  const base64 = address.split("/certhash/u")[1];
-  const certhash = Uint8Array.fromBase64(base64, { alphabet: "base64url" }).subarray(2);
-  const target = { host: HOST, hostKind: "ip4", port: portOf(address), certhash };
+  const target = { host: HOST, hostKind: "ip4", port: portOf(address), certhash: hashOf(address) };
 
   const { prototype } = RTCPeerConnection;
   const { createDataChannel } = prototype;

@@ -2,6 +2,7 @@
 
 mod bare;
 mod channel;
+mod rivals;
 mod smoldot;
 
 use std::sync::Arc;
@@ -9,9 +10,9 @@ use std::sync::Arc;
 use adapter_smoldot::SmoldotPlatform;
 use anyhow::{Result, bail};
 use backend_async_std::AsyncStdPlatform;
-use backend_tokio::{Tokio, TokioPlatform};
+use backend_tokio::{Builder, Tokio, TokioPlatform};
 use bench::{Client, Ours};
-use platform_core::{Address, Transport};
+use platform_core::{Address, MessageNetwork, Request, Transport};
 use rustls::crypto::CryptoProvider;
 use smoldot_light::platform::DefaultPlatform;
 
@@ -30,7 +31,8 @@ pub(crate) fn provider() -> Arc<CryptoProvider> {
 
 pub(crate) struct Clients {
     async_std: AsyncStdPlatform,
-    tokio: tokio::runtime::Runtime,
+    pub(crate) on_tokio: TokioPlatform,
+    pub(crate) tokio: tokio::runtime::Runtime,
     smoldot: Arc<DefaultPlatform>,
     tls: futures_rustls::TlsConnector,
 }
@@ -39,12 +41,23 @@ impl Clients {
     pub(crate) fn new(certificate: &str) -> Result<Self> {
         let builder = AsyncStdPlatform::builder().without_system_roots();
         let mut tokio = tokio::runtime::Builder::new_current_thread();
+        let tokio = tokio.enable_all().build()?;
+        let on_tokio = Builder::new(Tokio::from(tokio.handle().clone())).without_system_roots();
         Ok(Self {
             async_std: builder.add_roots_pem(certificate)?.build(),
-            tokio: tokio.enable_all().build()?,
+            on_tokio: on_tokio.add_roots_pem(certificate)?.build(),
+            tokio,
             smoldot: DefaultPlatform::new("bench".into(), "0".into()),
             tls: bare::connector(certificate)?,
         })
+    }
+
+    fn within_tokio<J: Job, C: Client>(
+        &self,
+        job: J,
+        dial: impl AsyncFn() -> Result<C>,
+    ) -> Result<J::Output> {
+        self.tokio.block_on(job.run(dial))
     }
 
     /// Runs `job` on the calling thread, on the client's own runtime.
@@ -55,13 +68,25 @@ impl Clients {
         match (client, address.transport()) {
             ("ours", _) => block_on(job.run(async || Ours::dial(&self.async_std, address).await)),
             ("ours on tokio", _) => {
-                let platform = TokioPlatform::new(Tokio::from(self.tokio.handle().clone()));
-                let dial = async || Ours::dial(&platform, address).await;
-                self.tokio.block_on(job.run(dial))
+                self.within_tokio(job, async || Ours::dial(&self.on_tokio, address).await)
             }
-            ("bare tokio", Transport::Tcp) => self
-                .tokio
-                .block_on(job.run(async || bare::tokio(port).await)),
+            ("ours, messages", _) => self.within_tokio(job, async || {
+                Ok(self
+                    .on_tokio
+                    .connect_messages(address, Request::default())
+                    .await?)
+            }),
+            ("bare tokio", _) => self.within_tokio(job, async || bare::tokio(port).await),
+            ("fastwebsockets", _) => {
+                self.within_tokio(job, async || rivals::fastwebsockets(port).await)
+            }
+            ("tokio-websockets", _) => {
+                self.within_tokio(job, async || rivals::tokio_websockets(port).await)
+            }
+            ("tokio-tungstenite", _) => {
+                self.within_tokio(job, async || rivals::tokio_tungstenite(port).await)
+            }
+            ("wtransport", _) => self.within_tokio(job, async || rivals::wtransport(address).await),
             ("bare", Transport::Tcp) => block_on(job.run(async || bare::tcp(port).await)),
             ("bare", Transport::WebSocket) => block_on(job.run(async || bare::ws(port).await)),
             ("bare", Transport::SecureWebSocket) => {

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 use async_io::Timer;
-use bench::{Client, SMALL, Work};
+use bench::{Client, Load, Work};
 use futures::{
     StreamExt,
     future::{Either, select},
@@ -17,85 +17,61 @@ use futures::{
 
 use crate::{
     clients::{Clients, Job},
-    server::Addresses,
+    plan::{Kind, SMALL},
+    server::Order,
     system,
 };
 
-/// Each way, so 10 MiB in all.
-const BURST: usize = 5 << 20;
 const REST: Duration = Duration::from_millis(500);
 
-#[derive(clap::Args)]
-pub(crate) struct Crowd {
-    name: String,
-    transport: String,
-    client: String,
+struct Crowd<'a> {
+    name: &'a str,
+    client: &'a str,
     count: usize,
-    /// What each connection first moves each way.
+    /// What each connection first moves each way, in one piece.
     burst: usize,
 }
 
-pub(crate) fn measure(server: &Addresses, rounds: usize, only: &str) -> Result<()> {
-    let plan: [(&str, &[&str], usize, usize, usize); 4] = [
-        ("1,000 connections", &["ours"], 1000, 0, rounds),
-        ("10,000 connections", &["ours"], 10_000, 0, rounds),
-        (
-            "1,000 connections",
-            &["bare", "adapter", "DefaultPlatform"],
-            1000,
-            0,
-            1,
-        ),
-        (
-            "connections after a burst",
-            &["ours", "DefaultPlatform"],
-            1000,
-            BURST,
-            1,
-        ),
-    ];
-    for transport in ["tcp", "ws"] {
-        for round in 0..rounds {
-            for (name, clients, count, burst, _) in plan.iter().filter(|row| round < row.4) {
-                let name = format!("{transport} {name}");
-                for client in clients.iter().filter(|_| name.contains(only)) {
-                    eprintln!("measuring {name}: {client}");
-                    let status = Command::new(std::env::current_exe()?)
-                        .args([
-                            "idle",
-                            &serde_json::to_string(server)?,
-                            &name,
-                            transport,
-                            client,
-                        ])
-                        .args([count.to_string(), burst.to_string()])
-                        .status()?;
-                    ensure!(status.success(), "{name} failed");
-                }
-            }
+/// Only ours is held to a target, so the other clients have one round.
+pub(crate) fn measure(order: &Order, rounds: usize) -> Result<()> {
+    for round in 0..rounds {
+        let clients = order.row.clients.iter();
+        for client in clients.filter(|client| round == 0 || client.starts_with("ours")) {
+            let status = Command::new(std::env::current_exe()?)
+                .args(["idle", &serde_json::to_string(order)?, client])
+                .status()?;
+            ensure!(status.success(), "{client} failed");
         }
     }
     Ok(())
 }
 
-impl Crowd {
-    pub(crate) fn measure(self, server: &Addresses) -> Result<()> {
-        let address = server.get(&format!("{} crowd", self.transport), Work::RoundTrips)?;
-        Clients::new(&server.certificate)?.run(&self.client, &address, &self)
-    }
+pub(crate) fn measure_one(order: &Order, client: &str) -> Result<()> {
+    let (name, Kind::Crowd { count, burst }) = (&order.row.name, order.row.kind) else {
+        bail!("the row has no idle connections");
+    };
+    let crowd = Crowd {
+        name,
+        client,
+        count,
+        burst,
+    };
+    Clients::new(&order.certificate)?.run(client, &order.address()?, &crowd)
+}
 
+impl Crowd<'_> {
     async fn use_once(&self, mut client: impl Client) -> Result<impl Client> {
-        let bursts = [(Work::Upload, self.burst), (Work::Download, self.burst)];
+        let bursts = [Work::Upload, Work::Download].map(|work| Load::new(work, self.burst, 1));
         let bursts = bursts.into_iter().filter(|_| self.burst > 0);
-        for (work, bytes) in bursts.chain([(Work::RoundTrips, SMALL)]) {
-            work.announce(&mut client, bytes).await?;
-            work.run(&mut client, bytes).await?;
+        for load in bursts.chain([Load::new(Work::RoundTrips, SMALL, 1)]) {
+            load.announce(&mut client).await?;
+            load.run(&mut client).await?;
         }
         Ok(client)
     }
 }
 
-impl Job for &Crowd {
+impl Job for &Crowd<'_> {
     type Output = ();
 
     /// Each connection has a future of its own that waits to read, and that counts as its memory.
@@ -115,22 +91,25 @@ impl Job for &Crowd {
 
         let mut cpu = Duration::ZERO;
         // The first rest lets every wait settle.
-        for _ in 0..2 {
+        for rest in [REST / 5, REST] {
             let before = system::cpu_time();
-            if let Either::Left(_) = select(waiting.next(), pin!(Timer::after(REST))).await {
+            if let Either::Left(_) = select(waiting.next(), pin!(Timer::after(rest))).await {
                 bail!("an idle connection's wait ended");
             }
             cpu = system::cpu_time() - before;
         }
 
         let (Crowd { name, client, .. }, count) = (self, self.count as f64);
-        let mut figures = vec![("KiB each", (system::resident_kib()? - memory) / count)];
-        if self.burst == 0 {
-            figures.extend([
-                ("µs each to dial and use", micros / count),
-                ("threads added", system::threads()? - threads),
-                ("% of a core while idle", 100.0 * cpu.div_duration_f64(REST)),
-            ]);
+        let mut figures = vec![
+            ("KiB each", (system::resident_kib()? - memory) / count),
+            ("µs each to dial and use", micros / count),
+            ("threads added", system::threads()? - threads),
+            ("% of a core while idle", 100.0 * cpu.div_duration_f64(REST)),
+        ];
+        if self.burst > 0 {
+            // The allocator keeps much of what a burst has freed, so count what a drop frees.
+            let freed = -allocation_counter::measure(|| drop(waiting)).bytes_current;
+            figures = vec![("KiB of heap each", freed as f64 / 1024.0 / count)];
         }
         for (unit, figure) in figures {
             println!("{name} ({unit})\t{client}\t{figure}");

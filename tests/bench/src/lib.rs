@@ -6,73 +6,86 @@
 #[cfg(target_family = "wasm")]
 mod wasm;
 
-use anyhow::{Context, Result};
-use platform_core::{Address, DialOptions, Network, Stream, prelude::*};
+use std::sync::LazyLock;
 
-/// The size of a write, and of a WebSocket message.
+use anyhow::{Context, Result};
+use platform_core::{Address, DialOptions, Messages, Network, Stream, prelude::*};
+
+/// The usual size of a write, and of a WebSocket message.
 pub const CHUNK: usize = 64 * 1024;
-/// The size of a small send, and of each half of a round trip.
-pub const SMALL: usize = 64;
-/// A letter for the work, and its size in bytes.
+/// The size of the largest.
+pub const LARGEST: usize = 16 << 20;
+/// A letter for the work, and then its bytes and the size of a piece, in four bytes each.
 pub const HELLO: usize = 9;
 /// What is sent. It is static, so that a library that wants to own its data need not copy it.
-pub static DATA: &[u8] = &[0x5a; CHUNK];
+pub static DATA: LazyLock<Vec<u8>> = LazyLock::new(|| vec![0x5a; LARGEST]);
 
 /// What a client does with one connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    not(target_family = "wasm"),
+    derive(serde::Serialize, serde::Deserialize)
+)]
 pub enum Work {
-    /// Sends in chunks, and waits for one byte.
+    /// Sends in pieces, and waits for one byte.
     Upload,
-    /// Sends in small pieces, and waits for one byte.
-    SmallSends,
     /// Sends one byte, and receives.
     Download,
-    /// Sends a small piece and waits for its echo, again and again.
+    /// Sends a piece and waits for as much in return, again and again.
     RoundTrips,
 }
 
-impl Work {
-    /// The name in the report.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Upload => "upload",
-            Self::SmallSends => "64-byte sends",
-            Self::Download => "download",
-            Self::RoundTrips => "round trips",
-        }
+/// A work, and how much of it.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(
+    not(target_family = "wasm"),
+    derive(serde::Serialize, serde::Deserialize)
+)]
+pub struct Load {
+    /// What is done.
+    pub work: Work,
+    /// The size of each write or message.
+    pub piece: usize,
+    /// What moves in all, each way. It is a multiple of `piece`.
+    pub bytes: usize,
+}
+
+impl Load {
+    /// So many pieces of that size.
+    pub const fn new(work: Work, piece: usize, pieces: usize) -> Self {
+        let bytes = piece * pieces;
+        Self { work, piece, bytes }
     }
 
     /// Tells the server what will follow, and waits until it is ready.
-    pub async fn announce(self, client: &mut impl Client, bytes: usize) -> Result<()> {
-        let letter = match self {
-            Self::Upload | Self::SmallSends => b'U',
-            Self::Download => b'D',
-            Self::RoundTrips => b'E',
+    pub async fn announce(self, client: &mut impl Client) -> Result<()> {
+        LazyLock::force(&DATA);
+        let letter = match self.work {
+            Work::Upload => b'U',
+            Work::Download => b'D',
+            Work::RoundTrips => b'E',
         };
-        let mut hello = [letter; HELLO];
-        hello[1..].copy_from_slice(&(bytes as u64).to_le_bytes());
+        let [bytes, piece] = [self.bytes, self.piece].map(|size| (size as u32).to_le_bytes());
+        let hello = [&[letter][..], &bytes, &piece].concat();
         client.send(&hello).await?;
         client.receive(1).await
     }
 
-    /// Moves `bytes`, which is a multiple of the piece that it sends.
-    pub async fn run(self, client: &mut impl Client, bytes: usize) -> Result<()> {
-        let piece = match self {
-            Self::Download => {
-                client.send(&DATA[..1]).await?;
-                return client.receive(bytes).await;
-            }
-            Self::Upload => CHUNK,
-            Self::SmallSends | Self::RoundTrips => SMALL,
-        };
-        for _ in 0..bytes / piece {
-            client.send(&DATA[..piece]).await?;
-            if self == Self::RoundTrips {
-                client.receive(piece).await?;
+    /// Does what was announced.
+    pub async fn run(self, client: &mut impl Client) -> Result<()> {
+        let piece = &DATA[..self.piece];
+        if self.work == Work::Download {
+            client.send(&piece[..1]).await?;
+            return client.receive(self.bytes).await;
+        }
+        for _ in 0..self.bytes / self.piece {
+            client.send(piece).await?;
+            if self.work == Work::RoundTrips {
+                client.receive(self.piece).await?;
             }
         }
-        match self {
-            Self::RoundTrips => Ok(()),
+        match self.work {
+            Work::RoundTrips => Ok(()),
             _ => client.receive(1).await,
         }
     }
@@ -89,7 +102,7 @@ pub trait Client {
 
 /// A stream of this project's.
 #[derive(Debug)]
-pub struct Ours<S>(S);
+pub struct Ours<S>(pub S);
 
 impl<S: Stream> Ours<S> {
     /// Dials a stream, or the first substream of a connection.
@@ -115,6 +128,20 @@ impl<S: Stream> Client for Ours<S> {
             let taken = unread.len().min(bytes);
             self.0.consume(taken)?;
             bytes -= taken;
+        }
+        Ok(())
+    }
+}
+
+impl<S: Stream> Client for Messages<S> {
+    async fn send(&mut self, data: &[u8]) -> Result<()> {
+        Ok(Messages::send(self, data).await?)
+    }
+
+    async fn receive(&mut self, mut bytes: usize) -> Result<()> {
+        while bytes > 0 {
+            let message = Messages::receive(self).await?;
+            bytes -= message.context("the server hung up")?.as_bytes().len();
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use backend_wasm::WasmPlatform;
 
-use crate::{Ours, Work};
+use crate::{CHUNK, Load, Ours, Work};
 
 backend_wasm::import! {
     from "bench";
@@ -14,7 +14,7 @@ backend_wasm::export! {
     fn measure(address: String, upload: bool, bytes: u32) {
         let work = if upload { Work::Upload } else { Work::Download };
         backend_wasm::spawn_local(async move {
-            match run(&address, work, bytes as usize).await {
+            match run(&address, Load::new(work, CHUNK, bytes as usize / CHUNK)).await {
                 Ok(()) => finished(""),
                 Err(error) => finished(&error.to_string()),
             }
@@ -22,9 +22,9 @@ backend_wasm::export! {
     }
 }
 
-async fn run(address: &str, work: Work, bytes: usize) -> anyhow::Result<()> {
+async fn run(address: &str, load: Load) -> anyhow::Result<()> {
     let mut client = Ours::dial(&WasmPlatform::new(), &address.parse()?).await?;
-    work.announce(&mut client, bytes).await?;
+    load.announce(&mut client).await?;
     started();
-    work.run(&mut client, bytes).await
+    load.run(&mut client).await
 }

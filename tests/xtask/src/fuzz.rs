@@ -7,7 +7,13 @@ use clap::builder::PossibleValuesParser;
 
 use crate::{shell, tools};
 
-const TARGETS: [&str; 5] = ["stream", "frames", "address", "websocket-decoder", "websocket-encoder"];
+const TARGETS: [&str; 5] = [
+    "stream",
+    "frames",
+    "address",
+    "websocket-decoder",
+    "websocket-encoder",
+];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -5,11 +5,13 @@ use std::{net::Ipv4Addr, sync::Arc};
 use anyhow::{Context, Result, ensure};
 use async_std::net::TcpStream;
 use async_tungstenite::{
-    WebSocketStream, client_async,
-    tungstenite::{Bytes, Message},
+    client_async,
+    tungstenite::{Bytes, Error, Message},
 };
 use bench::{CHUNK, Client, DATA};
-use futures::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, SinkExt, StreamExt};
+use futures::{
+    AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, Sink, SinkExt, Stream, StreamExt,
+};
 use futures_rustls::TlsConnector;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
@@ -57,22 +59,33 @@ pub(super) async fn tcp(port: u16) -> Result<impl Client> {
     Ok(Socket(connect(port).await?, Vec::new()))
 }
 
-pub(super) async fn tokio(port: u16) -> Result<impl Client> {
+pub(super) async fn connect_tokio(port: u16) -> Result<tokio::net::TcpStream> {
     let socket = tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
     socket.set_nodelay(true)?;
-    Ok(Socket(socket, Vec::new()))
+    Ok(socket)
 }
 
-struct Messages<S>(WebSocketStream<S>);
+pub(super) async fn tokio(port: u16) -> Result<impl Client> {
+    Ok(Socket(connect_tokio(port).await?, Vec::new()))
+}
 
-impl<S: AsyncRead + AsyncWrite + Unpin> Client for Messages<S> {
+/// A program that made its data for one message would give it away, with no copy.
+pub(super) fn owned(data: &[u8]) -> Bytes {
+    match data.as_ptr() == DATA.as_ptr() {
+        true => Bytes::from_static(&DATA[..data.len()]),
+        false => Bytes::copy_from_slice(data),
+    }
+}
+
+/// tungstenite, on either runtime.
+pub(super) struct Tungstenite<S>(pub(super) S);
+
+impl<S> Client for Tungstenite<S>
+where
+    S: Stream<Item = Result<Message, Error>> + Sink<Message, Error = Error> + Unpin,
+{
     async fn send(&mut self, data: &[u8]) -> Result<()> {
-        // A program that made its data for this message would give it away, with no copy.
-        let owned = match data.as_ptr() == DATA.as_ptr() {
-            true => Bytes::from_static(&DATA[..data.len()]),
-            false => Bytes::copy_from_slice(data),
-        };
-        Ok(self.0.feed(Message::Binary(owned)).await?)
+        Ok(self.0.feed(Message::Binary(owned(data))).await?)
     }
 
     async fn receive(&mut self, mut bytes: usize) -> Result<()> {
@@ -85,7 +98,9 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Client for Messages<S> {
 }
 
 async fn upgrade(socket: impl AsyncRead + AsyncWrite + Unpin) -> Result<impl Client> {
-    Ok(Messages(client_async("ws://127.0.0.1/", socket).await?.0))
+    Ok(Tungstenite(
+        client_async("ws://127.0.0.1/", socket).await?.0,
+    ))
 }
 
 pub(super) async fn ws(port: u16) -> Result<impl Client> {

@@ -1,6 +1,9 @@
 //! The WebSocket codec, and message mode above it, beside tungstenite.
 
-#[allow(dead_code, reason = "it is private to its crate, so its source is taken")]
+#[allow(
+    dead_code,
+    reason = "it is private to its crate, so its source is taken"
+)]
 #[path = "../../../../platform-sockets/src/wire/websocket/codec/mod.rs"]
 mod codec;
 mod decoding;

@@ -43,6 +43,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 }
 
 pub(crate) fn test() -> Result<()> {
+    shell::run(&mut shell::cargo("test --package websocket-client --doc"))?;
     let network = Loopback::new();
     for &client in Client::value_variants() {
         json_rpc(&network, client)?;

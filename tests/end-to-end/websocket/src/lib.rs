@@ -16,3 +16,8 @@ pub async fn run(platform: impl MessageNetwork + Clock, job: &str, url: &str) ->
         _ => bail!("the job must be autobahn or json-rpc"),
     }
 }
+
+/// Keeps the guide's code compiling.
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/websocket.md")]
+struct Guide;

@@ -150,9 +150,6 @@ impl Decoder {
         if header.rsv1 || header.rsv2 || header.rsv3 {
             return Err(violation("a frame has a reserved bit set"));
         }
-        if header.mask.is_some() {
-            return Err(violation("the server masked a frame"));
-        }
         let control = match header.opcode {
             OpCode::Control(_) if !header.is_final || length > MAX_CONTROL => {
                 return Err(violation("a control frame is fragmented or too long"));

@@ -173,11 +173,11 @@ impl Encoder {
             (Next::Farewell(0), _) => return Err(violation("the caller sent a frame after Close")),
             (Next::Message, _) => match self.header.read(input)? {
                 None => return Ok(()),
-                Some((header, length)) => match (header.is_final, header.mask, header.opcode) {
-                    (true, None, OpCode::Data(kind @ (Data::Text | Data::Binary))) => {
+                Some((header, length)) => match (header.is_final, header.opcode) {
+                    (true, OpCode::Data(kind @ (Data::Text | Data::Binary))) => {
                         (kind, length)
                     }
-                    (true, None, OpCode::Control(Control::Close)) if length <= 125 => {
+                    (true, OpCode::Control(Control::Close)) if length <= 125 => {
                         self.next = Next::Farewell(length as usize);
                         return Ok(());
                     }

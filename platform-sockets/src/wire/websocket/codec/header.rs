@@ -1,11 +1,13 @@
-//! A frame's header, which may arrive in pieces.
+//! An unmasked frame's header, which may arrive in pieces.
 
 use std::io::Cursor;
 
 use async_tungstenite::tungstenite::{Error, protocol::frame::FrameHeader};
 use platform_core::{Reset, ResetKind};
 
-const MAX_SIZE: usize = 14;
+const MAX_SIZE: usize = 10;
+/// In the second byte.
+const MASKED: u8 = 0x80;
 
 pub(super) fn violation(what: impl std::fmt::Display) -> Reset {
     Reset::new(ResetKind::Protocol, format!("WebSocket: {what}"))
@@ -46,6 +48,10 @@ impl HeaderReader {
 
 #[inline]
 fn parse(bytes: &[u8]) -> Result<Option<((FrameHeader, u64), usize)>, Reset> {
+    // At once, since message mode passes on the start of a header, and would read this as a length.
+    if bytes.get(1).is_some_and(|second| second & MASKED != 0) {
+        return Err(violation("the server masked a frame"));
+    }
     let mut cursor = Cursor::new(bytes);
     match FrameHeader::parse(&mut cursor) {
         Ok(header) => Ok(header.map(|header| (header, cursor.position() as usize))),

@@ -52,7 +52,8 @@ impl Link {
     }
 
     /// Slows a sender once so many of its bytes are in flight or unread. It stands for the system's
-    /// socket buffers, and holds for connections that are made from now on.
+    /// socket buffers, and holds for connections that are made from now on. WebRTC uses at most
+    /// 128 KiB of it.
     pub fn with_buffer(self, bytes: usize) -> Result<Self, SetupError> {
         let buffer = NonZero::new(bytes).map(NonZero::get);
         let buffer = buffer.ok_or_else(|| SetupError("a link's buffer cannot be zero".into()))?;

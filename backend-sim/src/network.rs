@@ -19,6 +19,9 @@ use crate::{
 /// A reset discards what its sender still holds. This much of its data is taken to have left already.
 const KEPT_AT_RESET: usize = 64 * 1024;
 
+/// The most that native WebRTC has in flight.
+const SCTP_WINDOW: usize = 128 * 1024;
+
 /// A connection's key, and a side of it: 0 is the dialler's.
 #[derive(Clone, Copy)]
 pub(crate) struct EndId(usize, usize);
@@ -132,7 +135,8 @@ impl World {
     pub(crate) fn dial(&mut self, from: HostId, port: Port) -> EndId {
         let ends = [(from, port.host), (port.host, from)].map(|(host, peer)| {
             let path = self.paths.between(host, peer);
-            End::new(host, path, self.paths.link(path).buffer)
+            let most = if port.is_udp { SCTP_WINDOW } else { usize::MAX };
+            End::new(host, path, self.paths.link(path).buffer.min(most))
         });
         self.network.dialled += 1;
         let number = self.network.dialled;

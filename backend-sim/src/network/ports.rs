@@ -17,7 +17,7 @@ const BACKLOG: usize = 65_536;
 pub(crate) struct Port {
     pub(super) host: HostId,
     pub(super) number: u16,
-    is_udp: bool,
+    pub(super) is_udp: bool,
 }
 
 impl Port {

@@ -67,6 +67,7 @@ impl SimConnection {
         let mut setup = Setup::new(HANDSHAKE_CHANNEL, both, host.now());
         setup.limits = options.limits.unwrap_or(host.limits());
         setup.framing = options.framing;
+        setup.version = options.webrtc_version;
         Self(WebRtcConnection::new(
             channels,
             host.sim.clone(),

@@ -9,14 +9,18 @@ use crate::{
 };
 
 const LOOPBACK_DELAY: Duration = Duration::from_micros(50);
+const MILLION: u64 = 1_000_000;
 
 /// The network between two hosts. It is alike in both directions.
 ///
-/// The default has a delay of 20 ms, 5 ms of jitter, no limit of bandwidth, and a buffer of 256 KiB.
+/// The default has a delay of 20 ms, 5 ms of jitter, no loss, no limit of bandwidth, and a buffer of
+/// 256 KiB.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Link {
     pub(crate) delay: Duration,
     jitter: Duration,
+    /// In parts per million.
+    loss: u32,
     bandwidth: Option<NonZero<u64>>,
     pub(crate) buffer: usize,
 }
@@ -33,6 +37,7 @@ impl Link {
         Self {
             delay,
             jitter: Duration::ZERO,
+            loss: 0,
             bandwidth: None,
             buffer: 256 * 1024,
         }
@@ -42,6 +47,18 @@ impl Link {
     #[must_use]
     pub fn with_jitter(self, jitter: Duration) -> Self {
         Self { jitter, ..self }
+    }
+
+    /// Loses each packet with this chance, from 0 to 0.9. It is sent again a round trip later, and holds
+    /// up the bytes behind it.
+    pub fn with_loss(self, chance: f64) -> Result<Self, SetupError> {
+        if !(0.0..=0.9).contains(&chance) {
+            return Err(SetupError(format!(
+                "a link's loss is from 0 to 0.9, not {chance}"
+            )));
+        }
+        let loss = (chance * MILLION as f64).round() as u32;
+        Ok(Self { loss, ..self })
     }
 
     /// Limits each direction to so many bytes a second, which the two hosts' connections share.
@@ -75,6 +92,7 @@ pub(crate) struct PathId(usize);
 #[derive(Default)]
 pub(crate) struct Paths {
     pub(crate) default: Link,
+    pub(crate) lost: u64,
     ids: BTreeMap<(HostId, HostId), PathId>,
     paths: Vec<Path>,
 }
@@ -112,6 +130,10 @@ impl Paths {
             let time = (size as u64 * 1_000_000_000).div_ceil(bandwidth.get());
             left_at = now.max(*free_at).saturating_add(time);
             *free_at = left_at;
+        }
+        while link.loss > 0 && random.below(MILLION) < link.loss.into() {
+            self.lost += 1;
+            left_at = left_at.saturating_add(nanos(link.delay).saturating_mul(2));
         }
         let jitter = random.below(nanos(link.jitter));
         (left_at.saturating_add(nanos(link.delay))).saturating_add(jitter)

@@ -75,6 +75,11 @@ impl Sim {
         self.0.with(|world| world.paths.default = link);
     }
 
+    /// How many packets the links have [lost](Link::with_loss) so far.
+    pub fn lost_packets(&self) -> u64 {
+        self.0.with(|world| world.paths.lost)
+    }
+
     /// Sets the simulated time at which the run fails if the test has not ended. The default is a week.
     pub fn set_time_limit(&self, limit: Duration) {
         self.0.with(|world| world.time_limit = limit);

@@ -45,6 +45,22 @@ fn bytes_take_the_delay_and_some_of_the_jitter() {
 }
 
 #[test]
+fn each_loss_costs_a_round_trip() {
+    check(async |sim| {
+        let (client, node) = two_hosts(&sim)?;
+        let (mut ours, mut theirs) = connect(&client, &node, Tcp).await?;
+        sim.set_default_link(Link::new(SECOND).with_loss(0.5)?);
+        let start = sim.now();
+        for _ in 0..100 {
+            pass(&mut ours, &mut theirs, b"x").await?;
+        }
+        assert!((50..200).contains(&sim.lost_packets()));
+        assert_eq!((sim.now() - start).as_secs(), 100 + 2 * sim.lost_packets());
+        Ok(())
+    });
+}
+
+#[test]
 fn connections_share_the_bandwidth() {
     check(async |sim| {
         let (client, node) = two_hosts(&sim)?;
@@ -115,4 +131,7 @@ fn a_drop_with_no_end_loses_flushed_bytes() {
 fn a_senseless_link_is_refused() {
     assert!(Link::default().with_bandwidth(0).is_err());
     assert!(Link::default().with_buffer(0).is_err());
+    for chance in [-0.1, 1.0, f64::NAN] {
+        assert!(Link::default().with_loss(chance).is_err());
+    }
 }

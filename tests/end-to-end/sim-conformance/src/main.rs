@@ -15,7 +15,7 @@ use std::{env, error::Error, time::Duration};
 
 use backend_sim::{Link, SetupError, Sim, SimPlatform};
 use platform_conformance::{
-    Backend, Capability, Outcome, Report,
+    Backend, Capability, Deviation, Outcome, Report,
     Transport::{Tcp, Tls, WebRtc, Ws, Wss},
     Trial, trials,
 };
@@ -80,6 +80,11 @@ fn judge(trial: Trial, host: Host, link: Link, seed: u64) -> Report {
     Report::new(trial, outcome)
 }
 
+fn no_records(case: &str) -> Deviation {
+    let reason = "simulated TLS has no records, so the peer cannot damage or cut one";
+    Deviation::new(case, reason).failing_with("expected the input to end, but saw a hang")
+}
+
 fn declare(sim: &Sim, host: Host) -> Result<(SimPlatform, Backend), SetupError> {
     let platform = match host {
         Host::Native => sim.host("machine")?,
@@ -87,7 +92,10 @@ fn declare(sim: &Sim, host: Host) -> Result<(SimPlatform, Backend), SetupError> 
     };
     let backend = Backend::new(platform.clone()).with_requests(platform.clone());
     let backend = match host {
-        Host::Native => backend.transports(&[Tcp, Tls, Ws, Wss, WebRtc]),
+        Host::Native => backend
+            .transports(&[Tcp, Tls, Ws, Wss, WebRtc])
+            .deviates(no_records("an_end_with_no_close_notify_is_a_reset"))
+            .deviates(no_records("a_damaged_record_is_a_protocol_reset")),
         Host::Browser => backend
             .transports(&[Ws, Wss, WebRtc])
             .lacks(Capability::SlowsPeer, &[Ws, Wss])

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     local::Tasks,
     protocol::{Answer, Listen, Reply, Request, Seen, Step, Time, Transport, Welcome},
-    relay::Conditions,
+    relay::{Conditions, Counters},
 };
 
 const FIRST_PORT: u16 = 4000;
@@ -136,7 +136,9 @@ impl Listeners {
             Request::Count(id) => Reply::Count(find(id).0.streams.borrow().len()),
             Request::SetConditions(_, conditions) => {
                 self.set_conditions(conditions)?;
-                Reply::Counters(Default::default())
+                let mut counters = Counters::default();
+                counters.lost = sim.lost_packets();
+                Reply::Counters(counters)
             }
             Request::WebRtc(id, order) => {
                 let (acceptor, port) = find(id);
@@ -163,7 +165,7 @@ impl Listeners {
         if let Some(rate) = conditions.rate {
             link = link.with_bandwidth(rate.bytes_per_second)?;
         }
-        sim.set_link(host, host, link);
+        sim.set_link(host, host, link.with_loss(conditions.loss)?);
         sim.heal(&self.machine.outage());
         if conditions.outage {
             self.machine.vanish();
@@ -181,7 +183,6 @@ impl Listeners {
             Transport::Tls => (Kind::Tls, "/tls"),
             Transport::Wss => (Kind::Tls, "/tls/ws"),
             Transport::WebRtc => (Kind::WebRtcDirect, ""),
-            #[allow(unreachable_patterns)]
             other => return Err(format!("{} is not simulated", other.name()).into()),
         };
         let address = match kind {

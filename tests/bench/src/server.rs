@@ -44,20 +44,22 @@ pub(crate) fn run() -> Result<()> {
     let (mut streams, quic, peer) = (stream::Server::new()?, quic::start()?, Peer::start()?);
     let (mut leases, mut relays, mut orders) = (Vec::new(), Vec::new(), String::new());
     for row in plan::rows() {
-        let mut address = match &*row.transport {
+        let slow = Conditions::default().round_trip(Duration::from_millis(row.delay));
+        let address = match &*row.transport {
+            "webtransport" if row.delay > 0 => {
+                let (relay, address) = Relay::before(&quic, slow)?;
+                relays.push(relay);
+                address
+            }
             "webtransport" => quic.clone(),
             "webrtc" => {
-                let listener = block_on(peer.control().listen(script(row.kind)))?;
+                let mut listen = script(row.kind);
+                listen.conditions = (row.delay > 0).then_some(slow);
+                let listener = block_on(peer.control().listen(listen))?;
                 leases.push_mut(listener).address().into()
             }
             _ => streams.listen(&row)?,
         };
-        if row.delay > 0 {
-            let slow = Conditions::default().round_trip(Duration::from_millis(row.delay));
-            let relay;
-            (relay, address) = Relay::before(&address, slow)?;
-            relays.push(relay);
-        }
         orders += &format!("{}\t{}\t", row.name, row.host);
         let certificate = streams.certificate.clone();
         orders += &serde_json::to_string(&Order {

@@ -3,11 +3,14 @@
 import assert from 'node:assert/strict';
 import { Buffer } from 'node:buffer';
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { createServer } from 'node:net';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 
+import { Receiver } from 'ws-package';
+
+import { compactFragments } from '../../dist/transports/node-fragments.js';
 import { nodeTransports } from '../../dist/transports/node.js';
 import { recorder, target } from './recorder.js';
 
@@ -37,6 +40,14 @@ async function answering(edit, request, body) {
 }
 
 const good = (reply) => reply;
+
+/** A binary message of so many fragments, each with one "x". */
+function fragments(count) {
+  const bytes = Buffer.alloc(3 * count, Buffer.from([0, 1, 0x78]));
+  [bytes[0], bytes[bytes.length - 3]] = [0x02, 0x80];
+  return bytes;
+}
+
 const adding = (header) => (reply) => reply.replace('\r\n', `\r\n${header}\r\n`);
 
 test('a reply is judged as it is natively', async () => {
@@ -72,6 +83,28 @@ test('a fragment is refused at the header that passes the limit', () =>
     peer.write(Buffer.from([0x02, 3, 1, 2, 3, 0x00, 1]));
     assert.equal((await seen.first('fail'))[1], 'overflow');
   }));
+
+test('a message may come in many fragments, but not without end', () =>
+  answering(good, { websocketMessage: 64 * 20_000 }, async ({ seen, peer }) => {
+    peer.write(fragments(20_000));
+    await seen.first('data', 'fail');
+    assert.equal(seen.text(), 'x'.repeat(20_000));
+    peer.write(fragments(20_001));
+    assert.equal((await seen.first('fail'))[1], 'overflow');
+  }));
+
+test('a small fragment does not keep the read that brought it', () => {
+  const [receiver, socket] = [new Receiver(), new EventEmitter()];
+  socket.on('data', (bytes) => receiver.write(bytes));
+  compactFragments({ _receiver: receiver }, socket);
+  const pongs = Buffer.alloc(60_000, Buffer.from([0x8a, 0]));
+  for (let read = 0; read < 20; read++) socket.emit('data', Buffer.concat([Buffer.from([read ? 0 : 2, 1, read]), pongs]));
+  const { _fragments: kept } = receiver;
+  assert.deepEqual(
+    kept.map((fragment) => [fragment[0], fragment.buffer.byteLength]),
+    Array.from({ length: 20 }, (_, read) => [read, 1]),
+  );
+});
 
 test('a server that says nothing is pinged, and then given up', () =>
   answering(good, { keepAlive: { silence: 50, answer: 50 } }, async ({ seen, peer }) => {

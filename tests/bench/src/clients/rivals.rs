@@ -76,7 +76,7 @@ struct WTransport {
 }
 
 pub(super) async fn wtransport(address: &Address) -> Result<impl Client> {
-    let hash = *address.certhash().context("no certhash")?;
+    let hash = *address.certhashes().first().context("no certhash")?;
     let config = ClientConfig::builder()
         .with_bind_address(SocketAddr::from((Ipv4Addr::LOCALHOST, 0)))
         .with_server_certificate_hashes([hash.into()]);

@@ -39,6 +39,8 @@ struct Port {
     silent: Cell<bool>,
     acknowledges_fin: Cell<bool>,
     closes_eagerly: Cell<bool>,
+    /// How many bytes may be on their way to a dialler.
+    send_window: usize,
 }
 
 struct Listener {
@@ -67,6 +69,8 @@ pub(crate) fn listen(listen: &Listen, acceptor: Acceptor) -> io::Result<Bound> {
             silent: Cell::new(listen.welcome == Welcome::Silent),
             acknowledges_fin: Cell::new(true),
             closes_eagerly: Cell::new(false),
+            // Across a long round trip, str0m's default would be all that a download measures.
+            send_window: listen.conditions.map_or(128 << 10, |_| 1 << 20),
         }),
         sessions: RefCell::default(),
     });

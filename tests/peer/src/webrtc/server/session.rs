@@ -61,6 +61,7 @@ impl Session {
         let mut rtc = Rtc::builder()
             .clear_codecs()
             .set_ice_lite(true)
+            .set_sctp_max_buffered_amount(port.send_window)
             .set_local_ice_credentials(credentials(ours, ours))
             .set_dtls_cert(port.certificate.clone())
             // A listener learns the dialler's fingerprint, and Noise would check it.

@@ -64,16 +64,24 @@ fn more_than_every_buffer_holds_flows_both_ways_at_once() {
     assert!(output == input, "{} of {} bytes", output.len(), input.len());
 }
 
-#[cfg(feature = "webrtc")]
+#[cfg(any(feature = "webrtc", feature = "webtransport"))]
 #[test]
-fn a_webrtc_address_gets_one_substream() {
+fn a_connections_address_gets_one_substream_and_no_proxy() {
     let peer = Peer::start().unwrap();
-    let listener = listen(&peer, Listen::echo(Transport::WebRtc));
-    assert_eq!(
-        dial(&[listener.address()], b"hi"),
-        (0, b"hi".into(), String::new())
-    );
-    assert_eq!(block_on(listener.accepted()), Ok(1));
+    for transport in [
+        #[cfg(feature = "webrtc")]
+        Transport::WebRtc,
+        #[cfg(feature = "webtransport")]
+        Transport::WebTransport,
+    ] {
+        let listener = listen(&peer, Listen::echo(transport));
+        let echoed = dial(&[listener.address()], b"hi");
+        assert_eq!(echoed, (0, b"hi".into(), String::new()));
+
+        let (code, _, errors) = dial(&["--proxy", "http://127.0.0.1:1", listener.address()], b"");
+        assert!(code == 2 && errors.contains("use a proxy"), "{errors}");
+        assert_eq!(block_on(listener.accepted()), Ok(1));
+    }
 }
 
 #[test]

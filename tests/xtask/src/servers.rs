@@ -19,8 +19,9 @@ const BLOCKS: u32 = 2010;
 const GREETING: &[u8] = b"there and back";
 
 pub(crate) fn test() -> Result<()> {
+    // With the features of the `native` stage, which has then built both.
     shell::run(&mut shell::cargo(
-        "build --quiet --package platform-examples --example bitcoin --example dial",
+        "build --features platform-core/multiaddr,platform-sockets/rustls --example bitcoin --example dial",
     ))?;
     let mut site = Site::new()?;
     let proxies = [site.microsocks()?, site.tinyproxy()?];

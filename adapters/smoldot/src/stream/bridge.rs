@@ -18,8 +18,10 @@ const COPY_PIECE: usize = 2048;
 const FLAG_RESERVE: usize = 10;
 /// What smoldot sets aside for a frame's header. An offer of this much fits a flag and no data.
 const FRAME_OVERHEAD: usize = 8;
-/// The limit counts the prefix, but not for every peer. smoldot itself would wait for any length.
-const LARGEST_FRAME: usize = 16_384 + 3;
+/// The longest frame that is taken, as in go-libp2p. smoldot itself would wait for any length.
+const LARGEST_FRAME: usize = 257 * 1024;
+/// The most bytes that such a length takes in front of its frame.
+const LONGEST_PREFIX: usize = 3;
 /// smoldot writes one frame per access, and rust-libp2p closes a channel on a larger one than this.
 const LARGEST_SENT_FRAME: usize = 8192;
 /// Input of this much between two rests suggests that more is on its way.
@@ -137,8 +139,8 @@ impl<S: Stream> Bridge<S> {
 
     /// The error to give smoldot, once no more input can reach it.
     pub(super) fn failure(&self) -> Option<StreamError> {
-        if self.kind == Kind::Channel && is_oversized(&self.incoming) {
-            return Some(Reset::new(ResetKind::Protocol, "a frame is above 16 KiB").into());
+        if self.kind == Kind::Channel && first_frame(&self.incoming).is_none() {
+            return Some(Reset::new(ResetKind::Protocol, "a frame is above 257 KiB").into());
         }
         let drained = !matches!(self.stream.read_buffer(), ReadBuffer::Open(_));
         match self.stream.status().reset {
@@ -153,7 +155,7 @@ impl<S: Stream> Bridge<S> {
         let needed = match self.kind {
             Kind::Whole => self.expected,
             // Here `expected` can span many frames, which smoldot takes one by one.
-            Kind::Channel => LARGEST_FRAME,
+            Kind::Channel => first_frame(&self.incoming).unwrap_or(0),
         };
         let limit = needed.max(self.stream.status().read_capacity);
         limit.saturating_sub(self.incoming.len())
@@ -186,7 +188,14 @@ impl<S: Stream> Bridge<S> {
     }
 }
 
-/// Whether `input` begins with a length above 16,384, the least that takes a third byte.
-fn is_oversized(input: &[u8]) -> bool {
-    matches!(input, [0x80..=0xff, 0x80..=0xff, _, ..]) && !input.starts_with(&[0x80, 0x80, 1])
+/// How many bytes the frame at the start of `input` is known to take, or `None` if it is too long.
+fn first_frame(input: &[u8]) -> Option<usize> {
+    let mut length = 0;
+    for (index, byte) in input.iter().take(LONGEST_PREFIX).enumerate() {
+        length |= usize::from(byte & 0x7f) << (7 * index);
+        if byte & 0x80 == 0 {
+            return (length <= LARGEST_FRAME).then_some(index + 1 + length);
+        }
+    }
+    (input.len() < LONGEST_PREFIX).then_some(LONGEST_PREFIX)
 }

@@ -48,25 +48,53 @@ fn both_flags_fit_behind_a_full_buffer() {
     assert!((CAPACITY - 8..=CAPACITY).contains(&(written + 10)));
 }
 
+/// A frame whose length takes three bytes.
+fn frame(length: usize) -> Vec<u8> {
+    let prefix = [length | 0x80, length >> 7 | 0x80, length >> 14].map(|byte| byte as u8);
+    [&prefix[..], &vec![0xff; length]].concat()
+}
+
 #[test]
-fn the_largest_frame_fits_whatever_the_read_buffer() {
+fn a_frame_fits_whatever_the_read_buffer_and_no_more_is_held() {
+    // The second is litep2p's full frame.
+    for length in [16_384, 16_388, 257 * 1024] {
+        let mut task = Task::channel();
+        task.script
+            .change(|world| world.arriving.extend(frame(length).repeat(3)));
+        let mut held = 0;
+        task.run(|io| {
+            io.expected_incoming_bytes = Some(16 << 20);
+            held = io.incoming_buffer.len();
+        })
+        .unwrap();
+        assert_eq!(held, 3 + length);
+
+        // The reader has paused with a frame waiting, and now goes on.
+        let mut taken = 0;
+        task.prompt(|io| {
+            if let Some(bytes) = io.incoming_bytes_take(3 + length).unwrap() {
+                assert!(bytes == frame(length));
+                taken += 1;
+            }
+        })
+        .unwrap();
+        assert_eq!(taken, 3);
+    }
+}
+
+#[test]
+fn small_frames_are_held_only_up_to_the_read_buffer() {
     let mut task = Task::channel();
-    task.script.change(|world| {
-        world.arriving.extend([0x80, 0x80, 0x01]);
-        world.arriving.extend([0; 100_000]);
-    });
+    task.script
+        .change(|world| world.arriving.extend(b"\x02\x12\x00".repeat(10_000)));
     let mut held = 0;
-    task.run(|io| {
-        io.expected_incoming_bytes = Some(16 << 20);
-        held = io.incoming_buffer.len();
-    })
-    .unwrap();
-    assert_eq!(held, 3 + 16_384);
+    task.run(|io| held = io.incoming_buffer.len()).unwrap();
+    assert_eq!(held, CAPACITY);
 }
 
 #[test]
 fn a_larger_frame_is_an_error() {
-    for prefix in [[0x81, 0x80, 0x01], [0x80, 0x80, 0x02], [0xff, 0xff, 0xff]] {
+    for prefix in [[0x81, 0x88, 0x10], [0x80, 0x80, 0x7f], [0xff, 0xff, 0xff]] {
         let mut task = Task::channel();
         task.script.change(|world| world.arriving.extend(prefix));
         let Err(StreamError::Reset(reset)) = task.run(|_| {}) else {

@@ -9,6 +9,7 @@ use std::{
     task::{Context, Poll},
 };
 
+use futures::channel::oneshot;
 use libp2p::{
     Multiaddr, PeerId, Stream,
     core::{
@@ -23,6 +24,7 @@ use libp2p::{
 };
 
 use crate::{
+    call_back,
     chain::Chain,
     gossip::{self, Topic},
     requests::{self, Request},
@@ -32,6 +34,14 @@ use crate::{
 enum Protocol {
     Gossip(Topic),
     Request(Request),
+    CallBack,
+}
+
+/// Why we open a substream.
+pub(crate) enum Purpose {
+    /// Gossip flows one way, so a peer that opens a topic gets a substream from us in return.
+    Publish(Topic),
+    CallBack(oneshot::Sender<Stream>),
 }
 
 #[derive(Clone)]
@@ -79,13 +89,11 @@ impl OutboundUpgrade<Stream> for Offer {
     }
 }
 
-/// Serves one connection. The behaviour holds a fresh one, and clones it for each.
-#[derive(Clone)]
+/// Serves one connection.
 pub(crate) struct Handler {
     chain: Arc<Chain>,
     offer: Offer,
-    /// Gossip flows one way, so a peer that opens a topic gets a substream from us in return.
-    to_open: Vec<(Named, Topic)>,
+    to_open: Vec<(Named, Purpose)>,
 }
 
 impl ConnectionHandler for Handler {
@@ -94,7 +102,7 @@ impl ConnectionHandler for Handler {
     type InboundProtocol = Offer;
     type OutboundProtocol = Offer;
     type InboundOpenInfo = ();
-    type OutboundOpenInfo = Topic;
+    type OutboundOpenInfo = Purpose;
 
     fn listen_protocol(&self) -> SubstreamProtocol<Offer> {
         SubstreamProtocol::new(self.offer.clone(), ())
@@ -107,11 +115,13 @@ impl ConnectionHandler for Handler {
     fn poll(
         &mut self,
         _: &mut Context<'_>,
-    ) -> Poll<ConnectionHandlerEvent<Offer, Topic, Infallible>> {
-        self.to_open.pop().map_or(Poll::Pending, |(named, topic)| {
-            let protocol = SubstreamProtocol::new(Offer(vec![named]), topic);
-            Poll::Ready(ConnectionHandlerEvent::OutboundSubstreamRequest { protocol })
-        })
+    ) -> Poll<ConnectionHandlerEvent<Offer, Purpose, Infallible>> {
+        self.to_open
+            .pop()
+            .map_or(Poll::Pending, |(named, purpose)| {
+                let protocol = SubstreamProtocol::new(Offer(vec![named]), purpose);
+                Poll::Ready(ConnectionHandlerEvent::OutboundSubstreamRequest { protocol })
+            })
     }
 
     fn on_behaviour_event(&mut self, never: Infallible) {
@@ -119,30 +129,48 @@ impl ConnectionHandler for Handler {
     }
 
     // A task fails when its client goes away, which is routine here.
-    fn on_connection_event(&mut self, event: ConnectionEvent<'_, Offer, Offer, (), Topic>) {
+    fn on_connection_event(&mut self, event: ConnectionEvent<'_, Offer, Offer, (), Purpose>) {
         let chain = self.chain.clone();
         match event {
             ConnectionEvent::FullyNegotiatedInbound(inbound) => {
                 let (stream, named) = inbound.protocol;
                 match named.protocol {
                     Protocol::Gossip(topic) => {
-                        self.to_open.push((named, topic));
+                        self.to_open.push((named, Purpose::Publish(topic)));
                         tokio::spawn(gossip::accept(chain, topic, stream));
                     }
                     Protocol::Request(request) => {
                         tokio::spawn(requests::answer(chain, request, stream));
                     }
+                    Protocol::CallBack => {
+                        let (opened, substream) = oneshot::channel();
+                        self.to_open.push((reverse(), Purpose::CallBack(opened)));
+                        tokio::spawn(call_back::answer(stream, substream));
+                    }
                 }
             }
-            ConnectionEvent::FullyNegotiatedOutbound(outbound) => {
-                tokio::spawn(gossip::publish(chain, outbound.info, outbound.protocol));
-            }
+            ConnectionEvent::FullyNegotiatedOutbound(outbound) => match outbound.info {
+                Purpose::Publish(topic) => {
+                    tokio::spawn(gossip::publish(chain, topic, outbound.protocol));
+                }
+                Purpose::CallBack(opened) => drop(opened.send(outbound.protocol)),
+            },
             _ => {}
         }
     }
 }
 
-pub(crate) struct Behaviour(Handler);
+fn reverse() -> Named {
+    Named {
+        name: "/reverse/1".into(),
+        protocol: Protocol::Request(Request::Reverse),
+    }
+}
+
+pub(crate) struct Behaviour {
+    chain: Arc<Chain>,
+    offer: Offer,
+}
 
 impl Behaviour {
     pub(crate) fn new(chain: Arc<Chain>) -> Self {
@@ -160,15 +188,21 @@ impl Behaviour {
             protocol,
         })
         .into();
+        offer.push(reverse());
         offer.push(Named {
-            name: "/reverse/1".into(),
-            protocol: Protocol::Request(Request::Reverse),
+            name: "/call-back/1".into(),
+            protocol: Protocol::CallBack,
         });
-        Self(Handler {
-            chain,
-            offer: Offer(offer),
+        let offer = Offer(offer);
+        Self { chain, offer }
+    }
+
+    fn handler(&self) -> Handler {
+        Handler {
+            chain: self.chain.clone(),
+            offer: self.offer.clone(),
             to_open: Vec::new(),
-        })
+        }
     }
 }
 
@@ -183,7 +217,7 @@ impl NetworkBehaviour for Behaviour {
         _: &Multiaddr,
         _: &Multiaddr,
     ) -> Result<Handler, ConnectionDenied> {
-        Ok(self.0.clone())
+        Ok(self.handler())
     }
 
     fn handle_established_outbound_connection(
@@ -194,7 +228,7 @@ impl NetworkBehaviour for Behaviour {
         _: Endpoint,
         _: PortUse,
     ) -> Result<Handler, ConnectionDenied> {
-        Ok(self.0.clone())
+        Ok(self.handler())
     }
 
     fn on_swarm_event(&mut self, _: FromSwarm<'_>) {}

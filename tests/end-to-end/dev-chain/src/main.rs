@@ -9,6 +9,7 @@
 //! storage key `:slot`. Standard input takes one [`Command`] a line. The chain stops when it ends.
 
 mod behaviour;
+mod call_back;
 mod chain;
 mod gate;
 mod gossip;
@@ -18,7 +19,7 @@ mod requests;
 mod spec;
 mod state;
 
-use std::{io, path::PathBuf, sync::Arc, thread};
+use std::{io, path::PathBuf, sync::Arc, thread, time::Duration};
 
 use anyhow::{Result, anyhow};
 use clap::{Parser, ValueEnum};
@@ -40,6 +41,9 @@ struct Args {
     /// Be unreachable until the `open` command.
     #[arg(long)]
     closed: bool,
+    /// Ping each connection only at its start, so that it can be idle afterwards.
+    #[arg(long)]
+    ping_once: bool,
 }
 
 /// A line of standard input.
@@ -64,7 +68,11 @@ async fn main() -> Result<()> {
     };
     let chain = Arc::new(Chain::new(signer, args.head_start)?);
     let commands = broadcast::Sender::new(16);
-    let node = node::Node::listen(chain.clone(), &commands).await?;
+    let mut ping = libp2p::ping::Config::new();
+    if args.ping_once {
+        ping = ping.with_interval(Duration::from_secs(24 * 3600));
+    }
+    let node = node::Node::listen(chain.clone(), ping, &commands).await?;
     spec::write_all(&args.directory, &chain, &node)?;
     if !args.closed {
         commands.send(Command::Open)?;

@@ -43,10 +43,11 @@ pub(crate) struct Node {
 impl Node {
     pub(crate) async fn listen(
         chain: Arc<Chain>,
+        ping: ping::Config,
         commands: &broadcast::Sender<Command>,
     ) -> Result<Self> {
         let tls = rcgen::generate_simple_self_signed(["localhost".into()])?;
-        let mut swarm = swarm(chain, &tls)?;
+        let mut swarm = swarm(chain, ping, &tls)?;
         let mut addresses = Vec::new();
         for (transport, address) in LISTENERS {
             swarm.listen_on(address.parse()?)?;
@@ -112,6 +113,7 @@ impl Node {
 
 fn swarm(
     chain: Arc<Chain>,
+    ping: ping::Config,
     tls: &rcgen::CertifiedKey<rcgen::KeyPair>,
 ) -> Result<Swarm<Behaviours>> {
     let identity = Keypair::generate_ed25519();
@@ -135,7 +137,7 @@ fn swarm(
         .boxed();
     let behaviours = Behaviours {
         chain: behaviour::Behaviour::new(chain),
-        ping: ping::Behaviour::default(),
+        ping: ping::Behaviour::new(ping),
     };
     Ok(Swarm::new(
         transport,

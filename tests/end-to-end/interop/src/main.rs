@@ -1,14 +1,13 @@
-//! Runs the interoperability test natively: `interop ADDRESS`.
+//! Runs the client natively: `interop ADDRESS STEP,STEP…`.
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use backend_async_std::AsyncStdPlatform;
 
 fn main() -> Result<()> {
-    let address = std::env::args().nth(1).context("usage: interop ADDRESS")?;
-    let report = |line: &str| println!("{line}");
-    futures::executor::block_on(interop::check(
-        AsyncStdPlatform::default(),
-        &address,
-        report,
-    ))
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let [address, steps] = &arguments[..] else {
+        bail!("usage: interop ADDRESS STEP,STEP…");
+    };
+    let (platform, report) = (AsyncStdPlatform::default(), |line: &str| println!("{line}"));
+    futures::executor::block_on(interop::check(platform, address, steps, report))
 }

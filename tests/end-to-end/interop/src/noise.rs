@@ -1,10 +1,11 @@
-//! libp2p's Noise handshake as WebRTC-direct has it: the dialler is the responder.
+//! libp2p's Noise handshake, which binds the peer id to the transport's certificate.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use ed25519_zebra::{Signature, SigningKey, VerificationKey};
-use platform_core::{Fingerprints, PeerId, Platform, Stream};
+use platform_core::{Address, Fingerprints, Platform, Stream, prelude::*};
+use prost::Message;
 use snow::{
-    Builder,
+    Builder, HandshakeState,
     params::{CipherChoice, DHChoice, HashChoice},
     resolvers::{CryptoResolver, DefaultResolver},
     types::{Cipher, Dh, Hash, Random},
@@ -16,79 +17,107 @@ const SIGNED_PREFIX: &[u8] = b"noise-libp2p-static-key:";
 const SHA_256_MULTIHASH: &[u8] = &[0x12, 32];
 /// Protobuf: a public key message of the type Ed25519, up to its 32 bytes.
 const ED25519_KEY: &[u8] = &[0x08, 1, 0x12, 32];
-/// Protobuf: the heads of the payload's two fields, the key message and the signature.
-const KEY_FIELD: &[u8] = &[0x0a, 36];
-const SIGNATURE_FIELD: &[u8] = &[0x12, 64];
 
-/// Proves a new identity to the listener, and checks that the listener is `peer`.
+#[derive(Message)]
+struct Payload {
+    #[prost(bytes, tag = "1")]
+    identity_key: Vec<u8>,
+    #[prost(bytes, tag = "2")]
+    signature: Vec<u8>,
+    #[prost(message, optional, tag = "4")]
+    extensions: Option<Extensions>,
+}
+
+#[derive(Message)]
+struct Extensions {
+    #[prost(bytes, repeated, tag = "1")]
+    webtransport_certhashes: Vec<Vec<u8>>,
+}
+
+/// Proves a new identity to the listener, checks the listener's, and closes `channel`.
+///
+/// A WebRTC connection has `fingerprints`. They go into the prologue, and the listener speaks first.
+/// On WebTransport we speak first, and the listener vouches for the hashes that were dialled.
 pub(crate) async fn handshake(
     platform: &impl Platform,
     channel: &mut impl Stream,
-    fingerprints: &Fingerprints,
-    peer: &PeerId,
+    address: &Address,
+    fingerprints: Option<Fingerprints>,
 ) -> Result<()> {
-    let prologue = [
-        b"libp2p-webrtc-noise:",
-        SHA_256_MULTIHASH,
-        &fingerprints.local,
-        SHA_256_MULTIHASH,
-        &fingerprints.remote,
-    ]
-    .concat();
     let builder = Builder::with_resolver(
         "Noise_XX_25519_ChaChaPoly_SHA256".parse()?,
         Box::new(Crypto(platform.clone())),
     );
     let keys = builder.generate_keypair()?;
-    let mut noise = builder
-        .prologue(&prologue)?
-        .local_private_key(&keys.private)?
-        .build_responder()?;
+    let builder = builder.local_private_key(&keys.private)?;
+    let ours = introduce(platform, &keys.public);
+    if let Some(Fingerprints { local, remote }) = fingerprints {
+        let hashes = [multihash(&local), multihash(&remote)].concat();
+        let prologue = [b"libp2p-webrtc-noise:", &hashes[..]].concat();
+        let mut noise = builder.prologue(&prologue)?.build_responder()?;
+        receive(channel, &mut noise).await?;
+        send(channel, &mut noise, &ours).await?;
+        verify(&receive(channel, &mut noise).await?, &noise, address)?;
+    } else {
+        let mut noise = builder.build_initiator()?;
+        send(channel, &mut noise, &[]).await?;
+        let theirs = receive(channel, &mut noise).await?;
+        verify(&theirs, &noise, address)?;
+        let vouched = theirs.extensions.unwrap_or_default();
+        let is_vouched = |hash| vouched.webtransport_certhashes.contains(&multihash(hash));
+        ensure!(
+            address.certhashes().iter().all(is_vouched),
+            "the listener does not vouch for a certhash that was dialled"
+        );
+        send(channel, &mut noise, &ours).await?;
+    }
+    channel.close().await.context("closing the channel")
+}
 
+fn multihash(hash: &[u8; 32]) -> Vec<u8> {
+    [SHA_256_MULTIHASH, hash].concat()
+}
+
+/// The payload in which a new identity signs our Noise key.
+fn introduce(platform: &impl Platform, static_key: &[u8]) -> Vec<u8> {
     let mut seed = [0; 32];
     platform.fill_random(&mut seed);
     let identity = SigningKey::from(seed);
-    let payload = [
-        KEY_FIELD,
-        ED25519_KEY,
-        VerificationKey::from(&identity).as_ref(),
-        SIGNATURE_FIELD,
-        &identity
-            .sign(&[SIGNED_PREFIX, &keys.public].concat())
-            .to_bytes(),
-    ]
-    .concat();
-
-    let mut buffer = [0; 1024];
-    noise.read_message(&read_message(channel).await?, &mut buffer)?;
-    let length = noise.write_message(&payload, &mut buffer)?;
-    let prefix = u16::try_from(length)?.to_be_bytes();
-    write(channel, &[&prefix, &buffer[..length]].concat()).await?;
-    let length = noise.read_message(&read_message(channel).await?, &mut buffer)?;
-    let static_key = noise.get_remote_static().context("no static key")?;
-    verify(&buffer[..length], static_key, peer)?;
-    channel.close_send();
-    Ok(())
-}
-
-async fn read_message(channel: &mut impl Stream) -> Result<Vec<u8>> {
-    let prefix = read(channel, 2).await?;
-    read(channel, u16::from_be_bytes([prefix[0], prefix[1]]).into()).await
-}
-
-fn verify(payload: &[u8], static_key: &[u8], peer: &PeerId) -> Result<()> {
-    // An Ed25519 peer id is the key message itself, after two bytes of multihash.
-    let key_message = &peer.to_bytes()[2..];
-    let head = [KEY_FIELD, key_message, SIGNATURE_FIELD].concat();
-    let Some(signature) = payload
-        .strip_prefix(&head[..])
-        .and_then(<[u8]>::first_chunk)
-    else {
-        bail!("the listener is not {peer}");
+    let signature = identity.sign(&[SIGNED_PREFIX, static_key].concat());
+    let payload = Payload {
+        identity_key: [ED25519_KEY, VerificationKey::from(&identity).as_ref()].concat(),
+        signature: signature.to_bytes().into(),
+        extensions: None,
     };
+    payload.encode_to_vec()
+}
+
+async fn send(channel: &mut impl Stream, noise: &mut HandshakeState, payload: &[u8]) -> Result<()> {
+    let mut message = [0; 1024];
+    let length = noise.write_message(payload, &mut message)?;
+    let prefix = u16::try_from(length)?.to_be_bytes();
+    write(channel, &[&prefix, &message[..length]].concat()).await
+}
+
+async fn receive(channel: &mut impl Stream, noise: &mut HandshakeState) -> Result<Payload> {
+    let prefix = read(channel, 2).await?;
+    let message = read(channel, u16::from_be_bytes([prefix[0], prefix[1]]).into()).await?;
+    let mut payload = vec![0; message.len()];
+    let length = noise.read_message(&message, &mut payload)?;
+    Ok(Payload::decode(&payload[..length])?)
+}
+
+fn verify(payload: &Payload, noise: &HandshakeState, address: &Address) -> Result<()> {
+    let peer = address.peer_id().context("the address has no peer id")?;
+    // An Ed25519 peer id is the key message itself, after two bytes of multihash.
+    let is_named = peer.to_bytes().get(2..) == Some(&payload.identity_key[..]);
+    let key = payload.identity_key.strip_prefix(ED25519_KEY);
+    let key = key.filter(|_| is_named);
+    let key = key.with_context(|| format!("the listener is not {peer}"))?;
+    let static_key = noise.get_remote_static().context("no static key")?;
     let signed = [SIGNED_PREFIX, static_key].concat();
-    let is_valid = VerificationKey::try_from(&key_message[ED25519_KEY.len()..])
-        .and_then(|key| key.verify(&Signature::from_bytes(signature), &signed));
+    let signature = Signature::from_bytes(payload.signature[..].try_into()?);
+    let is_valid = VerificationKey::try_from(key).and_then(|key| key.verify(&signature, &signed));
     ensure!(is_valid.is_ok(), "the listener's signature is wrong");
     Ok(())
 }

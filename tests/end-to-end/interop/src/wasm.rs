@@ -9,9 +9,9 @@ backend_wasm::import! {
 }
 
 backend_wasm::export! {
-    fn run(address: String) {
+    fn run(address: String, steps: String) {
         backend_wasm::spawn_local(async move {
-            match crate::check(WasmPlatform::new(), &address, report).await {
+            match crate::check(WasmPlatform::new(), &address, &steps, report).await {
                 Ok(()) => finish(""),
                 Err(error) => finish(&format!("{error:#}")),
             }

@@ -115,7 +115,9 @@ async fn ask(mut stream: Substream) -> Result<()> {
 }
 
 async fn tell(mut caller: Substream, outcome: impl Future<Output = Result<()>>) -> Result<()> {
-    let verdict = outcome.await.map_or_else(|e| e.to_string(), |()| "ok".into());
+    let verdict = outcome
+        .await
+        .map_or_else(|e| e.to_string(), |()| "ok".into());
     caller.write_all(verdict.as_bytes()).await?;
     caller.shutdown().await?;
     // A drop before the dialler's end would send STOP_SENDING.

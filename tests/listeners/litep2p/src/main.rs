@@ -26,7 +26,10 @@ async fn main() -> Result<()> {
         process::exit(0);
     });
 
-    let (ping, mut pings) = ping::Config::default();
+    // One ping at the start, so that a connection can be idle afterwards.
+    let (ping, mut pings) = ping::ConfigBuilder::new()
+        .with_ping_interval(Duration::from_secs(600))
+        .build();
     // The kind of protocol on which a node serves blocks and proofs.
     let (repeat, mut requests) = request_response::ConfigBuilder::new("/repeat/1".into())
         .with_max_size(16 << 20)

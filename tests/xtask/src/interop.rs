@@ -19,7 +19,7 @@ use crate::{
 /// Always named together, so that their dependencies are compiled with one set of features.
 const PACKAGES: &str = "-p interop -p interop-smoldot";
 
-const WEBRTC: &str = "webrtc-direct";
+pub(crate) const WEBRTC: &str = "webrtc-direct";
 const WEBTRANSPORT: &str = "webtransport";
 
 /// The multihash of 32 zeros, which is no certificate's.

@@ -4,6 +4,7 @@ use std::{
     fmt, fs,
     hash::{BuildHasher, RandomState},
     io::{BufRead, BufReader},
+    num::NonZeroU32,
     path::PathBuf,
     process::{Command, ExitCode, Stdio},
     thread,
@@ -13,6 +14,10 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
 use crate::{
+    interop::{
+        WEBRTC,
+        listener::{Kind, address_of, js_libp2p},
+    },
     shell,
     tools::{self, Host, Loopback, Peer},
 };
@@ -28,6 +33,9 @@ const FAULTS: [(&str, &str); 8] = [
     ("leaks-sockets", "growth in descriptors"),
     ("leaks-timers", "growth in wakers"),
 ];
+
+/// Those that are also put into substreams on a bad network.
+const ON_SUBSTREAMS: [&str; 2] = ["garbles-output", "leaks-sockets"];
 
 /// What it must also say in Node, which has more gauges.
 const IN_NODE: [(&str, &str); 3] = [
@@ -47,9 +55,15 @@ pub(crate) struct Args {
     /// Give every dial the plan of the one with this number, to bring a failure back sooner.
     #[arg(long, requires = "seed")]
     dial: Option<u64>,
-    /// How many dials run at once, on each backend.
-    #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u16).range(1..))]
-    connections: u16,
+    /// How many are open at once, on each backend [default: 300, and 20 on a bad network].
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
+    connections: Option<u16>,
+    /// Dial WebRTC and WebTransport, at a round trip of 20 ms with 2% loss.
+    #[arg(long)]
+    bad_network: bool,
+    /// On that network, have js-libp2p echo so many substreams on each WebRTC connection.
+    #[arg(long, value_name = "SUBSTREAMS", conflicts_with_all = ["bad_network", "seconds", "dial"])]
+    js_libp2p: Option<NonZeroU32>,
     /// Run only these backends.
     backends: Vec<Backend>,
 }
@@ -62,6 +76,9 @@ enum Backend {
     Node,
 }
 
+/// Node has neither WebRTC nor WebTransport.
+const NATIVE: &[Backend] = &[Backend::AsyncStd, Backend::Tokio];
+
 impl fmt::Display for Backend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.to_possible_value().ok_or(fmt::Error)?.get_name())
@@ -69,45 +86,51 @@ impl fmt::Display for Backend {
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let is_bad = args.bad_network || args.js_libp2p.is_some();
     let backends = match args.backends.as_slice() {
+        [] if is_bad => NATIVE,
         [] => Backend::value_variants(),
         chosen => chosen,
     };
+    let is_native = backends.iter().all(|backend| NATIVE.contains(backend));
+    ensure!(is_native || !is_bad, "Node has no WebRTC or WebTransport");
     let seed = args
         .seed
         .unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
+    let connections = args.connections.unwrap_or(if is_bad { 20 } else { 300 });
     let dial = args.dial.map_or("null".into(), |dial| dial.to_string());
-    let extra = format!(r#""dial":{dial}"#);
-    let settings = settings(seed, args.seconds, args.connections, &extra);
+    let extra = format!(r#""dial":{dial},"bad_network":{}"#, args.bad_network);
+    let settings = settings(seed, args.seconds, connections, &extra);
+    if args.js_libp2p.is_some() {
+        Kind::JsLibp2p.install()?;
+    }
     let rigs = Rig::build(backends)?;
     println!("seed {seed}");
-    let (seconds, connections) = (args.seconds, args.connections);
-    let again = format!("--seed {seed} --seconds {seconds} --connections {connections}");
-    each(&rigs, |rig| rig.soak(&settings))
-        .with_context(|| format!("repeat it with `cargo xtask soak {again}`"))?;
+    each(&rigs, |rig| match args.js_libp2p {
+        Some(substreams) => rig.against_js_libp2p(seed, connections, substreams.get()),
+        None => rig.soak(&settings),
+    })
+    .with_context(|| format!("repeat it with `--seed {seed}`"))?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// A short soak, and then each fault, which must be found. The seed is fixed.
+/// A short form of each soak, and then each fault, which must be found. The seed is fixed.
 pub(crate) fn test() -> Result<()> {
+    Kind::JsLibp2p.install()?;
     each(&Rig::build(Backend::value_variants())?, |rig| {
         rig.soak(&settings(1, 3, 200, r#""fault":null"#))?;
-        FAULTS.into_iter().try_for_each(|(fault, sign)| {
-            let settings = settings(1, 0, 30, &format!(r#""fault":"{fault}""#));
-            let output = rig.command(&settings)?.stderr(Stdio::inherit()).output()?;
-            let (backend, said) = (rig.backend, String::from_utf8_lossy(&output.stdout));
-            let mut more = IN_NODE
-                .iter()
-                .filter(|more| backend == Backend::Node && more.0 == fault);
-            ensure!(
-                !output.status.success()
-                    && said.contains(sign)
-                    && more.all(|more| said.contains(more.1)),
-                "{backend}: the soak did not find the fault {fault}:\n{said}"
-            );
-            println!("{backend}: found the fault {fault}");
-            Ok(())
-        })
+        for fault in FAULTS {
+            rig.must_find(fault, 30, false)?;
+        }
+        if NATIVE.contains(&rig.backend) {
+            rig.soak(&settings(1, 3, 4, r#""bad_network":true"#))?;
+            rig.against_js_libp2p(1, 4, 200)?;
+            let is_chosen = |fault: &(&str, &str)| ON_SUBSTREAMS.contains(&fault.0);
+            for fault in FAULTS.into_iter().filter(is_chosen) {
+                rig.must_find(fault, 2, true)?;
+            }
+        }
+        Ok(())
     })
 }
 
@@ -180,6 +203,37 @@ impl Rig {
         }
         command.args([self.peer.address("control")?, settings]);
         Ok(command)
+    }
+
+    fn must_find(
+        &self,
+        (fault, sign): (&str, &str),
+        connections: u16,
+        bad_network: bool,
+    ) -> Result<()> {
+        let extra = format!(r#""fault":"{fault}","bad_network":{bad_network}"#);
+        let mut command = self.command(&settings(1, 0, connections, &extra))?;
+        let output = command.stderr(Stdio::inherit()).output()?;
+        let (backend, said) = (self.backend, String::from_utf8_lossy(&output.stdout));
+        let mut more = IN_NODE
+            .iter()
+            .filter(|more| backend == Backend::Node && more.0 == fault);
+        ensure!(
+            !output.status.success()
+                && said.contains(sign)
+                && more.all(|more| said.contains(more.1)),
+            "{backend}: the soak did not find the fault {fault}:\n{said}"
+        );
+        println!("{backend}: found the fault {fault}");
+        Ok(())
+    }
+
+    fn against_js_libp2p(&self, seed: u64, connections: u16, substreams: u32) -> Result<()> {
+        let mut listener = js_libp2p(&self.network)?;
+        let address = address_of(&mut listener, WEBRTC)?;
+        let job = format!(r#""libp2p":{{"address":"{address}","substreams":{substreams}}}"#);
+        let outcome = self.soak(&settings(seed, 0, connections, &job));
+        outcome.with_context(|| format!("js-libp2p said:\n{}", listener.tail()))
     }
 
     fn soak(&self, settings: &str) -> Result<()> {

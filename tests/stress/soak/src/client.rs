@@ -49,10 +49,7 @@ pub(crate) async fn run<P: Platform>(
     connected: oneshot::Sender<()>,
 ) -> Result<(), Failure> {
     let plan = dial.plan();
-    let limits = (platform.limits())
-        .with_send_buffer(plan.send_buffer)?
-        .with_read_buffer(plan.read_buffer)?
-        .with_connect_timeout(NEVER)?;
+    let limits = (plan.buffers.limits(&platform)?).with_connect_timeout(NEVER)?;
     dial.record().waiting_for = "connect";
     let options = DialOptions::default().with_limits(limits);
     let mut connect = pin!(platform.connect_stream(&address, options));
@@ -69,11 +66,20 @@ pub(crate) async fn run<P: Platform>(
         return Ok(());
     };
     let _ = connected.send(());
+    follow_plan(platform, dial, stream, fault).await
+}
+
+pub(crate) async fn follow_plan<P: Platform>(
+    platform: P,
+    dial: Dial,
+    stream: P::Stream,
+    fault: Option<Fault>,
+) -> Result<(), Failure> {
     dial.record().is_open = true;
     let mut client = Client {
         stream: Faulty::new(stream, fault),
         waits: Waits {
-            rng: Rng::with_seed(plan.client_seed),
+            rng: Rng::with_seed(dial.plan().client_seed),
             platform,
             dial: dial.clone(),
         },
@@ -192,7 +198,7 @@ impl<P: Platform> Client<P> {
         match self.waits.rng.u8(..32) {
             0..14 if is_sending => self.send().await?,
             14..28 if is_reading && due > 0 => {
-                self.receive(due.min(plan.read_buffer as u64)).await?;
+                self.receive(due.min(plan.buffers.read as u64)).await?;
             }
             28 => expected(self.waits.maybe("flush", self.stream.flush()).await)?,
             29 => self.waits.platform.yield_now().await,
@@ -213,7 +219,7 @@ impl<P: Platform> Client<P> {
             self.stream.close_send();
             self.dial.record().half_closed = true;
         } else if self.waits.rng.bool() {
-            let data = pattern::chunk(sent, self.waits.length(left.min(plan.send_buffer as u64)));
+            let data = pattern::chunk(sent, self.waits.length(left.min(plan.buffers.send as u64)));
             match self
                 .waits
                 .maybe("writable", self.stream.writable(data.len()))
@@ -248,7 +254,7 @@ impl<P: Platform> Client<P> {
             self.stream.read_buffer().bytes(),
             self.dial.record().received,
         );
-        if unread.len() > self.dial.plan().read_buffer {
+        if unread.len() > self.dial.plan().buffers.read {
             return Err(format!("the read buffer has grown to {} bytes", unread.len()).into());
         }
         if let Some(offset) = pattern::first_difference(received, unread) {

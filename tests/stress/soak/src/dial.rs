@@ -11,6 +11,7 @@ use platform_peer::{Control, Listen, Remote, Seen, Step, Until};
 
 use crate::{
     Failure,
+    carrier::Carrier,
     client::{self, Record},
     fault::Fault,
     gauge,
@@ -40,22 +41,14 @@ impl Dial {
         control: &Control,
         fault: Option<Fault>,
     ) -> Result<(), Failure> {
-        if let Some(fault) = fault {
-            fault.leak(platform, control).await?;
-        }
         let plan = self.plan();
         let listen = Listen::new(plan.transport).script([Step::Send(plan.greeting)]);
         let listener = control.listen(listen).await?;
         let address = listener.address().parse()?;
 
-        // The peer's answers must not wake the client's task, or they would hide a lost wake-up.
         let (connected, has_connected) = oneshot::channel();
-        let (done, outcome) = oneshot::channel();
         let client = client::run(platform.clone(), self.clone(), address, fault, connected);
-        platform.spawn("soak", async move {
-            let _ = done.send(gauge::with_counted_waker(client).await);
-        });
-        let client = async { outcome.await.map_err(|_| "the client's task has died")? };
+        let client = in_own_task(platform, client);
         // The peer behaves until then, so that no dial has an excuse to fail.
         let peer = async {
             match has_connected.await {
@@ -66,7 +59,27 @@ impl Dial {
         let ((), Some(seen)) = future::try_join(client, peer).await? else {
             return Ok(());
         };
-        verdict::check(plan, &self.record(), &seen)
+        self.judge(&seen)
+    }
+
+    /// The same on a substream of `carrier`.
+    pub(crate) async fn run_on<P: Platform>(
+        &self,
+        carrier: &Carrier<P>,
+        platform: &P,
+        control: &Control,
+        fault: Option<Fault>,
+    ) -> Result<(), Failure> {
+        self.record().waiting_for = "open";
+        let (stream, remote) = carrier.open().await?;
+        remote.run([Step::Send(self.plan().greeting)]).await?;
+        let client = client::follow_plan(platform.clone(), self.clone(), stream, fault);
+        let ends = future::try_join(in_own_task(platform, client), self.direct(control, remote));
+        self.judge(&ends.await?.1)
+    }
+
+    fn judge(&self, seen: &Seen) -> Result<(), Failure> {
+        verdict::check(self.plan(), &self.record(), seen)
             .map_err(|error| format!("{error}\n  {seen:?}").into())
     }
 
@@ -82,6 +95,18 @@ impl Dial {
         }
         Ok(remote.wait(Until::Ended).await?)
     }
+}
+
+/// The peer's answers must not wake the client's task, or they would hide a lost wake-up.
+async fn in_own_task(
+    platform: &impl Platform,
+    client: impl Future<Output = Result<(), Failure>> + Send + 'static,
+) -> Result<(), Failure> {
+    let (done, outcome) = oneshot::channel();
+    platform.spawn("soak", async move {
+        let _ = done.send(gauge::with_counted_waker(client).await);
+    });
+    outcome.await.map_err(|_| "the client's task has died")?
 }
 
 impl fmt::Display for Dial {

@@ -59,6 +59,8 @@ pub(crate) struct Gauges<'a, P, M> {
     control: &'a Control,
     measure: M,
     before: Vec<Gauge>,
+    /// Stands in for `before` while connections are meant to stay open.
+    while_open: Option<Vec<Gauge>>,
     warm: Option<Vec<Gauge>>,
 }
 
@@ -69,10 +71,20 @@ impl<'a, P: Platform, M: Fn() -> Vec<Gauge>> Gauges<'a, P, M> {
             control,
             measure,
             before: Vec::new(),
+            while_open: None,
             warm: None,
         };
         gauges.before = gauges.read().await;
         gauges
+    }
+
+    /// Takes the present counts for those at rest.
+    pub(crate) async fn allow_what_is_open(&mut self) {
+        self.while_open = Some(self.read().await);
+    }
+
+    pub(crate) fn allow_nothing_open(&mut self) {
+        self.while_open = None;
     }
 
     async fn read(&self) -> Vec<Gauge> {
@@ -107,7 +119,7 @@ impl<'a, P: Platform, M: Fn() -> Vec<Gauge>> Gauges<'a, P, M> {
     fn growth(&self, gauges: &[Gauge]) -> Vec<String> {
         let grown = |(index, Gauge { name, value, slack }): (usize, &Gauge)| {
             let base = match slack {
-                None => self.before[index].value,
+                None => self.while_open.as_ref().unwrap_or(&self.before)[index].value,
                 Some(_) => self.warm.as_ref()?[index].value,
             };
             (*value > base + slack.unwrap_or(0))

@@ -3,20 +3,29 @@
 //! It runs in rounds. In each, many lanes dial the reference peer at once, and a seed decides what
 //! both ends of each dial do. Between rounds everything is closed, so whatever is still held has
 //! leaked. Every wait of the test's own is timed by the peer, which owes nothing to the backend.
+//!
+//! On a bad network the dials are substreams of WebRTC and WebTransport connections. Half of those
+//! last for the whole run, and the others for a round.
 
+mod carrier;
 mod client;
 mod dial;
 mod fault;
 mod gauge;
+#[cfg(not(target_family = "wasm"))]
+mod libp2p;
 mod plan;
 mod verdict;
 
-use std::{cell::RefCell, collections::BTreeMap, error::Error, pin::pin, time::Duration};
+use std::{
+    cell::RefCell, collections::BTreeMap, error::Error, ops::Range, pin::pin, time::Duration,
+};
 
 use futures::{TryStreamExt, future, stream};
 use platform_core::Platform;
 use platform_peer::Control;
 
+use carrier::{Carrier, Harm};
 use dial::Dial;
 use fault::Fault;
 pub use gauge::Gauge;
@@ -33,6 +42,9 @@ const FEWEST_ROUNDS: u64 = 2;
 const DIALS_PER_LANE: u64 = 2;
 /// A closed connection keeps its port for a minute, so a faster pace would run out of ports.
 const TIME_PER_DIAL: Duration = Duration::from_millis(4);
+/// Dials at once on each connection of a bad network.
+const LANES_PER_CARRIER: u64 = 8;
+const DIALS_PER_CARRIER: u64 = 40;
 const REPORT_EVERY: Duration = Duration::from_secs(30);
 
 #[derive(serde::Deserialize)]
@@ -44,6 +56,11 @@ struct Settings {
     /// Every dial follows the plan of the one with this number.
     dial: Option<u64>,
     fault: Option<Fault>,
+    #[serde(default)]
+    bad_network: bool,
+    /// Takes the place of the rounds.
+    #[cfg(not(target_family = "wasm"))]
+    libp2p: Option<libp2p::Job>,
 }
 
 /// Soaks `platform` as the JSON in `settings` says, and stops at the first failure.
@@ -56,37 +73,47 @@ pub async fn run(
     measure: impl Fn() -> Vec<Gauge>,
     print: impl Fn(&str),
 ) -> Result<(), Failure> {
+    let settings: Settings = serde_json::from_str(settings)?;
+    #[cfg(not(target_family = "wasm"))]
+    if let Some(job) = &settings.libp2p {
+        let size = (settings.seed, settings.connections);
+        print(&job.run((&platform, &control), size, measure).await?);
+        return Ok(());
+    }
     let soak = Soak {
         platform,
         control,
-        settings: serde_json::from_str(settings)?,
+        settings,
         running: RefCell::default(),
         totals: RefCell::default(),
+        harm: RefCell::default(),
     };
-    let now = async || soak.control.sleep(Duration::ZERO).await.map(|t| t.uptime);
     let mut gauges = Gauges::start(&soak.platform, &soak.control, measure).await;
-    let dials = u64::from(soak.settings.connections) * DIALS_PER_LANE;
-    let start = now().await?;
-    let mut report_at = Duration::ZERO;
-    for round in 1.. {
-        let work = pin!(soak.round((round - 1) * dials..round * dials));
-        let watchdog = pin!(soak.watch());
-        future::select(work, watchdog).await.factor_first().0?;
-        let held = gauges.rest(soak.settings.fault).await?;
-
-        let elapsed = now().await? - start;
-        let is_last = round >= FEWEST_ROUNDS && elapsed.as_secs() >= soak.settings.seconds;
-        if is_last || elapsed >= report_at {
-            report_at += REPORT_EVERY;
-            let (seconds, totals) = (elapsed.as_secs(), soak.totals.borrow());
-            print(&format!("{seconds} s: {totals}; at rest: {held}"));
-        }
-        if is_last {
-            break;
-        }
-        let due = TIME_PER_DIAL * u32::try_from(round * dials)?;
-        soak.control.sleep(due.saturating_sub(elapsed)).await?;
+    if !soak.settings.bad_network {
+        let lanes = u64::from(soak.settings.connections);
+        let round = async |numbers| soak.dials(numbers, lanes, &[]).await;
+        let dials = lanes * DIALS_PER_LANE;
+        return soak.rounds(&mut gauges, dials, round, print).await;
     }
+
+    let count = u64::from(soak.settings.connections);
+    let kept = count.div_ceil(2);
+    let standing = soak.watched(soak.connect(0..kept)).await?;
+    gauges.allow_what_is_open().await;
+    let round = async |numbers: Range<u64>| {
+        let first = numbers.start / DIALS_PER_CARRIER;
+        let passing = soak.connect(first + kept..first + count).await?;
+        let all: Vec<_> = standing.iter().chain(&passing).collect();
+        soak.dials(numbers, count * LANES_PER_CARRIER, &all).await?;
+        soak.hang_up(passing).await
+    };
+    let dials = count * DIALS_PER_CARRIER;
+    soak.rounds(&mut gauges, dials, round, &print).await?;
+    soak.watched(soak.hang_up(standing)).await?;
+    gauges.allow_nothing_open();
+    let held = gauges.rest(soak.settings.fault).await?;
+    let harm = soak.harm.borrow().checked()?;
+    print(&format!("{harm}; with nothing open: {held}"));
     Ok(())
 }
 
@@ -96,22 +123,84 @@ struct Soak<P> {
     settings: Settings,
     running: RefCell<BTreeMap<u64, Dial>>,
     totals: RefCell<Totals>,
+    harm: RefCell<Harm>,
 }
 
 impl<P: Platform> Soak<P> {
-    async fn round(&self, numbers: std::ops::Range<u64>) -> Result<(), Failure> {
-        let lanes = usize::from(self.settings.connections);
+    /// Runs rounds of so many `dials` until the time is up. `run` is given their numbers.
+    async fn rounds(
+        &self,
+        gauges: &mut Gauges<'_, P, impl Fn() -> Vec<Gauge>>,
+        dials: u64,
+        run: impl AsyncFn(Range<u64>) -> Result<(), Failure>,
+        print: impl Fn(&str),
+    ) -> Result<(), Failure> {
+        let now = async || self.control.sleep(Duration::ZERO).await.map(|t| t.uptime);
+        let start = now().await?;
+        let mut report_at = Duration::ZERO;
+        for round in 1.. {
+            let numbers = (round - 1) * dials..round * dials;
+            self.watched(run(numbers)).await?;
+            let held = gauges.rest(self.settings.fault).await?;
+
+            let elapsed = now().await? - start;
+            let is_last = round >= FEWEST_ROUNDS && elapsed.as_secs() >= self.settings.seconds;
+            if is_last || elapsed >= report_at {
+                report_at += REPORT_EVERY;
+                let (seconds, totals) = (elapsed.as_secs(), self.totals.borrow());
+                print(&format!("{seconds} s: {totals}; at rest: {held}"));
+            }
+            if is_last {
+                break;
+            }
+            let due = TIME_PER_DIAL * u32::try_from(round * dials)?;
+            self.control.sleep(due.saturating_sub(elapsed)).await?;
+        }
+        Ok(())
+    }
+
+    async fn connect(&self, numbers: Range<u64>) -> Result<Vec<Carrier<P>>, Failure> {
+        let dial =
+            |number| Carrier::dial(&self.platform, &self.control, self.settings.seed, number);
+        future::try_join_all(numbers.map(dial)).await
+    }
+
+    async fn hang_up(&self, carriers: Vec<Carrier<P>>) -> Result<(), Failure> {
+        for counters in future::try_join_all(carriers.iter().map(Carrier::prove)).await? {
+            self.harm.borrow_mut().add(counters);
+        }
+        Ok(())
+    }
+
+    /// With no `carriers`, each dial is a connection of its own.
+    async fn dials(
+        &self,
+        numbers: Range<u64>,
+        lanes: u64,
+        carriers: &[&Carrier<P>],
+    ) -> Result<(), Failure> {
+        let carrier = |number: u64| Some(carriers[(number as usize).checked_rem(carriers.len())?]);
         stream::iter(numbers.map(Ok))
-            .try_for_each_concurrent(lanes, |number| self.dial(number))
+            .try_for_each_concurrent(lanes as usize, |number| self.dial(number, carrier(number)))
             .await
     }
 
-    async fn dial(&self, number: u64) -> Result<(), Failure> {
-        let settings = &self.settings;
-        let dial = Dial::new(Plan::new(settings.seed, settings.dial.unwrap_or(number)));
+    async fn dial(&self, number: u64, carrier: Option<&Carrier<P>>) -> Result<(), Failure> {
+        let (platform, control, settings) = (&self.platform, &self.control, &self.settings);
+        let (seed, planned) = (settings.seed, settings.dial.unwrap_or(number));
+        let dial = Dial::new(match carrier {
+            Some(carrier) => Plan::of_substream(seed, planned, carrier.transport, carrier.buffers),
+            None => Plan::new(seed, planned),
+        });
         self.running.borrow_mut().insert(number, dial.clone());
-        let outcome = dial.run(&self.platform, &self.control, settings.fault);
-        outcome.await.map_err(|error| format!("{error}\n{dial}"))?;
+        if let Some(fault) = settings.fault {
+            fault.leak(platform, control).await?;
+        }
+        let outcome = match carrier {
+            Some(on) => dial.run_on(on, platform, control, settings.fault).await,
+            None => dial.run(platform, control, settings.fault).await,
+        };
+        outcome.map_err(|error| format!("{error}\n{dial}"))?;
 
         let mut running = self.running.borrow_mut();
         let open = running
@@ -123,8 +212,16 @@ impl<P: Platform> Soak<P> {
         Ok(())
     }
 
+    async fn watched<T>(
+        &self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let (work, watchdog) = (pin!(work), pin!(self.watch()));
+        future::select(work, watchdog).await.factor_first().0
+    }
+
     /// Fails once nothing moves. A round ends with its last dial, so one that hangs is enough.
-    async fn watch(&self) -> Result<(), Failure> {
+    async fn watch<T>(&self) -> Result<T, Failure> {
         let patience = match self.settings.fault {
             Some(Fault::LosesWakeUps) => 1,
             _ => 60,

@@ -3,17 +3,19 @@
 use std::time::Duration;
 
 use fastrand::Rng;
+use platform_core::{LimitError, Limits, Platform};
 use platform_peer::{Step, Transport};
 
 /// An empty WebSocket ping.
 const PING: [u8; 2] = [0x89, 0];
+/// Loss makes a connection slow, and WebRTC resets a substream if too much waits unread.
+const MOST_ON_A_SUBSTREAM: u64 = 100_000;
 
 #[derive(Debug)]
 pub(crate) struct Plan {
     pub(crate) number: u64,
     pub(crate) transport: Transport,
-    pub(crate) send_buffer: usize,
-    pub(crate) read_buffer: usize,
+    pub(crate) buffers: Buffers,
     pub(crate) upload: u64,
     /// What the peer sends whatever the client does.
     pub(crate) unasked: u64,
@@ -26,6 +28,12 @@ pub(crate) struct Plan {
     /// The part of `unasked` that comes straight behind the handshake.
     pub(crate) greeting: u64,
     pub(crate) moves: Vec<Move>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Buffers {
+    pub(crate) send: usize,
+    pub(crate) read: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,20 +78,51 @@ pub(crate) enum Move {
     Abort,
 }
 
+impl Buffers {
+    /// On WebRTC a full send buffer costs a round trip, so none of these is tiny.
+    pub(crate) fn of_connection(seed: u64, number: u64) -> Self {
+        let rng = &mut seeded(!seed, number);
+        let (send, read) = (buffer(rng).max(4096), buffer(rng));
+        Self { send, read }
+    }
+
+    pub(crate) fn limits(self, platform: &impl Platform) -> Result<Limits, LimitError> {
+        let limits = platform.limits().with_send_buffer(self.send)?;
+        limits.with_read_buffer(self.read)
+    }
+}
+
 impl Plan {
     pub(crate) fn new(seed: u64, number: u64) -> Self {
-        let rng = &mut Rng::with_seed(Rng::with_seed(seed).u64(..) ^ number).fork();
+        let rng = &mut seeded(seed, number);
         let transport = [Transport::Tcp, Transport::Ws, Transport::Wss][rng.usize(..3)];
-        let (send_buffer, read_buffer) = (buffer(rng), buffer(rng));
-        let unasked = volume(rng, read_buffer);
+        let (send, read) = (buffer(rng), buffer(rng));
+        Self::draw(rng, number, transport, Buffers { send, read })
+    }
+
+    /// The plan of a substream, whose transport and buffers are its connection's.
+    pub(crate) fn of_substream(
+        seed: u64,
+        number: u64,
+        transport: Transport,
+        buffers: Buffers,
+    ) -> Self {
+        Self::draw(&mut seeded(seed, number), number, transport, buffers)
+    }
+
+    fn draw(rng: &mut Rng, number: u64, transport: Transport, buffers: Buffers) -> Self {
+        let most = |buffer: usize| match has_substreams(transport) {
+            true => (buffer as u64 * 64).min(MOST_ON_A_SUBSTREAM),
+            false => buffer as u64 * 64,
+        };
+        let unasked = volume(rng, most(buffers.read));
         let mut plan = Self {
             number,
             transport,
-            send_buffer,
-            read_buffer,
-            upload: volume(rng, send_buffer),
+            buffers,
+            upload: volume(rng, most(buffers.send)),
             unasked,
-            reply: (rng.u8(..3) > 0).then(|| volume(rng, read_buffer) / 4),
+            reply: (rng.u8(..3) > 0).then(|| volume(rng, most(buffers.read)) / 4),
             client_end: match rng.u8(..20) {
                 0..10 => ClientEnd::ReadsAll,
                 10..13 => ClientEnd::Closes,
@@ -123,7 +162,10 @@ impl Plan {
         };
         for _ in 0..rng.u8(..6) {
             match rng.u8(..5) {
-                0 => moves.extend([Move::Pause, rest(rng, 400)]),
+                // On WebRTC a pause stalls every substream, and so they could keep it stalled.
+                0 if self.transport != Transport::WebRtc => {
+                    moves.extend([Move::Pause, rest(rng, 400)]);
+                }
                 1 => moves.extend([Move::Resume, rest(rng, 20)]),
                 2 => (0..3).for_each(|_| moves.extend([send(rng, 3), rest(rng, 2)])),
                 3 if self.transport.is_websocket() => moves.push(Move::Run(Step::Raw(PING.into()))),
@@ -134,8 +176,8 @@ impl Plan {
         if let Some(reply) = self.reply {
             // A WebSocket does not tell of a half-close.
             let wait = match self.transport {
-                Transport::Tcp => Step::AwaitEnd,
-                _ => Step::AwaitReceived(self.upload),
+                Transport::Ws | Transport::Wss => Step::AwaitReceived(self.upload),
+                _ => Step::AwaitEnd,
             };
             moves.extend([wait, Step::Send(reply)].map(Move::Run));
         }
@@ -154,6 +196,14 @@ impl Plan {
     }
 }
 
+pub(crate) fn has_substreams(transport: Transport) -> bool {
+    matches!(transport, Transport::WebRtc | Transport::WebTransport)
+}
+
+fn seeded(seed: u64, number: u64) -> Rng {
+    Rng::with_seed(Rng::with_seed(seed).u64(..) ^ number).fork()
+}
+
 /// A number up to `most`, as often small as large.
 pub(crate) fn scattered(rng: &mut Rng, most: u64) -> u64 {
     let shift = rng.u32(..=most.max(1).ilog2());
@@ -169,8 +219,7 @@ fn buffer(rng: &mut Rng) -> usize {
 }
 
 /// Mostly little, so that many streams end. A few are enough to fill the kernel's buffers.
-fn volume(rng: &mut Rng, buffer: usize) -> u64 {
-    let most = buffer as u64 * 64;
+fn volume(rng: &mut Rng, most: u64) -> u64 {
     match rng.u8(..40) {
         0 => rng.u64(..=most.min(6 << 20)),
         1..10 => rng.u64(..=most.min(200_000)),

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use platform_core::ResetKind;
 use platform_peer::{End, Seen, pattern};
 
 use crate::{
     client::Record,
-    plan::{ClientEnd, PeerEnd, Plan},
+    plan::{ClientEnd, PeerEnd, Plan, has_substreams},
 };
 
 pub(crate) fn check(plan: &Plan, client: &Record, peer: &Seen) -> Result<(), &'static str> {
@@ -32,6 +33,13 @@ pub(crate) fn check(plan: &Plan, client: &Record, peer: &Seen) -> Result<(), &'s
     require(
         peer_finishes || !(client.saw_clean_end || client.finished),
         "the peer's reset read as a clean end",
+    )?;
+
+    let reset = client.reset.as_ref().map(|reset| reset.kind());
+    require(
+        !has_substreams(plan.transport)
+            || matches!(reset, None | Some(ResetKind::Local | ResetKind::Peer)),
+        "a substream was reset, and by neither end",
     )?;
 
     let peer_saw_clean_end = peer.end.as_ref().is_some_and(End::is_clean);

@@ -54,6 +54,21 @@ fn build_litep2p() -> Result<()> {
     shell::run(&mut cargo)
 }
 
+fn litep2p(network: &Loopback) -> Result<Process> {
+    Process::spawn(&mut network.command(program("litep2p-listener")))
+}
+
+pub(crate) fn js_libp2p(network: &Loopback) -> Result<Process> {
+    let mut node = network.command(tools::node_path()?);
+    Process::spawn(node.arg(format!("{JS_LIBP2P}/listen.js")))
+}
+
+/// Waits for a listener to print an address with this transport's name in it.
+pub(crate) fn address_of(listener: &mut Process, transport: &str) -> Result<String> {
+    let line = listener.wait_for_line(&format!("/{transport}/"))?;
+    Ok(line.rsplit(' ').next().context("no address")?.into())
+}
+
 /// A running listener. It stops when dropped.
 pub(crate) enum Listener {
     Kubo(Box<Kubo>),
@@ -63,24 +78,22 @@ pub(crate) enum Listener {
 
 impl Listener {
     pub(crate) fn start(kind: Kind) -> Result<Self> {
-        let (program, script) = match kind {
+        let start: fn(&Loopback) -> Result<Process> = match kind {
             Kind::Kubo => return Ok(Self::Kubo(Box::new(Kubo::start()?))),
             Kind::RustLibp2p => return Chain::start(&["--ping-once"]).map(Self::Chain),
-            Kind::JsLibp2p => (tools::node_path()?, Some(format!("{JS_LIBP2P}/listen.js"))),
-            Kind::Litep2p => (program("litep2p-listener"), None),
+            Kind::JsLibp2p => js_libp2p,
+            Kind::Litep2p => litep2p,
         };
         let network = Loopback::new();
-        let process = Process::spawn(network.command(program).args(script))?;
-        Ok(Self::Plain(process, network))
+        Ok(Self::Plain(start(&network)?, network))
     }
 
     /// The multiaddress that has this transport's name in it, with the peer id.
     pub(crate) fn address(&mut self, transport: &str) -> Result<String> {
-        if let Self::Kubo(kubo) = self {
-            return kubo.address(transport);
+        match self {
+            Self::Kubo(kubo) => kubo.address(transport),
+            _ => address_of(self.process(), transport),
         }
-        let line = self.process().wait_for_line(&format!("/{transport}/"))?;
-        Ok(line.rsplit(' ').next().context("no address")?.into())
     }
 
     pub(crate) fn network(&self) -> &Loopback {

@@ -5,7 +5,7 @@
 mod kubo;
 pub(crate) mod listener;
 
-use std::{env, path::Path, process::Command, thread, time::Instant};
+use std::{env, path::{Path, PathBuf}, process::Command, thread, time::Instant};
 
 use anyhow::{Result, ensure};
 
@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Always named together, so that their dependencies are compiled with one set of features.
-const PACKAGES: &str = "-p interop -p interop-smoldot";
+pub(crate) const BUILD_CLIENTS: &str = "build -p interop -p platform-soak";
 
 pub(crate) const WEBRTC: &str = "webrtc-direct";
 const WEBTRANSPORT: &str = "webtransport";
@@ -72,16 +72,25 @@ pub(crate) fn test() -> Result<()> {
     let cases = lanes.concat();
     ensure!(!cases.is_empty(), "no case has `{filter}` in its name");
 
-    shell::run(&mut shell::cargo(&format!("build {PACKAGES}")))?;
+    shell::run(&mut shell::cargo(BUILD_CLIENTS))?;
+    let any = |is_wanted: fn(Client) -> bool| cases.iter().any(|case| is_wanted(case.2));
+    if any(|client| client == Client::Smoldot) {
+        // With the light client, to use the smoldot that its stage has compiled.
+        let build = "build -p adapter-smoldot -p light-client -p interop-smoldot";
+        shell::run(&mut shell::cargo(build))?;
+    }
     if filter.is_empty() {
-        shell::run(&mut shell::cargo("test -p interop --doc"))?;
+        shell::run(&mut shell::cargo("test -p interop -p platform-soak --doc"))?;
         // The native lint does not see the wasm entry point.
         let lint = "clippy -p interop --lib -- -D warnings";
         shell::run(&mut tools::wasm_cargo(lint)?)?;
     }
-    tools::build_js_host()?;
-    let module = tools::build_wasm("interop", "dev")?;
-    Host::Chromium.runner(&Loopback::host())?;
+    let mut module = PathBuf::new();
+    if any(|client| matches!(client, Client::Browser(_))) {
+        tools::build_js_host()?;
+        Host::Chromium.runner(&Loopback::host())?;
+        module = tools::build_wasm("interop", "dev")?;
+    }
     for kind in Kind::ALL {
         if cases.iter().any(|case| case.0 == kind) {
             kind.install()?;

@@ -15,7 +15,7 @@ use clap::ValueEnum;
 
 use crate::{
     interop::{
-        WEBRTC,
+        BUILD_CLIENTS, WEBRTC,
         listener::{Kind, address_of, js_libp2p},
     },
     shell,
@@ -159,7 +159,7 @@ struct Rig {
 impl Rig {
     fn build(backends: &[Backend]) -> Result<Vec<Self>> {
         if backends.iter().any(|backend| *backend != Backend::Node) {
-            shell::run(&mut shell::cargo("build --package platform-soak"))?;
+            shell::run(&mut shell::cargo(BUILD_CLIENTS))?;
         }
         let build = |&backend| {
             let client = if backend == Backend::Node {

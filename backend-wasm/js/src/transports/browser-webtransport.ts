@@ -50,7 +50,8 @@ export function connectWebTransport({ url, certhash }: Target, events: Connectio
       }, to),
     release() {
       state = 'over';
-      session.close();
+      // Chromium's page crashes if the session closes in the task that aborted a stream in mid-write.
+      setTimeout(() => session.close());
     },
   };
 }

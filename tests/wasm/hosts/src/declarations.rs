@@ -19,8 +19,8 @@ pub(crate) fn backend(host: &str, trial: Trial) -> Option<Backend> {
         "node" => runtime(backend).honours(&[Need::KeepAlive], Transport::ALL),
         "bun" => runtime(backend),
         "deno" => deno(runtime(backend)),
-        "chromium" | "chromium-no-v1" => page(backend),
-        "chromium-worker" => worker(backend),
+        "chromium" | "chromium-no-v1" => chromium(page(backend)),
+        "chromium-worker" => chromium(worker(backend)),
         "firefox" => firefox(page(backend), trial),
         "firefox-worker" => firefox(worker(backend), trial),
         _ => return None,
@@ -52,14 +52,36 @@ fn deno(backend: Backend) -> Backend {
     backend.deviates(deviation.failing_with("EPIPE"))
 }
 
+fn chromium(backend: Backend) -> Backend {
+    let reason = "Chromium tries only the first address of a name";
+    let name = Deviation::new("a_name_is_dialled", reason).failing_with("no session");
+    let reason = "Chromium may give a session up before its next probe is due";
+    let outage = Deviation::new("a_short_outage_loses_nothing", reason);
+    let outage = outage.failing_with("the session was lost").intermittent();
+    backend
+        .deviates(name.on(&[WebTransport]))
+        .deviates(outage.on(&[WebTransport]))
+}
+
 fn firefox(backend: Backend, trial: Trial) -> Backend {
-    const CASE: &str = "a_dropped_dial_frees_its_socket";
-    let reason = "Firefox keeps the socket of a handshake that has no answer";
-    let deviation = Deviation::new(CASE, reason).failing_with("expected the socket to close");
-    let backend = backend.deviates(deviation);
+    let reason = "Firefox fails a stream's reading too when the peer sends STOP_SENDING";
+    let stop = Deviation::new("the_peer_can_stop_our_sending", reason).on(&[WebTransport]);
+    let backend = backend.deviates(stop.failing_with("reset by the peer"));
+
+    let no_stop = "Firefox sends no STOP_SENDING";
+    let (reason, symptom, transports) = match trial.case() {
+        "a_dropped_dial_frees_its_socket" => (
+            "Firefox keeps the socket of a handshake that has no answer",
+            "expected the socket to close",
+            Transport::ALL,
+        ),
+        "reset_after_our_end_stops_the_peer" => (no_stop, "reach Done", &[WebTransport][..]),
+        "clean_up_advances_through_any_handle" => (no_stop, "AwaitChannels", &[WebTransport][..]),
+        _ => return backend,
+    };
+    let hang = Deviation::new(trial.case(), reason).failing_with(symptom);
     // Only the watchdog ends these trials, and it must do so before Firefox's own time-outs.
-    match trial.case() {
-        CASE => backend.patience(Duration::from_secs(15)),
-        _ => backend,
-    }
+    backend
+        .deviates(hang.on(transports))
+        .patience(Duration::from_secs(15))
 }

@@ -21,6 +21,8 @@ use crate::{
 const POLLS_PER_MOMENT: usize = 1_000_000;
 const POLLS_PER_TASK: usize = 100;
 const MOMENT: Nanos = 1_000_000;
+/// So many polls take a nanosecond. smoldot, for one, spins at a deadline until the clock has passed it.
+const POLLS_PER_NANOSECOND: usize = 1000;
 /// A failure names no more kinds of task than this.
 const TASKS_NAMED: usize = 20;
 /// The test's key: it is the first task, and the run ends with it.
@@ -187,6 +189,10 @@ impl<'a> Executor<'a> {
             if earlier > POLLS_PER_MOMENT + POLLS_PER_TASK * self.tasks.len() {
                 let why = "time cannot move, because these never wait";
                 return Step::Stuck(FailureKind::Livelock, why.into());
+            }
+            if self.busy.1.is_multiple_of(POLLS_PER_NANOSECOND) {
+                world.advance(world.agenda.now.saturating_add(1));
+                return Step::TimeMoved;
             }
             let key = self.ready.swap_remove(world.random.index(self.ready.len()));
             world.recorder.hash_word(world.agenda.now);

@@ -232,3 +232,16 @@ fn a_run_drops_its_tasks_and_its_handles_stay_harmless() {
     drop(streams);
     assert_eq!(Arc::strong_count(&token), 1);
 }
+
+#[test]
+fn a_spin_until_the_clock_has_moved_ends() {
+    let trace = backend_sim::run(1, async |sim| {
+        sim.sleep(SECOND).await;
+        let deadline = sim.now();
+        while sim.now() <= deadline {
+            sim.yield_now().await;
+        }
+        Ok(())
+    });
+    assert_eq!(trace.unwrap().elapsed().as_nanos(), SECOND.as_nanos() + 1);
+}

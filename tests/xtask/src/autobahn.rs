@@ -68,16 +68,20 @@ impl Client {
 }
 
 /// Starts a server that says where it listens, and gives its URL.
-fn serve(command: &mut Command) -> Result<(Process, String)> {
+pub(crate) fn serve(command: &mut Command) -> Result<(Process, String)> {
     let mut server = Process::spawn(command)?;
     let url = server.wait_for_line("Listening on ")?;
     Ok((server, url.replace("Listening on ", "ws://")))
 }
 
+pub(crate) fn start_anvil(network: &Loopback) -> Result<(Process, String)> {
+    let options = ["--host", "127.0.0.1", "--port", "0"];
+    serve(network.command(anvil()?).args(options))
+}
+
 fn json_rpc(network: &Loopback, client: Client) -> Result<()> {
     let mut command = client.command(network)?;
-    let options = ["--host", "127.0.0.1", "--port", "0"];
-    let (_anvil, url) = serve(network.command(anvil()?).args(options))?;
+    let (_anvil, url) = start_anvil(network)?;
     shell::run(command.args(["json-rpc", &url]))
 }
 
@@ -105,12 +109,13 @@ fn autobahn(network: &Loopback, client: Client) -> Result<()> {
     }
     let index = reports.join("index.html");
     println!("{name}: {counts:?}, in {}", index.display());
-    let failed: Vec<_> = verdicts.iter().filter(|v| !v.passes(client)).collect();
+    let failed = verdicts.iter().filter(|verdict| !verdict.passes(client));
+    let describe = |v: &Verdict| format!("{}: {}, closing {}", v.case, v.behaviour, v.closing);
+    let failed: Vec<_> = failed.map(describe).collect();
     ensure!(failed.is_empty(), "Autobahn objects to {failed:#?}");
     Ok(())
 }
 
-#[derive(Debug)]
 struct Verdict {
     case: String,
     behaviour: String,

@@ -2,10 +2,16 @@
 //!
 //! `XTASK_INTEROP=TEXT` runs only the cases whose name contains the text.
 
-mod kubo;
+pub(crate) mod kubo;
 pub(crate) mod listener;
 
-use std::{env, path::{Path, PathBuf}, process::Command, thread, time::Instant};
+use std::{
+    env,
+    path::{Path, PathBuf},
+    process::Command,
+    thread,
+    time::Instant,
+};
 
 use anyhow::{Result, ensure};
 
@@ -22,8 +28,11 @@ pub(crate) const BUILD_CLIENTS: &str = "build -p interop -p platform-soak";
 pub(crate) const WEBRTC: &str = "webrtc-direct";
 const WEBTRANSPORT: &str = "webtransport";
 
-/// The multihash of 32 zeros, which is no certificate's.
-const STRAY_CERTHASH: &str = "/certhash/uEiAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA";
+/// Adds the multihash of 32 zeros, which is no certificate's.
+pub(crate) fn with_stray_certhash(address: &str) -> String {
+    let stray = "/certhash/uEiAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA";
+    address.replace("/p2p/", &format!("{stray}/p2p/"))
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Client {
@@ -145,7 +154,7 @@ impl Case {
         let mut listener = Listener::start(kind)?;
         let mut address = listener.address(transport)?;
         if aim == Aim::StrayCerthash {
-            address = address.replace("/p2p/", &format!("{STRAY_CERTHASH}/p2p/"));
+            address = with_stray_certhash(&address);
         }
         let mut command = self.client(listener.network(), module)?;
         let mut client = Process::spawn(command.args([&address, self.steps()]))?;

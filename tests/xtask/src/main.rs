@@ -1,5 +1,6 @@
 //! The project's commands: `cargo xtask --help`.
 
+mod adapters;
 mod autobahn;
 mod bench;
 mod compat;

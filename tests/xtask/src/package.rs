@@ -2,7 +2,7 @@
 
 mod app;
 mod artifacts;
-mod bindgen;
+pub(crate) mod bindgen;
 mod consumer;
 mod features;
 mod guide;

@@ -2,7 +2,7 @@
 //! and HAProxy.
 
 mod debian;
-mod site;
+pub(crate) mod site;
 
 use std::{
     io::{Read, Write},
@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use self::site::{CREDENTIALS, Site};
-use crate::shell;
+use crate::{shell, tools::Loopback};
 
 /// More than the 2,000 headers that one message holds.
 const BLOCKS: u32 = 2010;
@@ -23,7 +23,7 @@ pub(crate) fn test() -> Result<()> {
     shell::run(&mut shell::cargo(
         "build --features platform-core/multiaddr,platform-sockets/rustls --example bitcoin --example dial",
     ))?;
-    let mut site = Site::new()?;
+    let mut site = Site::on(Loopback::new())?;
     let proxies = [site.microsocks()?, site.tinyproxy()?];
     bitcoin(&mut site, &proxies)?;
     transports(&mut site, &proxies)?;

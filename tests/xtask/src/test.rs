@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::{
-    autobahn, bench, compat, conformance, fuzz, hosts, interop, light_client, package, portability,
-    servers,
+    adapters, autobahn, bench, compat, conformance, fuzz, hosts, interop, light_client, package,
+    portability, servers,
     shell::{self, cargo},
     sim, soak, wasm, webrtc,
 };
@@ -42,6 +42,8 @@ enum Stage {
     Servers,
     /// The Autobahn WebSocket cases, and JSON-RPC against anvil.
     Autobahn,
+    /// The jsonrpsee, hyper and libp2p adapters, against servers that are not ours.
+    Adapters,
     /// A few seconds of the soak test, the faults that it must find, and the fuzz targets' checks.
     Stress,
     /// That the benchmark still compiles for wasm.
@@ -73,6 +75,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             Stage::Interop => interop::test(),
             Stage::Servers => servers::test(),
             Stage::Autobahn => autobahn::test(),
+            Stage::Adapters => adapters::test(),
             Stage::Compat => compat::test(),
             Stage::Portability => portability::test(),
             Stage::Stress => soak::test().and_then(|()| fuzz::test()),

@@ -22,11 +22,14 @@ const SETTINGS: [(&str, &str); 4] = [
     ("Addresses.Gateway", "[]"),
     (
         "Addresses.Swarm",
-        r#"["/ip4/127.0.0.1/udp/0/webrtc-direct", "/ip4/127.0.0.1/udp/0/quic-v1/webtransport"]"#,
+        r#"["/ip4/127.0.0.1/tcp/0", "/ip4/127.0.0.1/tcp/0/ws", "/ip4/127.0.0.1/udp/0/webrtc-direct",
+            "/ip4/127.0.0.1/udp/0/quic-v1/webtransport"]"#,
     ),
     // Lets it hand a protocol's substreams to a TCP server.
     ("Experimental.Libp2pStreamMounting", "true"),
 ];
+
+const TRANSPORTS: [&str; 4] = ["tcp", "ws", "webrtc-direct", "webtransport"];
 
 const ECHO_SERVER: &str = "
     const server = net.createServer((socket) => socket.on('error', () => {}).pipe(socket));
@@ -48,11 +51,11 @@ fn program() -> Result<PathBuf> {
 pub(crate) struct Kubo {
     pub(super) daemon: Process,
     _echo: Process,
-    pub(super) repository: Repository,
+    repository: Repository,
 }
 
 impl Kubo {
-    pub(super) fn start() -> Result<Self> {
+    pub(crate) fn start() -> Result<Self> {
         let repository = Repository::new()?;
         let mut daemon = Process::spawn(repository.command()?.arg("daemon"))?;
         let mut node = repository.network.command(tools::node_path()?);
@@ -68,18 +71,26 @@ impl Kubo {
         })
     }
 
-    pub(super) fn address(&self, transport: &str) -> Result<String> {
+    pub(crate) fn network(&self) -> &Loopback {
+        &self.repository.network
+    }
+
+    /// The multiaddress whose last protocol is `transport`, but for certhashes and the peer id.
+    pub(crate) fn address(&self, transport: &str) -> Result<String> {
         let all = self.repository.run(&["id", "--format", "<addrs>"])?;
-        let found = all.lines().find(|address| address.contains(transport));
+        let found = all.lines().find(|address| {
+            let mut words = address.split('/');
+            words.rfind(|word| TRANSPORTS.contains(word)) == Some(transport)
+        });
         let found = found.with_context(|| format!("kubo has no {transport} address: {all}"))?;
         Ok(found.into())
     }
 }
 
 /// kubo's folder, and the network in which its commands run.
-pub(super) struct Repository {
+struct Repository {
     folder: PathBuf,
-    pub(super) network: Loopback,
+    network: Loopback,
 }
 
 impl Repository {

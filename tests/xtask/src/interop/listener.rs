@@ -98,7 +98,7 @@ impl Listener {
 
     pub(crate) fn network(&self) -> &Loopback {
         match self {
-            Self::Kubo(kubo) => &kubo.repository.network,
+            Self::Kubo(kubo) => kubo.network(),
             Self::Chain(chain) => &chain.network,
             Self::Plain(_, network) => network,
         }

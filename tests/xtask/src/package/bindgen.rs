@@ -51,11 +51,17 @@ pub(super) fn pack(folder: &Path, network: &Loopback) -> Result<()> {
 pub(super) fn without_the_feature(folder: &Path) -> Result<()> {
     let module = tools::build_wasm("package-bindgen", "dev")?;
     copy(&module, &folder.join("raw.wasm"))?;
+    generate(&module, "bundler", &folder.join("pkg"))
+}
+
+/// Writes `app.js` and `app_bg.wasm` for one of wasm-bindgen's targets.
+pub(crate) fn generate(module: &Path, target: &str, folder: &Path) -> Result<()> {
     shell::run(
         shell::command(generator()?)
             .arg(module)
-            .args("--target bundler --typescript --out-name app --out-dir".split(' '))
-            .arg(folder.join("pkg")),
+            .args(["--target", target])
+            .args("--typescript --out-name app --out-dir".split(' '))
+            .arg(folder),
     )
 }
 

@@ -25,12 +25,12 @@ pub(super) const CERTIFICATE: &str = "server.pem";
 
 const START_TIME: Duration = Duration::from_secs(120);
 
-pub(super) struct Site {
+pub(crate) struct Site {
     servers: Vec<Child>,
     peer: Peer,
-    pub(super) network: Loopback,
+    pub(crate) network: Loopback,
     /// For settings, logs and the chain.
-    pub(super) folder: PathBuf,
+    pub(crate) folder: PathBuf,
     /// Below those that the system hands out by itself.
     ports: Range<u16>,
 }
@@ -41,8 +41,7 @@ pub(super) struct Litecoind {
 }
 
 impl Site {
-    pub(super) fn new() -> Result<Self> {
-        let network = Loopback::new();
+    pub(crate) fn on(network: Loopback) -> Result<Self> {
         let peer = Peer::start(&network)?;
         let folder = shell::target_dir().join(format!("servers-{}", process::id()));
         fs::create_dir_all(&folder)?;
@@ -55,7 +54,7 @@ impl Site {
         })
     }
 
-    pub(super) fn free_port(&mut self) -> Result<u16> {
+    pub(crate) fn free_port(&mut self) -> Result<u16> {
         let is_free = |port: &u16| TcpListener::bind(("127.0.0.1", *port)).is_ok();
         self.ports.find(is_free).context("no port is free")
     }
@@ -67,7 +66,7 @@ impl Site {
     }
 
     /// Its URL.
-    pub(super) fn microsocks(&mut self) -> Result<String> {
+    pub(crate) fn microsocks(&mut self) -> Result<String> {
         let (port, login) = (self.free_port()?, CREDENTIALS.replace(':', " -P "));
         let arguments = format!("-i 127.0.0.1 -p {port} -u {login}");
         self.start("microsocks", "microsocks", &arguments, port)?;
@@ -120,7 +119,7 @@ impl Site {
         Ok(Litecoind { port, rpc_port })
     }
 
-    fn openssl(&self, arguments: &str) -> Result<String> {
+    pub(crate) fn openssl(&self, arguments: &str) -> Result<String> {
         let mut openssl = shell::command(install::apt(&["openssl"], "openssl")?);
         self.output(openssl.args(arguments.split_whitespace()))
     }
@@ -133,7 +132,13 @@ impl Site {
     }
 
     /// Returns once the server listens on `port`.
-    fn start(&mut self, package: &str, program: &str, arguments: &str, port: u16) -> Result<()> {
+    pub(crate) fn start(
+        &mut self,
+        package: &str,
+        program: &str,
+        arguments: &str,
+        port: u16,
+    ) -> Result<()> {
         let log_path = self.folder.join(format!("{port}.log"));
         let log = File::create(&log_path)?;
         let server = debian::command(&self.network, package, program)?

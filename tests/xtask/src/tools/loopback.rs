@@ -4,6 +4,7 @@ use std::{
     ffi::OsStr,
     io::Read,
     process::{Child, Command, Stdio},
+    sync::Arc,
 };
 
 use super::install;
@@ -11,10 +12,11 @@ use crate::shell;
 
 /// A network namespace where the system permits one, and the machine's own network elsewhere.
 ///
-/// A server and its clients must all be started from the same value. Build and install first:
+/// A server and its clients must all be started from the same value, or its clones. Build and install first:
 /// nothing inside can download.
+#[derive(Clone)]
 pub(crate) struct Loopback {
-    namespace: Option<Namespace>,
+    namespace: Option<Arc<Namespace>>,
 }
 
 struct Namespace {
@@ -26,7 +28,7 @@ struct Namespace {
 
 impl Loopback {
     pub(crate) fn new() -> Self {
-        let namespace = Namespace::create();
+        let namespace = Namespace::create().map(Arc::new);
         if namespace.is_none() {
             eprintln!("note: cannot create a network namespace; using the machine's loopback");
         }

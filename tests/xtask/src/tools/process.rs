@@ -86,6 +86,12 @@ impl Process {
         })
     }
 
+    /// Ends it with no chance to say goodbye to its peers.
+    pub(crate) fn kill(mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+
     pub(crate) fn is_running(&mut self) -> bool {
         matches!(self.child.try_wait(), Ok(None))
     }

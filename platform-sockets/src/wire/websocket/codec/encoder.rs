@@ -174,9 +174,7 @@ impl Encoder {
             (Next::Message, _) => match self.header.read(input)? {
                 None => return Ok(()),
                 Some((header, length)) => match (header.is_final, header.opcode) {
-                    (true, OpCode::Data(kind @ (Data::Text | Data::Binary))) => {
-                        (kind, length)
-                    }
+                    (true, OpCode::Data(kind @ (Data::Text | Data::Binary))) => (kind, length),
                     (true, OpCode::Control(Control::Close)) if length <= 125 => {
                         self.next = Next::Farewell(length as usize);
                         return Ok(());

@@ -1,0 +1,89 @@
+//! A stream as hyper reads and writes it.
+
+use std::{
+    io::{self, IoSlice},
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
+
+use futures::{AsyncBufRead, AsyncWrite};
+use hyper::rt::{Read, ReadBufCursor, Write};
+use platform_core::{CloseOnDrop, Stream, StreamIo};
+
+/// A stream for hyper. Dropped after a flush, it ends in order and loses nothing.
+#[derive(Debug)]
+pub struct Io<S: Stream>(StreamIo<CloseOnDrop<S>>);
+
+impl<S: Stream> Io<S> {
+    /// Wraps a stream that has been dialled in some other way than by a [`Connector`](crate::Connector).
+    pub fn new(stream: S) -> Self {
+        Self(StreamIo::new(CloseOnDrop::new(stream)))
+    }
+
+    /// Whether TLS agreed on HTTP/2. If not, speak HTTP/1.1.
+    pub fn is_http2(&self) -> bool {
+        let details = self.0.get_ref().details();
+        details.and_then(|details| details.alpn.as_deref()) == Some(b"h2")
+    }
+
+    fn stream(self: Pin<&mut Self>) -> Pin<&mut StreamIo<CloseOnDrop<S>>> {
+        Pin::new(&mut self.get_mut().0)
+    }
+}
+
+impl<S: Stream> Read for Io<S> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        mut buffer: ReadBufCursor<'_>,
+    ) -> Poll<io::Result<()>> {
+        let mut stream = self.stream();
+        let unread = ready!(stream.as_mut().poll_fill_buf(cx))?;
+        let length = unread.len().min(buffer.remaining());
+        buffer.put_slice(&unread[..length]);
+        stream.consume(length);
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl<S: Stream> Write for Io<S> {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        data: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.stream().poll_write(cx, data)
+    }
+
+    /// The stream joins small writes itself, so hyper need not copy them together first.
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        pieces: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.stream().poll_write_vectored(cx, pieces)
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.stream().poll_flush(cx)
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.stream().poll_close(cx)
+    }
+}
+
+#[cfg(not(target_family = "wasm"))]
+impl<S: Stream> hyper_util::client::legacy::connect::Connection for Io<S> {
+    fn connected(&self) -> hyper_util::client::legacy::connect::Connected {
+        let connected = hyper_util::client::legacy::connect::Connected::new();
+        match self.is_http2() {
+            true => connected.negotiated_h2(),
+            false => connected,
+        }
+    }
+}

@@ -37,24 +37,23 @@ pub(crate) enum Detail {
     PeerAddress(SocketAddr),
     Subprotocol(String),
     Alpn(Vec<u8>),
-    Refusal(ConnectError),
+    /// An HTTP status, and the headers.
+    Refusal(u16, String),
 }
 
 impl Detail {
     fn decode(kind: u32, code: u32, buffer: &HostBuffer) -> Option<Self> {
         let (code, mut bytes) = (u16::try_from(code).ok()?, Vec::new());
         buffer.append_to(&mut bytes, MAX_DETAIL).ok()?;
+        let text = || buffer.text_within(MAX_DETAIL).ok();
         Some(match kind {
             0 => Self::PeerAddress(match <[u8; 4]>::try_from(&*bytes) {
                 Ok(ip) => (ip, code).into(),
                 Err(_) => (<[u8; 16]>::try_from(&*bytes).ok()?, code).into(),
             }),
-            1 => Self::Subprotocol(String::from_utf8(bytes).ok()?),
+            1 => Self::Subprotocol(text()?),
             2 => Self::Alpn(bytes),
-            3 => Self::Refusal(ConnectError::http_refusal(
-                code,
-                String::from_utf8(bytes).ok()?,
-            )),
+            3 => Self::Refusal(code, text()?),
             _ => return None,
         })
     }

@@ -45,7 +45,10 @@ impl Table {
         loop {
             let handle = self.next;
             self.next = handle.wrapping_add(1);
-            if let Err(position) = self.find(handle) {
+            // The second test always holds. It lets the compiler leave out `insert`'s panic.
+            if let Err(position) = self.find(handle)
+                && position <= self.listeners.len()
+            {
                 self.listeners.insert(position, (handle, listener));
                 return handle;
             }

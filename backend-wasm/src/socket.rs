@@ -36,9 +36,10 @@ struct State {
     in_flight: usize,
     send_failure: Option<SendFailure>,
     transport: Health,
-    details: Details,
-    /// The server's answer to the upgrade, which says more than the failure that follows it.
-    refusal: Option<ConnectError>,
+    /// Boxed, because each move of a large value is code in a module.
+    details: Box<Details>,
+    /// The server's answer to the upgrade, for the failure that follows it.
+    refusal: Option<(u16, String)>,
     waker: Option<Waker>,
 }
 
@@ -69,7 +70,7 @@ impl State {
                 Detail::PeerAddress(address) => self.details.peer_address = Some(address),
                 Detail::Subprotocol(name) => self.details.subprotocol = Some(name),
                 Detail::Alpn(protocol) => self.details.alpn = Some(protocol),
-                Detail::Refusal(error) => self.refusal = Some(error),
+                Detail::Refusal(status, headers) => self.refusal = Some((status, headers)),
             },
             (Phase::Connecting, Event::Open { half_close, .. }) => {
                 self.phase = Phase::Open;
@@ -102,8 +103,11 @@ impl State {
 
     fn fail(&mut self, failure: Failure) {
         if let Phase::Connecting = self.phase {
-            let refusal = self.refusal.take();
-            self.phase = Phase::Refused(refusal.unwrap_or_else(|| failure.connect_error()));
+            let mut error = failure.connect_error();
+            if let Some((status, headers)) = self.refusal.take() {
+                error = error.with_http_answer(status, headers);
+            }
+            self.phase = Phase::Refused(error);
         }
         self.fail_send(&failure.reset);
         self.end.get_or_insert(Err(failure.reset));
@@ -142,7 +146,10 @@ impl Socket {
         self.handle.id
     }
 
-    pub(crate) fn poll_open(&mut self, cx: &Context<'_>) -> Poll<Result<Details, ConnectError>> {
+    pub(crate) fn poll_open(
+        &mut self,
+        cx: &Context<'_>,
+    ) -> Poll<Result<Box<Details>, ConnectError>> {
         let mut state = self.watch(cx);
         let details = match &state.phase {
             Phase::Connecting => return Poll::Pending,

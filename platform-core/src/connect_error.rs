@@ -1,6 +1,6 @@
 //! Why a dial failed.
 
-use alloc::{borrow::Cow, string::String};
+use alloc::{borrow::Cow, boxed::Box, string::String};
 use core::fmt::{self, Write};
 
 use crate::{AddressError, AddressErrorKind};
@@ -10,8 +10,12 @@ const MAX_SHOWN: usize = 80;
 
 /// A failed dial (rule 19).
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{}: {message}", kind.as_str())]
-pub struct ConnectError {
+#[error("{}: {}", self.kind().as_str(), self.message())]
+pub struct ConnectError(Box<Parts>);
+
+/// Boxed, because each move of a large value is code in a wasm module.
+#[derive(Clone, PartialEq, Eq)]
+struct Parts {
     kind: ConnectErrorKind,
     message: Cow<'static, str>,
     http_status: Option<u16>,
@@ -65,12 +69,12 @@ impl ConnectErrorKind {
 impl ConnectError {
     /// An error whose `message` names the cause.
     pub fn new(kind: ConnectErrorKind, message: impl Into<Cow<'static, str>>) -> Self {
-        Self {
+        Self(Box::new(Parts {
             kind,
             message: message.into(),
             http_status: None,
             http_headers: String::new(),
-        }
+        }))
     }
 
     /// For a backend: the server answered the WebSocket upgrade with `status`, and with `headers`,
@@ -78,9 +82,8 @@ impl ConnectError {
     ///
     /// The message gives the status, the wait that is asked for, and the origin of a redirect.
     pub fn http_refusal(status: u16, headers: impl Into<String>) -> Self {
-        let mut error = Self::new(ConnectErrorKind::Handshake, "");
-        error.http_status = Some(status);
-        error.http_headers = headers.into();
+        let error = Self::new(ConnectErrorKind::Handshake, "");
+        let mut error = error.with_http_answer(status, headers.into());
         let mut message = String::new();
         let _ = write!(
             message,
@@ -102,20 +105,28 @@ impl ConnectError {
             add("; it redirects to ", scheme);
             add("", host);
         }
-        error.message = message.into();
+        error.0.message = message.into();
         error
+    }
+
+    /// For `backend-wasm`, whose host writes the message, which keeps that code out of each module.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_http_answer(mut self, status: u16, headers: String) -> Self {
+        (self.0.http_status, self.0.http_headers) = (Some(status), headers);
+        self
     }
 
     /// The status with which a server refused the WebSocket upgrade. Browsers hide it.
     ///
     /// A redirect is reported like this too, and is never followed.
     pub fn http_status(&self) -> Option<u16> {
-        self.http_status
+        self.0.http_status
     }
 
     /// The names and values of that refusal's headers. `Debug` and `Display` leave them out.
     pub fn http_headers(&self) -> impl Iterator<Item = (&str, &str)> {
-        let mut rest = self.http_headers.as_str();
+        let mut rest = self.0.http_headers.as_str();
         core::iter::from_fn(move || {
             let name = split_off(&mut rest, b':');
             let value = split_off(&mut rest, b'\n').trim_ascii();
@@ -131,12 +142,12 @@ impl ConnectError {
 
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ConnectErrorKind {
-        self.kind
+        self.0.kind
     }
 
     /// The cause, for people.
     pub fn message(&self) -> &str {
-        &self.message
+        &self.0.message
     }
 }
 
@@ -164,8 +175,8 @@ fn origin(url: &[u8]) -> Option<(&[u8], &[u8])> {
 impl fmt::Debug for ConnectError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ConnectError")
-            .field("kind", &self.kind)
-            .field("message", &self.message)
+            .field("kind", &self.0.kind)
+            .field("message", &self.0.message)
             .finish()
     }
 }

@@ -54,9 +54,9 @@ test('a spread of our transport with another connect honours nothing', async (t)
   assert.deepEqual(sockets, []);
 });
 
-test('a refusal gives the redirect without its path', async (t) => {
+test('a refusal shows the host\'s message, and none of its headers', async (t) => {
   const { client, sockets } = await requesting(t, honouringAll);
   sockets[0].events.fail('handshake', 'refused', undefined, ['Location: wss://b.test/key\n', 307]);
   await turn();
-  assert.match(client.call('poll', 0), /^Handshake: .*HTTP 307.* redirects to wss:\/\/b\.test$/);
+  assert.match(client.call('poll', 0), /^Handshake: .*: refused$/);
 });

@@ -1,19 +1,20 @@
 // WebSocket on the `ws` package, over a socket of ours so that it can be paused and reset.
 
 import type { Buffer } from 'node:buffer';
-import type { ClientRequest, IncomingMessage } from 'node:http';
+import type { ClientRequest } from 'node:http';
 import type { Socket as NetSocket } from 'node:net';
 import { Duplex } from 'node:stream';
 import type { ConnectionOptions } from 'node:tls';
 
 import { WebSocket } from 'ws-package';
 
-import type { Details, Failure, Refusal, Socket, SocketEvents, Target } from '../transport.js';
+import type { Details, Failure, Socket, SocketEvents, Target } from '../transport.js';
 import { NO_CLOSE, NORMAL, reportClose } from './close-code.js';
 import { BINARY, deliverFrame, FrameReader, LAST } from './frames.js';
 import { dial } from './node-dial.js';
 import { maskFrames, roomFor, type Frame } from './node-frames.js';
 import { answerPings, Watch } from './node-ping.js';
+import { describeRefusal, refusalOf } from './node-refusal.js';
 import { agreedProtocol, secure } from './node-secure.js';
 import { writeFilled } from './node-send.js';
 import {
@@ -174,8 +175,7 @@ class NodeWebSocket implements Socket {
     answerPings(webSocket);
     webSocket.on('open', () => this.#opened(webSocket, target));
     webSocket.on('unexpected-response', (_, response) => {
-      const message = `the server answered HTTP ${response.statusCode}, and did not upgrade`;
-      this.#events.fail('handshake', message, undefined, refusalOf(response));
+      this.#events.fail('handshake', describeRefusal(response), undefined, refusalOf(response));
       this.#destroy();
     });
     webSocket.on('message', (bytes, isBinary) => {
@@ -253,8 +253,4 @@ function frameFailure({ code = '' }: SystemError): Failure {
 function headersOf({ headers = [] }: Target): Record<string, string> {
   const hasAgent = headers.some(([name]) => name.toLowerCase() === 'user-agent');
   return Object.fromEntries(hasAgent ? headers : [['User-Agent', USER_AGENT], ...headers]);
-}
-
-function refusalOf({ rawHeaders, statusCode = 0 }: IncomingMessage): Refusal {
-  return [rawHeaders.map((text, at) => text + (at % 2 ? '\n' : ': ')).join('') || '\n', statusCode];
 }

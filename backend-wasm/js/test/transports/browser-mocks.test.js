@@ -1,7 +1,7 @@
 // Orders of events that a real browser cannot be made to produce on demand.
 
 import assert from 'node:assert/strict';
-import { beforeEach, test } from 'node:test';
+import { afterEach, beforeEach, test } from 'node:test';
 import { setImmediate as turn } from 'node:timers/promises';
 
 import { browserTransports } from '../../dist/transports/browser.js';
@@ -11,6 +11,7 @@ const FINGERPRINT = Array(32).fill('AB').join(':');
 const OFFER = `a=ice-ufrag:user\r\na=ice-pwd:secret\r\na=fingerprint:sha-256 ${FINGERPRINT}\r\n`;
 
 let made;
+const connections = [];
 
 class FakeSocket {
   bufferedAmount = 0;
@@ -59,6 +60,8 @@ beforeEach(() => {
   });
 });
 
+afterEach(() => connections.splice(0).forEach((connection) => connection.release()));
+
 function webSocket(rest) {
   const seen = recorder();
   const socket = browserTransports().ws.connect(target('ws', 1, rest), seen.events);
@@ -68,6 +71,7 @@ function webSocket(rest) {
 async function webRtc(options) {
   const link = recorder();
   const connection = browserTransports(options).webrtc.connect(target('webrtc', 1), link.events);
+  connections.push(connection);
   await link.first('ready', 'fail');
   const seen = recorder();
   const socket = connection.openChannel(seen.events, true);
@@ -200,7 +204,7 @@ for (const [webRtcVersion, forbidsEdits, used] of [
     assert.ok(peer.answer.includes(both));
     assert.ok(peer.answer.includes('sha-256 00:08:10:'));
     assert.ok(used === 1 ? peer.offer.startsWith(both) : peer.offer === OFFER);
-    assert.deepEqual(link.all('ready'), [[new Uint8Array(32).fill(0xab)]]);
+    assert.deepEqual(link.all('ready'), [[new Uint8Array(32).fill(0xab), used]]);
   });
 }
 

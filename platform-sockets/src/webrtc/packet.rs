@@ -62,6 +62,11 @@ pub(super) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk> {
     })
 }
 
+/// Whether it would begin an association.
+pub(super) fn is_init(packet: &[u8]) -> bool {
+    packet.get(HEADER) == Some(&1)
+}
+
 /// A HEARTBEAT, under the ports and the tag that `header` has from another packet of ours.
 pub(super) fn heartbeat(header: [u8; 8]) -> [u8; 24] {
     static CHECKSUM: Crc<u32> = Crc::<u32>::new(&CRC_32_ISCSI);

@@ -66,7 +66,9 @@ impl Sctp {
     }
 
     pub(super) fn receive(&mut self, packet: Vec<u8>, channels: &mut Channels, now: Instant) {
-        let mut is_for_sctp = true;
+        // Many listeners send an INIT of their own, which would make a client's endpoint panic. They
+        // answer ours all the same (RFC 9260, 5.2.1).
+        let mut is_for_sctp = !packet::is_init(&packet);
         for chunk in packet::chunks(&packet) {
             match chunk {
                 Chunk::InitAck { streams } => channels.numbers.limit = streams,
@@ -191,5 +193,31 @@ impl Sctp {
             true => Err(dtls::closed()),
             false => Ok(()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn packets(sctp: &mut Sctp, now: Instant) -> Vec<Vec<u8>> {
+        let mut sent = Vec::new();
+        let send = |packet: &[u8]| {
+            sent.push(packet.to_vec());
+            Ok(())
+        };
+        sctp.flush(&mut Channels::new(now), now, send).unwrap();
+        sent
+    }
+
+    #[test]
+    fn the_peers_own_init_is_ignored() {
+        let now = Instant::now();
+        let [mut ours, mut theirs] = [(); 2].map(|()| Sctp::connect(now).unwrap());
+        let init = packets(&mut theirs, now).remove(0);
+        assert!(packet::is_init(&init));
+        ours.receive(init, &mut Channels::new(now), now);
+        let sent = packets(&mut ours, now);
+        assert!(matches!(&sent[..], [only] if packet::is_init(only)));
     }
 }

@@ -12,7 +12,7 @@ pub(crate) fn test() -> Result<()> {
     shell::run(&mut cargo(&format!("build {FEATURES} --examples")))?;
     // Most of these tests spend their time waiting, so more threads than cores is faster.
     shell::run(&mut cargo(&format!(
-        "test {FEATURES} --test webrtc --test broken_connections --test dial -- --test-threads=8"
+        "test {FEATURES} --lib --test webrtc --test broken_connections --test dial -- --test-threads=8"
     )))?;
     shell::run(&mut cargo(&format!("run {FEATURES} --example tour")))
 }

@@ -1,5 +1,5 @@
-//! The native backend on tokio: TCP, TLS, WebSocket, secure WebSocket and, with the `webrtc`
-//! feature, WebRTC-direct.
+//! The native backend on tokio: TCP, TLS, WebSocket, secure WebSocket and, with their
+//! features, WebRTC-direct and WebTransport.
 //!
 //! ```
 //! use backend_tokio::{Tokio, TokioPlatform};

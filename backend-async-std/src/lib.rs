@@ -1,5 +1,5 @@
-//! The default native backend: TCP, TLS, WebSocket, secure WebSocket and, with the `webrtc` feature,
-//! WebRTC-direct.
+//! The default native backend: TCP, TLS, WebSocket, secure WebSocket and, with their features,
+//! WebRTC-direct and WebTransport.
 //!
 //! Its futures run on any executor. async-std is no longer maintained (RUSTSEC-2025-0052), so it
 //! only spawns tasks here, and none of its types is in a signature. Sockets and

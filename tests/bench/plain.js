@@ -95,7 +95,7 @@ export async function plainChannel(address, bound, received) {
   channel.bufferedAmountLowThreshold = bound / 2;
   await opening(channel);
   // The size that our frames have.
-  const frame = new Uint8Array(8192);
+  const frame = new Uint8Array(4096);
   return {
     chunk: frame.length - 5,
     send(bytes) {

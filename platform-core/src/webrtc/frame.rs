@@ -11,8 +11,9 @@ pub const MAX_FRAME: usize = 16_384;
 pub(super) const MAX_INCOMING: usize = 257 * 1024 + 3;
 
 /// The most that one frame of ours carries. With the prefix (2), the field's tag (1) and its
-/// length (2) that makes 8,192 bytes, above which rust-libp2p's listener closes the channel.
-pub(super) const MAX_PAYLOAD: usize = 8192 - 5;
+/// length (2) that makes 4,096 bytes. go-libp2p reads a message into a buffer of that size, and
+/// resets the substream if it does not fit.
+pub(super) const MAX_PAYLOAD: usize = 4096 - 5;
 
 const FLAG_TAG: u8 = 1 << 3;
 const PAYLOAD_TAG: u8 = 2 << 3 | 2;

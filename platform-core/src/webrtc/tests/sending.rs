@@ -21,7 +21,7 @@ fn credit_is_the_payload_of_what_has_drained_and_never_more() {
     peer.emit(ChannelEvent::Drained(FIRST, usize::MAX));
     stream.send(&[7; MAX_PAYLOAD + 10]).unwrap();
     settle(&mut stream);
-    for (drained, unflushed) in [(8191, MAX_PAYLOAD + 10), (1, 10), (usize::MAX, 0)] {
+    for (drained, unflushed) in [(4095, MAX_PAYLOAD + 10), (1, 10), (usize::MAX, 0)] {
         peer.emit(ChannelEvent::Drained(FIRST, drained));
         settle(&mut stream);
         assert_eq!(stream.writable_bytes(), capacity - unflushed);

@@ -22,7 +22,7 @@ use str0m::{
 };
 
 /// With its header, this makes a frame of the size that ours have.
-const PAYLOAD: usize = 8187;
+const PAYLOAD: usize = 4091;
 
 pub(super) struct Channel {
     rtc: Rtc,

@@ -34,7 +34,7 @@ struct Extensions {
     webtransport_certhashes: Vec<Vec<u8>>,
 }
 
-/// Proves a new identity to the listener, checks the listener's, and closes `channel`.
+/// Proves a new identity to the listener, checks the listener's, and half-closes `channel`.
 ///
 /// A WebRTC connection has `fingerprints`. They go into the prologue, and the listener speaks first.
 /// On WebTransport we speak first, and the listener vouches for the hashes that were dialled.
@@ -71,7 +71,9 @@ pub(crate) async fn handshake(
         );
         send(channel, &mut noise, &ours).await?;
     }
-    channel.close().await.context("closing the channel")
+    // go-libp2p and js-libp2p never end their side, which `close` would wait for.
+    channel.close_send();
+    channel.flush().await.context("ending the channel")
 }
 
 fn multihash(hash: &[u8; 32]) -> Vec<u8> {

@@ -18,6 +18,7 @@
 
 mod handshake;
 mod muxer;
+mod socket;
 
 use std::{
     fmt, io,
@@ -52,6 +53,9 @@ pub struct Transport<P> {
     platform: P,
     noise: libp2p_noise::Config,
 }
+
+// The platform is never pinned, and `boxed` asks for this.
+impl<P> Unpin for Transport<P> {}
 
 impl<P: Platform> Transport<P> {
     /// Dials on `platform`, as the peer with this `identity`. It fails if that key cannot sign.

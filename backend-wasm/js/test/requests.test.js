@@ -58,5 +58,5 @@ test('a refusal shows the host\'s message, and none of its headers', async (t) =
   const { client, sockets } = await requesting(t, honouringAll);
   sockets[0].events.fail('handshake', 'refused', undefined, ['Location: wss://b.test/key\n', 307]);
   await turn();
-  assert.match(client.call('poll', 0), /^Handshake: .*: refused$/);
+  assert.match(client.call('poll', 0), /^Handshake: refused$/);
 });

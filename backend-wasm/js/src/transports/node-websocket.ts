@@ -12,6 +12,7 @@ import type { Details, Failure, Socket, SocketEvents, Target } from '../transpor
 import { NO_CLOSE, NORMAL, reportClose } from './close-code.js';
 import { BINARY, deliverFrame, FrameReader, LAST } from './frames.js';
 import { dial } from './node-dial.js';
+import { compactFragments, mostFragments } from './node-fragments.js';
 import { maskFrames, roomFor, type Frame } from './node-frames.js';
 import { answerPings, Watch } from './node-ping.js';
 import { describeRefusal, refusalOf } from './node-refusal.js';
@@ -168,6 +169,7 @@ class NodeWebSocket implements Socket {
       perMessageDeflate: false,
       autoPong: false,
       maxPayload: Math.min(target.websocketMessage, MAX_INT),
+      maxFragments: mostFragments(target.websocketMessage),
       // The caller bounds a graceful close.
       closeTimeout: MAX_INT,
     };
@@ -191,6 +193,7 @@ class NodeWebSocket implements Socket {
 
   #opened(webSocket: WebSocket, { keepAlive }: Target): void {
     this.#phase = 'open';
+    compactFragments(webSocket, this.#top);
     outliveFailedWrites(this.#top, (error) => {
       this.#error ??= error;
       if (this.#phase === 'open') this.#events.sendFailed(resetReason(error), error.message);

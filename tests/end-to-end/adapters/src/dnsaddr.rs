@@ -40,7 +40,7 @@ fn serve(socket: &UdpSocket, record: &str) -> Result<()> {
         let mut message = Message::from_vec(&packet[..length])?.into_response();
         let name = message.queries.first().context("no query")?.name().clone();
         if name.to_ascii().to_lowercase() == "_dnsaddr.boot.example." {
-            let text = RData::TXT(TXT::new(vec![record.into()]));
+            let text = RData::TXT(TXT::try_new([record.as_bytes()].into_iter())?);
             message.add_answer(Record::from_rdata(name, 60, text));
         }
         socket.send_to(&message.to_vec()?, client)?;

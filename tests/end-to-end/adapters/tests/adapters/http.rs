@@ -14,8 +14,8 @@ fn a_drop_after_a_flush_loses_nothing() {
     const LENGTH: usize = 512 << 10;
     let peer = Peer::start().unwrap();
     run(async |platform| {
-        let listener = peer.control().listen(Listen::new(Transport::Tcp));
-        let listener = listener.await.unwrap();
+        let listen = Listen::new(Transport::Tcp);
+        let listener = peer.control().listen(listen).await.unwrap();
         let uri = format!("http://127.0.0.1:{}", listener.port());
         let connector = Connector::new(platform);
         let mut io = connector.connect(&uri.parse().unwrap()).await.unwrap();

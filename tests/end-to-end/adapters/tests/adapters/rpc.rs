@@ -59,7 +59,7 @@ fn every_call_is_told_why_the_connection_ended() {
         (Step::Finish, "the server closed the connection"),
         (Step::Cut, "connection lost"),
         (Step::Reset, "reset by the peer"),
-        (Step::Say(vec![b' '; 1001]), "limit of 1000"),
+        (Step::Say(vec![b' '; 1001]), "more than 1000 bytes"),
     ] {
         let script = vec![Step::AwaitReceived(1), last];
         for error in failures(script, small.clone(), ClientBuilder::default()) {
@@ -80,8 +80,8 @@ fn jsonrpsees_own_pings_are_refused() {
 fn a_keep_alive_finds_a_silent_server() {
     let peer = Peer::start().unwrap();
     run(async |platform| {
-        let listener = peer.control().listen(Listen::new(Transport::Ws));
-        let listener = listener.await.unwrap();
+        let listen = Listen::new(Transport::Ws);
+        let listener = peer.control().listen(listen).await.unwrap();
         let (address, short) = (listener.address().parse(), Duration::from_millis(200));
         let request = Request::default().with_keep_alive(short, short).unwrap();
         let builder = ClientBuilder::default();

@@ -16,7 +16,8 @@ const NO_PINGS: &str = "`enable_ws_ping` cannot be honoured: use `Request::with_
 /// It never fails. When a sender does, jsonrpsee wakes its callers before it has stored the cause,
 /// and they get none. So the receiver, which meets the same end, reports it.
 pub(crate) struct Sender<P: Platform> {
-    sink: SplitSink<MessageIo<P::Stream>, Message>,
+    /// `None` once it is closed.
+    sink: Option<SplitSink<MessageIo<P::Stream>, Message>>,
     platform: P,
     close_timeout: Duration,
     refuse_pings: Option<oneshot::Sender<()>>,
@@ -35,7 +36,7 @@ pub(crate) fn split<P: Platform>(
     let (sink, messages) = MessageIo::new(socket).split();
     let (refuse_pings, pings_refused) = oneshot::channel();
     let sender = Sender {
-        sink,
+        sink: Some(sink),
         platform,
         close_timeout,
         refuse_pings: Some(refuse_pings),
@@ -51,7 +52,9 @@ impl<P: Platform> TransportSenderT for Sender<P> {
     type Error = Infallible;
 
     async fn send(&mut self, text: String) -> Result<(), Infallible> {
-        let _ = self.sink.send(Message::Text(text)).await;
+        if let Some(sink) = &mut self.sink {
+            let _ = sink.send(Message::Text(text)).await;
+        }
         Ok(())
     }
 
@@ -62,10 +65,14 @@ impl<P: Platform> TransportSenderT for Sender<P> {
         Ok(())
     }
 
+    /// In a task, since pending calls fail only once this returns, and some servers never answer.
     async fn close(&mut self) -> Result<(), Infallible> {
-        // Some servers never answer a Close.
-        let closing = self.platform.timeout(self.close_timeout, self.sink.close());
-        let _ = closing.await;
+        if let Some(mut sink) = self.sink.take() {
+            let closing = async move { sink.close().await };
+            let closing = self.platform.timeout(self.close_timeout, closing);
+            let task = async { drop(closing.await) };
+            self.platform.spawn("jsonrpsee close", task);
+        }
         Ok(())
     }
 }
@@ -78,7 +85,7 @@ impl<P: Platform> TransportReceiverT for Receiver<P> {
             Either::Left((Ok(()), _)) => {
                 return Err(io::Error::new(io::ErrorKind::Unsupported, NO_PINGS));
             }
-            // The sender has gone, which it does only once the socket is closed.
+            // The sender has gone, which it does only once the client has ended.
             Either::Left((Err(oneshot::Canceled), _)) => None,
             Either::Right((next, _)) => next.transpose()?,
         };

@@ -15,7 +15,8 @@ export function attachChannel(
   settle?: () => Promise<unknown>,
 ): Socket {
   const queue = sendQueue(channel, events);
-  let held: Uint8Array<ArrayBuffer>[] | undefined = settle && [];
+  // Chromium may deliver the peer's first message, and so prompt a reply, before it opens the channel.
+  let held: Uint8Array<ArrayBuffer>[] | undefined = settle || channel.readyState === 'connecting' ? [] : undefined;
 
   // The event comes only as the threshold is crossed, so it follows the queue down to nothing.
   const follow = (): void => {
@@ -47,7 +48,10 @@ export function attachChannel(
 
   // Firefox's default is a Blob, which can only be read later.
   channel.binaryType = 'arraybuffer';
-  channel.onopen = () => events.open();
+  channel.onopen = () => {
+    if (!settle) sendHeld();
+    events.open();
+  };
   channel.onmessage = (message) => events.data(bytesOf(message));
   channel.onbufferedamountlow = follow;
   channel.onclose = () => {

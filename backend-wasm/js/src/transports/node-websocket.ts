@@ -96,6 +96,8 @@ class NodeWebSocket implements Socket {
       frames.push([(at + piece.length === size ? LAST : 0) | (at === 0 ? opcode : 0), piece]);
     });
     const { length } = bytes;
+    // These were a header or a Close. Deno's TLS fails an empty write.
+    if (frames.length === 0) return this.#events.drained(length);
     const began = this.#watch ? performance.now() : 0;
     const fill = (array: Uint8Array): number => maskFrames(frames, array);
     writeFilled(roomFor(frames), fill, (masked, done) => this.#top.write(masked, done), (error) => {

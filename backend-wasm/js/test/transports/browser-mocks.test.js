@@ -216,6 +216,16 @@ test('a channel that closes before it opens is reported, and takes no send', asy
   assert.deepEqual(seen.names(), ['stopped', 'end']);
 });
 
+test('a reply to a message that came before the channel opened is not lost', async () => {
+  const { socket, fake } = await webRtc();
+  fake.onmessage({ data: new ArrayBuffer(1) });
+  socket.send(new Uint8Array(3));
+  assert.equal(fake.bufferedAmount, 0);
+  fake.readyState = 'open';
+  fake.onopen();
+  assert.equal(fake.bufferedAmount, 3);
+});
+
 test('a dead connection fails before its channels close', async () => {
   const { link, peer, fake } = await webRtc();
   peer.sctp.transport.state = 'closed';
@@ -226,6 +236,7 @@ test('a dead connection fails before its channels close', async () => {
 test('the threshold follows a channel down to its last byte', async () => {
   const { seen, socket, fake } = await webRtc();
   fake.readyState = 'open';
+  fake.onopen();
   socket.send(new Uint8Array(1000));
   while (fake.bufferedAmount > 0) {
     assert.ok(fake.bufferedAmountLowThreshold < fake.bufferedAmount);

@@ -19,7 +19,9 @@ pub(super) fn command(network: &Loopback, package: &str, program: &str) -> Resul
     }
     let root = install::once(package, |folder| unpack(package, folder))
         .with_context(|| format!("{program} is not on PATH; install the package {package}"))?;
-    let places = ["usr/bin", "usr/sbin"].map(|folder| root.join(folder).join(program));
+    // The litecoind in usr/bin is a script that works only once it is installed.
+    let places =
+        ["usr/lib/litecoin", "usr/bin", "usr/sbin"].map(|folder| root.join(folder).join(program));
     let found = places.into_iter().find(|file| file.exists());
     let mut command =
         network.command(found.with_context(|| format!("{package} has no {program}"))?);

@@ -17,7 +17,7 @@ pub(crate) fn backend(host: &str, trial: Trial) -> Option<Backend> {
     let backend = Backend::new(WasmPlatform::new()).with_requests(WasmPlatform::new());
     Some(match host {
         "node" => runtime(backend).honours(&[Need::KeepAlive], Transport::ALL),
-        "bun" => runtime(backend),
+        "bun" => bun(runtime(backend)),
         "deno" => deno(runtime(backend)),
         "chromium" | "chromium-no-v1" => chromium(page(backend)),
         "chromium-worker" => chromium(worker(backend)),
@@ -50,6 +50,17 @@ fn deno(backend: Backend) -> Backend {
     let reason = "after the peer's FIN, Deno fails a write that has to wait";
     let deviation = Deviation::new("drop_when_finished_loses_nothing", reason).on(&[Tcp]);
     backend.deviates(deviation.failing_with("EPIPE"))
+}
+
+fn bun(backend: Backend) -> Backend {
+    let reason = "Bun's TLS cannot send once the peer has sent close_notify";
+    let deviation = |case| Deviation::new(case, reason).on(&[Transport::Tls]);
+    let refused = |case| deviation(case).failing_with("this runtime cannot send");
+    let crossing = deviation("both_ends_may_cross").failing_with("the end Some(Reset)");
+    backend
+        .deviates(refused("sending_goes_on_after_the_peers_end"))
+        .deviates(refused("drop_when_finished_loses_nothing"))
+        .deviates(crossing.intermittent())
 }
 
 fn chromium(backend: Backend) -> Backend {

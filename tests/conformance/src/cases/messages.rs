@@ -196,7 +196,8 @@ pub(crate) async fn the_limit_holds_for_messages(lab: &Lab<'_>) -> Check {
 pub(crate) async fn messages_before_a_close_code_are_kept(lab: &Lab<'_>) -> Check {
     let mut socket = Socket::open(lab, Limits::default()).await?;
     let close = frame(LAST | 0x8, b"\x0f\xa1over quota");
-    socket.tell([Step::Say(vec![1]), close]).await?;
+    // The peer does not know that this is a Close, and would send a second in answer to the echo.
+    socket.tell([Step::Say(vec![1]), close, Step::Cut]).await?;
     socket.receives(vec![1]).await?;
     let reset = socket.is_reset().await?;
     equal("the close code", reset.close_code(), Some(4001))?;

@@ -31,10 +31,6 @@ pub(crate) fn is_secure(transport: Transport) -> bool {
     matches!(transport, Transport::Tls | Transport::SecureWebSocket)
 }
 
-pub(crate) fn is_websocket(transport: Transport) -> bool {
-    matches!(transport, Transport::WebSocket | Transport::SecureWebSocket)
-}
-
 impl SimPlatform {
     pub(crate) fn dial(
         &self,
@@ -110,7 +106,7 @@ impl SimPlatform {
             Abilities::Native => details.peer_address = Some(SocketAddr::new(ip, address.port())),
             Abilities::Browser => socket.read_eagerly(limits.inbound_queue()),
         }
-        if !is_websocket(address.transport()) {
+        if !address.transport().is_websocket() {
             if let Some(times) = request.keep_alive() {
                 socket.set_patience(times.silence.saturating_add(times.answer));
             }

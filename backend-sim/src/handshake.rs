@@ -176,17 +176,13 @@ pub(crate) async fn upgrade(
 pub(crate) struct Answers {
     pub(crate) certificate: Certificate,
     pub(crate) certificate_hash: [u8; 32],
-    /// See [`Listener::with_protocols`](crate::Listener::with_protocols).
-    pub(crate) protocols: Vec<String>,
+    pub(crate) alpn: Vec<Vec<u8>>,
+    pub(crate) subprotocols: Vec<String>,
 }
 
 impl Answers {
     /// Gives the ALPN protocol that was agreed.
-    pub(crate) async fn secure(
-        &self,
-        socket: &mut Socket,
-        with_alpn: bool,
-    ) -> Option<Option<Vec<u8>>> {
+    pub(crate) async fn secure(&self, socket: &mut Socket) -> Option<Option<Vec<u8>>> {
         let hello = Head::read(socket, TLS_HELLO).await.ok()?;
         let mut reply = Head::new(TLS_REPLY);
         reply.add("hash", hex(&self.certificate_hash));
@@ -194,9 +190,9 @@ impl Answers {
             reply.add("flaw", flaw);
         }
         let offered: Vec<_> = hello.values("alpn").collect();
-        let mut own = self.protocols.iter().map(String::as_bytes);
-        let chosen = own.find(|name| with_alpn && offered.contains(&&*hex(name)));
-        let must_agree = with_alpn && !offered.is_empty() && !self.protocols.is_empty();
+        let mut own = self.alpn.iter().map(Vec::as_slice);
+        let chosen = own.find(|name| offered.contains(&&*hex(name)));
+        let must_agree = !offered.is_empty() && !self.alpn.is_empty();
         if must_agree {
             reply.add("alpn", hex(chosen.unwrap_or_default()));
         }
@@ -209,7 +205,7 @@ impl Answers {
         let request = Head::read(socket, "GET ").await.ok()?;
         let offered = request.values(SUBPROTOCOL).flat_map(|list| list.split(','));
         let offered: Vec<_> = offered.map(str::trim).collect();
-        let chosen = match &self.protocols[..] {
+        let chosen = match &self.subprotocols[..] {
             [] => offered.first().copied(),
             own => own
                 .iter()

@@ -10,7 +10,7 @@ use platform_core::{
 use crate::{
     Certificate, SetupError, Sim, SimConnection, SimPlatform, SimStream,
     channels::{Channels, Hello},
-    dial::{is_secure, is_websocket},
+    dial::is_secure,
     handshake::Answers,
     network::Port,
     socket::Socket,
@@ -56,7 +56,8 @@ impl Listener {
             answers: Answers {
                 certificate: Certificate::Valid,
                 certificate_hash: host.certificate_hash(),
-                protocols: Vec::new(),
+                alpn: Vec::new(),
+                subprotocols: Vec::new(),
             },
             greetings: FuturesUnordered::new(),
         })
@@ -74,12 +75,17 @@ impl Listener {
         self
     }
 
-    /// Sets the ALPN protocols that it speaks on tls, or the subprotocols on ws and wss, best first.
-    ///
-    /// With none it agrees on no ALPN protocol, and takes the first subprotocol that is offered.
+    /// Sets the ALPN protocols that it speaks on tls and wss, best first. Without any it agrees on none.
     #[must_use]
-    pub fn with_protocols(mut self, protocols: &[&str]) -> Self {
-        self.answers.protocols = protocols.iter().map(|&name| name.into()).collect();
+    pub fn with_alpn(mut self, protocols: &[&[u8]]) -> Self {
+        self.answers.alpn = protocols.iter().map(|&name| name.into()).collect();
+        self
+    }
+
+    /// Sets its subprotocols on ws and wss, best first. Without any it takes the first that is offered.
+    #[must_use]
+    pub fn with_subprotocols(mut self, protocols: &[&str]) -> Self {
+        self.answers.subprotocols = protocols.iter().map(|&name| name.into()).collect();
         self
     }
 
@@ -91,7 +97,7 @@ impl Listener {
 
     /// Waits for the next socket on ws or wss, and keeps its messages apart.
     pub async fn accept_messages(&mut self) -> Result<Messages<SimStream>, SetupError> {
-        self.require(is_websocket, "messages")?;
+        self.require(Transport::is_websocket, "messages")?;
         let frames = self.next_stream(Mode::Frames).await?;
         Ok(Messages::new(frames, &self.host.limits()))
     }
@@ -131,7 +137,7 @@ impl Listener {
             socket, details, ..
         } = self.next().await?;
         let limits = &self.host.limits();
-        Ok(match is_websocket(self.address.transport()) {
+        Ok(match self.address.transport().is_websocket() {
             true => SimStream::new(
                 WebSocket::new(socket, Role::Server, mode, limits),
                 limits,
@@ -183,11 +189,9 @@ async fn greet(
 ) -> Option<Greeted> {
     let mut hello = None;
     if is_secure(transport) {
-        details.alpn = answers
-            .secure(&mut socket, transport == Transport::Tls)
-            .await?;
+        details.alpn = answers.secure(&mut socket).await?;
     }
-    if is_websocket(transport) {
+    if transport.is_websocket() {
         details.subprotocol = answers.upgrade(&mut socket).await?;
     }
     if transport.is_multistream() {

@@ -103,6 +103,7 @@ pub use stream::{
     close_on_drop::CloseOnDrop,
     details::Details,
     error::{ConsumeError, Ended, ReadError, SendError},
+    linger_on_drop::LingerOnDrop,
     status::{ReadBuffer, ReceiveState, SendState, Status},
     wait::StreamExt,
 };

@@ -131,7 +131,7 @@ impl<S: Stream> Messages<S> {
     }
 
     /// Queues `message` if it is [`ready`](Self::ready). If not, it fails with
-    /// [`SendError::NoRoom`] and changes nothing.
+    /// [`SendError::NoRoom`] and drops the message, so call it once `ready` has returned.
     pub fn try_send(&mut self, message: impl Into<Message>) -> Result<(), SendError> {
         self.0.queue(message.into())
     }

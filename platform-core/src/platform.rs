@@ -88,7 +88,7 @@ impl<N: Network + ?Sized> Network for &N {
     }
 }
 
-/// Runs the client's own tasks. The library spawns none.
+/// Runs the client's own tasks. The library spawns none, but for [`LingerOnDrop`](crate::LingerOnDrop).
 pub trait Spawn {
     /// Runs `task` to its end in the background. `name` is for diagnostics.
     fn spawn(&self, name: &str, task: impl Future<Output = ()> + Send + 'static);

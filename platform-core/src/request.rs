@@ -202,7 +202,8 @@ impl Request {
         Ok(self)
     }
 
-    /// Trusts only the certificate whose DER form has this SHA-256 hash, in place of the roots.
+    /// Trusts only the certificate whose DER form has this SHA-256 hash, in place of the roots and
+    /// of an earlier pin.
     #[must_use]
     pub fn with_pin(mut self, sha256: [u8; 32]) -> Self {
         self.pin = Some(sha256);

@@ -5,6 +5,7 @@ pub(crate) mod details;
 pub(crate) mod error;
 #[cfg(feature = "std")]
 pub(crate) mod io;
+pub(crate) mod linger_on_drop;
 pub(crate) mod status;
 pub(crate) mod wait;
 #[cfg(feature = "std")]

@@ -36,7 +36,8 @@ impl<R: Runtime> Builder<R> {
     }
 
     /// Sends every dial through `proxy`, unless its request names another. No name of a peer is
-    /// looked up here, nothing is dialled directly, and WebRTC is unsupported (rule 28).
+    /// looked up here, nothing is dialled directly, and WebRTC and WebTransport are unsupported
+    /// (rule 28).
     ///
     /// SOCKS5 needs the `socks` feature.
     pub fn proxy(mut self, proxy: Proxy) -> Self {

@@ -13,7 +13,8 @@ use http_body_util::BodyExt;
 use hyper_util::client::legacy::Client;
 
 fn main() -> Result<()> {
-    let url = std::env::args().nth(1).context("usage: get URL")?;
+    let url = std::env::args().nth(1).filter(|url| url.contains("://"));
+    let url = url.context("usage: get URL, which begins with http:// or https://")?;
     let platform = AsyncStdPlatform::default();
     let executor = Executor::new(platform.clone());
     let client = Client::builder(executor).build::<_, String>(Connector::new(platform));

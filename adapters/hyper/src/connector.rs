@@ -41,7 +41,7 @@ impl<P: Platform> Connector<P> {
     }
 
     /// Dials the host of `uri`, for a caller of `hyper::client::conn`.
-    pub async fn connect(&self, uri: &Uri) -> Result<Io<P::Stream>, ConnectError> {
+    pub async fn connect(&self, uri: &Uri) -> Result<Io<P>, ConnectError> {
         let address = address(uri)?;
         let mut request = self.request.clone();
         if address.transport() == Transport::Tls && request.alpn().next().is_none() {
@@ -50,12 +50,12 @@ impl<P: Platform> Connector<P> {
             }
         }
         let stream = self.platform.connect_with(&address, request).await?;
-        Ok(Io::new(stream))
+        Ok(Io::new(stream, self.platform.clone()))
     }
 }
 
 impl<P: Platform> tower_service::Service<Uri> for Connector<P> {
-    type Response = Io<P::Stream>;
+    type Response = Io<P>;
     type Error = ConnectError;
     type Future = BoxFuture<'static, Result<Self::Response, ConnectError>>;
 

@@ -1,6 +1,7 @@
 //! A stream as hyper reads and writes it.
 
 use std::{
+    fmt,
     io::{self, IoSlice},
     pin::Pin,
     task::{Context, Poll, ready},
@@ -8,16 +9,15 @@ use std::{
 
 use futures::{AsyncBufRead, AsyncWrite};
 use hyper::rt::{Read, ReadBufCursor, Write};
-use platform_core::{CloseOnDrop, Stream, StreamIo};
+use platform_core::{LingerOnDrop, Platform, Stream, StreamIo};
 
-/// A stream for hyper. Dropped after a flush, it ends in order and loses nothing.
-#[derive(Debug)]
-pub struct Io<S: Stream>(StreamIo<CloseOnDrop<S>>);
+/// A stream for hyper. Its drop ends it in order, as that of a [`LingerOnDrop`] does.
+pub struct Io<P: Platform>(StreamIo<LingerOnDrop<P>>);
 
-impl<S: Stream> Io<S> {
+impl<P: Platform> Io<P> {
     /// Wraps a stream that has been dialled in some other way than by a [`Connector`](crate::Connector).
-    pub fn new(stream: S) -> Self {
-        Self(StreamIo::new(CloseOnDrop::new(stream)))
+    pub fn new(stream: P::Stream, platform: P) -> Self {
+        Self(StreamIo::new(LingerOnDrop::new(stream, platform)))
     }
 
     /// Whether TLS agreed on HTTP/2. If not, speak HTTP/1.1.
@@ -26,12 +26,18 @@ impl<S: Stream> Io<S> {
         details.and_then(|details| details.alpn.as_deref()) == Some(b"h2")
     }
 
-    fn stream(self: Pin<&mut Self>) -> Pin<&mut StreamIo<CloseOnDrop<S>>> {
+    fn stream(self: Pin<&mut Self>) -> Pin<&mut StreamIo<LingerOnDrop<P>>> {
         Pin::new(&mut self.get_mut().0)
     }
 }
 
-impl<S: Stream> Read for Io<S> {
+impl<P: Platform> fmt::Debug for Io<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Io").field(&self.0).finish()
+    }
+}
+
+impl<P: Platform> Read for Io<P> {
     fn poll_read(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -46,7 +52,7 @@ impl<S: Stream> Read for Io<S> {
     }
 }
 
-impl<S: Stream> Write for Io<S> {
+impl<P: Platform> Write for Io<P> {
     fn poll_write(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -78,7 +84,7 @@ impl<S: Stream> Write for Io<S> {
 }
 
 #[cfg(not(target_family = "wasm"))]
-impl<S: Stream> hyper_util::client::legacy::connect::Connection for Io<S> {
+impl<P: Platform> hyper_util::client::legacy::connect::Connection for Io<P> {
     fn connected(&self) -> hyper_util::client::legacy::connect::Connected {
         let connected = hyper_util::client::legacy::connect::Connected::new();
         match self.is_http2() {

@@ -52,8 +52,10 @@ impl<P: Platform> TransportSenderT for Sender<P> {
     type Error = Infallible;
 
     async fn send(&mut self, text: String) -> Result<(), Infallible> {
-        if let Some(sink) = &mut self.sink {
-            let _ = sink.send(Message::Text(text)).await;
+        // jsonrpsee does not interrupt a send. But when the client ends it drops the receiver, and so
+        // the other half of this channel.
+        if let (Some(sink), Some(receiver)) = (&mut self.sink, &mut self.refuse_pings) {
+            future::select(sink.send(Message::Text(text)), receiver.cancellation()).await;
         }
         Ok(())
     }

@@ -12,10 +12,13 @@ use libp2p::{
     identity::Keypair,
     swarm::{self, SwarmEvent},
 };
+use platform_core::Address;
 
 fn main() -> Result<()> {
     let address = std::env::args().nth(1);
     let address: Multiaddr = address.context("usage: identify MULTIADDR")?.parse()?;
+    // libp2p would not say what is wrong with it.
+    Address::try_from(&address)?;
     let (platform, key) = (AsyncStdPlatform::default(), Keypair::generate_ed25519());
     let mut swarm = Swarm::new(
         adapter_libp2p::Transport::new(platform.clone(), &key)?.boxed(),

@@ -18,7 +18,6 @@
 
 mod handshake;
 mod muxer;
-mod socket;
 
 use std::{
     fmt, io,

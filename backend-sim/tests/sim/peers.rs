@@ -30,7 +30,7 @@ fn a_peer_has_message_mode() {
         let (client, node) = two_hosts(&sim)?;
         let mut listener = node
             .listen(SecureWebSocket, 443)?
-            .with_protocols(&["v2", "v1"]);
+            .with_subprotocols(&["v2", "v1"]);
         let request = Request::default()
             .with_subprotocol("v1")?
             .with_subprotocol("v2")?;

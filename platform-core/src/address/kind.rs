@@ -38,7 +38,8 @@ impl Transport {
         matches!(self, Self::WebRtcDirect | Self::WebTransport)
     }
 
-    pub(crate) const fn is_websocket(self) -> bool {
+    /// Whether it is ws or wss, and so has a path, headers and messages.
+    pub const fn is_websocket(self) -> bool {
         matches!(self, Self::WebSocket | Self::SecureWebSocket)
     }
 }

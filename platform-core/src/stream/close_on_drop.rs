@@ -6,7 +6,8 @@ use crate::Stream;
 ///
 /// Libraries such as hyper and libp2p flush a socket and then drop it. A bare stream takes that for
 /// a reset (rule 14), which loses what the system has yet to deliver. This one ends in order if
-/// everything was flushed, and still resets if not.
+/// everything was flushed, and still resets if not. It needs no task, but on TCP the system may reset
+/// a peer that is still sending: see [`LingerOnDrop`](crate::LingerOnDrop).
 ///
 /// The peer can no longer tell a finished sender from one that was cancelled between two flushes, so
 /// use it only under a protocol that marks the ends of its own messages.

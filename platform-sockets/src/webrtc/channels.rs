@@ -1,7 +1,7 @@
 //! Data channels on SCTP's streams: opening them (RFC 8832), and closing them (RFC 8831).
 
 use std::{
-    collections::{BTreeSet, HashMap, VecDeque},
+    collections::{BTreeSet, HashMap, HashSet, VecDeque},
     time::{Duration, Instant},
 };
 
@@ -26,13 +26,18 @@ const BULK: usize = 1000;
 const PAUSE: Duration = Duration::from_secs(1);
 /// The longest that a stream is kept with no channel on it.
 const LINGER: Duration = Duration::from_secs(30);
+/// sctp-proto puts all the resets that wait in one packet, which must fit a datagram.
+const RESETS_AT_ONCE: usize = 400;
+const RETRY: Duration = Duration::from_millis(50);
+/// sctp-proto keeps our answer to each of the peer's resets until that is answered in turn.
+const MOST_UNANSWERED: usize = 20_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     Opening(ChannelId),
     Open(ChannelId),
-    /// The peer has sent on it, but its OPEN has yet to come.
-    Unannounced,
+    /// The peer has sent on it, and has until this time for its OPEN.
+    Unannounced(Instant),
     /// Its input is discarded, until a pause or this time.
     Closing(Instant),
 }
@@ -53,6 +58,10 @@ pub(super) struct Channels {
     waiting: VecDeque<ChannelId>,
     /// When to look at a stream again that has no channel.
     reviews: BTreeSet<(Instant, u16)>,
+    /// The streams whose reset sctp-proto has yet to put in a packet.
+    unrequested: HashSet<u16>,
+    /// How many streams have ended since a reset was last completed.
+    unanswered: usize,
 }
 
 impl Channels {
@@ -65,6 +74,8 @@ impl Channels {
             last_id: HANDSHAKE.0,
             waiting: VecDeque::new(),
             reviews: BTreeSet::new(),
+            unrequested: HashSet::new(),
+            unanswered: 0,
         };
         channels.set(0, Stage::Opening(HANDSHAKE));
         channels
@@ -153,11 +164,28 @@ impl Channels {
             (Stage::Closing(last), Some(pause)) if now < pause.min(last) => {
                 self.reviews.insert((pause.min(last), number));
             }
-            (Stage::Closing(_) | Stage::Unannounced, _) => {
+            // The review was for an earlier stream with this number.
+            (Stage::Unannounced(last), _) if now < last => {}
+            _ if self.unrequested.len() >= RESETS_AT_ONCE => {
+                self.reviews.insert((now + RETRY, number));
+            }
+            (Stage::Closing(_) | Stage::Unannounced(_), _) => {
+                self.unrequested
+                    .extend(is_writable(sctp, number).then_some(number));
                 reset(sctp, number);
                 self.forget(number, now);
             }
         }
+    }
+
+    pub(super) fn on_requested(&mut self, numbers: impl Iterator<Item = u16>) {
+        for number in numbers {
+            self.unrequested.remove(&number);
+        }
+    }
+
+    pub(super) fn is_flooded(&self) -> bool {
+        self.unanswered > MOST_UNANSWERED
     }
 
     fn forget(&mut self, number: u16, now: Instant) {
@@ -182,20 +210,34 @@ impl Channels {
                     // These are the last bytes of a channel that we have closed.
                     return reset(sctp, id);
                 }
-                self.set(id, Stage::Unannounced);
+                let unannounced = Stage::Unannounced(now + LINGER);
+                self.set(id, unannounced);
                 self.read(id, sctp, now);
-                if self.stage(id) == Some(Stage::Unannounced) {
+                if self.stage(id) == Some(unannounced) {
                     self.reviews.insert((now + LINGER, id));
                 }
             }
             StreamEvent::Readable { id } => self.read(id, sctp, now),
             // sctp-proto resets our side in answer.
-            StreamEvent::Finished { id } | StreamEvent::Stopped { id, .. } => self.forget(id, now),
+            StreamEvent::Finished { id } | StreamEvent::Stopped { id, .. } => {
+                self.unanswered += 1;
+                self.unrequested.remove(&id);
+                self.forget(id, now);
+            }
+            StreamEvent::ResetComplete { id } => {
+                self.unanswered = 0;
+                self.read(id, sctp, now);
+            }
             _ => {}
         }
     }
 
     fn read(&mut self, number: u16, sctp: &mut Association, now: Instant) {
+        // The peer has used the number again, and its answer to our last reset is lost or late. Until
+        // that comes no ACK can be written, so the OPEN stays where it is.
+        if matches!(self.stage(number), Some(Stage::Unannounced(_))) && !is_writable(sctp, number) {
+            return;
+        }
         while let Ok(Some(chunks)) = sctp.stream(number).and_then(|mut stream| stream.read()) {
             let mut message = vec![0; chunks.len()];
             if chunks.read(&mut message).is_ok() {
@@ -217,14 +259,13 @@ impl Channels {
         }
         match (self.stage(number), protocol) {
             (Some(Stage::Opening(_)), Protocol::Dcep) => self.mark_open(number),
-            (None | Some(Stage::Unannounced), Protocol::Dcep)
-                if message.first() == OPEN.first() =>
+            (None | Some(Stage::Unannounced(_)), Protocol::Dcep)
+                if message.first() == OPEN.first()
+                    && write(sctp, number, &ACK, Protocol::Dcep).is_ok() =>
             {
-                if write(sctp, number, &ACK, Protocol::Dcep).is_ok() {
-                    let id = self.new_id();
-                    self.set(number, Stage::Open(id));
-                    self.events.push_back(ChannelEvent::Incoming(id));
-                }
+                let id = self.new_id();
+                self.set(number, Stage::Open(id));
+                self.events.push_back(ChannelEvent::Incoming(id));
             }
             (Some(Stage::Opening(id) | Stage::Open(id)), Protocol::Binary | Protocol::String) => {
                 self.events.push_back(ChannelEvent::Message(id, message));
@@ -273,6 +314,10 @@ fn write(
     protocol: Protocol,
 ) -> Result<usize, sctp_proto::Error> {
     sctp.stream(number)?.write_with_ppi(message, protocol)
+}
+
+fn is_writable(sctp: &mut Association, number: u16) -> bool {
+    sctp.stream(number).is_ok_and(|stream| stream.is_writable())
 }
 
 /// It fails only if the stream or the association is gone already.

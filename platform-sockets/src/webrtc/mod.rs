@@ -14,6 +14,7 @@ mod outflow;
 mod packet;
 mod pulse;
 mod sctp;
+mod sequence;
 
 use std::net::SocketAddr;
 

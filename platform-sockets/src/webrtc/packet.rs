@@ -6,7 +6,7 @@ const HEADER: usize = 12;
 /// The payload protocol of the messages that open a channel (RFC 8832).
 const DCEP: u32 = 50;
 
-pub(super) enum Chunk {
+pub(super) enum Chunk<'a> {
     /// `length` is 0 for a message that opens a channel, which is none of the caller's.
     Data {
         tsn: u32,
@@ -16,11 +16,19 @@ pub(super) enum Chunk {
     /// With the number of streams that the peer has in both directions.
     InitAck {
         streams: u16,
+        first_tsn: u32,
     },
     Sack {
         cumulative_tsn: u32,
     },
     HeartbeatAck,
+    /// With the last TSN that was sent before it, and two bytes for each stream to reset (RFC 6525).
+    ResetRequest {
+        last_tsn: u32,
+        streams: &'a [[u8; 2]],
+    },
+    /// The sender has given some chunks up (RFC 3758).
+    ForwardTsn,
 }
 
 fn u16_at(bytes: &[u8], offset: usize) -> Option<u16> {
@@ -32,7 +40,7 @@ fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
 }
 
 /// The chunks of the kinds above, up to any that is malformed.
-pub(super) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk> {
+pub(super) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
     let mut rest = packet.get(HEADER..).unwrap_or_default();
     let all = std::iter::from_fn(move || {
         let length = usize::from(u16_at(rest, 2)?);
@@ -52,11 +60,17 @@ pub(super) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk> {
             },
             2 => Chunk::InitAck {
                 streams: u16_at(value, 8)?.min(u16_at(value, 10)?),
+                first_tsn: u32_at(value, 12)?,
             },
             3 => Chunk::Sack {
                 cumulative_tsn: u32_at(value, 0)?,
             },
             5 => Chunk::HeartbeatAck,
+            130 if u16_at(value, 0)? == 13 => Chunk::ResetRequest {
+                last_tsn: u32_at(value, 12)?,
+                streams: value.get(16..u16_at(value, 2)?.into())?.as_chunks().0,
+            },
+            192 | 194 => Chunk::ForwardTsn,
             _ => return None,
         })
     })

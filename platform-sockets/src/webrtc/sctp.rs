@@ -17,6 +17,7 @@ use super::{
     outflow::Outflow,
     packet::{self, Chunk},
     pulse::Pulse,
+    sequence::{Inflow, ResetGate},
 };
 
 /// Inside DTLS no address counts, but sctp-proto wants one.
@@ -31,6 +32,10 @@ pub(super) struct Sctp {
     endpoint: Endpoint,
     association: Association,
     outflow: Outflow,
+    inflow: Inflow,
+    resets: ResetGate,
+    /// The peer has given data up, which no channel of libp2p allows.
+    skips_data: bool,
     /// `None` until the handshake is over.
     pulse: Option<Pulse>,
     /// The ports and the tag of our last packet.
@@ -60,6 +65,9 @@ impl Sctp {
             endpoint,
             association,
             outflow: Outflow::default(),
+            inflow: Inflow::default(),
+            resets: ResetGate::default(),
+            skips_data: false,
             pulse: None,
             header: [0; 8],
         })
@@ -71,11 +79,22 @@ impl Sctp {
         let mut is_for_sctp = !packet::is_init(&packet);
         for chunk in packet::chunks(&packet) {
             match chunk {
-                Chunk::InitAck { streams } => channels.numbers.limit = streams,
-                Chunk::Sack { cumulative_tsn } => self.outflow.acknowledged(cumulative_tsn),
+                Chunk::InitAck { streams, first_tsn } => {
+                    channels.numbers.limit = streams;
+                    self.inflow.begins_at(first_tsn);
+                }
+                Chunk::Sack { cumulative_tsn } => {
+                    self.outflow.acknowledged(cumulative_tsn);
+                    self.resets.acknowledged(cumulative_tsn);
+                }
                 // sctp-proto cannot parse it, and would log a warning.
                 Chunk::HeartbeatAck => is_for_sctp = false,
-                Chunk::Data { .. } => continue,
+                Chunk::Data { tsn, .. } => {
+                    is_for_sctp &= self.inflow.admits(tsn);
+                    continue;
+                }
+                Chunk::ForwardTsn => return self.skips_data = true,
+                Chunk::ResetRequest { .. } => continue,
             }
             self.pulse = self.pulse.as_ref().map(|_| Pulse::heard(now));
         }
@@ -165,6 +184,12 @@ impl Sctp {
                 _ => {}
             }
         }
+        let breach = match (self.skips_data, channels.is_flooded()) {
+            (true, _) => Some("the peer gave up data on a reliable channel"),
+            (_, true) => Some("the peer closes channels, and never answers our closes"),
+            _ => None,
+        };
+        breach.map_or(Ok(()), |cause| Err(Reset::new(ResetKind::Protocol, cause)))?;
         if self.pulse.is_some() {
             channels.pass_time(&mut self.association, now);
         }
@@ -174,18 +199,13 @@ impl Sctp {
             };
             for packet in packets {
                 self.header = packet.first_chunk().copied().unwrap_or(self.header);
-                for chunk in packet::chunks(&packet) {
-                    if let Chunk::Data {
-                        tsn,
-                        stream,
-                        length,
-                    } = chunk
-                    {
-                        self.outflow.sent(tsn, stream, length);
-                    }
+                if self.note_outgoing(&packet, channels) {
+                    send(&packet)?;
                 }
-                send(&packet)?;
             }
+        }
+        if let Some(request) = self.resets.release() {
+            send(&request)?;
         }
         self.outflow
             .report(|stream, bytes| channels.on_drained(stream, bytes));
@@ -194,30 +214,32 @@ impl Sctp {
             false => Ok(()),
         }
     }
+
+    /// Says whether the packet may leave now.
+    fn note_outgoing(&mut self, packet: &[u8], channels: &mut Channels) -> bool {
+        for chunk in packet::chunks(packet) {
+            match chunk {
+                Chunk::Data {
+                    tsn,
+                    stream,
+                    length,
+                } => {
+                    self.outflow.sent(tsn, stream, length);
+                    self.resets.sent_data();
+                }
+                Chunk::Sack { cumulative_tsn } => self.inflow.acknowledged(cumulative_tsn),
+                // sctp-proto gives each request a packet of its own.
+                Chunk::ResetRequest { last_tsn, streams } => {
+                    channels.on_requested(streams.iter().copied().map(u16::from_be_bytes));
+                    self.resets.hold(packet, last_tsn);
+                    return false;
+                }
+                _ => {}
+            }
+        }
+        true
+    }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn packets(sctp: &mut Sctp, now: Instant) -> Vec<Vec<u8>> {
-        let mut sent = Vec::new();
-        let send = |packet: &[u8]| {
-            sent.push(packet.to_vec());
-            Ok(())
-        };
-        sctp.flush(&mut Channels::new(now), now, send).unwrap();
-        sent
-    }
-
-    #[test]
-    fn the_peers_own_init_is_ignored() {
-        let now = Instant::now();
-        let [mut ours, mut theirs] = [(); 2].map(|()| Sctp::connect(now).unwrap());
-        let init = packets(&mut theirs, now).remove(0);
-        assert!(packet::is_init(&init));
-        ours.receive(init, &mut Channels::new(now), now);
-        let sent = packets(&mut ours, now);
-        assert!(matches!(&sent[..], [only] if packet::is_init(only)));
-    }
-}
+mod tests;

@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, IoSlice},
+    mem::MaybeUninit,
     pin::Pin,
     task::{Context, Poll, ready},
 };
@@ -40,6 +41,13 @@ impl<S: TcpSocket> Guarded<S> {
             write_failure: None,
             reads_left: READ_BUDGET,
         }
+    }
+
+    /// Asks the system itself. A runtime's read may be pending with input there: tokio's is until its
+    /// reactor has run, and once the task's budget is spent.
+    pub(super) fn has_input(&self) -> bool {
+        let socket = self.socket.os_socket().0;
+        socket.peek(&mut [MaybeUninit::uninit()]).is_ok()
     }
 }
 

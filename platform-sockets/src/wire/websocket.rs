@@ -155,6 +155,7 @@ impl<S: TcpSocket> WebSocketWire<S> {
         while let Some(watch) = &mut self.watch {
             match ready!(watch.poll(cx)) {
                 Ok(()) => self.encoder.ping(),
+                Err(_) if self.socket.guarded().has_input() => watch.heard(),
                 Err(reset) => return Poll::Ready(reset),
             }
         }

@@ -30,9 +30,11 @@ pub(crate) fn test() -> Result<()> {
         let mut cargo = toolchain.cargo(check, target, "std")?;
         // These two build scripts need each system's C compiler and SDK, and a type check needs
         // none of their C. Cargo skips a script whose output is given under its `links` name.
+        // aws-lc has no bindings ready for iOS.
+        let bindings = target.replace("ios", "darwin").replace('-', "_");
         for output in [
             format!("ring_core_{ring}_.rustc-cfg=[]"),
-            format!("aws_lc_{aws_lc}.rustc-cfg=['universal']"),
+            format!("aws_lc_{aws_lc}.rustc-cfg=['{bindings}']"),
             format!("aws_lc_{aws_lc}.include=''"),
         ] {
             cargo.args(["--config", &format!("target.{target}.{output}")]);

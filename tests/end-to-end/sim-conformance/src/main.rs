@@ -7,7 +7,12 @@
 
 mod local;
 mod peer;
-#[allow(dead_code, unreachable_pub, reason = "it is public in its own crate")]
+#[allow(
+    dead_code,
+    unreachable_pub,
+    clippy::enum_variant_names,
+    reason = "it is public in its own crate"
+)]
 #[path = "../../../peer/src/protocol.rs"]
 mod protocol;
 

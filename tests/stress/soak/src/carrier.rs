@@ -71,7 +71,7 @@ impl<P: Platform> Carrier<P> {
         let conditions = bad_network(seed.wrapping_add(number));
         let listener = control.listen(Listen::new(transport).through(conditions));
         let listener = listener.await?;
-        if number % 4 == 0 {
+        if number.is_multiple_of(4) {
             // Then both ends race to close each channel, as with most implementations.
             listener.webrtc(webrtc::Order::CloseEagerly).await?;
         }

@@ -46,8 +46,11 @@ impl HeaderReader {
     }
 }
 
+/// A header with its payload's length, and the bytes that it took.
+type Parsed = ((FrameHeader, u64), usize);
+
 #[inline]
-fn parse(bytes: &[u8]) -> Result<Option<((FrameHeader, u64), usize)>, Reset> {
+fn parse(bytes: &[u8]) -> Result<Option<Parsed>, Reset> {
     // At once, since message mode passes on the start of a header, and would read this as a length.
     if bytes.get(1).is_some_and(|second| second & MASKED != 0) {
         return Err(violation("the server masked a frame"));

@@ -4,7 +4,7 @@ use adapter_hyper::{Connector, Timer};
 use futures::future::join;
 use hyper::rt::{Timer as _, Write};
 use platform_core::{ConnectErrorKind, Policy, Request, prelude::*};
-use platform_peer::{End, Listen, Peer, Transport, Until, pattern};
+use platform_peer::{End, Listen, Peer, Step, Transport, Until, pattern};
 
 use crate::run;
 
@@ -20,6 +20,9 @@ fn a_drop_after_a_flush_loses_nothing() {
         let connector = Connector::new(platform);
         let mut io = connector.connect(&uri.parse().unwrap()).await.unwrap();
         let remote = listener.stream(0);
+        // Input that is never read, for which a system would reset a closed socket.
+        remote.run([Step::Say(b"!".into())]).await.unwrap();
+        remote.wait(Until::Done).await.unwrap();
         remote.pause().await.unwrap();
         let data = pattern::bytes(0, LENGTH);
         let mut rest = &data[..];
@@ -30,10 +33,30 @@ fn a_drop_after_a_flush_loses_nothing() {
         let flushed = poll_fn(|cx| Pin::new(&mut io).poll_flush(cx));
         flushed.await.unwrap();
         drop(io);
+        remote.run([Step::Say(b"?".into())]).await.unwrap();
+        remote.wait(Until::Done).await.unwrap();
         remote.resume().await.unwrap();
         let seen = remote.wait(Until::Ended).await.unwrap();
         let whole = (Some(End::Fin), LENGTH as u64, pattern::hash(LENGTH as u64));
         assert_eq!((seen.end, seen.received, seen.hash), whole);
+    });
+}
+
+#[test]
+fn a_drop_ends_a_download() {
+    let peer = Peer::start().unwrap();
+    run(async |platform| {
+        let listen = Listen::new(Transport::Tcp).script([Step::Send(u64::MAX)]);
+        let listener = peer.control().listen(listen).await.unwrap();
+        let uri = format!("http://127.0.0.1:{}", listener.port());
+        let connector = Connector::new(platform);
+        drop(connector.connect(&uri.parse().unwrap()).await.unwrap());
+        // The systems' buffers take some megabytes.
+        let seen = listener.stream(0).wait(Until::Done).await.unwrap();
+        assert!(
+            seen.send_error.is_some() && seen.sent < 32 << 20,
+            "{seen:?}"
+        );
     });
 }
 

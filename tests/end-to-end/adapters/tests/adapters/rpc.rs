@@ -93,6 +93,22 @@ fn a_keep_alive_finds_a_silent_server() {
 }
 
 #[test]
+fn a_send_to_a_server_that_does_not_read_ends_with_the_client() {
+    let peer = Peer::start().unwrap();
+    run(async |platform| {
+        let listen = Listen::new(Transport::Ws);
+        let listener = peer.control().listen(listen).await.unwrap();
+        let client = connect(platform, listener.address()).await.unwrap();
+        let (remote, note) = (listener.stream(0), rpc_params!["x".repeat(15 << 20)]);
+        remote.pause().await.unwrap();
+        client.notification("note", note).await.unwrap();
+        remote.run([Step::Say(b"junk".into())]).await.unwrap();
+        let error = failure(&client).await;
+        assert!(error.contains("Unparseable"), "{error}");
+    });
+}
+
+#[test]
 fn a_dropped_client_delivers_what_it_has_begun_to_send() {
     const LENGTH: usize = 8 << 20;
     let peer = Peer::start().unwrap();

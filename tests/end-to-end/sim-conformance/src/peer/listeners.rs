@@ -213,7 +213,7 @@ impl Listeners {
             let listener = host.listen(kind, port);
             listener.map(|l| {
                 l.with_certificate(certificate)
-                    .with_protocols(&["http/1.1", "peer"])
+                    .with_alpn(&[b"http/1.1", b"peer"])
             })
         };
         match (listen.welcome, kind) {

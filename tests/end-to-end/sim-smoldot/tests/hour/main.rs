@@ -64,9 +64,11 @@ const NODES: [(Manner, Transport, &str); 8] = [
     ),
 ];
 
+type Line = (Duration, String);
+
 thread_local! {
     /// The run on this thread, and what smoldot has logged in it.
-    static LOG: RefCell<Option<(Sim, Vec<(Duration, String)>)>> = const { RefCell::new(None) };
+    static LOG: RefCell<Option<(Sim, Vec<Line>)>> = const { RefCell::new(None) };
 }
 
 /// Puts smoldot's log in the trace, so that the hash covers its decisions as well as its packets.
@@ -148,9 +150,10 @@ async fn an_hour(sim: Sim) -> Result<(), Box<dyn Error>> {
         let dials: Vec<_> = lines.iter().filter(|(_, line)| is_dial(line)).collect();
         println!("{manner:?} on {transport}: {} dials", dials.len());
         let still_tries = dials.last().is_some_and(|(at, _)| *at > 50 * MINUTE);
-        // smoldot has no time limit on a WebRTC handshake, so it dials that node again only after a fault.
+        // smoldot has no time limit on a WebRTC handshake, and keeps a connection whose handshake has
+        // failed. So it dials those nodes again only after a fault.
         let has_redialled = match (manner, transport) {
-            (Stalls, WebRtcDirect) => dials.len() > 1,
+            (Stalls | Babbles, WebRtcDirect) => dials.len() > 1,
             _ => dials.len() > 10 && still_tries,
         };
         assert!(

@@ -13,6 +13,9 @@ pub(super) enum Chunk<'a> {
         stream: u16,
         length: usize,
     },
+    Init {
+        first_tsn: u32,
+    },
     /// With the number of streams that the peer has in both directions.
     InitAck {
         streams: u16,
@@ -57,6 +60,9 @@ pub(super) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
                     DCEP => 0,
                     _ => value.len() - 12,
                 },
+            },
+            1 => Chunk::Init {
+                first_tsn: u32_at(value, 12)?,
             },
             2 => Chunk::InitAck {
                 streams: u16_at(value, 8)?.min(u16_at(value, 10)?),

@@ -33,7 +33,10 @@ pub(super) struct Sctp {
     association: Association,
     outflow: Outflow,
     inflow: Inflow,
-    resets: ResetGate,
+    /// The last of our chunks that the peer has, with none missing before it.
+    delivered: Option<u32>,
+    our_reset: ResetGate,
+    their_reset: ResetGate,
     /// The peer has given data up, which no channel of libp2p allows.
     skips_data: bool,
     /// `None` until the handshake is over.
@@ -66,7 +69,9 @@ impl Sctp {
             association,
             outflow: Outflow::default(),
             inflow: Inflow::default(),
-            resets: ResetGate::default(),
+            delivered: None,
+            our_reset: ResetGate::default(),
+            their_reset: ResetGate::default(),
             skips_data: false,
             pulse: None,
             header: [0; 8],
@@ -77,6 +82,7 @@ impl Sctp {
         // Many listeners send an INIT of their own, which would make a client's endpoint panic. They
         // answer ours all the same (RFC 9260, 5.2.1).
         let mut is_for_sctp = !packet::is_init(&packet);
+        let mut request = None;
         for chunk in packet::chunks(&packet) {
             match chunk {
                 Chunk::InitAck { streams, first_tsn } => {
@@ -85,24 +91,38 @@ impl Sctp {
                 }
                 Chunk::Sack { cumulative_tsn } => {
                     self.outflow.acknowledged(cumulative_tsn);
-                    self.resets.acknowledged(cumulative_tsn);
+                    if (self.delivered).is_some_and(|last| packet::is_after(cumulative_tsn, last)) {
+                        self.delivered = Some(cumulative_tsn);
+                    }
                 }
                 // sctp-proto cannot parse it, and would log a warning.
                 Chunk::HeartbeatAck => is_for_sctp = false,
                 Chunk::Data { tsn, .. } => {
-                    is_for_sctp &= self.inflow.admits(tsn);
+                    is_for_sctp &= self.inflow.admit(tsn);
                     continue;
                 }
                 Chunk::ForwardTsn => return self.skips_data = true,
-                Chunk::ResetRequest { .. } => continue,
+                Chunk::ResetRequest { last_tsn, .. } => {
+                    request = Some(last_tsn);
+                    continue;
+                }
+                Chunk::Init { .. } => {}
             }
             self.pulse = self.pulse.as_ref().map(|_| Pulse::heard(now));
         }
-        if is_for_sctp
-            && let Some((_, DatagramEvent::AssociationEvent(event))) =
-                self.endpoint
-                    .handle(now, NOWHERE, None, None, packet.into())
-        {
+        match (is_for_sctp, request) {
+            (false, _) => {}
+            (true, Some(last_tsn)) => self.their_reset.hold(packet, last_tsn),
+            (true, None) => self.pass_on(packet, now),
+        }
+        if let Some(packet) = self.their_reset.release(self.inflow.arrived) {
+            self.pass_on(packet, now);
+        }
+    }
+
+    fn pass_on(&mut self, packet: Vec<u8>, now: Instant) {
+        let event = (self.endpoint).handle(now, NOWHERE, None, None, packet.into());
+        if let Some((_, DatagramEvent::AssociationEvent(event))) = event {
             self.association.handle_event(event);
         }
     }
@@ -204,7 +224,7 @@ impl Sctp {
                 }
             }
         }
-        if let Some(request) = self.resets.release() {
+        if let Some(request) = self.our_reset.release(self.delivered) {
             send(&request)?;
         }
         self.outflow
@@ -223,15 +243,13 @@ impl Sctp {
                     tsn,
                     stream,
                     length,
-                } => {
-                    self.outflow.sent(tsn, stream, length);
-                    self.resets.sent_data();
-                }
+                } => self.outflow.sent(tsn, stream, length),
+                Chunk::Init { first_tsn } => self.delivered = Some(first_tsn.wrapping_sub(1)),
                 Chunk::Sack { cumulative_tsn } => self.inflow.acknowledged(cumulative_tsn),
                 // sctp-proto gives each request a packet of its own.
                 Chunk::ResetRequest { last_tsn, streams } => {
                     channels.on_requested(streams.iter().copied().map(u16::from_be_bytes));
-                    self.resets.hold(packet, last_tsn);
+                    self.our_reset.hold(packet.into(), last_tsn);
                     return false;
                 }
                 _ => {}

@@ -166,6 +166,25 @@ fn a_reset_does_not_overtake_lost_data() {
 }
 
 #[test]
+fn the_peers_reset_is_not_answered_before_its_lost_data_has_come() {
+    let mut rig = Rig::connected();
+    let id = rig.open(1)[0];
+    rig.events();
+    rig.peer_writes(0, b"late", Protocol::Binary);
+    rig.run(1, |_| true, |packet| !has_data(packet));
+    rig.server().stream(2).unwrap().close().unwrap();
+    let is_no_answer = |packet: &[u8]| {
+        assert_ne!(packet[12], 130);
+        true
+    };
+    rig.run(2, is_no_answer, |packet| !has_data(packet));
+    rig.run(20, |_| true, |_| true);
+    let events = rig.events();
+    let is_right = matches!(events[..], [ChannelEvent::Message(..), ChannelEvent::Closed(closed)] if closed == id);
+    assert!(is_right, "{events:?}");
+}
+
+#[test]
 fn thousands_of_closes_fit_their_datagrams() {
     let mut rig = Rig::connected();
     for id in rig.open(2000) {

@@ -79,8 +79,9 @@ pub async fn meet(
                 _ => bail!("{error}"),
             },
             SwarmEvent::ConnectionClosed { cause, .. } => {
-                let is_done = has_answered && pongs >= 3;
-                ensure!(is_done && cause.is_none(), "it ended early: {cause:?}");
+                // Even then there may be a cause, since kubo answers a goodbye with an RST.
+                let has_hung_up = peer.is_some() && has_answered && pongs >= 3;
+                ensure!(has_hung_up, "it ended early: {cause:?}");
                 return Ok(peer.map(|(_, agent)| agent));
             }
             _ => {}

@@ -19,9 +19,9 @@ pub(crate) fn backend(host: &str, trial: Trial) -> Option<Backend> {
         "node" => runtime(backend).honours(&[Need::KeepAlive], Transport::ALL),
         "bun" => bun(runtime(backend)),
         "deno" => deno(runtime(backend)),
-        "chromium" | "chromium-no-v1" => chromium(page(backend)),
+        "chromium" | "chromium-no-v1" => chromium(page(backend, trial)),
         "chromium-worker" => chromium(worker(backend)),
-        "firefox" => firefox(page(backend), trial),
+        "firefox" => firefox(page(backend, trial), trial),
         "firefox-worker" => firefox(worker(backend), trial),
         _ => return None,
     })
@@ -42,8 +42,17 @@ fn worker(backend: Backend) -> Backend {
         .lacks(Capability::SendsHeaders, WEBSOCKETS)
 }
 
-fn page(backend: Backend) -> Backend {
-    worker(backend).transports(&[Ws, Wss, WebRtc, WebTransport])
+fn page(backend: Backend, trial: Trial) -> Backend {
+    const CASE: &str = "substreams_come_and_go_under_loss";
+    let reason =
+        "a browser uses a stream's number again at once, which the peer's str0m mishandles";
+    let reuse = Deviation::new(CASE, reason).on(&[WebRtc]).intermittent();
+    let backend = worker(backend).transports(&[Ws, Wss, WebRtc, WebTransport]);
+    match (trial.case(), trial.transport()) {
+        // It may fail by a hang.
+        (CASE, Some(WebRtc)) => backend.deviates(reuse).patience(Duration::from_secs(25)),
+        _ => backend,
+    }
 }
 
 fn deno(backend: Backend) -> Backend {

@@ -76,17 +76,26 @@ pub(crate) async fn a_bad_network_loses_no_byte(lab: &Lab<'_>) -> Check {
 
 /// Most listeners close a channel as soon as it is over, so both sides reset its stream at once.
 pub(crate) async fn substreams_come_and_go_under_loss(lab: &Lab<'_>) -> Check {
+    echo_under_loss(lab, 15, 8).await
+}
+
+/// All are open before any closes, so no stream number is used twice.
+pub(crate) async fn many_substreams_at_once_survive_loss(lab: &Lab<'_>) -> Check {
+    echo_under_loss(lab, 1, 120).await
+}
+
+async fn echo_under_loss(lab: &Lab<'_>, rounds: u64, at_once: usize) -> Check {
     let listen = Listen::echo(lab.transport()).through(slow().loss(0.02).seed(26));
     let mut session = Session::start_with(lab, listen, lab.options(Limits::default())?).await?;
     session.tell(Order::CloseEagerly).await?;
     let _handshake = session.open().await?;
-    for round in 0..15 {
-        session.ask_for(8)?;
+    for round in 0..rounds {
+        session.ask_for(at_once)?;
         let mut pairs = Vec::new();
-        for _ in 0..8 {
+        for _ in 0..at_once {
             pairs.push(session.take(Direction::Outbound).await?);
         }
-        echo_all(lab, &mut pairs, 1 + round * 70).await?;
+        echo_all(lab, &mut pairs, 1 + (round + 8) % 15 * 70).await?;
     }
     let counters = session.listener.set_conditions(slow()).await?;
     ensure(counters.lost > 0, "the relay to lose datagrams", counters)

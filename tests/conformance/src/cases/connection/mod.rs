@@ -19,8 +19,9 @@ macro_rules! __connection_cases {
         $($then)+! { $arguments
             26 connection {
                 a_connection_that_cannot_deliver_resets [webrtc webtransport]
-                after_a_long_outage_it_recovers_or_resets [webrtc]
+                after_a_long_outage_it_recovers_or_resets [webrtc webtransport]
                 substreams_come_and_go_under_loss [webrtc webtransport]
+                many_substreams_at_once_survive_loss [webrtc webtransport]
                 a_short_outage_loses_nothing [tcp ws webrtc webtransport]
                 a_bad_network_loses_no_byte [tcp tls ws wss webrtc webtransport]
             }

@@ -80,7 +80,7 @@ fn native(filter: Option<&str>) -> Result<()> {
         ]);
     }
     // Most cases spend their time waiting, so more threads than cores is faster.
-    cargo.args(["--", "--test-threads=12"]).args(filter);
+    cargo.args(["--", "--test-threads=24"]).args(filter);
     cargo.env("CONFORMANCE_REPORT_DIR", &folder);
     let tested = shell::run(cargo.stdout(Stdio::from(std::io::stderr())));
     let reports = NATIVE_BACKENDS.map(|backend| fs::read_to_string(folder.join(backend)));

@@ -1,9 +1,8 @@
 //! The conformance suite, and the transports' own tests, in each JavaScript runtime and browser.
 
-use std::{fs, process::Stdio, time::Instant};
+use std::{fs, iter, process::Stdio, sync::Mutex, thread, time::Instant};
 
 use anyhow::{Context, Result, ensure};
-use clap::ValueEnum;
 
 use crate::{
     conformance, shell,
@@ -15,22 +14,42 @@ const TRANSPORT_TESTS: &str = "./backend-wasm/js/test/transports";
 /// Each trial has a watchdog. This limit, in seconds, is for a host that has itself hung.
 const TIMEOUT: &str = "900";
 
+/// Each host, the slowest first, and the trials to run there. What a host shares with another of its
+/// browser is not run again.
+const RUNS: [(Host, Option<&str>); 10] = [
+    (Host::Firefox, None),
+    (Host::Chromium, None),
+    (Host::ChromiumWorker, None),
+    (Host::FirefoxRelay, Some("webrtc::")),
+    (Host::ChromiumRelay, Some("webrtc::")),
+    (Host::ChromiumNoV1, Some("webrtc::")),
+    (Host::FirefoxWorker, Some("webtransport::")),
+    (Host::Node, None),
+    (Host::Deno, None),
+    (Host::Bun, None),
+];
+
+/// A host spends most of its time waiting.
+const AT_ONCE: usize = 3;
+
 pub(crate) fn test() -> Result<()> {
+    // This also installs every host, before several threads ask for one.
     test_transports()?;
-    for &host in Host::value_variants() {
-        // What these two share with their browser's other hosts is not run again.
-        let filter = match host {
-            Host::ChromiumNoV1 => Some("webrtc::"),
-            Host::FirefoxWorker => Some("webtransport::"),
-            _ => None,
-        };
-        let start = Instant::now();
-        let lines = conformance(host, filter)?;
-        conformance::check(&host.to_string(), &lines)?;
-        check_documented(&lines)?;
-        eprintln!("{host} took {} s", start.elapsed().as_secs());
-    }
-    Ok(())
+    let runs = Mutex::new(RUNS.into_iter());
+    let next = || runs.lock().ok()?.next();
+    thread::scope(|scope| {
+        let lane = || iter::from_fn(next).try_for_each(|(host, filter)| test_host(host, filter));
+        let lanes = [(); AT_ONCE].map(|()| scope.spawn(lane));
+        (lanes.into_iter()).try_for_each(|lane| lane.join().ok().context("a lane panicked")?)
+    })
+}
+
+fn test_host(host: Host, filter: Option<&str>) -> Result<()> {
+    let start = Instant::now();
+    let lines = conformance(host, filter)?;
+    conformance::check(&host.to_string(), &lines)?;
+    eprintln!("{host} took {} s", start.elapsed().as_secs());
+    check_documented(&lines)
 }
 
 /// Runs the trials whose names contain `filter`, and returns the line of each.

@@ -16,6 +16,9 @@ use crate::{
 pub(crate) struct Args {
     /// Run only these stages.
     stages: Vec<Stage>,
+    /// Also run the stages that are left out for their time: interop and autobahn.
+    #[arg(long, conflicts_with = "stages")]
+    all: bool,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -24,7 +27,7 @@ enum Stage {
     Lint,
     /// The default crates' tests, and the tour.
     Native,
-    /// Native WebRTC.
+    /// Native WebRTC and WebTransport.
     Webrtc,
     /// The conformance suite on the native backends.
     Conformance,
@@ -57,9 +60,10 @@ enum Stage {
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let is_wanted = |stage: &Stage| args.all || !matches!(stage, Stage::Interop | Stage::Autobahn);
     let stages = match args.stages.as_slice() {
-        [] => Stage::value_variants(),
-        chosen => chosen,
+        [] => (Stage::value_variants().iter().copied().filter(is_wanted)).collect(),
+        chosen => chosen.to_vec(),
     };
     for stage in stages {
         let start = Instant::now();

@@ -97,3 +97,17 @@ fn a_handshake_channel_that_is_closed_with_no_fin_ends_cleanly() {
         assert!(handshake.status().finished, "{handshake:?}");
     }
 }
+
+#[test]
+fn a_dial_in_version_2_with_no_answer_names_the_version() {
+    use crate::WebRtcVersion::{V1, V2};
+
+    for version in [V1, V2] {
+        let (peer, mut connection) =
+            Peer::dial_with(Duration::ZERO, |setup| setup.version = version);
+        peer.pass(Duration::from_secs(20));
+        let reset = next(&mut connection).unwrap().unwrap_err();
+        let names_it = reset.message().contains("only version 1");
+        assert_eq!(names_it, version == V2, "{reset}");
+    }
+}

@@ -75,6 +75,12 @@ impl Peer {
 
     /// A dial whose earlier steps, such as a look-up, have taken `delay`.
     pub(super) fn dial_after(delay: Duration, limits: Limits, framing: Framing) -> (Self, Dialled) {
+        Self::dial_with(delay, |setup| {
+            (setup.limits, setup.framing) = (limits, framing)
+        })
+    }
+
+    pub(super) fn dial_with(delay: Duration, set: impl FnOnce(&mut Setup)) -> (Self, Dialled) {
         let peer = Self::default();
         let fingerprints = Fingerprints {
             local: [1; 32],
@@ -82,7 +88,7 @@ impl Peer {
         };
         let (transport, clock) = (Transport(peer.clone()), peer.clone());
         let mut setup = Setup::new(HANDSHAKE, fingerprints, peer.now());
-        (setup.limits, setup.framing) = (limits, framing);
+        set(&mut setup);
         peer.pass(delay);
         let connection = Dialled::new(transport, clock, setup, Buffered::new);
         (peer, connection)

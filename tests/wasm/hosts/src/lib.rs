@@ -12,7 +12,7 @@ use platform_conformance::{
 };
 
 /// Most of a trial's time is spent waiting, and each has listeners of its own.
-const AT_ONCE: usize = 4;
+const AT_ONCE: usize = 8;
 
 static INBOX: OnceLock<Inbox> = OnceLock::new();
 
@@ -30,7 +30,9 @@ backend_wasm::export! {
             .filter(|trial| trial.to_string().contains(&filter))
             .map(|trial| Some((trial, declarations::backend(&host, trial)?)))
             .collect();
-        let chosen = chosen.ok_or(format!("unknown host {host}"))?;
+        let mut chosen = chosen.ok_or(format!("unknown host {host}"))?;
+        // The rules on bad networks and keep-alive have the longest waits, so they begin first.
+        chosen.sort_by_key(|(trial, _)| !matches!(trial.rule().number, 26 | 29));
         let (control, inbox) = Control::over_messages(order);
         INBOX.set(inbox).map_err(|_| "the suite has already run")?;
         backend_wasm::spawn_local(async move {

@@ -4,6 +4,7 @@ use std::{
     env, fs,
     path::{Path, PathBuf},
     process::Command,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 use anyhow::{Context, Result};
@@ -67,11 +68,17 @@ pub(crate) fn npm_install(folder: impl AsRef<Path>) -> Result<()> {
     Ok(fs::write(stamp, wanted)?)
 }
 
-/// Compiles the JavaScript host into backend-wasm/js/dist.
+/// Compiles the JavaScript host into backend-wasm/js/dist. It does so once, since a test may be
+/// reading those files.
 pub(crate) fn build_js_host() -> Result<()> {
-    npm_install(JS_HOST)?;
+    static IS_BUILT: AtomicBool = AtomicBool::new(false);
     let _lock = install::lock("js-host")?;
-    run_aside(&mut npm(JS_HOST, "run --silent build")?)
+    if !IS_BUILT.load(Relaxed) {
+        npm_install(JS_HOST)?;
+        run_aside(&mut npm(JS_HOST, "run --silent build")?)?;
+        IS_BUILT.store(true, Relaxed);
+    }
+    Ok(())
 }
 
 /// Binaryen's optimiser.

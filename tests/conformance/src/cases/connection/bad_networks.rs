@@ -128,3 +128,20 @@ pub(crate) async fn after_a_long_outage_it_recovers_or_resets(lab: &Lab<'_>) -> 
         None => pair.delivered().await,
     }
 }
+
+/// A listener may forget a connection that says nothing for so long.
+pub(crate) async fn after_a_spell_with_no_poll_it_recovers_or_resets(lab: &Lab<'_>) -> Check {
+    let mut pair = open(lab, slow()).await?;
+    pair.round_trip().await?;
+    let spell = lab.control.sleep(Duration::from_secs(18));
+    lab.ask("the spell to pass", spell).await?;
+    pair.put(5000)?;
+    pair.until("a flush or a reset", |sight| {
+        sight.unflushed == 0 || sight.reset.is_some()
+    })
+    .await?;
+    match pair.sight().reset {
+        Some(_) => is_lost(&pair),
+        None => pair.round_trip().await,
+    }
+}

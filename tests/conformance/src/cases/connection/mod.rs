@@ -20,6 +20,7 @@ macro_rules! __connection_cases {
             26 connection {
                 a_connection_that_cannot_deliver_resets [webrtc webtransport]
                 after_a_long_outage_it_recovers_or_resets [webrtc webtransport]
+                after_a_spell_with_no_poll_it_recovers_or_resets [webrtc webtransport]
                 substreams_come_and_go_under_loss [webrtc webtransport]
                 many_substreams_at_once_survive_loss [webrtc webtransport]
                 a_short_outage_loses_nothing [tcp ws webrtc webtransport]

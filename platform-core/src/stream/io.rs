@@ -16,7 +16,7 @@ use crate::{ReadBuffer, Reset, Stream};
 
 /// Makes a [`Stream`] an [`AsyncRead`], an [`AsyncBufRead`] and an [`AsyncWrite`].
 ///
-/// Writes are buffered until a flush, a read, or a write that has to wait. `poll_close` is a half-close
+/// Small writes are buffered until a flush, a read, or a write that has to wait. `poll_close` is a half-close
 /// and a flush. A reset is an [`io::Error`] that holds the [`Reset`]. Split across two tasks, it
 /// wakes both.
 ///
@@ -111,7 +111,8 @@ impl<S: Stream> AsyncWrite for StreamIo<S> {
         let wanted = data.len().min(1);
         let room = ready!(self.wait(Side::Writer, cx, |stream| check_writable(stream, wanted)))?;
         let length = room.min(data.len());
-        self.stream.send(&data[..length])?;
+        let this = &mut *self;
+        (this.stream).send_eagerly(&mut this.waiters.context(), &data[..length])?;
         Poll::Ready(Ok(length))
     }
 

@@ -46,6 +46,11 @@ impl Waiters {
         }
     }
 
+    /// What wakes both sides.
+    pub(crate) fn context(&self) -> Context<'_> {
+        Context::from_waker(&self.waker)
+    }
+
     /// Drives `stream` for one side until `check` has an answer.
     pub(crate) fn wait<S: Stream, T, E: From<Reset>>(
         &self,
@@ -55,7 +60,7 @@ impl Waiters {
         mut check: impl FnMut(&mut S) -> Poll<Result<T, E>>,
     ) -> Poll<Result<T, E>> {
         let (own, other) = (side as usize, 1 - side as usize);
-        let both = &mut Context::from_waker(&self.waker);
+        let both = &mut self.context();
         let mut answer = check(stream);
         if answer.is_pending() {
             self.tasks.0[own].register(cx.waker());

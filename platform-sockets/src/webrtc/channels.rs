@@ -26,8 +26,9 @@ const BULK: usize = 1000;
 const PAUSE: Duration = Duration::from_secs(1);
 /// The longest that a stream is kept with no channel on it.
 const LINGER: Duration = Duration::from_secs(30);
-/// sctp-proto puts all the resets that wait in one packet, which must fit a datagram.
-const RESETS_AT_ONCE: usize = 400;
+/// sctp-proto puts all the resets that wait in one packet, which must fit a datagram. It also
+/// searches its whole send queue for each of them, at every turn.
+const RESETS_AT_ONCE: usize = 100;
 const RETRY: Duration = Duration::from_millis(50);
 /// sctp-proto keeps our answer to each of the peer's resets until that is answered in turn.
 const MOST_UNANSWERED: usize = 20_000;

@@ -84,8 +84,24 @@ pub(crate) async fn many_substreams_at_once_survive_loss(lab: &Lab<'_>) -> Check
     echo_under_loss(lab, 1, 120).await
 }
 
+/// QUIC can pack the work into so few datagrams that a seed loses none. Such a run shows nothing.
 async fn echo_under_loss(lab: &Lab<'_>, rounds: u64, at_once: usize) -> Check {
-    let listen = Listen::echo(lab.transport()).through(slow().loss(0.02).seed(26));
+    let mut lost = 0;
+    for seed in 26..34 {
+        if lost == 0 {
+            lost = echo_and_count_losses(lab, rounds, at_once, seed).await?;
+        }
+    }
+    ensure(lost > 0, "the relay to lose datagrams", lost)
+}
+
+async fn echo_and_count_losses(
+    lab: &Lab<'_>,
+    rounds: u64,
+    at_once: usize,
+    seed: u64,
+) -> Check<u64> {
+    let listen = Listen::echo(lab.transport()).through(slow().loss(0.02).seed(seed));
     let mut session = Session::start_with(lab, listen, lab.options(Limits::default())?).await?;
     session.tell(Order::CloseEagerly).await?;
     let _handshake = session.open().await?;
@@ -97,8 +113,7 @@ async fn echo_under_loss(lab: &Lab<'_>, rounds: u64, at_once: usize) -> Check {
         }
         echo_all(lab, &mut pairs, 1 + (round + 8) % 15 * 70).await?;
     }
-    let counters = session.listener.set_conditions(slow()).await?;
-    ensure(counters.lost > 0, "the relay to lose datagrams", counters)
+    Ok(session.listener.set_conditions(slow()).await?.lost)
 }
 
 pub(crate) async fn a_short_outage_loses_nothing(lab: &Lab<'_>) -> Check {

@@ -1,8 +1,13 @@
 //! A stream whose drop is a whole close, in a task.
 
-use core::{fmt, time::Duration};
+use core::{
+    fmt,
+    future::poll_fn,
+    task::{Context, Poll},
+    time::Duration,
+};
 
-use crate::{ClockExt, Platform, Stream, StreamExt};
+use crate::{ClockExt, Platform, Stream};
 
 const LONGEST: Duration = Duration::from_secs(5);
 /// A peer that sends more than this is in the middle of a download, which the drop is meant to end.
@@ -75,7 +80,12 @@ async fn discard_input(mut stream: impl Stream) {
     stream.begin_close();
     let received = |stream: &dyn Stream| stream.details().map_or(0, |seen| seen.bytes_received);
     let most = received(&stream) + MOST_DISCARDED;
-    while received(&stream) <= most && stream.update().await.is_ok() {}
+    // Discarded bytes end no update, so they are counted after every poll.
+    let mut poll_goes_on = |cx: &mut Context<'_>| match stream.poll_update(cx) {
+        _ if received(&stream) > most => Poll::Ready(false),
+        update => update.map(|outcome| outcome.is_ok()),
+    };
+    while poll_fn(&mut poll_goes_on).await {}
 }
 
 impl<P: Platform> fmt::Debug for LingerOnDrop<P> {

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use multiaddr::{Multiaddr, Protocol};
-use platform_core::{Address, Host, PeerId};
+use platform_core::{Address, Host, PeerId, Transport};
 
 /// Parses `input` as an address, and each of its parts as a host and as a peer id.
 pub fn address(input: &[u8]) {
@@ -97,18 +97,23 @@ fn check_multiaddr(text: &str, ours: &Address) {
     let Ok(theirs) = text.parse::<Multiaddr>() else {
         return;
     };
+    let mut certhashes = Vec::new();
     for protocol in &theirs {
         match protocol {
             Protocol::Ip4(ip) => assert_eq!(ours.host(), &Host::from(ip)),
             Protocol::Ip6(ip) => assert_eq!(ours.host(), &Host::from(ip)),
             Protocol::Tcp(port) | Protocol::Udp(port) => assert_eq!(ours.port(), port),
-            Protocol::Certhash(hash) => {
-                assert_eq!(ours.certhash().map(|hash| &hash[..]), Some(hash.digest()));
-            }
+            Protocol::Certhash(hash) => certhashes.push(hash.digest().to_vec()),
             Protocol::P2p(id) => {
                 assert_eq!(ours.peer_id().map(PeerId::to_bytes), Some(id.to_bytes()));
             }
             _ => {}
         }
     }
+    assert_eq!(certhashes, ours.certhashes());
+    let is_webrtc = ours.transport() == Transport::WebRtcDirect;
+    assert_eq!(
+        ours.certhash(),
+        ours.certhashes().first().filter(|_| is_webrtc)
+    );
 }

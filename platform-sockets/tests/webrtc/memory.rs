@@ -1,10 +1,14 @@
 //! What a connection allocates against a peer that does not hold back. Only this thread's
 //! allocations are counted, and it alone drives the connection.
 
-use std::pin::pin;
+use std::thread;
 
 use allocation_counter::measure;
-use futures::future::{Either, select};
+use futures::{
+    FutureExt as _,
+    executor::block_on,
+    future::{Either, select},
+};
 use platform_core::{Limits, ResetKind, prelude::*};
 use platform_peer::{Listen, Step, Transport, Until, webrtc::Order};
 use platform_sockets::SocketStream;
@@ -13,12 +17,16 @@ use crate::rig::{Rig, bounded, echo, open};
 
 const KIB: u64 = 1024;
 
-/// Awaits `future`, and polls only `idle`, on which nothing comes.
-pub(crate) async fn beside<T>(idle: &mut SocketStream, future: impl Future<Output = T>) -> T {
-    match select(pin!(future), idle.fill(1)).await {
-        Either::Left((output, _)) => output,
-        Either::Right((filled, _)) => panic!("the idle substream gave {filled:?}"),
-    }
+/// Polls only `idle`, on which nothing comes, until `orders` end. They run on another thread:
+/// the peer frees them, so here they would count as a leak.
+pub(crate) fn drive_during(idle: &mut SocketStream, orders: impl Future<Output = ()> + Send) {
+    let (orders, done) = orders.remote_handle();
+    thread::scope(|scope| {
+        scope.spawn(|| block_on(orders));
+        if let Either::Right((filled, _)) = bounded(select(done, idle.fill(1))) {
+            panic!("the idle substream gave {filled:?}");
+        }
+    });
 }
 
 #[test]
@@ -30,10 +38,10 @@ fn a_flood_costs_no_more_than_the_inbound_queue() {
     let mut flooded = bounded(open(&mut connection));
     let peer = rig.listener.stream(1);
     let cost = measure(|| {
-        bounded(beside(&mut idle, async {
+        drive_during(&mut idle, async {
             peer.run([Step::Send(u64::MAX)]).await.unwrap();
             peer.wait(Until::Gone).await.unwrap();
-        }));
+        });
     });
     assert!(
         (2048 * KIB..2560 * KIB).contains(&cost.bytes_max),
@@ -52,18 +60,19 @@ fn refused_substreams_leave_nothing() {
     let mut idle = bounded(open(&mut connection));
     let mut opened = 0;
     let mut offer = |rounds| {
-        bounded(beside(&mut idle, async {
+        drive_during(&mut idle, async {
             for _ in 0..rounds {
                 rig.order(Order::Open(50)).await;
                 opened += 50;
                 rig.listener.stream(opened).seen().await.unwrap();
                 rig.order(Order::AwaitChannels(5)).await;
             }
-        }));
+        });
     };
     offer(4);
-    let cost = measure(|| offer(30));
-    assert!(cost.bytes_current < 32 * KIB as i64, "{cost:?}");
+    let cost = measure(|| offer(150));
+    // Under 9 bytes for each. Steps that do not repeat take up to half of that, whatever the count.
+    assert!(cost.bytes_current < 64 * KIB as i64, "{cost:?}");
     assert!(cost.bytes_max < 512 * KIB, "{cost:?}");
 }
 

@@ -10,7 +10,7 @@ use platform_core::{
 use platform_peer::{Host, Listen, Step, Transport, Welcome, webrtc::Order};
 
 use crate::{
-    memory::beside,
+    memory::drive_during,
     rig::{Rig, bounded, echo, open},
 };
 
@@ -79,9 +79,11 @@ fn a_peer_that_opens_and_floods_without_end_costs_no_more_than_the_inbound_queue
     let limits = Limits::default().with_inbound_queue(QUEUE).unwrap();
     let mut connection = bounded(rig.dial(limits.with_inbound_substreams(12).unwrap()));
     let mut idle = bounded(open(&mut connection));
-    bounded(beside(&mut idle, rig.listener.stream(0).seen())).unwrap();
+    drive_during(&mut idle, async {
+        rig.listener.stream(0).seen().await.unwrap();
+    });
     let cost = measure(|| {
-        bounded(beside(&mut idle, async {
+        drive_during(&mut idle, async {
             for index in 1..=600 {
                 rig.order(Order::Open(1)).await;
                 rig.listener
@@ -91,7 +93,7 @@ fn a_peer_that_opens_and_floods_without_end_costs_no_more_than_the_inbound_queue
                     .unwrap();
             }
             rig.order(Order::AwaitChannels(13)).await;
-        }));
+        });
     });
     assert!(
         (QUEUE / 2..2 * QUEUE).contains(&(cost.bytes_max as usize)),

@@ -179,10 +179,9 @@ impl Channels {
         }
     }
 
-    pub(super) fn on_requested(&mut self, numbers: impl Iterator<Item = u16>) {
-        for number in numbers {
-            self.unrequested.remove(&number);
-        }
+    /// Its reset is in a packet. Says whether we asked for that, and it is no answer to the peer's.
+    pub(super) fn on_requested(&mut self, number: u16) -> bool {
+        self.unrequested.remove(&number)
     }
 
     pub(super) fn is_flooded(&self) -> bool {

@@ -13,6 +13,7 @@ mod numbers;
 mod outflow;
 mod packet;
 mod pulse;
+mod repeats;
 mod sctp;
 mod sequence;
 

@@ -14,6 +14,9 @@ const FULL_REST: u32 = 60;
 /// Where the peer has too few streams for that: js-libp2p has 1,024. It covers several repeats.
 const SHORT_REST: u32 = 5;
 
+/// One of ours that never has a channel, so to reset it does nothing.
+pub(super) const SPARE: u16 = 2;
+
 pub(super) struct Numbers {
     began: Instant,
     /// The lowest that was never used. DTLS clients take the even ones, and 0 is the handshake's.
@@ -28,7 +31,7 @@ impl Numbers {
     pub(super) fn new(now: Instant) -> Self {
         Self {
             began: now,
-            fresh: 2,
+            fresh: u32::from(SPARE) + 2,
             limit: u16::MAX,
             resting: VecDeque::new(),
         }
@@ -80,16 +83,16 @@ mod tests {
         let start = Instant::now();
         let at = |seconds| start + Duration::from_secs(seconds);
         let mut numbers = Numbers::new(start);
-        numbers.limit = 8;
-        assert_eq!(numbers.take(start), Some(2));
-        numbers.give_back(2, start);
+        numbers.limit = 10;
+        assert_eq!(numbers.take(start), Some(4));
+        numbers.give_back(4, start);
         numbers.give_back(3, start);
-        assert_eq!(numbers.take(at(59)), Some(4));
-        assert_eq!(numbers.take(at(60)), Some(2));
-        assert_eq!(numbers.take(at(60)), Some(6));
-        numbers.give_back(4, at(60));
+        assert_eq!(numbers.take(at(59)), Some(6));
+        assert_eq!(numbers.take(at(60)), Some(4));
+        assert_eq!(numbers.take(at(60)), Some(8));
+        numbers.give_back(6, at(60));
         assert_eq!(numbers.take(at(64)), None);
         assert_eq!(numbers.next_free(), Some(at(65)));
-        assert_eq!(numbers.take(at(65)), Some(4));
+        assert_eq!(numbers.take(at(65)), Some(6));
     }
 }

@@ -3,6 +3,9 @@
 use crc::{CRC_32_ISCSI, Crc};
 
 const HEADER: usize = 12;
+const CHUNK_HEADER: usize = 4;
+/// Where the streams begin in the value of a request to reset them.
+const STREAMS: usize = 16;
 /// The payload protocol of the messages that open a channel (RFC 8832).
 const DCEP: u32 = 50;
 
@@ -25,13 +28,23 @@ pub(super) enum Chunk<'a> {
         cumulative_tsn: u32,
     },
     HeartbeatAck,
-    /// With the last TSN that was sent before it, and two bytes for each stream to reset (RFC 6525).
-    ResetRequest {
-        last_tsn: u32,
-        streams: &'a [[u8; 2]],
-    },
+    ResetRequest(ResetRequest<'a>),
     /// The sender has given some chunks up (RFC 3758).
     ForwardTsn,
+}
+
+/// A request to reset the sender's side of some streams (RFC 6525).
+pub(super) struct ResetRequest<'a> {
+    pub(super) serial: u32,
+    /// The last that was sent before it.
+    pub(super) last_tsn: u32,
+    streams: &'a [[u8; 2]],
+}
+
+impl ResetRequest<'_> {
+    pub(super) fn streams(&self) -> impl Iterator<Item = u16> {
+        self.streams.iter().copied().map(u16::from_be_bytes)
+    }
 }
 
 fn u16_at(bytes: &[u8], offset: usize) -> Option<u16> {
@@ -47,7 +60,7 @@ pub(super) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
     let mut rest = packet.get(HEADER..).unwrap_or_default();
     let all = std::iter::from_fn(move || {
         let length = usize::from(u16_at(rest, 2)?);
-        let (kind, value) = (rest[0], rest.get(4..length)?);
+        let (kind, value) = (rest[0], rest.get(CHUNK_HEADER..length)?);
         rest = rest.get(length.next_multiple_of(4)..).unwrap_or_default();
         Some((kind, value))
     });
@@ -72,10 +85,11 @@ pub(super) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
                 cumulative_tsn: u32_at(value, 0)?,
             },
             5 => Chunk::HeartbeatAck,
-            130 if u16_at(value, 0)? == 13 => Chunk::ResetRequest {
+            130 if u16_at(value, 0)? == 13 => Chunk::ResetRequest(ResetRequest {
+                serial: u32_at(value, 4)?,
                 last_tsn: u32_at(value, 12)?,
-                streams: value.get(16..u16_at(value, 2)?.into())?.as_chunks().0,
-            },
+                streams: value.get(STREAMS..u16_at(value, 2)?.into())?.as_chunks().0,
+            }),
             192 | 194 => Chunk::ForwardTsn,
             _ => return None,
         })
@@ -89,13 +103,30 @@ pub(super) fn is_init(packet: &[u8]) -> bool {
 
 /// A HEARTBEAT, under the ports and the tag that `header` has from another packet of ours.
 pub(super) fn heartbeat(header: [u8; 8]) -> [u8; 24] {
-    static CHECKSUM: Crc<u32> = Crc::<u32>::new(&CRC_32_ISCSI);
     let mut packet = [0; 24];
     packet[..8].copy_from_slice(&header);
     packet[HEADER..20].copy_from_slice(&[4, 0, 0, 12, 0, 1, 0, 8]);
-    let checksum = CHECKSUM.checksum(&packet);
-    packet[8..HEADER].copy_from_slice(&checksum.to_le_bytes());
+    seal(&mut packet);
     packet
+}
+
+/// Our packet that holds one [`ResetRequest`], with these streams in place of its own.
+pub(super) fn with_streams(packet: &[u8], streams: &[u16]) -> Vec<u8> {
+    let mut packet = packet.to_vec();
+    let (places, _) = packet[HEADER + CHUNK_HEADER + STREAMS..].as_chunks_mut();
+    for (place, stream) in places.iter_mut().zip(streams) {
+        *place = stream.to_be_bytes();
+    }
+    seal(&mut packet);
+    packet
+}
+
+/// Writes the checksum.
+pub(super) fn seal(packet: &mut [u8]) {
+    static CHECKSUM: Crc<u32> = Crc::<u32>::new(&CRC_32_ISCSI);
+    packet[8..HEADER].fill(0);
+    let checksum = CHECKSUM.checksum(packet);
+    packet[8..HEADER].copy_from_slice(&checksum.to_le_bytes());
 }
 
 /// Whether `tsn` comes after `other`. The numbers wrap round.

@@ -17,6 +17,7 @@ use super::{
     outflow::Outflow,
     packet::{self, Chunk},
     pulse::Pulse,
+    repeats::Repeats,
     sequence::{Inflow, ResetGate},
 };
 
@@ -37,6 +38,7 @@ pub(super) struct Sctp {
     delivered: Option<u32>,
     our_reset: ResetGate,
     their_reset: ResetGate,
+    repeats: Repeats,
     /// The peer has given data up, which no channel of libp2p allows.
     skips_data: bool,
     /// `None` until the handshake is over.
@@ -72,6 +74,7 @@ impl Sctp {
             delivered: None,
             our_reset: ResetGate::default(),
             their_reset: ResetGate::default(),
+            repeats: Repeats::default(),
             skips_data: false,
             pulse: None,
             header: [0; 8],
@@ -102,8 +105,8 @@ impl Sctp {
                     continue;
                 }
                 Chunk::ForwardTsn => return self.skips_data = true,
-                Chunk::ResetRequest { last_tsn, .. } => {
-                    request = Some(last_tsn);
+                Chunk::ResetRequest(theirs) => {
+                    request = Some(theirs.last_tsn);
                     continue;
                 }
                 Chunk::Init { .. } => {}
@@ -247,9 +250,9 @@ impl Sctp {
                 Chunk::Init { first_tsn } => self.delivered = Some(first_tsn.wrapping_sub(1)),
                 Chunk::Sack { cumulative_tsn } => self.inflow.acknowledged(cumulative_tsn),
                 // sctp-proto gives each request a packet of its own.
-                Chunk::ResetRequest { last_tsn, streams } => {
-                    channels.on_requested(streams.iter().copied().map(u16::from_be_bytes));
-                    self.our_reset.hold(packet.into(), last_tsn);
+                Chunk::ResetRequest(request) => {
+                    let packet = self.repeats.disarm(packet, &request, channels);
+                    self.our_reset.hold(packet, request.last_tsn);
                     return false;
                 }
                 _ => {}

@@ -2,7 +2,6 @@
 
 use std::mem;
 
-use crc::{CRC_32_ISCSI, Crc};
 use platform_core::webrtc::ChannelEvent;
 use sctp_proto::{PayloadProtocolIdentifier as Protocol, ServerConfig, StreamEvent};
 
@@ -128,14 +127,7 @@ fn has_data(packet: &[u8]) -> bool {
 }
 
 fn is_request(packet: &[u8]) -> bool {
-    has(packet, |chunk| matches!(chunk, Chunk::ResetRequest { .. }))
-}
-
-fn with_checksum(mut packet: Vec<u8>) -> Vec<u8> {
-    packet[8..12].fill(0);
-    let checksum = Crc::<u32>::new(&CRC_32_ISCSI).checksum(&packet);
-    packet[8..12].copy_from_slice(&checksum.to_le_bytes());
-    packet
+    has(packet, |chunk| matches!(chunk, Chunk::ResetRequest(_)))
 }
 
 #[test]
@@ -162,7 +154,7 @@ fn a_reset_does_not_overtake_lost_data() {
     };
     rig.run(2, only_data_is_lost, |_| true);
     rig.run(5, |_| true, |_| true);
-    assert_eq!(rig.finished, [2]);
+    assert_eq!(rig.finished, [4]);
 }
 
 #[test]
@@ -172,7 +164,7 @@ fn the_peers_reset_is_not_answered_before_its_lost_data_has_come() {
     rig.events();
     rig.peer_writes(0, b"late", Protocol::Binary);
     rig.run(1, |_| true, |packet| !has_data(packet));
-    rig.server().stream(2).unwrap().close().unwrap();
+    rig.server().stream(4).unwrap().close().unwrap();
     let is_no_answer = |packet: &[u8]| {
         assert_ne!(packet[12], 130);
         true
@@ -216,6 +208,26 @@ fn an_open_waits_for_the_last_reset_of_its_number() {
 }
 
 #[test]
+fn our_close_of_the_peers_channel_spares_the_next_under_its_number() {
+    let mut rig = Rig::connected();
+    for closes in 1..=3 {
+        rig.peer_writes(1, &OPEN, Protocol::Dcep);
+        rig.peer_writes(1, b"hello", Protocol::Binary);
+        rig.run(10, |_| true, |_| true);
+        let events = rig.events();
+        let [ChannelEvent::Incoming(id), ChannelEvent::Message(..)] = events[..] else {
+            panic!("{events:?}");
+        };
+        rig.close(id);
+        // The close is complete for the server, and any further request comes after its next OPEN.
+        let mut requests = (0..).map(|count| count == 0);
+        let only_one = |packet: &[u8]| !is_request(packet) || requests.next().unwrap();
+        rig.run(1, only_one, |_| true);
+        assert_eq!(rig.finished, vec![1; closes]);
+    }
+}
+
+#[test]
 fn data_far_beyond_a_missing_chunk_is_not_kept() {
     let mut rig = Rig::connected();
     rig.peer_writes(0, b"x", Protocol::Binary);
@@ -224,7 +236,8 @@ fn data_far_beyond_a_missing_chunk_is_not_kept() {
     for (ahead, is_kept) in [(5000, false), (4000, true)] {
         let mut packet = packet.clone();
         packet[16..20].copy_from_slice(&missing.wrapping_add(ahead).to_be_bytes());
-        (rig.ours).receive(with_checksum(packet), &mut rig.channels, rig.now);
+        packet::seal(&mut packet);
+        rig.ours.receive(packet, &mut rig.channels, rig.now);
         // A chunk that is kept after a gap is acknowledged at once.
         assert_eq!(!rig.our_packets().unwrap().is_empty(), is_kept);
     }

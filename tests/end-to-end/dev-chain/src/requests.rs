@@ -35,8 +35,10 @@ pub(crate) async fn answer(chain: Arc<Chain>, request: Request, mut stream: Stre
 
 async fn reverse(mut stream: Stream) -> Result<()> {
     let mut bytes = Vec::new();
-    let mut limited = (&mut stream).take(message::LIMIT as u64);
-    limited.read_to_end(&mut bytes).await?;
+    // One more, or a request of the full size would be answered before its half-close.
+    let mut limited = (&mut stream).take(message::LIMIT as u64 + 1);
+    let length = limited.read_to_end(&mut bytes).await?;
+    anyhow::ensure!(length <= message::LIMIT, "a request above the limit");
     bytes.reverse();
     message::write_all(&mut stream, &bytes).await?;
     Ok(stream.close().await?)

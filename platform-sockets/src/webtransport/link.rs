@@ -44,7 +44,7 @@ fn with_buffer(
     let _ = key.try_with(|shared| shared.set(buffer));
 }
 
-pub(super) struct Link {
+pub(super) struct QuicLink {
     pub(super) quic: Connection,
     endpoint: Endpoint,
     handle: ConnectionHandle,
@@ -52,7 +52,7 @@ pub(super) struct Link {
     socket: Option<(Path, UdpSocketState)>,
 }
 
-impl Link {
+impl QuicLink {
     pub(super) fn new(
         path: Path,
         config: ClientConfig,

@@ -15,7 +15,7 @@ use platform_core::{
 };
 use quinn_proto::{ClientConfig, TransportConfig, VarInt, crypto::rustls::QuicClientConfig};
 
-use self::{handles::WebTransportConnection, link::Link, session::Session};
+use self::{handles::WebTransportConnection, link::QuicLink, session::Session};
 use crate::{
     Runtime, SocketPlatform,
     any_clock::{AnyClock, to_std},
@@ -85,7 +85,7 @@ pub(crate) fn connect<R: Runtime>(
     let now = to_std(platform.now());
     let links = Path::open_all(platform.runtime(), peers, connects)?
         .into_iter()
-        .map(|path| Link::new(path, config.clone(), &name, now))
+        .map(|path| QuicLink::new(path, config.clone(), &name, now))
         .collect::<Result<_, _>>()?;
     let authority = match address.host() {
         Host::Ip(ip) => SocketAddr::new(*ip, port).to_string(),

@@ -10,7 +10,7 @@ use quinn_proto::{Connection, Dir, Event, StreamEvent, StreamId, VarInt};
 
 use super::{
     http3::Http3,
-    link::{self, Link},
+    link::{self, QuicLink},
     substreams::Substreams,
 };
 use crate::any_clock::{from_std, to_std};
@@ -20,7 +20,7 @@ const MAX_SUBSTREAMS: usize = 8192;
 
 pub(super) struct Session {
     /// One for each family of the peer's addresses, until one is connected. It is never empty.
-    links: Vec<Link>,
+    links: Vec<QuicLink>,
     is_connected: bool,
     http3: Http3,
     pub(super) substreams: Substreams,
@@ -33,7 +33,12 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub(super) fn new(links: Vec<Link>, authority: String, began: Instant, limits: Limits) -> Self {
+    pub(super) fn new(
+        links: Vec<QuicLink>,
+        authority: String,
+        began: Instant,
+        limits: Limits,
+    ) -> Self {
         Self {
             links,
             is_connected: false,

@@ -27,7 +27,7 @@ type Task = MultiStreamConnectionTask<Instant, usize>;
 
 pub(crate) const PATIENCE: Duration = Duration::from_secs(100);
 
-pub(crate) struct Link {
+pub(crate) struct SmoldotLink {
     pub(crate) network: Network<(), Instant>,
     id: ConnectionId,
     /// smoldot takes it by value to give a message, and keeps it once the connection has ended.
@@ -45,7 +45,7 @@ struct Channels {
     pause: Duration,
 }
 
-impl Link {
+impl SmoldotLink {
     pub(crate) async fn dial(
         platform: Platform,
         address: &Address,

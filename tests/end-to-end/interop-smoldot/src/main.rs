@@ -14,7 +14,7 @@ use backend_async_std::AsyncStdPlatform;
 use platform_core::{Address, Limits};
 use smoldot::libp2p::collection::Event;
 
-use link::Link;
+use link::SmoldotLink;
 
 /// The listener's reply is the request 1,024 times: 600 KiB.
 const REQUEST_SIZE: usize = 600;
@@ -44,7 +44,7 @@ fn main() -> Result<()> {
 }
 
 async fn ask(platform: link::Platform, address: &Address, pause: Duration) -> Result<()> {
-    let mut link = Link::dial(platform, address, pause).await?;
+    let mut link = SmoldotLink::dial(platform, address, pause).await?;
     let request: Vec<u8> = (0..=250).cycle().take(REQUEST_SIZE).collect();
     loop {
         match link.next_event().await? {

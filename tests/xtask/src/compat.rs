@@ -10,7 +10,7 @@ use std::{
     process::Command,
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::{shell, tools};
 
@@ -38,7 +38,7 @@ const LIBRARIES: [(&str, &str, &str); 8] = [
 ];
 
 pub(crate) fn test() -> Result<()> {
-    let release = Tree::new("release", |_| Ok(()))?;
+    let release = Tree::new("release", Tree::mark_version)?;
     let mixed = Tree::new("mixed", programs::point_at_today)?;
     javascript::check(&release, &mixed)?;
     programs::check(&mixed)?;
@@ -61,6 +61,16 @@ impl Tree {
         // With today's versions, the crates of other projects that are built already serve here too.
         fs::copy(shell::root().join("Cargo.lock"), tree.join("Cargo.lock"))?;
         Ok(tree)
+    }
+
+    /// Cargo tells a workspace's packages apart by name and version, not by where the workspace is.
+    /// Unmarked, what it builds of the release would pass for today's.
+    fn mark_version(&self) -> Result<()> {
+        let path = self.join("Cargo.toml");
+        let manifest = fs::read_to_string(&path)?;
+        let (before, rest) = (manifest.split_once("\nversion = \"")).context("no version")?;
+        let rest = rest.replacen('"', &format!("+{RELEASE}\""), 1);
+        Ok(fs::write(path, format!("{before}\nversion = \"{rest}"))?)
     }
 
     fn join(&self, path: impl AsRef<Path>) -> PathBuf {

@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::symlink, path::Path};
 
 use anyhow::{Context, Result};
 
-use super::Tree;
+use super::{Tree, work_dir};
 use crate::{shell, tools};
 
 const JS: &str = "backend-wasm/js";
@@ -27,6 +27,8 @@ pub(super) fn check(release: &Tree, mixed: &Tree) -> Result<()> {
 
     let released = |package| {
         let mut cargo = tools::wasm_cargo(&format!("build --quiet --package {package}"))?;
+        // A module's file has no hash in its name, so in the usual folder it would replace today's.
+        cargo.env("CARGO_TARGET_DIR", work_dir().join("wasm"));
         tools::built_module(cargo.current_dir(&release.0))
     };
     let host_tests = "backend-wasm/js/test/{streams,stopping}.test.js";

@@ -137,6 +137,12 @@ impl<'a> Line<'a> {
             detail,
         })
     }
+
+    fn note(&self) -> String {
+        let (status, rule, detail) = (self.status, self.rule.0, self.detail);
+        let (column, case) = (self.column, self.case);
+        format!("{status}: rule {rule}, {column}::{case}: {detail}\n")
+    }
 }
 
 /// Prints the table of these report lines, and fails if one of them is a failure.
@@ -158,7 +164,10 @@ pub(crate) fn check(name: &str, lines: &[String]) -> Result<()> {
         count(Outcome::KnownDeviation),
         count(Outcome::NotApplicable),
     );
-    ensure!(failed == 0, "{name}: {failed} failed");
+    // Said again, because the end of a log may be all that is read, and other hosts' tables follow.
+    let failures = lines.iter().filter(|line| line.outcome == Outcome::Failed);
+    let failures: String = failures.map(Line::note).collect();
+    ensure!(failed == 0, "{name}: {failed} failed\n{failures}");
     Ok(())
 }
 
@@ -212,11 +221,7 @@ fn notes(lines: &[Line<'_>]) -> String {
         match line.outcome {
             Outcome::Passed => {}
             Outcome::NotApplicable => *reasons.entry(line.detail).or_default() += 1,
-            Outcome::KnownDeviation | Outcome::Failed => {
-                let (status, rule, detail) = (line.status, line.rule.0, line.detail);
-                let (column, case) = (line.column, line.case);
-                notes += &format!("{status}: rule {rule}, {column}::{case}: {detail}\n");
-            }
+            Outcome::KnownDeviation | Outcome::Failed => notes += &line.note(),
         }
     }
     let reasons = reasons.iter();
@@ -245,6 +250,13 @@ mod tests {
             assert!(check("host", &[line("tcp", "passed"), bad]).is_err());
         }
         assert!(check("host", &[]).is_err());
+    }
+
+    #[test]
+    fn the_error_names_each_failed_case() {
+        let error = check("host", &[line("tcp", "passed"), line("ws", "failed")]).unwrap_err();
+        let expected = "host: 1 failed\nfailed: rule 7, ws::case: why\n";
+        assert_eq!(error.to_string(), expected);
     }
 
     #[test]

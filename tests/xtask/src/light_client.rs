@@ -21,8 +21,8 @@ use self::{
 };
 use crate::{shell, tools::Loopback};
 
-/// Always named together, so that smoldot is compiled with one set of features.
-const NATIVE_PACKAGES: &str = "-p adapter-smoldot -p light-client";
+/// Always named together, and with their tests, so that smoldot is compiled with one set of features.
+const NATIVE_PACKAGES: &str = "-p adapter-smoldot -p light-client -p sim-smoldot";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

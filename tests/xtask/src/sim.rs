@@ -1,4 +1,4 @@
-//! The `sim` stage: the simulator's tests, the conformance suite on it, its example, and smoldot.
+//! The `sim` stage: the simulator's tests, the conformance suite on it, and its example.
 
 use std::process::Stdio;
 
@@ -23,8 +23,7 @@ pub(crate) fn test() -> Result<()> {
         !debug.is_empty() && debug == release,
         "one seed gave {debug:#?} in debug, and {release:#?} in release"
     );
-
-    shell::run(&mut cargo("test --package sim-smoldot"))
+    Ok(())
 }
 
 /// The suite's report lines, for a simulated host with a native backend's abilities.

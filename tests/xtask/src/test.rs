@@ -16,8 +16,11 @@ use crate::{
 pub(crate) struct Args {
     /// Run only these stages.
     stages: Vec<Stage>,
-    /// Also run the stages that are left out for their time: interop and autobahn.
+    /// Run the slow stages, which are otherwise left out, and no others.
     #[arg(long, conflicts_with = "stages")]
+    slow: bool,
+    /// Run the slow stages too.
+    #[arg(long, conflicts_with_all = ["stages", "slow"])]
     all: bool,
 }
 
@@ -35,9 +38,9 @@ enum Stage {
     Wasm,
     /// The conformance suite in each JavaScript runtime and browser.
     Hosts,
-    /// The simulator, its example, and smoldot on it.
+    /// The simulator, and its example.
     Sim,
-    /// smoldot end to end.
+    /// smoldot end to end, and on the simulator.
     LightClient,
     /// Connections to libp2p listeners that are not ours.
     Interop,
@@ -59,8 +62,16 @@ enum Stage {
     Portability,
 }
 
+impl Stage {
+    /// Each of these has a long build of its own.
+    fn is_slow(self) -> bool {
+        use Stage::{Adapters, Interop, Package, Portability};
+        matches!(self, Interop | Adapters | Package | Portability)
+    }
+}
+
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
-    let is_wanted = |stage: &Stage| args.all || !matches!(stage, Stage::Interop | Stage::Autobahn);
+    let is_wanted = |stage: &Stage| args.all || stage.is_slow() == args.slow;
     let stages = match args.stages.as_slice() {
         [] => (Stage::value_variants().iter().copied().filter(is_wanted)).collect(),
         chosen => chosen.to_vec(),

@@ -33,7 +33,9 @@ impl Client {
     pub(super) fn build(host: Host) -> Result<Self> {
         let host = match host {
             Host::Native => {
-                shell::run(&mut shell::cargo(&format!("build {NATIVE_PACKAGES}")))?;
+                shell::run(&mut shell::cargo(&format!(
+                    "build {NATIVE_PACKAGES} --bins --tests"
+                )))?;
                 return Ok(Self::Native);
             }
             Host::Node => tools::Host::Node,

@@ -74,17 +74,20 @@ export function connectWebRtc(
  * that has forgotten us in an outage still answers ICE's checks, which these counts leave out.
  */
 function watchDelivery(peer: RTCPeerConnection, lost: () => void): ReturnType<typeof setInterval> {
-  let [sent, received, unanswered] = [0, 0, 0];
+  let sent = 0;
+  let received = 0;
+  let unanswered = 0;
   const check = (report: RTCStatsReport): void => {
-    const before = [sent, received];
+    const sentBefore = sent;
+    const receivedBefore = received;
     sent = received = 0;
     report.forEach(({ type, bytesSent = 0, bytesReceived = 0 }: RTCIceCandidatePairStats) => {
       if (type !== 'candidate-pair') return;
       sent += bytesSent;
       received += bytesReceived;
     });
-    if (received !== before[1]) unanswered = 0;
-    else if (sent !== before[0] && ++unanswered > 5) lost();
+    if (received !== receivedBefore) unanswered = 0;
+    else if (sent !== sentBefore && ++unanswered > 5) lost();
   };
   return setInterval(() => peer.getStats().then(check, () => {}), 5000);
 }

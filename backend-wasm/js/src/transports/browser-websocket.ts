@@ -39,16 +39,27 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
   let timer: ReturnType<typeof setTimeout> | undefined;
   let turns: MessageChannel | undefined;
   let turnPending = false;
+  /** Whether the last look found bytes that had long stood still, or that a Close had overtaken. */
+  let isStuck = false;
+
+  // Not `queued`, which stands still on a slow link until a lump has gathered. More bytes behind
+  // those that wait are no progress.
+  const look = (): void => {
+    if (!buffered || socket.bufferedAmount < buffered) progressAt = performance.now();
+    buffered = socket.bufferedAmount;
+  };
 
   // Timers alone, at 4 ms for each send buffer, would cap the speed.
   const poll = (least?: number): void => {
     clearTimeout(timer);
+    const isClosing = socket.readyState > socket.OPEN;
+    // Once it has answered the peer's Close, Chromium drains what it holds and sends none of it.
+    if (isStuck && isClosing) return;
     queued = queue.check(least);
     if (!queued || !socket.onclose) return;
-    // Not `queued`, which stands still on a slow link until a lump has gathered.
-    if (socket.bufferedAmount !== buffered) progressAt = performance.now();
-    buffered = socket.bufferedAmount;
+    look();
     const stalled = performance.now() - progressAt;
+    isStuck = isClosing || stalled > SLOWEST;
     if (stalled > EAGER || queued < lump) {
       timer = setTimeout(() => poll(), Math.min(stalled, SLOWEST));
     } else if (!turnPending) {
@@ -86,7 +97,7 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
     else events.data(bytes);
   };
   socket.onclose = ({ code, reason }) => {
-    queue.check();
+    poll();
     free(NORMAL);
     if (opened) reportClose(events, code, reason, ourCode);
     else events.fail('unreachable', 'the WebSocket did not open; browsers hide the cause');
@@ -95,16 +106,16 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
   return {
     copies: true,
     send(bytes) {
+      look();
       (messages ?? queue).send(bytes);
-      progressAt = performance.now();
       poll(lump);
     },
     close() {
-      const farewell = messages?.frames.farewell ?? ([NORMAL] as const);
-      [ourCode] = farewell;
-      if (ourCode === NORMAL || ourCode >= 3000) return socket.close(ourCode, farewell[1]);
+      const [code, reason] = messages?.frames.farewell ?? ([NORMAL] as const);
+      ourCode = code;
+      if (code === NORMAL || code >= 3000) return socket.close(code, reason);
       free(ABORTED);
-      events.fail('io', `a browser cannot close with code ${ourCode}, only 1000 and 3000 to 4999`);
+      events.fail('io', `a browser cannot close with code ${code}, only 1000 and 3000 to 4999`);
     },
     abort: () => free(ABORTED),
     release: () => free(NORMAL),

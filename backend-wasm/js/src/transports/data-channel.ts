@@ -5,6 +5,12 @@ import { bytesOf } from './message.js';
 import { sendQueue } from './send-queue.js';
 
 /**
+ * For how many milliseconds a channel stays open after our RESET_STREAM. A peer may answer that after the
+ * close, and the browser would give the answer to the next channel, which has the same number.
+ */
+const REST = 500;
+
+/**
  * `checkConnection` reports the connection's failure, if that is why the channel closes. With
  * `settle`, the first sends are held until its promise has settled.
  */
@@ -17,6 +23,7 @@ export function attachChannel(
   const queue = sendQueue(channel, events);
   // Chromium may deliver the peer's first message, and so prompt a reply, before it opens the channel.
   let held: Uint8Array<ArrayBuffer>[] | undefined = settle || channel.readyState === 'connecting' ? [] : undefined;
+  let hasReset = false;
 
   // The event comes only as the threshold is crossed, so it follows the queue down to nothing.
   const follow = (): void => {
@@ -27,6 +34,8 @@ export function attachChannel(
     // A channel that is closing would throw, and its `close` event is on the way.
     if (channel.readyState !== 'open') return;
     queue.send(bytes);
+    // A message is one frame. That of a flag alone is the length 2, a tag, and the flag.
+    hasReset = bytes[0] === 2 && bytes[2] === 2;
     follow();
   };
 
@@ -43,7 +52,8 @@ export function attachChannel(
   const free = (): void => {
     sendHeld();
     channel.onopen = channel.onmessage = channel.onbufferedamountlow = channel.onclose = null;
-    channel.close();
+    if (hasReset) setTimeout(() => channel.close(), REST);
+    else channel.close();
   };
 
   // Firefox's default is a Blob, which can only be read later.

@@ -14,6 +14,7 @@ let made;
 const connections = [];
 
 class FakeSocket {
+  OPEN = 1;
   bufferedAmount = 0;
   readyState = 'connecting';
   closes = [];
@@ -152,6 +153,49 @@ test('a socket is looked at only while bytes are queued, and it is held', (t) =>
   assert.equal(isPolled(), false);
 });
 
+/** An open WebSocket, on a clock that only `wait` moves. */
+function timedWebSocket(t) {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  let now = 0;
+  t.mock.method(performance, 'now', () => now);
+  const dialled = webSocket();
+  dialled.fake.readyState = 1;
+  dialled.fake.onopen();
+  const wait = (milliseconds) => {
+    now += milliseconds;
+    t.mock.timers.tick(milliseconds);
+  };
+  return { ...dialled, wait };
+}
+
+for (const [before, readyState, waited, drained] of [
+  ['bytes that were on their way', 1, 10, 100],
+  ['bytes that had long stood still', 1, 300, 0],
+  ['bytes that a Close had overtaken', 2, 10, 0],
+]) {
+  test(`a drain that is first seen at the close counts ${drained} of 100 ${before}`, (t) => {
+    const { seen, socket, fake, wait } = timedWebSocket(t);
+    socket.send(new Uint8Array(100));
+    fake.readyState = readyState;
+    wait(waited);
+    Object.assign(fake, { readyState: 3, bufferedAmount: 0 });
+    fake.onclose({ code: 1000 });
+    assert.equal(seen.drained(), drained);
+    assert.deepEqual(seen.names().slice(-2), ['stopped', 'end']);
+  });
+}
+
+test('a sender that trickles into a stalled socket does not hide the stall', (t) => {
+  const { seen, socket, fake, wait } = timedWebSocket(t);
+  for (let sends = 0; sends < 20; sends++) {
+    socket.send(new Uint8Array(50));
+    wait(50);
+  }
+  Object.assign(fake, { readyState: 3, bufferedAmount: 0 });
+  fake.onclose({ code: 1000 });
+  assert.equal(seen.drained(), 0);
+});
+
 test('an abort closes with a code that browsers allow, also while connecting', () => {
   const { socket, fake } = webSocket();
   socket.abort();
@@ -225,6 +269,24 @@ test('a reply to a message that came before the channel opened is not lost', asy
   fake.onopen();
   assert.equal(fake.bufferedAmount, 3);
 });
+
+for (const [last, frame, rests] of [
+  ['RESET_STREAM', [2, 8, 2], true],
+  ['FIN_ACK', [2, 8, 3], false],
+  ['two bytes of data', [4, 18, 2, 8, 2], false],
+]) {
+  test(`a channel whose last frame was ${last} closes ${rests ? 'after a rest' : 'at once'}`, async (t) => {
+    const { socket, fake } = await webRtc();
+    t.mock.timers.enable({ apis: ['setTimeout'] });
+    fake.readyState = 'open';
+    fake.onopen();
+    socket.send(Uint8Array.from(frame));
+    socket.release();
+    assert.equal(fake.closes.length, rests ? 0 : 1);
+    t.mock.timers.tick(500);
+    assert.equal(fake.closes.length, 1);
+  });
+}
 
 test('a dead connection fails before its channels close', async () => {
   const { link, peer, fake } = await webRtc();

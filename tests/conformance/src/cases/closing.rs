@@ -90,7 +90,16 @@ pub(crate) async fn the_peer_can_stop_our_sending(lab: &Lab<'_>) -> Check {
 }
 
 pub(crate) async fn a_flush_fails_if_a_stop_left_bytes_unsent(lab: &Lab<'_>) -> Check {
-    let mut pair = lab.open().await?;
+    flush_after_a_stop(lab, Limits::default()).await
+}
+
+/// Chromium drops about 128 KB at one go, which is all of such a buffer.
+pub(crate) async fn a_flush_fails_if_a_stop_left_a_small_buffer_unsent(lab: &Lab<'_>) -> Check {
+    flush_after_a_stop(lab, Limits::default().with_send_buffer(64 * 1024)?).await
+}
+
+async fn flush_after_a_stop(lab: &Lab<'_>, limits: Limits) -> Check {
+    let mut pair = lab.open_with(limits).await?;
     pair.stall().await?;
     pair.tell([stop(lab)]).await?;
     pair.linger().await?;

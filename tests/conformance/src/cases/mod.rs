@@ -94,6 +94,7 @@ macro_rules! __stream_cases {
                 close_send_may_be_repeated [tcp tls ws wss webrtc webtransport]
                 the_peer_can_stop_our_sending [ws wss webrtc webtransport]
                 a_flush_fails_if_a_stop_left_bytes_unsent [ws wss webrtc webtransport]
+                a_flush_fails_if_a_stop_left_a_small_buffer_unsent [ws wss webrtc webtransport]
             }
             10 websocket {
                 only_websocket_cannot_signal_a_half_close [tcp tls ws wss webrtc webtransport]

@@ -33,6 +33,11 @@ const RESULT = 2 ** 32 - 1;
 const encoder = new TextEncoder();
 const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
 
+/** V8's `clear` leaves the values in a table that it drops, where only a full collection frees them. */
+export function empty(map: Map<number, unknown>): void {
+  for (const key of map.keys()) map.delete(key);
+}
+
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }
@@ -144,7 +149,7 @@ export class Guest {
 
   /** Makes a call of an export, and throws what that reports or what killed the instance. */
   result(call: () => number | void): Result {
-    this.handedOver.clear();
+    empty(this.handedOver);
     const result = this.takeResult(this.enter(call as () => number));
     this.awaiter = undefined;
     if (this.death) throw this.death;
@@ -155,7 +160,7 @@ export class Guest {
   /** The result that the module has handed over, or else the number that it gave. */
   takeResult(number: number | undefined): Result | Error {
     const result = this.handedOver.get(RESULT) ?? number;
-    this.handedOver.clear();
+    empty(this.handedOver);
     return result;
   }
 
@@ -203,7 +208,7 @@ export class Guest {
       return undefined;
     } finally {
       this.#depth--;
-      this.buffers.clear();
+      empty(this.buffers);
       this.scheduler.charge(performance.now() - start);
     }
   }

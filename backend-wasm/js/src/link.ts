@@ -1,6 +1,6 @@
 // Joins a module to its imports.
 
-import type { Guest } from './guest.js';
+import { empty, type Guest } from './guest.js';
 import type { Import } from './imports.js';
 import type { Imports } from './options.js';
 
@@ -70,7 +70,7 @@ export function linkImports(
     if (typeof target !== 'function') return target;
     return (...args: unknown[]): unknown => {
       for (const [slot, value] of guest.handedOver) args[slot] = value;
-      guest.handedOver.clear();
+      empty(guest.handedOver);
       const answer = guest.serve(target as (...args: unknown[]) => unknown, args);
       guest.answer = typeof answer === 'bigint' || Number.isSafeInteger(answer) ? String(answer) : '';
       return answer;

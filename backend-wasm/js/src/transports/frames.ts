@@ -16,7 +16,7 @@ export function frameHeader(first: number, size: number): number[] {
 }
 
 /** Reports a whole message from the peer as a frame. */
-export function deliverFrame(events: SocketEvents, payload: Uint8Array, isText: boolean): void {
+export function deliverFrame(events: Pick<SocketEvents, 'data'>, payload: Uint8Array, isText: boolean): void {
   events.data(Uint8Array.from(frameHeader(LAST | (isText ? TEXT : BINARY), payload.length)));
   events.data(payload);
 }

@@ -14,12 +14,14 @@ import { BINARY, deliverFrame, FrameReader, LAST } from './frames.js';
 import { dial } from './node-dial.js';
 import { compactFragments, mostFragments } from './node-fragments.js';
 import { maskFrames, roomFor, type Frame } from './node-frames.js';
+import { isWorthCopying, largeReads } from './node-large-reads.js';
 import { answerPings, Watch } from './node-ping.js';
 import { describeRefusal, refusalOf } from './node-refusal.js';
 import { agreedProtocol, secure } from './node-secure.js';
 import { writeFilled } from './node-send.js';
 import {
   isDeno,
+  isNode,
   LINGER,
   outliveFailedWrites,
   peerAddress,
@@ -43,7 +45,10 @@ export function connectWebSocket(
   events: SocketEvents,
   trust: ConnectionOptions,
 ): Socket {
-  return dial(target, events, 'close', (tcp) => new NodeWebSocket(tcp, target, events, trust));
+  let socket: NetSocket;
+  // TLS reads for itself.
+  const onread = isNode && target.transport === 'ws' ? largeReads(() => socket) : undefined;
+  return dial(target, events, 'close', (tcp) => new NodeWebSocket((socket = tcp), target, events, trust), onread);
 }
 
 /** Tells of the peer's Close frame as it arrives. `ws` waits for the end of TCP before it does. */
@@ -182,9 +187,10 @@ class NodeWebSocket implements Socket {
       this.#events.fail('handshake', describeRefusal(response), undefined, refusalOf(response));
       this.#destroy();
     });
+    const input = { data: (bytes: Uint8Array) => this.#events.data(bytes, isWorthCopying(bytes)) };
     webSocket.on('message', (bytes, isBinary) => {
-      if (this.#frames) deliverFrame(this.#events, bytes as Buffer, !isBinary);
-      else this.#events.data(bytes as Buffer);
+      if (this.#frames) deliverFrame(input, bytes as Buffer, !isBinary);
+      else input.data(bytes as Buffer);
     });
     webSocket.on('peer-close', (code: number, reason?: Buffer) => this.#ended(code, reason?.toString()));
     webSocket.on('close', (code) => this.#ended(code));

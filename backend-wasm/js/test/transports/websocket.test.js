@@ -10,6 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import { Receiver } from 'ws-package';
 
+import { ByteQueue } from '../../dist/byte-queue.js';
 import { compactFragments } from '../../dist/transports/node-fragments.js';
 import { nodeTransports } from '../../dist/transports/node.js';
 import { recorder, target } from './recorder.js';
@@ -120,6 +121,24 @@ test('a small fragment does not keep the read that brought it', () => {
     Array.from({ length: 20 }, (_, read) => [read, 1]),
   );
 });
+
+for (const [mode, request] of [['bytes', {}], ['messages', { messages: true }]]) {
+  test(`a small message that waits does not keep the read that brought it, as ${mode}`, () =>
+    answering(good, request, async ({ seen, peer }) => {
+      const queue = new ByteQueue();
+      seen.events.data = (bytes, borrowed) => queue.push(bytes, borrowed);
+      const message = Buffer.concat([Buffer.from([0x82, 126, 16, 0]), Buffer.alloc(4096)]);
+      const pongs = Buffer.alloc(127 * 2000, Buffer.from([0x8a, 125, ...Buffer.alloc(125)]));
+      for (let sent = 0; sent < 16; sent++) peer.write(Buffer.concat([message, pongs]));
+      peer.write(Buffer.from([0x88, 2, 3, 232]));
+      assert.equal((await seen.first('end', 'fail'))[0], 'end');
+      assert.ok(queue.length >= 16 * 4096, `${queue.length} bytes came`);
+      const buffers = new Set();
+      while (queue.length > 0) buffers.add(queue.take(Infinity).buffer);
+      const kept = [...buffers].reduce((sum, { byteLength }) => sum + byteLength, 0);
+      assert.ok(kept <= 2 * 16 * 4096, `${kept} bytes are kept`);
+    }));
+}
 
 test('a server that says nothing is pinged, and then given up', () =>
   answering(good, { keepAlive: { silence: 50, answer: 50 } }, async ({ seen, peer }) => {

@@ -100,7 +100,13 @@ struct TcpInfo {
     _last_ack_sent: u32,
     last_data_recv: u32,
     last_ack_recv: u32,
+    _others: [[u32; 21]; 2],
+    /// The peer's window.
+    snd_wnd: u32,
+    _added_by_linux_6_7: [u32; 4],
 }
+
+const _: () = assert!(std::mem::offset_of!(TcpInfo, snd_wnd) == 228);
 
 impl Hearing {
     #[allow(unsafe_code, reason = "socket2 has no TCP_INFO")]
@@ -114,11 +120,48 @@ impl Hearing {
         {
             return Err(io::Error::last_os_error());
         }
+        // Before 6.6, Linux misses a window that closes while bytes are unacknowledged.
+        if (length as usize) < size_of::<TcpInfo>() {
+            info.snd_wnd = 0;
+        }
+        Ok(Self::from_info(&info))
+    }
+
+    fn from_info(info: &TcpInfo) -> Self {
         let silent_for = info.last_ack_recv.min(info.last_data_recv);
-        Ok(Self {
+        // A peer with no room may answer our bytes and not take them. One with room would have taken
+        // them, so what it sent after them is no answer: it does not hear us. The times are in
+        // ticks, so a quick answer has that of the bytes.
+        let has_declined = info.snd_wnd == 0 && info.last_data_sent >= silent_for;
+        Self {
             silent_for: Duration::from_millis(silent_for.into()),
             // Probes of a closed window grow minutes apart, so one may be lost without blame.
-            owes_answer: (info.unacked > 0 && info.last_data_sent <= silent_for) || info.probes > 1,
-        })
+            owes_answer: (info.unacked > 0 && !has_declined) || info.probes > 1,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_peer_with_no_room_may_leave_our_bytes_unacknowledged() {
+        let owes = |snd_wnd, last_data_sent| {
+            let info = TcpInfo {
+                unacked: 1,
+                last_data_sent,
+                last_data_recv: 9000,
+                last_ack_recv: 5000,
+                snd_wnd,
+                ..TcpInfo::default()
+            };
+            Hearing::from_info(&info).owes_answer
+        };
+        assert!(owes(65536, 5200), "its own retransmission is no answer");
+        assert!(owes(65536, 4800));
+        assert!(owes(0, 4800));
+        assert!(!owes(0, 5200));
+        assert!(!owes(0, 5000), "it answered within a tick");
     }
 }

@@ -53,3 +53,27 @@ fn a_peer_that_vanishes_with_bytes_on_their_way_is_given_up() {
         .map(|transport| [one(transport, 100), one(transport, 32 << 20)]);
     run(futures::future::join_all(all.into_iter().flatten()));
 }
+
+/// It drops what it had offered room for, so that stays unacknowledged, and is sent again ever more rarely.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_peer_that_takes_back_its_window_is_kept() {
+    use platform_core::prelude::*;
+
+    use crate::rig::{listen, run};
+
+    let (listener, port) = listen();
+    let address = format!("tcp://127.0.0.1:{port}");
+    let platform = rig(&[]).build();
+    let request = Request::default().with_keep_alive(SECOND, SECOND).unwrap();
+    let mut stream = dial_asking(&platform, &address, request).unwrap();
+    let peer = socket2::Socket::from(listener.accept().unwrap().0);
+    peer.set_recv_buffer_size(4096).unwrap();
+
+    let upload = async {
+        stream.send_from(&mut &vec![0; 32 << 20][..]).await?;
+        stream.flush().await
+    };
+    let outcome = run(platform.timeout(8 * SECOND, upload));
+    assert!(outcome.is_err(), "it should still wait: {outcome:?}");
+}

@@ -21,6 +21,11 @@ pub(super) struct Repeats {
 }
 
 impl Repeats {
+    /// The peer has refused a reset, so the next is no repeat.
+    pub(super) fn on_refused(&mut self, number: u16) {
+        self.expected.remove(&number);
+    }
+
     /// What to send in place of `packet`, which holds `request` alone.
     pub(super) fn disarm(
         &mut self,

@@ -8,7 +8,7 @@ use std::{
 use platform_core::{Reset, ResetKind, webrtc::ChannelId};
 use sctp_proto::{
     Association, ClientConfig, DEFAULT_SCTP_PORT, DatagramEvent, Endpoint, EndpointConfig, Event,
-    Payload, TransportConfig,
+    Payload, StreamEvent, TransportConfig,
 };
 
 use super::{
@@ -193,6 +193,7 @@ impl Sctp {
                     channels.on_connected(&mut self.association);
                 }
                 Event::Stream(_) if self.association.is_closed() => {}
+                Event::Stream(StreamEvent::ResetFailed { id, .. }) => self.repeats.on_refused(id),
                 Event::Stream(event) => channels.on_event(event, &mut self.association, now),
                 Event::HandshakeFailed { reason } => {
                     return Err(Reset::new(

@@ -250,3 +250,45 @@ fn a_peer_that_gives_data_up_resets_the_connection() {
     rig.ours.receive(forward, &mut rig.channels, rig.now);
     assert_eq!(rig.our_packets().unwrap_err().kind(), ResetKind::Protocol);
 }
+
+#[test]
+fn a_reset_that_the_peer_refused_is_made_good_when_it_closes() {
+    let mut rig = Rig::connected();
+    rig.peer_writes(1, &OPEN, Protocol::Dcep);
+    rig.run(1, |_| true, |_| true);
+    let [ChannelEvent::Incoming(id)] = rig.events()[..] else {
+        panic!("the channel did not open");
+    };
+    rig.close(id);
+    let request = rig
+        .our_packets()
+        .unwrap()
+        .into_iter()
+        .find(|p| is_request(p));
+    rig.peer_writes(0, b"x", Protocol::Binary);
+    // Under the server's header: a response (16) to that serial number, which says "denied" (2).
+    let header = &rig.their_packets()[0][..12];
+    let serial = &request.unwrap()[20..24];
+    let mut refusal = [
+        header,
+        &[130, 0, 0, 16, 0, 16, 0, 12],
+        serial,
+        &[0, 0, 0, 2],
+    ]
+    .concat();
+    packet::seal(&mut refusal);
+    rig.ours.receive(refusal, &mut rig.channels, rig.now);
+
+    rig.server().stream(1).unwrap().close().unwrap();
+    let mut named = Vec::new();
+    let note = |packet: &[u8]| {
+        for chunk in packet::chunks(packet) {
+            if let Chunk::ResetRequest(request) = chunk {
+                named.extend(request.streams());
+            }
+        }
+        true
+    };
+    rig.run(10, note, |_| true);
+    assert_eq!(named.first(), Some(&1));
+}

@@ -18,7 +18,7 @@ use quinn_proto::{Connection, ReadError, StreamId, VarInt, WriteError};
 /// WebTransport's error code 0, as HTTP/3 carries it.
 const CANCELLED: u64 = 0x52e4_a40f_a8db;
 /// The unacknowledged bytes that all substreams share.
-const WINDOW: usize = 4 << 20;
+const WINDOW: usize = 8 << 20;
 /// What each may have even so, which keeps one from starving the others.
 const SHARE: usize = 64 * 1024;
 /// A write costs QUIC this much memory, however small it is.

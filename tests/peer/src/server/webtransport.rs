@@ -3,7 +3,12 @@
 
 mod stream;
 
-use std::{cell::RefCell, io, net::UdpSocket, rc::Rc};
+use std::{
+    cell::RefCell,
+    io,
+    net::{Shutdown, UdpSocket},
+    rc::Rc,
+};
 
 use futures::FutureExt;
 use tokio::sync::watch;
@@ -123,9 +128,7 @@ impl Listener {
     async fn obey(self: Rc<Self>, order: Order) -> Result<Answer, String> {
         match order {
             Order::Open(count) => self.open(count).await.map_err(|error| error.to_string())?,
-            Order::Vanish => {
-                tcp::vanish(&(&self.socket).into()).map_err(|error| error.to_string())?
-            }
+            Order::Vanish => vanish(&self.socket).map_err(|error| error.to_string())?,
             Order::HangUp => self.hang_up(),
             _ => {}
         }
@@ -136,5 +139,38 @@ impl Listener {
 impl Drop for Listener {
     fn drop(&mut self) {
         self.hang_up();
+    }
+}
+
+/// Makes the socket deaf and mute. Each retransmission would start the dialler's idle time-out anew.
+fn vanish(socket: &UdpSocket) -> io::Result<()> {
+    let socket = socket2::SockRef::from(socket);
+    tcp::vanish(&socket)?;
+    match socket.shutdown(Shutdown::Write) {
+        // Linux says so of a socket with no fixed peer, and shuts it down all the same.
+        Err(error) if error.kind() == io::ErrorKind::NotConnected => Ok(()),
+        other => other,
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_vanished_socket_neither_hears_nor_speaks_nor_refuses() {
+        let [peer, dialler] = [(); 2].map(|()| UdpSocket::bind("127.0.0.1:0").unwrap());
+        dialler.connect(peer.local_addr().unwrap()).unwrap();
+        vanish(&peer).unwrap();
+        dialler.send(b"hello").unwrap();
+        let _ = peer.send_to(b"hello", dialler.local_addr().unwrap());
+        for socket in [peer, dialler] {
+            let quiet = Duration::from_millis(50);
+            socket.set_read_timeout(Some(quiet)).unwrap();
+            let heard = socket.recv(&mut [0; 8]).map_err(|error| error.kind());
+            assert_eq!(heard, Err(io::ErrorKind::WouldBlock));
+        }
     }
 }

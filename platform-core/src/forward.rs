@@ -26,7 +26,7 @@ macro_rules! __forward_stream {
         fn signals_half_close(&$this) -> bool {
             $crate::Stream::signals_half_close(&$inner)
         }
-        #[inline]
+        #[inline(always)]
         fn read_buffer(&$this) -> $crate::ReadBuffer<'_> {
             $crate::Stream::read_buffer(&$inner)
         }
@@ -49,6 +49,14 @@ macro_rules! __forward_stream {
             data: &[u8],
         ) -> Result<(), $crate::SendError> {
             $crate::Stream::send_eagerly(&mut $inner, cx, data)
+        }
+        #[inline]
+        fn send_pieces(
+            &mut $this,
+            cx: &mut ::core::task::Context<'_>,
+            pieces: &[&[u8]],
+        ) -> usize {
+            $crate::Stream::send_pieces(&mut $inner, cx, pieces)
         }
         #[inline]
         fn close_send(&mut $this) {

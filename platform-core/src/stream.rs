@@ -68,6 +68,13 @@ pub trait Stream {
         self.send(data)
     }
 
+    /// Takes bytes from the front of `pieces`, and says how many: as many as there is credit for, or
+    /// more if the system takes them at once. It is for this workspace's adapters.
+    #[doc(hidden)]
+    fn send_pieces(&mut self, cx: &mut Context<'_>, pieces: &[&[u8]]) -> usize {
+        send_each(self, cx, pieces, 0)
+    }
+
     /// Refuses further sends. Polling then flushes what was accepted, and signals the end.
     /// Reading goes on. Repeating it is harmless.
     fn close_send(&mut self);
@@ -78,6 +85,28 @@ pub trait Stream {
 
     /// Aborts the stream at once, and discards both buffers. It does nothing to a finished stream.
     fn reset(&mut self);
+}
+
+/// Sends what follows the first `taken` bytes of `pieces` while there is credit, and gives the new count.
+pub(crate) fn send_each<S: Stream + ?Sized>(
+    stream: &mut S,
+    cx: &mut Context<'_>,
+    pieces: &[&[u8]],
+    mut taken: usize,
+) -> usize {
+    let mut end = 0;
+    for piece in pieces {
+        end += piece.len();
+        let rest = &piece[piece.len() - end.saturating_sub(taken)..];
+        let part = &rest[..rest.len().min(stream.writable_bytes())];
+        if stream.send_eagerly(cx, part).is_ok() {
+            taken += part.len();
+        }
+        if taken < end {
+            break;
+        }
+    }
+    taken
 }
 
 impl<S: Stream + ?Sized> Stream for &mut S {

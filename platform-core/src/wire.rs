@@ -140,6 +140,15 @@ pub trait Wire {
     /// `data` is all that waits, and is never empty.
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>>;
 
+    /// Gives the system what it takes of `pieces` in one call, which may be nothing, and keeps none.
+    /// It is for this workspace's wires. A wasm module has no use for it, and is spared its size.
+    #[doc(hidden)]
+    #[cfg(not(target_family = "wasm"))]
+    fn write_through(&mut self, pieces: &[&[u8]]) -> Result<usize, SendFailure> {
+        let _ = pieces;
+        Ok(0)
+    }
+
     /// The bytes that `poll_send` took and that still wait in user space. They count against the
     /// send bound. Whenever this falls, the waker given to `poll_flush` must be woken.
     fn unflushed(&self) -> usize {
@@ -204,6 +213,11 @@ impl<W: Wire + ?Sized> Wire for Box<W> {
 
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
         W::poll_send(self, cx, data)
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    fn write_through(&mut self, pieces: &[&[u8]]) -> Result<usize, SendFailure> {
+        W::write_through(self, pieces)
     }
 
     fn unflushed(&self) -> usize {

@@ -4,7 +4,8 @@
 #![cfg(unix)]
 
 use backend_async_std::AsyncStdPlatform;
-use platform_core::{DialOptions, prelude::*};
+use futures::AsyncWriteExt;
+use platform_core::{DialOptions, StreamIo, prelude::*};
 use platform_peer::{Listen, Peer, Step, Transport, Until};
 
 #[test]
@@ -18,7 +19,8 @@ fn writing_to_a_peer_that_has_left_raises_no_signal() {
     let builder = AsyncStdPlatform::builder().add_roots_pem(peer.ca_pem());
     let platform = builder.unwrap().build();
     futures::executor::block_on(async {
-        for transport in [Transport::Tcp, Transport::Ws, Transport::Wss] {
+        let transports = [Transport::Tcp, Transport::Ws, Transport::Wss];
+        for (transport, is_io) in transports.into_iter().flat_map(|t| [(t, false), (t, true)]) {
             let listener = peer.control().listen(Listen::new(transport)).await.unwrap();
             let address = listener.address().parse().unwrap();
             let dial = platform.connect_stream(&address, DialOptions::default());
@@ -28,7 +30,11 @@ fn writing_to_a_peer_that_has_left_raises_no_signal() {
             remote.run([Step::Cut, Step::Reset]).await.unwrap();
             remote.wait(Until::Gone).await.unwrap();
             let upload = vec![0; 16 << 20];
-            stream.send_from(&mut &upload[..]).await.unwrap_err();
+            if is_io {
+                StreamIo::new(stream).write_all(&upload).await.unwrap_err();
+            } else {
+                stream.send_from(&mut &upload[..]).await.unwrap_err();
+            }
         }
     });
 }

@@ -212,7 +212,7 @@ impl<P: Platform> fmt::Debug for Stream<P> {
     }
 }
 
-/// What `PlatformRef::read_write_access` lends. Dropping it queues what was written.
+/// What `PlatformRef::read_write_access` lends. What was written leaves in the next wait.
 pub struct Access<'a, P: Platform> {
     stream: Pin<&'a mut Stream<P>>,
     read_write: ReadWrite<Instant>,

@@ -14,6 +14,9 @@ use super::{
 };
 use crate::{ReadBuffer, Reset, Stream};
 
+/// Of one vectored write.
+const MOST_PIECES: usize = 32;
+
 /// Makes a [`Stream`] an [`AsyncRead`], an [`AsyncBufRead`] and an [`AsyncWrite`].
 ///
 /// Small writes are buffered until a flush, a read, or a write that has to wait. `poll_close` is a half-close
@@ -65,6 +68,16 @@ impl<S: Stream> StreamIo<S> {
         let answer = (self.waiters).wait(side, &mut self.stream, cx, |stream| check(stream));
         answer.map_err(Into::into)
     }
+
+    fn write(&mut self, cx: &mut Context<'_>, pieces: &[&[u8]]) -> Poll<io::Result<usize>> {
+        let wanted = usize::from(pieces.iter().any(|piece| !piece.is_empty()));
+        ready!(self.wait(Side::Writer, cx, |stream| check_writable(stream, wanted)))?;
+        let taken = (self.stream).send_pieces(&mut self.waiters.context(), pieces);
+        if taken < wanted {
+            self.stream.status().check_send()?;
+        }
+        Poll::Ready(Ok(taken))
+    }
 }
 
 impl<S: Stream> AsyncBufRead for StreamIo<S> {
@@ -108,12 +121,19 @@ impl<S: Stream> AsyncWrite for StreamIo<S> {
         cx: &mut Context<'_>,
         data: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let wanted = data.len().min(1);
-        let room = ready!(self.wait(Side::Writer, cx, |stream| check_writable(stream, wanted)))?;
-        let length = room.min(data.len());
-        let this = &mut *self;
-        (this.stream).send_eagerly(&mut this.waiters.context(), &data[..length])?;
-        Poll::Ready(Ok(length))
+        self.write(cx, &[data])
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[io::IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let (mut pieces, mut count) = ([&[][..]; MOST_PIECES], 0);
+        for (piece, slice) in (pieces.iter_mut()).zip(slices.iter().filter(|s| !s.is_empty())) {
+            (*piece, count) = (slice, count + 1);
+        }
+        self.write(cx, &pieces[..count])
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -97,6 +97,7 @@ pub(crate) fn push_output<S: Stream + ?Sized>(stream: &mut S, cx: &mut Context<'
 }
 
 /// Ready with `true` when `wanted` bytes are unread, and with `false` at a clean end.
+#[inline(always)]
 pub(super) fn check_filled<S: Stream + ?Sized>(
     stream: &S,
     wanted: usize,

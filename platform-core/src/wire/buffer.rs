@@ -30,6 +30,7 @@ impl Buffer {
         self.limit
     }
 
+    #[inline]
     pub(super) fn bytes(&self) -> &[u8] {
         &self.storage[self.start..self.end]
     }

@@ -88,6 +88,7 @@ impl<W: Wire> Buffered<W> {
         self
     }
 
+    #[inline]
     fn receive_state(&self) -> ReceiveState {
         match (self.input, self.unread.len()) {
             (Input::Unwanted | Input::Declined, _) => ReceiveState::Discarding,
@@ -100,10 +101,11 @@ impl<W: Wire> Buffered<W> {
         }
     }
 
+    #[inline]
     fn visible(&self) -> Visible {
         Visible {
             receive: self.receive_state(),
-            unread: self.unread.visible().len(),
+            unread: self.unread.visible_len(),
             send: self.output,
             unflushed: self.unflushed,
             has_wire: self.wire.is_some(),
@@ -120,6 +122,12 @@ impl<W: Wire> Buffered<W> {
 
     fn is_finished(&self) -> bool {
         self.wire.is_none() && self.reset.is_none()
+    }
+
+    /// Small data is worth gathering. What skips the queue spends credit all the same, which returns
+    /// only in an update. That is what makes a busy sender read and yield.
+    fn may_skip_queue(&self, length: usize) -> bool {
+        self.queued.is_empty() && length >= self.queued.limit().div_ceil(8)
     }
 
     fn wake(&mut self) {
@@ -181,7 +189,7 @@ impl<W: Wire> Buffered<W> {
 
     /// Credit only ever grows here, whatever the wire claims to hold (rule 6).
     fn return_credit(&mut self) {
-        if let (Some(wire), true) = (&self.wire, self.is_sending()) {
+        if let (Some(wire), 1.., true) = (&self.wire, self.unflushed, self.is_sending()) {
             let waiting = self.queued.len().saturating_add(wire.unflushed());
             let drained = self.unflushed.saturating_sub(waiting);
             self.unflushed -= drained;
@@ -335,6 +343,7 @@ impl<W: Wire> Stream for Buffered<W> {
         Poll::Pending
     }
 
+    #[inline]
     fn status(&self) -> Status<'_> {
         Status {
             receive: self.receive_state(),
@@ -355,6 +364,7 @@ impl<W: Wire> Stream for Buffered<W> {
         self.signals_half_close
     }
 
+    #[inline(always)]
     fn read_buffer(&self) -> ReadBuffer<'_> {
         match (self.receive_state(), &self.reset) {
             (ReceiveState::Closed, _) => ReadBuffer::Closed,
@@ -364,7 +374,7 @@ impl<W: Wire> Stream for Buffered<W> {
     }
 
     fn consume(&mut self, wanted: usize) -> Result<(), ConsumeError> {
-        let available = self.unread.visible().len();
+        let available = self.unread.visible_len();
         if wanted > available {
             return Err(ConsumeError { wanted, available });
         }
@@ -400,11 +410,7 @@ impl<W: Wire> Stream for Buffered<W> {
     }
 
     fn send_eagerly(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Result<(), SendError> {
-        // Small data is worth gathering. Credit still returns only in an update, which is what
-        // makes a busy sender read and yield.
-        let sizes = self.queued.limit().div_ceil(8)..=self.writable_bytes();
-        let is_worth_it = self.queued.is_empty() && sizes.contains(&data.len());
-        if !is_worth_it {
+        if !self.may_skip_queue(data.len()) || data.len() > self.writable_bytes() {
             return self.send(data);
         }
         self.unflushed += data.len();
@@ -417,6 +423,24 @@ impl<W: Wire> Stream for Buffered<W> {
         }
         self.wake();
         Ok(())
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    fn send_pieces(&mut self, cx: &mut Context<'_>, pieces: &[&[u8]]) -> usize {
+        let offered = pieces.iter().map(|piece| piece.len()).sum();
+        let credit = self.writable_bytes();
+        let may_write = credit > 0 && self.may_skip_queue(offered);
+        let wire = self.wire.as_mut().filter(|_| may_write);
+        let taken = match wire.map(|wire| wire.write_through(pieces)) {
+            None | Some(Ok(0)) => 0,
+            Some(result) => {
+                self.wake();
+                self.check_sent(result, offered).unwrap_or(0)
+            }
+        };
+        self.unflushed += taken.min(credit);
+        self.details.bytes_sent += taken.saturating_sub(credit) as u64;
+        crate::stream::send_each(self, cx, pieces, taken)
     }
 
     fn close_send(&mut self) {
@@ -471,7 +495,7 @@ impl<W: Wire> fmt::Debug for Buffered<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Buffered")
             .field("status", &self.status())
-            .field("unread", &self.unread.visible().len())
+            .field("unread", &self.unread.visible_len())
             .finish_non_exhaustive()
     }
 }

@@ -19,7 +19,16 @@ enum Owned {
     Bytes(bytes::Bytes),
 }
 
+impl Chunk {
+    #[inline]
+    fn last(&self, length: usize) -> &[u8] {
+        let bytes = self.as_ref();
+        &bytes[bytes.len() - length..]
+    }
+}
+
 impl Default for Chunk {
+    #[inline]
     fn default() -> Self {
         Vec::new().into()
     }
@@ -39,6 +48,7 @@ impl From<bytes::Bytes> for Chunk {
 }
 
 impl AsRef<[u8]> for Chunk {
+    #[inline]
     fn as_ref(&self) -> &[u8] {
         match &self.0 {
             Owned::Vec(bytes) => bytes,
@@ -53,7 +63,8 @@ impl AsRef<[u8]> for Chunk {
 pub(super) struct ReadQueue {
     front: Buffer,
     chunk: Chunk,
-    chunk_start: usize,
+    /// So many bytes at its end are unread.
+    chunk_left: usize,
     visible: usize,
 }
 
@@ -62,17 +73,21 @@ impl ReadQueue {
         Self {
             front: Buffer::new(limit),
             chunk: Chunk::default(),
-            chunk_start: 0,
+            chunk_left: 0,
             visible: 0,
         }
     }
 
+    #[inline]
     pub(super) fn limit(&self) -> usize {
         self.front.limit()
     }
 
+    #[inline]
     pub(super) fn visible(&self) -> &[u8] {
-        if self.front.is_empty() {
+        if self.visible == 0 {
+            &[]
+        } else if self.front.is_empty() {
             &self.chunk_rest()[..self.visible]
         } else {
             &self.front.bytes()[..self.visible]
@@ -80,15 +95,23 @@ impl ReadQueue {
     }
 
     /// All that is unread, visible or not.
+    #[inline]
     pub(super) fn len(&self) -> usize {
-        self.front.len() + self.chunk_rest().len()
+        self.front.len() + self.chunk_left
     }
 
+    #[inline]
+    pub(super) fn visible_len(&self) -> usize {
+        self.visible
+    }
+
+    #[inline]
     pub(super) fn has_hidden(&self) -> bool {
         self.len() > self.visible
     }
 
     /// Shows as much as the limit allows.
+    #[inline]
     pub(super) fn reveal(&mut self) {
         self.visible = self.len().min(self.limit());
         if !self.front.is_empty() {
@@ -97,6 +120,7 @@ impl ReadQueue {
     }
 
     /// Removes `length` of the visible bytes.
+    #[inline]
     pub(super) fn consume(&mut self, length: usize) {
         self.visible -= length;
         if self.front.is_empty() {
@@ -111,31 +135,33 @@ impl ReadQueue {
         *self = Self::new(self.limit());
     }
 
+    #[inline]
     pub(super) fn inbox(&mut self) -> Inbox<'_> {
         Inbox { queue: self }
     }
 
+    #[inline]
     fn chunk_rest(&self) -> &[u8] {
-        &self.chunk.as_ref()[self.chunk_start..]
+        self.chunk.last(self.chunk_left)
     }
 
     fn advance_chunk(&mut self, length: usize) {
-        self.chunk_start += length;
-        if self.chunk_rest().is_empty() {
+        self.chunk_left -= length;
+        if self.chunk_left == 0 {
             self.chunk = Chunk::default();
-            self.chunk_start = 0;
         }
     }
 
     fn copy_from_chunk(&mut self, length: usize) {
-        let rest = &self.chunk.as_ref()[self.chunk_start..];
-        self.front.push(&rest[..length]);
+        self.front.push(&self.chunk.last(self.chunk_left)[..length]);
         self.advance_chunk(length);
     }
 
     /// Moves the whole chunk to `front`, so that more can be put behind it.
     fn settle(&mut self) -> &mut Buffer {
-        self.copy_from_chunk(self.chunk_rest().len());
+        if self.chunk_left > 0 {
+            self.copy_from_chunk(self.chunk_left);
+        }
         &mut self.front
     }
 }
@@ -185,6 +211,7 @@ impl Inbox<'_> {
     pub fn hand_over(&mut self, chunk: impl Into<Chunk>) {
         self.queue.settle();
         self.queue.chunk = chunk.into();
+        self.queue.chunk_left = self.queue.chunk.as_ref().len();
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{io, task::Poll};
 
 use futures::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, executor::block_on};
-use platform_core::{Reset, ResetKind, StreamIo};
+use platform_core::{Reset, ResetKind, Stream, StreamIo};
 
 use crate::script::{Arrival, Task, pair, reason};
 
@@ -127,4 +127,35 @@ fn close_on_drop_ends_in_order_only_what_was_flushed() {
         let script = peer.script();
         assert_eq!((script.end_sent, script.aborted), (is_flushed, !is_flushed));
     }
+}
+
+#[test]
+fn a_vectored_write_takes_what_the_system_does_and_then_what_fits() {
+    let whole = b"one, two and three";
+    let pieces = [&b""[..], b"one, ", b"two", b"", b" and three"].map(io::IoSlice::new);
+    for (writes_through, room) in (0..20).flat_map(|room| [(true, room), (false, room)]) {
+        let (stream, peer) = pair(8, 8);
+        let mut io = StreamIo::new(stream);
+        peer.change(|script| (script.writes_through, script.room) = (writes_through, room));
+        let taken = block_on(io.write_vectored(&pieces)).unwrap();
+        let at_once = if writes_through { room } else { 0 };
+        assert_eq!(taken, at_once.clamp(8, whole.len()));
+        assert_eq!(io.get_ref().status().unflushed, 8);
+
+        // What waits is not overtaken.
+        peer.grant(100);
+        block_on(io.write_all(&whole[taken..])).unwrap();
+        block_on(io.flush()).unwrap();
+        assert_eq!(peer.script().written, whole);
+        assert_eq!(io.get_ref().details().unwrap().bytes_sent, 18);
+    }
+}
+
+#[test]
+fn a_write_that_the_system_refuses_gives_the_reset() {
+    let (stream, peer) = pair(8, 8);
+    peer.script().writes_through = true;
+    peer.fail_sends(reason(ResetKind::Peer));
+    let error = block_on(StreamIo::new(stream).write(b"lost")).unwrap_err();
+    assert_eq!(error.downcast::<Reset>().unwrap(), reason(ResetKind::Peer));
 }

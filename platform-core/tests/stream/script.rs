@@ -33,6 +33,8 @@ pub(crate) struct Script {
     pub(crate) room: usize,
     /// The most that it takes at once, unless zero.
     pub(crate) bite: usize,
+    /// Whether `write_through` takes any of `room`.
+    pub(crate) writes_through: bool,
     /// While set, taken bytes stay unflushed.
     pub(crate) holding: bool,
     pub(crate) held: usize,
@@ -172,6 +174,19 @@ impl Wire for ScriptedWire {
             script.held += taken;
         }
         Poll::Ready(Ok(taken))
+    }
+
+    fn write_through(&mut self, pieces: &[&[u8]]) -> Result<usize, SendFailure> {
+        let mut script = self.sending();
+        if !script.writes_through {
+            return Ok(0);
+        }
+        script.failure(&Context::from_waker(Waker::noop()))?;
+        let data = pieces.concat();
+        let taken = data.len().min(script.room);
+        script.room -= taken;
+        script.written.extend(&data[..taken]);
+        Ok(taken)
     }
 
     fn unflushed(&self) -> usize {

@@ -19,9 +19,9 @@ const READ_BUDGET: u8 = 32;
 /// Without this, a peer that hangs up kills a process that has not turned SIGPIPE off. On Apple's
 /// systems it is an option of the socket, which runtimes set.
 #[cfg(all(unix, not(target_vendor = "apple")))]
-const NO_SIGPIPE: i32 = libc::MSG_NOSIGNAL;
+pub(super) const NO_SIGPIPE: i32 = libc::MSG_NOSIGNAL;
 #[cfg(not(all(unix, not(target_vendor = "apple"))))]
-const NO_SIGPIPE: i32 = 0;
+pub(super) const NO_SIGPIPE: i32 = 0;
 
 /// A socket that guards against two habits of the libraries above it.
 ///

@@ -1,7 +1,7 @@
 //! Plain TCP.
 
 use std::{
-    io,
+    io::{self, IoSlice},
     net::Shutdown,
     task::{Context, Poll, ready},
 };
@@ -11,8 +11,13 @@ use platform_core::{
     wire::{Inbox, Received, SendFailure, Wire},
 };
 
-use super::{reset_on_close, socket_failure};
+use super::{guarded::NO_SIGPIPE, reset_on_close, socket_failure};
 use crate::TcpSocket;
+
+/// In one write. Systems take 1,024.
+const MOST_PIECES: usize = 64;
+/// Some systems refuse a write of gigabytes, and others take all of it.
+const MOST_BYTES: usize = 1 << 20;
 
 pub(crate) struct TcpWire<S> {
     socket: S,
@@ -64,6 +69,23 @@ impl<S: TcpSocket> Wire for TcpWire<S> {
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
         let written = self.socket.poll_write(cx, data);
         written.map_err(|error| self.send_failed(&error))
+    }
+
+    fn write_through(&mut self, pieces: &[&[u8]]) -> Result<usize, SendFailure> {
+        if !self.socket.may_be_bypassed() {
+            return Ok(0);
+        }
+        let (mut slices, mut room) = ([IoSlice::new(&[]); MOST_PIECES], MOST_BYTES);
+        for (slice, piece) in slices.iter_mut().zip(pieces) {
+            *slice = IoSlice::new(&piece[..piece.len().min(room)]);
+            room -= slice.len();
+        }
+        let slices = &slices[..pieces.len().min(MOST_PIECES)];
+        let written = (self.socket.os_socket().0).send_vectored_with_flags(slices, NO_SIGPIPE);
+        written.or_else(|error| match error.kind() {
+            io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted => Ok(0),
+            _ => Err(self.send_failed(&error)),
+        })
     }
 
     fn poll_end_send(&mut self, _: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {

@@ -8,3 +8,4 @@ mod proxy_server;
 mod rig;
 mod tls;
 mod websocket;
+mod writing;

@@ -6,7 +6,7 @@ use core::{
     task::{Context, Poll, Waker},
 };
 
-use platform_core::{Instant, ReadBuffer, Reset, ResetKind, SendError, SendState, Stream};
+use platform_core::{Instant, ReadBuffer, Reset, ResetKind, SendState, Stream};
 use smoldot_light::platform::read_write::ReadWrite;
 
 use super::StreamError;
@@ -26,6 +26,7 @@ const LONGEST_PREFIX: usize = 3;
 const LARGEST_SENT_FRAME: usize = 8192;
 /// Input of this much between two rests suggests that more is on its way.
 const BULK: usize = 4096;
+const PIECES_AT_ONCE: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -43,7 +44,7 @@ struct Offer {
     input_ended: bool,
 }
 
-pub(super) struct Bridge<S> {
+pub(super) struct Bridge<S: Stream> {
     stream: S,
     kind: Kind,
     /// Taken from the stream and not yet read. smoldot must own this buffer during an access.
@@ -51,8 +52,10 @@ pub(super) struct Bridge<S> {
     /// The length that smoldot wants `incoming` to reach.
     expected: usize,
     pulled_since_rest: usize,
-    /// Empty between accesses, and kept for its allocation.
+    /// What smoldot has written since the last wait, which sends it all in one system call.
     outgoing: Vec<Vec<u8>>,
+    /// Its length. The stream has credit for that much.
+    held: usize,
     offered: Offer,
 }
 
@@ -65,6 +68,7 @@ impl<S: Stream> Bridge<S> {
             expected: 0,
             pulled_since_rest: 0,
             outgoing: Vec::new(),
+            held: 0,
             offered: Offer {
                 credit: Some(0),
                 input_ended: false,
@@ -88,7 +92,7 @@ impl<S: Stream> Bridge<S> {
         read_write.incoming_buffer = mem::take(&mut self.incoming);
         read_write.expected_incoming_bytes = (!self.offered.input_ended).then_some(0);
         read_write.write_buffers = mem::take(&mut self.outgoing);
-        read_write.write_bytes_queued = self.stream.status().unflushed;
+        read_write.write_bytes_queued = self.stream.status().unflushed + self.held;
         read_write.write_bytes_queueable = self.offered.credit;
     }
 
@@ -97,26 +101,38 @@ impl<S: Stream> Bridge<S> {
         self.incoming = mem::take(&mut read_write.incoming_buffer);
         self.expected = read_write.expected_incoming_bytes.unwrap_or(0);
         self.outgoing = mem::take(&mut read_write.write_buffers);
-        let mut progress = read_write.read_bytes > 0;
-        // The wait that follows every access polls with a real waker.
-        let cx = &mut Context::from_waker(Waker::noop());
-        for buffer in self.outgoing.drain(..) {
-            progress |= !buffer.is_empty();
-            // To go on without these bytes would leave a hole. Any other error shows in the status.
-            if let Err(SendError::NoRoom { .. }) = self.stream.send_eagerly(cx, &buffer) {
-                self.stream.reset();
-            }
+        let before = mem::replace(&mut self.held, self.outgoing.iter().map(Vec::len).sum());
+        let closes = self.offered.credit.is_some() && read_write.write_bytes_queueable.is_none();
+        let progress = read_write.read_bytes > 0 || self.held > before || closes;
+        // On a channel smoldot writes one frame at a time, and there is no system call to save.
+        if closes || self.kind == Kind::Channel || self.held > self.stream.writable_bytes() {
+            // The wait that follows every access polls with a real waker.
+            self.send(&mut Context::from_waker(Waker::noop()));
         }
-        if self.offered.credit.is_some() && read_write.write_bytes_queueable.is_none() {
+        if closes {
             self.stream.close_send();
-            progress = true;
         }
         self.offered = self.offer();
         progress
     }
 
+    fn send(&mut self, cx: &mut Context<'_>) {
+        // To go on without some bytes would leave a hole. Any other error shows in the status.
+        let lacks_room = mem::take(&mut self.held) > self.stream.writable_bytes();
+        if lacks_room && self.stream.status().send == SendState::Open {
+            self.stream.reset();
+        }
+        for buffers in self.outgoing.chunks(PIECES_AT_ONCE) {
+            let pieces: [&[u8]; PIECES_AT_ONCE] =
+                core::array::from_fn(|index| buffers.get(index).map_or(&[][..], Vec::as_slice));
+            self.stream.send_pieces(cx, &pieces[..buffers.len()]);
+        }
+        self.outgoing.clear();
+    }
+
     /// Drives the stream until an access would show smoldot something new.
     pub(super) fn poll_news(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        self.send(cx);
         loop {
             let update = self.stream.poll_update(cx);
             if self.pullable() > 0 || self.offer() != self.offered {
@@ -166,7 +182,7 @@ impl<S: Stream> Bridge<S> {
     }
 
     fn offer(&self) -> Offer {
-        let writable = self.stream.writable_bytes();
+        let writable = self.stream.writable_bytes().saturating_sub(self.held);
         match self.kind {
             Kind::Channel => Offer {
                 credit: Some(
@@ -185,6 +201,13 @@ impl<S: Stream> Bridge<S> {
                 input_ended: self.stream.read_buffer() == ReadBuffer::Closed,
             },
         }
+    }
+}
+
+/// What a drop does with unsent bytes is for the stream to say, so it must have them.
+impl<S: Stream> Drop for Bridge<S> {
+    fn drop(&mut self) {
+        self.send(&mut Context::from_waker(Waker::noop()));
     }
 }
 

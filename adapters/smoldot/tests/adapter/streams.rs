@@ -229,3 +229,23 @@ fn the_buffer_outlasts_a_pause_in_a_download_but_not_a_quiet_spell() {
     }
     assert_eq!(capacities, [CAPACITY, 0]);
 }
+
+#[test]
+fn what_a_run_of_accesses_writes_shares_one_bound_and_leaves_in_order() {
+    let mut task = Task::connected();
+    task.script.world().window = usize::MAX;
+    task.run(|_| {}).unwrap();
+    let mut expected = Vec::new();
+    for byte in 0..100 {
+        let mut io = task
+            .platform
+            .read_write_access(task.stream.as_mut())
+            .unwrap();
+        assert_eq!(io.write_bytes_queued, expected.len());
+        assert_eq!(io.write_bytes_queueable, Some(CAPACITY - expected.len()));
+        io.write_out(vec![byte; 10]);
+        expected.extend([byte; 10]);
+    }
+    task.prompt(|_| {}).unwrap();
+    assert_eq!(task.script.world().sent, expected);
+}

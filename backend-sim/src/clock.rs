@@ -11,7 +11,8 @@ use platform_core::{Clock, Instant, future::YieldNow};
 
 use crate::{
     Sim, SimPlatform,
-    world::{Due, Nanos, Shared, Slot, nanos},
+    agenda::{Due, Slot},
+    world::{Nanos, Shared, nanos},
 };
 
 /// A timer in virtual time. Dropping it frees it.
@@ -28,11 +29,13 @@ impl Future for Sleep {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let this = self.get_mut();
         let (_replaced, poll) = this.shared.with(|world| {
+            // The agenda has let go of all that is due.
+            this.slot.take_if(|_| world.agenda.now >= this.deadline);
             let replaced = world.agenda.cancel(&mut this.slot);
             if world.agenda.now >= this.deadline {
                 return (replaced, Poll::Ready(()));
             }
-            let wake = Due::Wake(cx.waker().clone());
+            let wake = Due::Wake(world.wakers.waiter(cx.waker()));
             this.slot = world.agenda.enter(this.deadline, wake);
             (replaced, Poll::Pending)
         });

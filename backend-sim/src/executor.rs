@@ -5,7 +5,10 @@ use std::{
     collections::BTreeMap,
     mem,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     task::{Context, Wake, Waker},
 };
 
@@ -14,6 +17,7 @@ use slab::Slab;
 
 use crate::{
     FailureKind,
+    wakers::WakerId,
     world::{HostId, Nanos, Shared, lock, nanos},
 };
 
@@ -43,12 +47,29 @@ pub(crate) enum Command {
 /// A task's waker.
 struct Alarm {
     id: TaskId,
-    woken: Arc<Mutex<Vec<TaskId>>>,
+    woken: Arc<Woken>,
+}
+
+#[derive(Default)]
+struct Woken {
+    tasks: Mutex<Vec<TaskId>>,
+    /// Whether there are any, which can be read without the lock.
+    any: AtomicBool,
+}
+
+impl Woken {
+    fn move_to(&self, all: &mut Vec<TaskId>) {
+        if self.any.load(Relaxed) {
+            let mut tasks = lock(&self.tasks);
+            self.any.store(false, Relaxed);
+            all.append(&mut tasks);
+        }
+    }
 }
 
 /// A key is used again, and a number is not.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct TaskId {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct TaskId {
     number: u64,
     key: usize,
 }
@@ -59,14 +80,16 @@ impl Wake for Alarm {
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        lock(&self.woken).push(self.id);
+        let mut tasks = lock(&self.woken.tasks);
+        tasks.push(self.id);
+        self.woken.any.store(true, Relaxed);
     }
 }
 
 struct Task<'a> {
     number: u64,
-    host: Option<HostId>,
-    name: String,
+    /// Its host and its name, which no poll needs.
+    origin: Box<(Option<HostId>, String)>,
     future: LocalBoxFuture<'a, ()>,
     waker: Waker,
     is_ready: bool,
@@ -83,7 +106,7 @@ pub(crate) struct Executor<'a> {
     shared: Shared,
     tasks: Slab<Task<'a>>,
     spawned: u64,
-    woken: Arc<Mutex<Vec<TaskId>>>,
+    woken: Arc<Woken>,
     /// The keys of the tasks that can run.
     ready: Vec<usize>,
     boots: BTreeMap<HostId, Vec<(String, Boot)>>,
@@ -109,7 +132,6 @@ impl<'a> Executor<'a> {
     /// Runs until the test has ended.
     pub(crate) fn run(&mut self) -> Result<(), Stop> {
         while self.tasks.contains(TEST) {
-            self.gather_woken();
             match self.next_step() {
                 Step::Obey(commands) => catch_unwind(AssertUnwindSafe(|| self.obey(commands)))
                     .map_err(|panic| {
@@ -132,31 +154,23 @@ impl<'a> Executor<'a> {
         self.ready.push(key);
         self.tasks.insert(Task {
             number,
-            host,
-            name,
+            origin: Box::new((host, name)),
             future,
             waker: Arc::new(Alarm { id, woken }).into(),
             is_ready: true,
         });
     }
 
-    fn gather_woken(&mut self) {
-        let mut woken = lock(&self.woken);
-        // Code that wakes in the order of a `HashMap` must not change the trace.
-        woken.sort_unstable();
-        for TaskId { number, key } in woken.drain(..) {
-            if let Some(task) = self.tasks.get_mut(key)
-                && task.number == number
-                && !mem::replace(&mut task.is_ready, true)
-            {
-                self.ready.push(key);
-            }
-        }
-    }
-
     fn next_step(&mut self) -> Step {
         self.shared.with(|world| {
+            world.wakers.polled = None;
+            self.woken.move_to(&mut world.wakers.woken);
+            if !world.wakers.woken.is_empty() {
+                make_ready(&mut world.wakers.woken, &mut self.tasks, &mut self.ready);
+            }
             if let Some(commands) = world.commands.as_mut().filter(|all| !all.is_empty()) {
+                // A new task's waker can have the address of an old one's.
+                world.wakers.has_news = true;
                 return Step::Obey(mem::take(commands));
             }
             if self.ready.is_empty() {
@@ -196,7 +210,13 @@ impl<'a> Executor<'a> {
             }
             let key = self.ready.swap_remove(world.random.index(self.ready.len()));
             world.recorder.hash_word(world.agenda.now);
-            world.recorder.hash_word(self.tasks[key].number);
+            let Task { number, waker, .. } = &self.tasks[key];
+            world.recorder.hash_word(*number);
+            let id = TaskId {
+                number: *number,
+                key,
+            };
+            world.wakers.polled = Some((id, WakerId::of(waker)));
             Step::Poll(key)
         })
     }
@@ -209,7 +229,7 @@ impl<'a> Executor<'a> {
                     self.boots.entry(host).or_default().push((name, boot));
                 }
                 Command::Kill(host) => {
-                    self.tasks.retain(|_, task| task.host != Some(host));
+                    self.tasks.retain(|_, task| task.origin.0 != Some(host));
                     self.ready.retain(|&key| self.tasks.contains(key));
                 }
                 Command::Restart(host) => {
@@ -236,8 +256,8 @@ impl<'a> Executor<'a> {
     }
 
     fn label(&self, task: &Task<'_>) -> String {
-        let name = &task.name;
-        match task.host {
+        let (host, name) = &*task.origin;
+        match *host {
             Some(host) => {
                 (self.shared).with(|world| format!("{name:?} on {}", world.hosts[host].name))
             }
@@ -274,6 +294,20 @@ impl Drop for Executor<'_> {
     fn drop(&mut self) {
         self.shared.with(|world| world.commands.take());
     }
+}
+
+fn make_ready(woken: &mut Vec<TaskId>, tasks: &mut Slab<Task<'_>>, ready: &mut Vec<usize>) {
+    let earlier = ready.len();
+    for TaskId { number, key } in woken.drain(..) {
+        if let Some(task) = tasks.get_mut(key)
+            && task.number == number
+            && !mem::replace(&mut task.is_ready, true)
+        {
+            ready.push(key);
+        }
+    }
+    // Code that wakes in the order of a `HashMap` must not change the trace.
+    ready[earlier..].sort_unstable();
 }
 
 fn panicked(who: &str, panic: &(dyn Any + Send)) -> Stop {

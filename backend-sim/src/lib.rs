@@ -32,6 +32,7 @@
 
 #![forbid(unsafe_code)]
 
+mod agenda;
 mod channels;
 mod clock;
 mod dial;
@@ -49,6 +50,7 @@ mod sim;
 mod socket;
 mod stream;
 mod trace;
+mod wakers;
 mod websocket;
 mod world;
 

@@ -81,7 +81,7 @@ impl Link {
 /// One direction between two hosts.
 struct Path {
     /// `None` for the default.
-    link: Option<Link>,
+    link: Option<Box<Link>>,
     /// When all that has been sent will have left.
     free_at: Nanos,
 }
@@ -100,7 +100,7 @@ pub(crate) struct Paths {
 impl Paths {
     pub(crate) fn between(&mut self, from: HostId, to: HostId) -> PathId {
         *self.ids.entry((from, to)).or_insert_with(|| {
-            let link = (from == to).then(|| Link::new(LOOPBACK_DELAY));
+            let link = (from == to).then(|| Link::new(LOOPBACK_DELAY).into());
             self.paths.push(Path { link, free_at: 0 });
             PathId(self.paths.len() - 1)
         })
@@ -108,14 +108,15 @@ impl Paths {
 
     pub(crate) fn set(&mut self, from: HostId, to: HostId, link: Link) {
         let PathId(index) = self.between(from, to);
-        self.paths[index].link = Some(link);
+        self.paths[index].link = Some(link.into());
     }
 
     pub(crate) fn link(&self, PathId(index): PathId) -> Link {
-        self.paths[index].link.unwrap_or(self.default)
+        *self.paths[index].link.as_deref().unwrap_or(&self.default)
     }
 
     /// Takes the bandwidth for `size` bytes, and says when they arrive.
+    #[inline(always)]
     pub(crate) fn carry(
         &mut self,
         id: PathId,

@@ -2,18 +2,23 @@
 
 mod outage;
 mod ports;
+mod queue;
 
-use std::{collections::VecDeque, mem, task::Waker, time::Duration};
+use std::mem;
 
 use platform_core::{Reset, ResetKind};
 use slab::Slab;
 
+use outage::Watch;
 pub(crate) use ports::Port;
+use queue::Queue;
 
 use crate::{
+    agenda::{Due, Slot},
     link::PathId,
     trace::Event,
-    world::{Due, HostId, Nanos, Slot, World},
+    wakers::Waiter,
+    world::{HostId, Nanos, World},
 };
 
 /// A reset discards what its sender still holds. This much of its data is taken to have left already.
@@ -24,6 +29,7 @@ const SCTP_WINDOW: usize = 128 * 1024;
 
 /// A connection's key, and a side of it: 0 is the dialler's.
 #[derive(Clone, Copy)]
+#[cfg_attr(test, derive(Default))]
 pub(crate) struct EndId(usize, usize);
 
 impl EndId {
@@ -35,7 +41,7 @@ impl EndId {
 pub(crate) enum Packet {
     Dial(Port),
     Accept,
-    Data(Vec<u8>),
+    Data(Box<[u8]>),
     /// So many more bytes have been read.
     Credit(usize),
     End,
@@ -57,10 +63,10 @@ pub(crate) struct End {
     /// Whether a socket or a listener's backlog has it.
     is_held: bool,
     pub(crate) is_accepted: bool,
-    pub(crate) reset: Option<Reset>,
-    pub(crate) waker: Option<Waker>,
+    pub(crate) reset: Option<Box<Reset>>,
+    pub(crate) waiter: Option<Waiter>,
 
-    inbox: VecDeque<Vec<u8>>,
+    inbox: Queue<Box<[u8]>>,
     unread: usize,
     pub(crate) has_peer_ended: bool,
     /// Bytes that have been read, and not yet credited to the peer.
@@ -73,13 +79,10 @@ pub(crate) struct End {
     outstanding: usize,
     pub(crate) has_ended: bool,
     /// What it has sent, with the earliest time at which each can arrive.
-    flight: VecDeque<(Nanos, Packet)>,
+    flight: Queue<(Nanos, Packet)>,
     /// When the first of those arrives. It is `None` with some in flight only during an outage.
     arrival: Option<Slot>,
-
-    /// How long an outage may last even if nothing is sent, as with keep-alive.
-    patience: Option<Duration>,
-    give_up: Option<Slot>,
+    watch: Option<Box<Watch>>,
 }
 
 impl End {
@@ -90,8 +93,8 @@ impl End {
             is_held: false,
             is_accepted: false,
             reset: None,
-            waker: None,
-            inbox: VecDeque::new(),
+            waiter: None,
+            inbox: Queue::default(),
             unread: 0,
             has_peer_ended: false,
             owed: 0,
@@ -99,11 +102,15 @@ impl End {
             buffer,
             outstanding: 0,
             has_ended: false,
-            flight: VecDeque::new(),
+            flight: Queue::default(),
             arrival: None,
-            patience: None,
-            give_up: None,
+            watch: None,
         }
+    }
+
+    /// Whether a read would wait.
+    pub(crate) fn is_quiet(&self) -> bool {
+        self.inbox.is_empty() && !self.has_peer_ended && self.reset.is_none()
     }
 
     pub(crate) fn room(&self) -> usize {
@@ -150,6 +157,7 @@ impl World {
     }
 
     /// Sends whether or not there is room, unless the end is reset.
+    #[inline(always)]
     pub(crate) fn send(&mut self, id: EndId, packet: Packet) {
         let end = self.network.end(id);
         if end.reset.is_some() && !matches!(packet, Packet::Reset) {
@@ -157,12 +165,14 @@ impl World {
         }
         end.outstanding += packet.size();
         let at = (self.paths).carry(end.path, packet.size(), self.agenda.now, &mut self.random);
+        let is_first = end.flight.is_empty();
         end.flight.push_back((at, packet));
-        if end.flight.len() == 1 {
+        if is_first {
             end.arrival = self.agenda.enter(at, Due::Arrival(id));
         }
     }
 
+    #[inline(always)]
     pub(crate) fn receive(&mut self, id: EndId) -> Option<Vec<u8>> {
         let end = self.network.end(id);
         let data = end.inbox.pop_front()?;
@@ -170,7 +180,7 @@ impl World {
         if end.unread_limit.is_none() {
             self.credit(id, data.len());
         }
-        Some(data)
+        Some(data.into())
     }
 
     /// Credit goes back in batches, as TCP's window does.
@@ -189,12 +199,13 @@ impl World {
         if end.reset.is_some() {
             return;
         }
-        let kept = end.flight.iter().scan(0, |before, (_, packet)| {
+        let kept = end.flight.iter_mut().scan(0, |before, (_, packet)| {
             let has_left = *before < KEPT_AT_RESET;
             *before += packet.size();
             has_left.then_some(())
         });
-        end.flight.truncate(kept.count());
+        let kept = kept.count();
+        end.flight.truncate(kept);
         self.fail(id, reason);
         self.send(id, Packet::Reset);
     }
@@ -202,15 +213,15 @@ impl World {
     /// Resets this end alone. What has arrived stays readable.
     fn fail(&mut self, id: EndId, reason: Reset) {
         let end = self.network.end(id);
-        end.reset.get_or_insert(reason);
-        self.wakers.wake(&mut end.waker);
+        end.reset.get_or_insert_with(|| reason.into());
+        self.wakers.wake(&mut end.waiter);
     }
 
     /// Lets go of an end, as closing a socket does.
     pub(crate) fn release(&mut self, id: EndId) {
         let end = self.network.end(id);
         end.is_held = false;
-        self.wakers.forget(&mut end.waker);
+        self.wakers.forget(&mut end.waiter);
         let had_unread = !mem::take(&mut end.inbox).is_empty();
         if !end.has_ended {
             self.abort(id, Reset::local());
@@ -220,7 +231,7 @@ impl World {
         if !self.network.end(id.other()).is_held {
             for mut end in self.network.connections.remove(id.0).ends {
                 self.agenda.cancel(&mut end.arrival);
-                self.agenda.cancel(&mut end.give_up);
+                end.stop_watching(&mut self.agenda);
             }
         }
     }
@@ -292,17 +303,17 @@ impl World {
                 }
             }
         }
-        self.wakers.wake(&mut end.waker);
+        self.wakers.wake(&mut end.waiter);
     }
 
-    fn keep(&mut self, id: EndId, data: Vec<u8>) {
+    fn keep(&mut self, id: EndId, data: Box<[u8]>) {
         let (end, size) = (self.network.end(id), data.len());
         end.unread += size;
         end.inbox.push_back(data);
-        self.wakers.wake(&mut end.waker);
+        self.wakers.wake(&mut end.waiter);
         match end.unread_limit {
             Some(limit) if end.unread > limit => {
-                (end.inbox, end.unread) = (VecDeque::new(), 0);
+                (end.inbox, end.unread) = (Queue::default(), 0);
                 let cause = format!("more than {limit} bytes are unread");
                 self.abort(id, Reset::new(ResetKind::Overflow, cause));
             }
@@ -313,8 +324,8 @@ impl World {
 
     fn forget_flight(&mut self, id: EndId) {
         let end = self.network.end(id);
-        end.flight.clear();
+        end.flight.truncate(0);
         self.agenda.cancel(&mut end.arrival);
-        self.agenda.cancel(&mut end.give_up);
+        end.stop_watching(&mut self.agenda);
     }
 }

@@ -1,5 +1,8 @@
 //! The seeded generator. It is written out here so that no update of a dependency changes a trace.
 
+/// The golden ratio's fraction: an odd number whose bits have no pattern.
+pub(crate) const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+
 /// SplitMix64.
 pub(crate) struct Random(u64);
 
@@ -10,7 +13,7 @@ impl Random {
     }
 
     pub(crate) fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        self.0 = self.0.wrapping_add(GOLDEN);
         mix(self.0)
     }
 

@@ -6,9 +6,10 @@ use platform_core::{Host as Named, Name};
 
 use crate::{
     Fault, Link, SetupError, SimPlatform,
+    agenda::Due,
     platform::Abilities,
     random::Random,
-    world::{Due, Host, Shared, nanos},
+    world::{Host, Shared, nanos},
 };
 
 /// One simulation, as [`run`](crate::run) gives it to a test. It is cheap to clone, and is a
@@ -98,9 +99,13 @@ impl Sim {
     /// Begins a fault `after` some time, and heals it when it has been `lasting` so long.
     pub fn schedule(&self, fault: &Fault, after: Duration, lasting: Duration) {
         self.0.with(|world| {
-            world.agenda.enter_after(after, Due::Inject(fault.clone()));
+            world
+                .agenda
+                .enter_after(after, Due::Inject(fault.clone().into()));
             let end = after.saturating_add(lasting);
-            world.agenda.enter_after(end, Due::Heal(fault.clone()));
+            world
+                .agenda
+                .enter_after(end, Due::Heal(fault.clone().into()));
         });
     }
 

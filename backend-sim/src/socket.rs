@@ -2,7 +2,7 @@
 
 use std::{
     future::poll_fn,
-    task::{Context, Poll},
+    task::{Context, Poll, Waker, ready},
     time::Duration,
 };
 
@@ -10,6 +10,7 @@ use platform_core::Reset;
 
 use crate::{
     network::{End, EndId, Packet, Port},
+    wakers::{Waiter, WakerId},
     world::{HostId, Shared, World},
 };
 
@@ -23,6 +24,19 @@ pub(crate) struct Socket {
     id: EndId,
     /// What a handshake read beyond its own end.
     put_back: Vec<u8>,
+    /// When a read last left nothing behind. Until that changes, polls need not take the lock.
+    quiet: Option<Look>,
+}
+
+/// The world's epoch, and a waker whose address passes to no other while that lasts: the end keeps
+/// it alive, or it is a task's own, and a new task begins a new epoch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Look(u64, WakerId);
+
+impl Look {
+    fn new(shared: &Shared, waker: &Waker) -> Self {
+        Self(shared.epoch(), WakerId::of(waker))
+    }
 }
 
 impl Socket {
@@ -32,6 +46,7 @@ impl Socket {
             shared,
             id,
             put_back,
+            quiet: None,
         }
     }
 
@@ -39,7 +54,7 @@ impl Socket {
         let socket = Self::new(shared.clone(), shared.with(|world| world.dial(from, to)));
         let answer = |end: &End| match end.is_accepted {
             true => Some(Ok(())),
-            false => end.reset.clone().map(Err),
+            false => end.reset.as_deref().cloned().map(Err),
         };
         poll_fn(|cx| socket.poll(cx, answer)).await?;
         Ok(socket)
@@ -59,22 +74,43 @@ impl Socket {
         if let Some(found) = look(end) {
             return Poll::Ready(found);
         }
-        world.wakers.register(&mut end.waker, cx.waker());
+        world.wakers.register(&mut end.waiter, cx.waker());
         Poll::Pending
     }
 
     /// The next packet's bytes, or `None` at the peer's end.
+    #[inline(always)]
     pub(crate) fn poll_read(&mut self, cx: &Context<'_>) -> Poll<Result<Option<Vec<u8>>, Reset>> {
         if !self.put_back.is_empty() {
             return Poll::Ready(Ok(Some(std::mem::take(&mut self.put_back))));
         }
-        self.shared.with(|world| match world.receive(self.id) {
-            Some(data) => Poll::Ready(Ok(Some(data))),
-            None => self.poll_in(world, cx, |end| match end.has_peer_ended {
-                true => Some(Ok(None)),
-                false => end.reset.clone().map(Err),
-            }),
-        })
+        if self.is_quiet(cx) {
+            return Poll::Pending;
+        }
+        self.shared.with(
+            #[inline(always)]
+            |world| {
+                let data = world.receive(self.id);
+                let end = world.network.end(self.id);
+                if end.is_quiet() {
+                    world.wakers.register(&mut end.waiter, cx.waker());
+                    let kept = match &end.waiter {
+                        Some(Waiter::Other(kept)) => kept,
+                        _ => cx.waker(),
+                    };
+                    self.quiet = Some(Look::new(&self.shared, kept));
+                }
+                match (data, end.has_peer_ended, end.reset.as_deref()) {
+                    (None, false, None) => Poll::Pending,
+                    (None, false, Some(reset)) => Poll::Ready(Err(reset.clone())),
+                    (data, ..) => Poll::Ready(Ok(data)),
+                }
+            },
+        )
+    }
+
+    fn is_quiet(&self, cx: &Context<'_>) -> bool {
+        self.quiet == Some(Look::new(&self.shared, cx.waker()))
     }
 
     pub(crate) async fn read(&mut self) -> Result<Option<Vec<u8>>, Reset> {
@@ -91,34 +127,53 @@ impl Socket {
 
     /// How many bytes may be written, once that is any.
     pub(crate) fn poll_room(&self, cx: &Context<'_>) -> Poll<Result<usize, Reset>> {
-        self.poll(cx, |end| match &end.reset {
-            Some(reset) => Some(Err(reset.clone())),
-            None => (end.room() > 0).then(|| Ok(end.room())),
+        self.poll(cx, room)
+    }
+
+    /// Sends as much of a stretch of a byte stream as there is room for, and says how much.
+    #[inline(always)]
+    pub(crate) fn poll_write(&self, cx: &Context<'_>, bytes: &[u8]) -> Poll<Result<usize, Reset>> {
+        self.shared.with(|world| {
+            let taken = bytes.len().min(ready!(self.poll_in(world, cx, room))?);
+            self.write_in(world, &bytes[..taken]);
+            Poll::Ready(Ok(taken))
         })
     }
 
     /// A reset that has stopped the sending side. One that follows our end is for a read to find.
+    #[inline(always)]
     pub(crate) fn poll_reset(&self, cx: &Context<'_>) -> Poll<Reset> {
-        self.poll(cx, |end| end.reset.clone().filter(|_| !end.has_ended))
+        if self.is_quiet(cx) {
+            return Poll::Pending;
+        }
+        self.poll(cx, |end| {
+            end.reset.as_deref().cloned().filter(|_| !end.has_ended)
+        })
     }
 
     /// Sends a stretch of a byte stream. It is for the caller to keep to the room.
     pub(crate) fn write(&self, bytes: &[u8]) {
-        self.shared.with(|world| {
-            let cut = match world.random.below(CUT_ONE_IN) {
-                0 => world.random.index(bytes.len()),
-                _ => 0,
-            };
-            let (head, tail) = bytes.split_at(cut);
-            for packet in head.chunks(MAX_PACKET).chain(tail.chunks(MAX_PACKET)) {
+        self.shared.with(|world| self.write_in(world, bytes));
+    }
+
+    #[inline(always)]
+    fn write_in(&self, world: &mut World, bytes: &[u8]) {
+        let cut = match world.random.below(CUT_ONE_IN) {
+            0 => world.random.index(bytes.len()),
+            _ => 0,
+        };
+        let (head, tail) = bytes.split_at(cut);
+        for part in [head, tail] {
+            for packet in part.chunks(MAX_PACKET) {
                 world.send(self.id, Packet::Data(packet.into()));
             }
-        });
+        }
     }
 
     /// Sends bytes that one read gives whole.
     pub(crate) fn write_packet(&self, packet: Vec<u8>) {
-        self.shared.with(|w| w.send(self.id, Packet::Data(packet)));
+        self.shared
+            .with(|w| w.send(self.id, Packet::Data(packet.into())));
     }
 
     /// Ends the sending side. From then on a drop is no reset.
@@ -142,6 +197,13 @@ impl Socket {
     /// Stops slowing the peer, and resets it once more than `limit` bytes are unread.
     pub(crate) fn read_eagerly(&self, limit: usize) {
         (self.shared).with(|world| world.network.end(self.id).unread_limit = Some(limit));
+    }
+}
+
+fn room(end: &End) -> Option<Result<usize, Reset>> {
+    match end.reset.as_deref() {
+        Some(reset) => Some(Err(reset.clone())),
+        None => (end.room() > 0).then(|| Ok(end.room())),
     }
 }
 

@@ -45,9 +45,7 @@ impl Wire for Socket {
     }
 
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
-        let taken = data.len().min(ready!(self.poll_room(cx))?);
-        self.write(&data[..taken]);
-        Poll::Ready(Ok(taken))
+        self.poll_write(cx, data).map_err(Into::into)
     }
 
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {

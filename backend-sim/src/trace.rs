@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, fmt, time::Duration};
 
 use crate::{
-    random::mix,
+    random::{GOLDEN, mix},
     world::{Host, HostId, Nanos},
 };
 
@@ -51,6 +51,7 @@ pub(crate) enum Event {
         connection: u64,
         from: HostId,
         to: HostId,
+        /// Its first two letters tell it from the others.
         what: &'static str,
         /// The size of the data, or the port that is dialled.
         number: Option<usize>,
@@ -68,14 +69,15 @@ impl Recorder {
     pub(crate) fn new(seed: u64, prints: bool) -> Self {
         Self {
             seed,
-            hash: 0,
+            hash: GOLDEN,
             last: VecDeque::new(),
             prints,
         }
     }
 
     pub(crate) fn hash_word(&mut self, word: u64) {
-        self.hash = mix(self.hash ^ word).wrapping_add(1);
+        // One multiplication, since each word waits for the last. `trace` mixes the result well.
+        self.hash = (self.hash.rotate_left(29) ^ word).wrapping_mul(GOLDEN);
     }
 
     pub(crate) fn hash_bytes(&mut self, bytes: &[u8]) {
@@ -86,6 +88,7 @@ impl Recorder {
         self.hash_word(tail.iter().fold(1, |sum, &b| sum << 8 | u64::from(b)));
     }
 
+    #[inline(always)]
     pub(crate) fn record(&mut self, now: Nanos, event: Event, hosts: &[Host]) {
         self.hash_word(now);
         match &event {
@@ -99,7 +102,7 @@ impl Recorder {
             } => {
                 self.hash_word(connection << 32 ^ *to as u64);
                 self.hash_word(number.unwrap_or(0) as u64);
-                self.hash_bytes(what.as_bytes());
+                self.hash_word(what.bytes().take(2).map(u64::from).sum());
             }
         }
         if self.prints {
@@ -115,7 +118,7 @@ impl Recorder {
         let last = self.last.iter();
         Trace {
             seed: self.seed,
-            hash: self.hash,
+            hash: mix(self.hash),
             elapsed: Duration::from_nanos(now),
             last_events: last.map(|(at, e)| describe(*at, e, hosts)).collect(),
         }

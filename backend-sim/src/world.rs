@@ -1,11 +1,12 @@
-//! All the state of one simulation, behind one lock, and the agenda that moves its time.
+//! All the state of one simulation, behind one lock.
 
 use std::{
     collections::BTreeMap,
-    mem,
     net::{IpAddr, Ipv4Addr, Ipv6Addr},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    task::Waker,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -13,18 +14,18 @@ use platform_core::Name;
 
 use crate::{
     Fault, Trace,
+    agenda::{Agenda, Due},
     executor::Command,
     link::Paths,
-    network::{EndId, Network},
+    network::Network,
     random::Random,
     trace::{Event, Recorder},
+    wakers::Wakers,
 };
 
 /// Time since the run began. The largest value stands for never.
 pub(crate) type Nanos = u64;
 pub(crate) type HostId = usize;
-/// An entry's place in the agenda: its time, and then the order of entry.
-pub(crate) type Slot = (Nanos, u64);
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(7 * 24 * 3600);
 const FIRST_IPV4: Ipv4Addr = Ipv4Addr::new(10, 0, 0, 1);
@@ -47,74 +48,6 @@ pub(crate) struct Host {
     /// Its own sequence, so that drawing from it does not change the order of tasks.
     pub(crate) entropy: Random,
     pub(crate) certificate_hash: [u8; 32],
-}
-
-/// What is due at some time.
-pub(crate) enum Due {
-    Wake(Waker),
-    /// The first packet that this end has in flight arrives.
-    Arrival(EndId),
-    /// This end has been cut off for too long.
-    GiveUp(EndId),
-    Inject(Fault),
-    Heal(Fault),
-}
-
-#[derive(Default)]
-pub(crate) struct Agenda {
-    pub(crate) now: Nanos,
-    entries: BTreeMap<Slot, Due>,
-    entered: u64,
-}
-
-impl Agenda {
-    /// What is due never is not entered, so that it hides no deadlock.
-    pub(crate) fn enter(&mut self, at: Nanos, due: Due) -> Option<Slot> {
-        self.entered += 1;
-        let slot = (at < Nanos::MAX).then_some((at.max(self.now), self.entered))?;
-        self.entries.insert(slot, due);
-        Some(slot)
-    }
-
-    pub(crate) fn enter_after(&mut self, delay: Duration, due: Due) -> Option<Slot> {
-        self.enter(self.now.saturating_add(nanos(delay)), due)
-    }
-
-    pub(crate) fn cancel(&mut self, slot: &mut Option<Slot>) -> Option<Due> {
-        self.entries.remove(&slot.take()?)
-    }
-
-    pub(crate) fn next_time(&self) -> Option<Nanos> {
-        self.entries.first_key_value().map(|(slot, _)| slot.0)
-    }
-
-    fn pop_due(&mut self) -> Option<Due> {
-        let first = self.entries.first_entry()?;
-        (first.key().0 <= self.now).then(|| first.remove())
-    }
-}
-
-/// Waking or dropping a waker runs a stranger's code, which must wait until the lock is let go.
-#[derive(Default)]
-pub(crate) struct Wakers {
-    to_wake: Vec<Waker>,
-    to_drop: Vec<Waker>,
-}
-
-impl Wakers {
-    pub(crate) fn wake(&mut self, place: &mut Option<Waker>) {
-        self.to_wake.extend(place.take());
-    }
-
-    pub(crate) fn register(&mut self, place: &mut Option<Waker>, waker: &Waker) {
-        if !place.as_ref().is_some_and(|old| old.will_wake(waker)) {
-            self.to_drop.extend(place.replace(waker.clone()));
-        }
-    }
-
-    pub(crate) fn forget(&mut self, place: &mut Option<Waker>) {
-        self.to_drop.extend(place.take());
-    }
 }
 
 pub(crate) struct World {
@@ -145,6 +78,7 @@ impl World {
         (offset < self.hosts.len() as u128).then_some(offset as HostId)
     }
 
+    #[inline(always)]
     pub(crate) fn record(&mut self, event: Event) {
         self.recorder.record(self.agenda.now, event, &self.hosts);
     }
@@ -171,7 +105,7 @@ impl World {
         self.agenda.now = to;
         while let Some(due) = self.agenda.pop_due() {
             match due {
-                Due::Wake(waker) => self.wakers.to_wake.push(waker),
+                Due::Wake(waiter) => self.wakers.wake(&mut Some(waiter)),
                 Due::Arrival(end) => self.arrive(end),
                 Due::GiveUp(end) => self.give_up(end),
                 Due::Inject(fault) => self.inject(&fault),
@@ -183,11 +117,16 @@ impl World {
 
 /// The one way to the [`World`].
 #[derive(Clone)]
-pub(crate) struct Shared(Arc<Mutex<World>>);
+pub(crate) struct Shared(Arc<Locked>);
+
+struct Locked {
+    world: Mutex<World>,
+    epoch: AtomicU64,
+}
 
 impl Shared {
     pub(crate) fn new(seed: u64, prints: bool) -> Self {
-        Self(Arc::new(Mutex::new(World {
+        let world = Mutex::new(World {
             seed,
             random: Random::new(seed, 0),
             agenda: Agenda::default(),
@@ -200,17 +139,37 @@ impl Shared {
             faults: Vec::new(),
             paths: Paths::default(),
             network: Network::default(),
-        })))
+        });
+        let epoch = AtomicU64::new(0);
+        Self(Arc::new(Locked { world, epoch }))
     }
 
     /// Runs `act` under the lock, and then wakes whom it has woken.
+    ///
+    /// It and the steps of a packet are always inlined, since copying values across those calls is slow.
+    #[inline(always)]
     pub(crate) fn with<T>(&self, act: impl FnOnce(&mut World) -> T) -> T {
-        let mut world = lock(&self.0);
+        let mut world = lock(&self.0.world);
         let result = act(&mut world);
-        let wakers = mem::take(&mut world.wakers);
-        drop(world);
-        wakers.to_wake.into_iter().for_each(Waker::wake);
+        if world.wakers.has_news {
+            self.announce(world);
+        }
         result
+    }
+
+    fn announce(&self, mut world: MutexGuard<'_, World>) {
+        world.wakers.has_news = false;
+        let deferred = world.wakers.deferred.take();
+        self.0.epoch.store(self.epoch() + 1, Relaxed);
+        drop(world);
+        if let Some(deferred) = deferred {
+            deferred.run();
+        }
+    }
+
+    /// While this stays the same, every waiter is where it was put, and nothing has come for it.
+    pub(crate) fn epoch(&self) -> u64 {
+        self.0.epoch.load(Relaxed)
     }
 }
 

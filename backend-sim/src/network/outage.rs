@@ -4,11 +4,33 @@ use std::time::Duration;
 
 use platform_core::{Reset, ResetKind};
 
-use super::EndId;
-use crate::world::{Due, HostId, World};
+use super::{End, EndId};
+use crate::{
+    agenda::{Agenda, Due, Slot},
+    world::{HostId, World},
+};
 
 /// About how long Linux goes on sending again what is not acknowledged.
 const RETRANSMISSION_LIMIT: Duration = Duration::from_secs(15 * 60);
+
+/// How an end notices an outage.
+#[derive(Default)]
+pub(super) struct Watch {
+    /// How long one may last even if nothing is sent, as with keep-alive.
+    patience: Option<Duration>,
+    give_up: Option<Slot>,
+}
+
+impl End {
+    fn patience(&self) -> Option<Duration> {
+        self.watch.as_ref()?.patience
+    }
+
+    /// Says whether it was about to give up.
+    pub(super) fn stop_watching(&mut self, agenda: &mut Agenda) -> bool {
+        (self.watch.as_mut()).is_some_and(|watch| agenda.cancel(&mut watch.give_up).is_some())
+    }
+}
 
 impl World {
     fn ends(&self) -> Vec<EndId> {
@@ -24,7 +46,7 @@ impl World {
 
     /// Has this end notice an outage of that length even while it sends nothing.
     pub(crate) fn set_patience(&mut self, id: EndId, patience: Duration) {
-        self.network.end(id).patience = Some(patience);
+        self.network.end(id).watch.get_or_insert_default().patience = Some(patience);
         if self.is_cut_off(id) {
             self.watch_outage(id);
         }
@@ -34,9 +56,10 @@ impl World {
     pub(super) fn watch_outage(&mut self, id: EndId) {
         let end = self.network.end(id);
         let unacknowledged = (!end.flight.is_empty()).then_some(RETRANSMISSION_LIMIT);
-        let probing = end.patience.filter(|_| end.reset.is_none());
-        if let (None, Some(limit)) = (end.give_up, probing.or(unacknowledged)) {
-            end.give_up = self.agenda.enter_after(limit, Due::GiveUp(id));
+        let probing = end.patience().filter(|_| end.reset.is_none());
+        let watch = end.watch.get_or_insert_default();
+        if let (None, Some(limit)) = (watch.give_up, probing.or(unacknowledged)) {
+            watch.give_up = self.agenda.enter_after(limit, Due::GiveUp(id));
         }
     }
 
@@ -54,14 +77,15 @@ impl World {
     /// Sends again what an outage has held back.
     fn resume(&mut self, id: EndId) {
         let end = self.network.end(id);
-        let was_cut_off = self.agenda.cancel(&mut end.give_up).is_some();
-        let is_probing = was_cut_off && end.patience.is_some();
+        let was_cut_off = end.stop_watching(&mut self.agenda);
+        let is_probing = was_cut_off && end.patience().is_some();
         if end.arrival.is_none() && !end.flight.is_empty() {
-            for (at, packet) in &mut end.flight {
+            for (at, packet) in end.flight.iter_mut() {
                 *at =
                     (self.paths).carry(end.path, packet.size(), self.agenda.now, &mut self.random);
             }
-            end.arrival = self.agenda.enter(end.flight[0].0, Due::Arrival(id));
+            let first = end.flight.front();
+            end.arrival = first.and_then(|&(at, _)| self.agenda.enter(at, Due::Arrival(id)));
         }
         if is_probing && self.network.end(id.other()).reset.is_some() {
             self.answer_with_reset(id.other());

@@ -2,13 +2,16 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    task::{Context, Poll, Waker},
+    task::{Context, Poll},
 };
 
 use platform_core::{Address, Reset};
 
 use super::{EndId, Packet};
-use crate::world::{HostId, World};
+use crate::{
+    wakers::Waiter,
+    world::{HostId, World},
+};
 
 /// Dials past this many that wait to be accepted are refused.
 const BACKLOG: usize = 65_536;
@@ -34,7 +37,7 @@ struct Binding {
     /// Tells a listener from one that had the port before a crash.
     ticket: u64,
     backlog: VecDeque<EndId>,
-    waker: Option<Waker>,
+    waiter: Option<Waiter>,
 }
 
 #[derive(Default)]
@@ -60,7 +63,7 @@ impl World {
         let binding = Binding {
             ticket: ports.tickets,
             backlog: VecDeque::new(),
-            waker: None,
+            waiter: None,
         };
         ports.bound.insert(port, binding);
         Some(ports.tickets)
@@ -71,7 +74,7 @@ impl World {
         if ports.find(port, ticket).is_some()
             && let Some(mut binding) = ports.bound.remove(&port)
         {
-            self.wakers.wake(&mut binding.waker);
+            self.wakers.wake(&mut binding.waiter);
             binding.backlog.into_iter().for_each(|id| self.release(id));
         }
     }
@@ -91,7 +94,7 @@ impl World {
         match self.network.ports.bound.get_mut(&port) {
             Some(binding) if !refuses && binding.backlog.len() < BACKLOG => {
                 binding.backlog.push_back(id);
-                self.wakers.wake(&mut binding.waker);
+                self.wakers.wake(&mut binding.waiter);
                 let end = self.network.end(id);
                 (end.is_held, end.is_accepted) = (true, true);
                 self.send(id, Packet::Accept);
@@ -111,7 +114,7 @@ impl World {
             return Poll::Ready(None);
         };
         let Some(id) = binding.backlog.pop_front() else {
-            self.wakers.register(&mut binding.waker, cx.waker());
+            self.wakers.register(&mut binding.waiter, cx.waker());
             return Poll::Pending;
         };
         Poll::Ready(Some((id, self.network.end(id.other()).host)))

@@ -4,6 +4,7 @@ mod faults;
 mod links;
 mod peers;
 mod runs;
+mod wakers;
 
 use std::{error::Error, time::Duration};
 

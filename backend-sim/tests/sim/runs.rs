@@ -39,7 +39,7 @@ fn each_seed_has_one_trace_of_its_own() {
 /// The number is no requirement: change it when the model changes on purpose.
 #[test]
 fn a_trace_is_the_same_on_every_machine() {
-    assert_eq!(run(1, chatter).unwrap().hash(), 3_965_369_789_800_199_231);
+    assert_eq!(run(1, chatter).unwrap().hash(), 17_036_925_793_370_382_277);
 }
 
 #[test]

@@ -35,24 +35,20 @@ pub(crate) fn simulate(work: Work) -> Outcome {
     Ok(())
 }
 
-async fn receive(stream: &mut SimStream) -> Outcome<Option<Message>> {
-    let Some(&message) = stream
-        .fill(size_of::<Message>())
-        .await?
-        .and_then(<[u8]>::first_chunk)
-    else {
-        return Ok(None);
+/// Reads one message into `buffer`, as turmoil's side does, and says whether there was one.
+async fn receive(stream: &mut SimStream, buffer: &mut Message) -> Outcome<bool> {
+    let Some(bytes) = stream.fill(buffer.len()).await? else {
+        return Ok(false);
     };
-    stream.consume(size_of::<Message>())?;
-    Ok(Some(message))
+    buffer.copy_from_slice(&bytes[..size_of::<Message>()]);
+    stream.consume(buffer.len())?;
+    Ok(true)
 }
 
 async fn echo(mut stream: SimStream) -> Outcome {
-    loop {
-        let Some(message) = receive(&mut stream).await? else {
-            break;
-        };
-        stream.send(&message)?;
+    let mut buffer = message(0);
+    while receive(&mut stream, &mut buffer).await? {
+        stream.send(&buffer)?;
     }
     Ok(stream.close().await?)
 }
@@ -61,9 +57,11 @@ async fn client(host: SimPlatform, address: Address, work: Work) -> Outcome {
     let mut stream = host
         .connect_stream(&address, DialOptions::default())
         .await?;
+    let mut buffer = message(0);
     for exchange in 0..work.exchanges {
         stream.send(&message(exchange))?;
-        assert_eq!(receive(&mut stream).await?, Some(message(exchange)));
+        assert!(receive(&mut stream, &mut buffer).await?);
+        assert_eq!(buffer, message(exchange));
         if !work.pause.is_zero() {
             host.sleep(work.pause).await;
         }

@@ -5,8 +5,8 @@ import { bytesOf } from './message.js';
 import { sendQueue } from './send-queue.js';
 
 /**
- * For how many milliseconds a channel stays open after our RESET_STREAM. A peer may answer that after the
- * close, and the browser would give the answer to the next channel, which has the same number.
+ * For how many milliseconds a freed channel stays open, so that the peer's answer to our last frame comes before
+ * the close. rust-libp2p could send it afterwards, and the browser would put it into the next channel of that number.
  */
 const REST = 500;
 
@@ -23,7 +23,7 @@ export function attachChannel(
   const queue = sendQueue(channel, events);
   // Chromium may deliver the peer's first message, and so prompt a reply, before it opens the channel.
   let held: Uint8Array<ArrayBuffer>[] | undefined = settle || channel.readyState === 'connecting' ? [] : undefined;
-  let hasReset = false;
+  let mayBeAnswered = false;
 
   // The event comes only as the threshold is crossed, so it follows the queue down to nothing.
   const follow = (): void => {
@@ -34,8 +34,8 @@ export function attachChannel(
     // A channel that is closing would throw, and its `close` event is on the way.
     if (channel.readyState !== 'open') return;
     queue.send(bytes);
-    // A message is one frame. That of a flag alone is the length 2, a tag, and the flag.
-    hasReset = bytes[0] === 2 && bytes[2] === 2;
+    // A message is one frame. FIN_ACK, which is a length, the tag 8 and a 3, goes to a peer that has ended.
+    mayBeAnswered = bytes[1] !== 8 || bytes[2] !== 3;
     follow();
   };
 
@@ -52,7 +52,7 @@ export function attachChannel(
   const free = (): void => {
     sendHeld();
     channel.onopen = channel.onmessage = channel.onbufferedamountlow = channel.onclose = null;
-    if (hasReset) setTimeout(() => channel.close(), REST);
+    if (mayBeAnswered) setTimeout(() => channel.close(), REST);
     else channel.close();
   };
 

@@ -16,8 +16,8 @@ export function sendQueue(socket: WebSocket | RTCDataChannel, events: Pick<Socke
   let queued = 0;
   return {
     send(bytes, text) {
-      if (text === undefined) socket.send(bytes);
-      else socket.send(text);
+      // A data channel takes both kinds too, but its type has them as two overloads.
+      (socket as WebSocket).send(text ?? bytes);
       queued += bytes.length;
     },
     check(least = 1) {

@@ -272,15 +272,18 @@ test('a reply to a message that came before the channel opened is not lost', asy
 
 for (const [last, frame, rests] of [
   ['RESET_STREAM', [2, 8, 2], true],
+  ['FIN', [2, 8, 0], true],
+  ['three bytes of data', [5, 18, 3, 2, 8, 3], true],
   ['FIN_ACK', [2, 8, 3], false],
-  ['two bytes of data', [4, 18, 2, 8, 2], false],
+  ['FIN_ACK with empty data, as from smoldot', [4, 8, 3, 18, 0], false],
+  ['none', undefined, false],
 ]) {
   test(`a channel whose last frame was ${last} closes ${rests ? 'after a rest' : 'at once'}`, async (t) => {
     const { socket, fake } = await webRtc();
     t.mock.timers.enable({ apis: ['setTimeout'] });
     fake.readyState = 'open';
     fake.onopen();
-    socket.send(Uint8Array.from(frame));
+    if (frame) socket.send(Uint8Array.from(frame));
     socket.release();
     assert.equal(fake.closes.length, rests ? 0 : 1);
     t.mock.timers.tick(500);

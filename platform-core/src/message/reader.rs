@@ -140,9 +140,46 @@ fn make_room(payload: &mut Vec<u8>, part: usize, left: usize, is_last: bool, lim
     let (length, needed) = (payload.len(), payload.len() + part);
     if needed > payload.capacity() {
         let capacity = match is_last {
-            true => needed.saturating_mul(GROWTH).min(length + left),
+            true => step_towards(length + left, needed),
             false => needed.saturating_mul(2).min(limit),
         };
         payload.reserve_exact(capacity - length);
+    }
+}
+
+/// The least of `whole`, a `GROWTH`th of it, and so on, that holds `needed`. Counting down from the
+/// end keeps the last step from copying a message that is nearly whole.
+#[inline]
+fn step_towards(whole: usize, needed: usize) -> usize {
+    let mut capacity = whole;
+    while capacity / GROWTH >= needed {
+        capacity /= GROWTH;
+    }
+    capacity
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn room_follows_what_has_arrived_and_little_is_moved() {
+        const WHOLE: usize = 1 << 20;
+        for piece in [1, 1000, 65_526, 65_536, WHOLE] {
+            let (mut payload, mut moved) = (Vec::new(), 0);
+            while let left @ 1.. = WHOLE - payload.len() {
+                let (part, capacity) = (piece.min(left), payload.capacity());
+                make_room(&mut payload, part, left, true, WHOLE);
+                if payload.capacity() != capacity {
+                    moved += payload.len();
+                }
+                payload.resize(payload.len() + part, 0);
+                assert!(payload.capacity() <= WHOLE.min(GROWTH * payload.len()));
+            }
+            assert!(
+                moved <= WHOLE / (GROWTH - 1),
+                "{moved} in pieces of {piece}"
+            );
+        }
     }
 }

@@ -55,7 +55,7 @@ impl Buffer {
                 .resize(self.storage.len().max(length + lines * LINE), 0);
             self.start = self.storage.as_ptr().align_offset(LINE).min(LINE);
             if lines > 1 {
-                self.start += pool::turn() % LINES * LINE;
+                self.start += pool::turn(lines) * LINE;
             }
             self.end = self.start;
         }
@@ -110,8 +110,9 @@ mod pool {
         static TURN: Cell<usize> = const { Cell::new(0) };
     }
 
-    pub(super) fn turn() -> usize {
-        TURN.replace(TURN.get().wrapping_add(1))
+    /// Each number below `count`, one after another.
+    pub(super) fn turn(count: usize) -> usize {
+        TURN.replace(TURN.get().wrapping_add(1)) % count
     }
 
     // `try_with`, because a stream may be dropped while its thread ends.
@@ -138,7 +139,7 @@ mod pool {
 mod pool {
     use alloc::vec::Vec;
 
-    pub(super) fn turn() -> usize {
+    pub(super) fn turn(_: usize) -> usize {
         0
     }
 

@@ -4,15 +4,14 @@
 import { Buffer } from 'node:buffer';
 import type { OnReadOpts, Socket } from 'node:net';
 
-const READ_SIZE = 2 ** 19;
+import { readBuffer } from './node-read-buffer.js';
 
-/** Node fills it and calls back in one step, so all sockets share it, and an idle one holds nothing. */
-let shared: Buffer | undefined;
+const READ_SIZE = 2 ** 19;
 
 /** For Node alone. What is read comes out of the socket's stream as usual. */
 export function largeReads(socket: () => Socket): OnReadOpts {
   return {
-    buffer: (shared ??= Buffer.allocUnsafeSlow(READ_SIZE)),
+    buffer: readBuffer(READ_SIZE),
     callback(length, buffer) {
       const own = Buffer.allocUnsafeSlow(length);
       own.set(buffer.subarray(0, length));

@@ -1,6 +1,5 @@
 // TCP on `node:net`.
 
-import { Buffer } from 'node:buffer';
 import type { Socket as NetSocket } from 'node:net';
 import process from 'node:process';
 import { setImmediate } from 'node:timers';
@@ -8,6 +7,7 @@ import { setImmediate } from 'node:timers';
 import type { Socket, SocketEvents, Target } from '../transport.js';
 import { dial } from './node-dial.js';
 import { startProbes } from './node-keep-alive.js';
+import { readBuffer } from './node-read-buffer.js';
 import { writeCopy } from './node-send.js';
 import {
   isDeno,
@@ -23,14 +23,6 @@ import {
 const READ_SIZE = 65536;
 const NOTHING = new Uint8Array();
 
-let sharedBuffer: Buffer | undefined;
-
-/** Node fills the buffer and calls back in one step, so there its sockets can all share one. */
-function readBuffer(): Buffer {
-  if (!isNode) return Buffer.allocUnsafeSlow(READ_SIZE);
-  return (sharedBuffer ??= Buffer.allocUnsafeSlow(READ_SIZE));
-}
-
 /** Linux gives EPIPE, and not ECONNRESET, only if a FIN came before the RST. Deno blurs the two. */
 function provesCleanEnd({ code }: SystemError): boolean {
   return code === 'EPIPE' && process.platform === 'linux' && !isDeno;
@@ -38,7 +30,7 @@ function provesCleanEnd({ code }: SystemError): boolean {
 
 export function connectTcp(target: Target, events: SocketEvents): Socket {
   return dial(target, events, 'endSend', (socket) => begin(socket, target, events), {
-    buffer: readBuffer(),
+    buffer: readBuffer(READ_SIZE),
     callback(length, buffer) {
       events.data(buffer.subarray(0, length), true);
       return true;

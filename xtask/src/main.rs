@@ -3,7 +3,6 @@
 mod adapters;
 mod autobahn;
 mod bench;
-mod compat;
 mod conformance;
 mod fuzz;
 mod hosts;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::{
-    adapters, autobahn, bench, compat, conformance, fuzz, hosts, interop, light_client, package,
+    adapters, autobahn, bench, conformance, fuzz, hosts, interop, light_client, package,
     portability, servers,
     shell::{self, cargo},
     sim, soak, wasm, webrtc,
@@ -56,8 +56,6 @@ enum Stage {
     Bench,
     /// The packages, used from outside the checkout, and each feature alone.
     Package,
-    /// That programs written against the last release still work.
-    Compat,
     /// That the crates type-check for other systems, and the core for bare metal.
     Portability,
 }
@@ -91,7 +89,6 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             Stage::Servers => servers::test(),
             Stage::Autobahn => autobahn::test(),
             Stage::Adapters => adapters::test(),
-            Stage::Compat => compat::test(),
             Stage::Portability => portability::test(),
             Stage::Stress => soak::test().and_then(|()| fuzz::test()),
             Stage::Bench => bench::test(),

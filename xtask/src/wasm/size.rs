@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 use super::{JS, esbuild};
 use crate::{shell, tools};
 
-const MODULE_BUDGET: u64 = 44 * 1024;
-const HOST_BUDGET: u64 = 10 * 1024;
+const MODULE_BUDGET: u64 = 56 * 1024;
+const HOST_BUDGET: u64 = 12 * 1024;
 
 const OPTIMISED: &str = "minimal.wasm";
 

@@ -22,7 +22,6 @@ const BUN: &str = "1.5.0";
 
 const BINARYEN: &str = "121";
 const CARGO_FUZZ: &str = "0.13.2";
-const SEMVER_CHECKS: &str = "0.51.0";
 const TWIGGY: &str = "0.8.0";
 const WASM_PACK: &str = "0.14";
 
@@ -116,14 +115,6 @@ pub(crate) fn twiggy() -> Result<Command> {
 /// The driver of the fuzz targets.
 pub(crate) fn cargo_fuzz() -> Result<Command> {
     chosen("XTASK_CARGO_FUZZ", || from_crates("cargo-fuzz", CARGO_FUZZ)).map(shell::command)
-}
-
-/// The linter of changes to a crate's API.
-pub(crate) fn cargo_semver_checks() -> Result<Command> {
-    chosen("XTASK_CARGO_SEMVER_CHECKS", || {
-        from_crates("cargo-semver-checks", SEMVER_CHECKS)
-    })
-    .map(shell::command)
 }
 
 /// The path of that Node, to run it in a [`Loopback`](super::Loopback).

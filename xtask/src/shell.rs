@@ -13,7 +13,6 @@ use anyhow::{Context, Result, ensure};
 pub(crate) fn root() -> PathBuf {
     let mut path = PathBuf::from(env!("CARGO_MANIFEST_DIR"));
     path.pop();
-    path.pop();
     path
 }
 

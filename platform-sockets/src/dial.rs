@@ -12,8 +12,12 @@ use platform_core::{
 
 use crate::{
     Runtime, SocketConnection, SocketPlatform, SocketStream, TcpSocket,
-    keep_alive::{self, Probed},
-    wire::{Guarded, MaybeTls, Mode, TcpWire, TlsWire, Watch, WebSocketWire, upgrade},
+    tcp::{
+        Guarded, TcpWire,
+        keep_alive::{self, Probed},
+    },
+    tls::TlsWire,
+    websocket::{MaybeTls, Mode, Watch, WebSocketWire, upgrade},
 };
 
 /// Whether this build can dial `transport`.

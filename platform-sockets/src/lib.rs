@@ -31,20 +31,20 @@ mod builder;
 mod clock;
 mod connection;
 mod dial;
-mod keep_alive;
 mod network;
 mod platform;
 mod runtime;
 mod settings;
 mod stream;
+mod tcp;
 mod tls;
 #[cfg(any(feature = "webrtc", feature = "webtransport"))]
 mod udp;
 #[cfg(feature = "webrtc")]
 mod webrtc;
+mod websocket;
 #[cfg(feature = "webtransport")]
 mod webtransport;
-mod wire;
 
 pub use builder::Builder;
 pub use clock::Sleep;

@@ -18,7 +18,7 @@ use platform_core::{
 use crate::{
     Runtime, SocketConnection, SocketPlatform, SocketStream,
     dial::{Dial, is_built},
-    wire::Mode,
+    websocket::Mode,
 };
 
 const HONOURED: &[Need] = &[

@@ -7,6 +7,7 @@ mod pin;
 mod roots;
 #[cfg(any(target_vendor = "apple", target_os = "android", windows, test))]
 mod system_verifier;
+mod wire;
 
 use std::sync::Arc;
 
@@ -21,6 +22,7 @@ use rustls::{
     crypto::CryptoProvider,
     pki_types::ServerName,
 };
+pub(crate) use wire::TlsWire;
 
 use self::{
     pin::Pinned,

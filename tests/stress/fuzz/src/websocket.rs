@@ -4,7 +4,7 @@
     dead_code,
     reason = "it is private to its crate, so its source is taken"
 )]
-#[path = "../../../../platform-sockets/src/wire/websocket/codec/mod.rs"]
+#[path = "../../../../platform-sockets/src/websocket/codec/mod.rs"]
 mod codec;
 mod decoding;
 mod encoding;

@@ -9,8 +9,7 @@ use std::{
 use futures::{AsyncRead, AsyncWrite};
 use futures_rustls::client::TlsStream;
 
-use super::Guarded;
-use crate::TcpSocket;
+use crate::{TcpSocket, tcp::Guarded};
 
 pub(crate) enum MaybeTls<S> {
     Plain(Guarded<S>),

@@ -2,6 +2,7 @@
 
 mod codec;
 mod keep_alive;
+mod maybe_tls;
 mod reply;
 mod upgrade;
 
@@ -15,14 +16,18 @@ pub(crate) use codec::Mode;
 use codec::{Close, Decoder, Encoder, Output};
 use futures::{AsyncRead, AsyncWrite};
 pub(crate) use keep_alive::Watch;
+pub(crate) use maybe_tls::MaybeTls;
 use platform_core::{
     Limits, Reset, ResetKind,
     wire::{Inbox, Received, SendFailure, Wire},
 };
 pub(crate) use upgrade::upgrade;
 
-use super::{MaybeTls, reset_on_close, socket_failure};
-use crate::{TcpSocket, tls::explain};
+use crate::{
+    TcpSocket,
+    tcp::{reset_on_close, socket_failure},
+    tls::explain,
+};
 
 pub(crate) struct WebSocketWire<S> {
     socket: MaybeTls<S>,

@@ -13,8 +13,11 @@ use platform_core::{
     wire::{Inbox, Received, SendFailure, Wire},
 };
 
-use super::{Guarded, reset_on_close, socket_failure};
-use crate::{TcpSocket, tls::explain};
+use super::explain;
+use crate::{
+    TcpSocket,
+    tcp::{Guarded, reset_on_close, socket_failure},
+};
 
 /// What rustls holds at most. It would encrypt more for as long as the socket took it.
 const MAX_WRITE: usize = 64 * 1024;

@@ -1,29 +1,24 @@
-//! The wires over a TCP socket.
+//! Plain TCP, and what TLS and WebSocket need of the socket beneath them.
 
 mod guarded;
-mod maybe_tls;
-mod tcp;
-mod tls;
-mod websocket;
+pub(crate) mod keep_alive;
+mod wire;
 
 use std::{io, time::Duration};
 
 pub(crate) use guarded::Guarded;
-pub(crate) use maybe_tls::MaybeTls;
 use platform_core::{Reset, ResetKind};
-pub(crate) use tcp::TcpWire;
-pub(crate) use tls::TlsWire;
-pub(crate) use websocket::{Mode, Watch, WebSocketWire, upgrade};
+pub(crate) use wire::TcpWire;
 
 use crate::TcpSocket;
 
 /// Makes closing the socket send an RST, and discard what the kernel holds.
-fn reset_on_close(socket: &impl TcpSocket) {
+pub(crate) fn reset_on_close(socket: &impl TcpSocket) {
     // This fails only on a socket that is dead already.
     let _ = socket.os_socket().0.set_linger(Some(Duration::ZERO));
 }
 
-fn socket_failure(error: &io::Error) -> Reset {
+pub(crate) fn socket_failure(error: &io::Error) -> Reset {
     use io::ErrorKind::{
         BrokenPipe, ConnectionAborted, ConnectionReset, HostUnreachable, NetworkDown,
         NetworkUnreachable, NotConnected, TimedOut,

@@ -29,8 +29,8 @@ pub(super) const NO_SIGPIPE: i32 = 0;
 /// up reading when a write fails, which would lose a reply that has arrived (rule 13), so a write
 /// here never fails: its error is kept for the wire to report.
 pub(crate) struct Guarded<S> {
-    pub(super) socket: S,
-    pub(super) write_failure: Option<Reset>,
+    pub(crate) socket: S,
+    pub(crate) write_failure: Option<Reset>,
     reads_left: u8,
 }
 
@@ -45,7 +45,7 @@ impl<S: TcpSocket> Guarded<S> {
 
     /// Asks the system itself. A runtime's read may be pending with input there: tokio's is until its
     /// reactor has run, and once the task's budget is spent.
-    pub(super) fn has_input(&self) -> bool {
+    pub(crate) fn has_input(&self) -> bool {
         let socket = self.socket.os_socket().0;
         socket.peek(&mut [MaybeUninit::uninit()]).is_ok()
     }

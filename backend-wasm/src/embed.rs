@@ -3,9 +3,13 @@
 //! Every value crosses as an `f64`, which holds each `u32` and `i32` with its sign. An export is
 //! also told the kind of each argument, so that none can pass for another.
 
+mod integer;
+mod macros;
+pub(crate) mod reply;
+
 use std::fmt::Display;
 
-use crate::{
+use crate::host::{
     abi::{self, ValueKind},
     buffer::{BufferError, HostBuffer},
     diagnostics::render,

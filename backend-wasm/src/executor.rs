@@ -11,7 +11,7 @@ use std::{
     task::{Context, Wake, Waker},
 };
 
-use crate::abi;
+use crate::host::abi;
 
 type BoxFuture = Pin<Box<dyn Future<Output = ()>>>;
 

@@ -24,49 +24,34 @@
 //! Records of the `log` crate and panic messages reach the host with no set-up. The crate also
 //! builds for other targets, where anything that needs the host panics.
 
-mod abi;
-#[cfg(all(target_family = "wasm", feature = "wasm-bindgen"))]
-mod bindgen;
-mod buffer;
-mod channels;
-mod connection;
-mod diagnostics;
-mod dial;
 mod embed;
-mod event;
 mod executor;
-mod exports;
-mod handle;
-mod integer;
-mod macros;
+mod host;
+mod net;
 mod platform;
-mod reply;
-mod request;
-mod settings;
-mod socket;
-mod stream;
 mod time;
-mod webtransport;
 
-pub use buffer::{BufferError, HostBuffer};
-pub use connection::WasmConnection;
 pub use executor::spawn_local;
+pub use host::buffer::{BufferError, HostBuffer};
+pub use net::connection::WasmConnection;
+pub use net::stream::WasmStream;
 pub use platform::WasmPlatform;
-pub use stream::WasmStream;
 
 /// The futures that [`WasmPlatform`] returns.
 pub mod future {
-    pub use crate::{connection::ConnectMultistream, dial::ConnectStream, time::Sleep};
+    pub use crate::{
+        net::{connection::ConnectMultistream, dial::ConnectStream},
+        time::Sleep,
+    };
 }
 
 /// For the macros, and not part of the API.
 #[doc(hidden)]
 pub mod __private {
     #[cfg(not(target_family = "wasm"))]
-    pub use crate::abi::no_host;
+    pub use crate::host::abi::no_host;
     pub use crate::{
-        embed::{Answer, Argument, MAX_ARGUMENTS, Passed, pass, take},
-        exports::{platform_event, platform_run, platform_start, platform_version},
-        reply::Outcome,
+        embed::{Answer, Argument, MAX_ARGUMENTS, Passed, pass, reply::Outcome, take},
+        host::exports::{platform_event, platform_run, platform_start, platform_version},
     };
 }

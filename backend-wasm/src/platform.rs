@@ -9,13 +9,17 @@ use platform_core::{
 };
 
 use crate::{
-    WasmStream, abi,
-    connection::{ConnectMultistream, WasmConnection},
-    dial::{self, ConnectStream, Dial},
-    executor,
-    request::{self, Mode},
-    settings::{self, Settings},
-    socket::Socket,
+    WasmStream, executor,
+    host::{
+        abi,
+        settings::{self, Settings},
+    },
+    net::{
+        connection::{ConnectMultistream, WasmConnection},
+        dial::{self, ConnectStream, Dial},
+        request::{self, Mode},
+        socket::Socket,
+    },
     time::{HostClock, Sleep},
 };
 

@@ -13,7 +13,7 @@ use std::{
 
 use platform_core::{Clock, Instant, future::YieldNow};
 
-use crate::{
+use crate::host::{
     abi,
     event::{Event, Violation},
     handle::{Handle, Listener, lock, wake},

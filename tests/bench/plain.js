@@ -113,7 +113,7 @@ export async function plainChannel(address, bound, received) {
 
 /** Lets the host package do the handshake, which is not timed, and takes its first channel. */
 async function borrowChannel(address) {
-  const { connectWebRtc } = await import("../../backend-wasm/js/dist/transports/browser-webrtc.js");
+  const { connectWebRtc } = await import("../../backend-wasm/js/dist/transports/browser/webrtc.js");
   const target = { host: HOST, hostKind: "ip4", port: portOf(address), certhash: hashOf(address) };
 
   const { prototype } = RTCPeerConnection;

@@ -1,9 +1,9 @@
 // `backend-wasm-host/async`: promises and subscriptions, for exports that answer later.
 
 import { liveGuestOf, type Client } from './client.js';
-import { tagOf, type Argument, type Result } from './guest.js';
+import { tagOf, type Argument, type Result } from './module/guest.js';
 import { checkMembers } from './options.js';
-import { Reply } from './reply.js';
+import { Reply } from './module/reply.js';
 
 export interface CallOptions {
   /** Drops the future or stream in Rust, and rejects with the signal's reason. */

@@ -1,10 +1,10 @@
-import { VERSION, type Exports } from './abi.js';
-import { Guest, messageOf, SHUT_DOWN, tagOf, type Argument, type Result, type Value } from './guest.js';
-import { platformImports } from './imports.js';
-import { checkImports, claimGlue, linkImports } from './link.js';
+import { VERSION, type Exports } from './module/abi.js';
+import { Guest, messageOf, SHUT_DOWN, tagOf, type Argument, type Result, type Value } from './module/guest.js';
+import { platformImports } from './module/imports.js';
+import { checkImports, claimGlue, linkImports } from './module/link.js';
 import { checkOptions, type Options } from './options.js';
-import type { YieldTurn } from './scheduler.js';
-import { Timer } from './timer.js';
+import type { YieldTurn } from './module/scheduler.js';
+import { Timer } from './module/timer.js';
 import type { Transports } from './transport.js';
 
 /** A `WebAssembly.Module`. Node's types have no name for it. */

@@ -1,4 +1,4 @@
-import { LOG_LEVELS, SETTINGS, TRANSPORTS, type Setting } from './abi.js';
+import { LOG_LEVELS, SETTINGS, TRANSPORTS, type Setting } from './module/abi.js';
 import type { TransportName, Transports } from './transport.js';
 
 export type LogLevel = 'error' | 'warn' | 'info' | 'debug' | 'trace';

@@ -4,8 +4,8 @@ import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
 import { test } from 'node:test';
 
-import * as abi from '../dist/abi.js';
-import { platformImports } from '../dist/imports.js';
+import * as abi from '../dist/module/abi.js';
+import { platformImports } from '../dist/module/imports.js';
 import { codes, functions, page } from './support/abi-doc.js';
 import { MockHost } from './support/mock-host.js';
 import { probe, probeBytes } from './support/probe.js';
@@ -75,7 +75,7 @@ test('the host has the documented imports, each with its number of parameters', 
 });
 
 test('the host declares the documented exports', async () => {
-  const declared = await readFile(new URL('../dist/abi.d.ts', import.meta.url), 'utf8');
+  const declared = await readFile(new URL('../dist/module/abi.d.ts', import.meta.url), 'utf8');
   assert.deepEqual(declared.match(/platform_\w+/g), Object.keys(functions('Exports')));
 });
 

@@ -3,11 +3,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { VERSION } from '../dist/abi.js';
-import { Guest } from '../dist/guest.js';
-import { platformImports } from '../dist/imports.js';
+import { VERSION } from '../dist/module/abi.js';
+import { Guest } from '../dist/module/guest.js';
+import { platformImports } from '../dist/module/imports.js';
 import { start } from '../dist/node.js';
-import { readTarget } from '../dist/target.js';
+import { readTarget } from '../dist/module/target.js';
 import { MockHost, NOT_UNDERSTOOD, TAKEN } from './support/mock-host.js';
 import { bytesOf, probeBytes, TCP, textOf, WEBRTC } from './support/probe.js';
 

@@ -1,9 +1,9 @@
-import type { Exports } from '../abi.js';
+import type { Exports } from '../module/abi.js';
 import { begin, clientOf, type Client, type Runtime } from '../client.js';
-import { Guest, SHUT_DOWN } from '../guest.js';
-import { platformImports, type Import } from '../imports.js';
+import { Guest, SHUT_DOWN } from '../module/guest.js';
+import { platformImports, type Import } from '../module/imports.js';
 import { settingsOf, type Options } from '../options.js';
-import { Timer } from '../timer.js';
+import { Timer } from '../module/timer.js';
 import type { Transports } from '../transport.js';
 
 /** The same transports, with every connect failing. */

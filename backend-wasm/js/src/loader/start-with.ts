@@ -1,8 +1,8 @@
 // Starts a module that someone else's loader instantiates.
 
-import type { Exports } from '../abi.js';
+import type { Exports } from '../module/abi.js';
 import { begin, clientOf, type Client, type Runtime } from '../client.js';
-import { linkImports } from '../link.js';
+import { linkImports } from '../module/link.js';
 import { checkOptions, type Options } from '../options.js';
 import { Instance } from './instance.js';
 

@@ -1,6 +1,6 @@
 // One end of a relay's port: batches, the greeting, and how it learns that the other end has gone.
 
-import { messageOf } from '../guest.js';
+import { messageOf } from '../module/guest.js';
 import { VERSION } from './protocol.js';
 
 /** A `MessagePort`, of a browser or of Node. The relay takes it for itself, and closes it. */

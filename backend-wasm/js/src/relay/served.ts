@@ -1,5 +1,5 @@
 import { ByteQueue } from '../byte-queue.js';
-import { messageOf } from '../guest.js';
+import { messageOf } from '../module/guest.js';
 import type { Outlet, Source } from './outlet.js';
 import { transferable, WINDOW, type Methods } from './protocol.js';
 

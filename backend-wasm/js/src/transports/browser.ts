@@ -2,9 +2,9 @@
 
 import { checkMembers } from '../options.js';
 import type { Transports } from '../transport.js';
-import { connectWebRtc, type WebRtcVersion } from './browser-webrtc.js';
-import { connectWebSocket } from './browser-websocket.js';
-import { connectWebTransport } from './browser-webtransport.js';
+import { connectWebRtc, type WebRtcVersion } from './browser/webrtc.js';
+import { connectWebSocket } from './browser/websocket.js';
+import { connectWebTransport } from './browser/webtransport.js';
 import { honouring } from './honouring.js';
 
 export interface BrowserTransportOptions {

@@ -6,10 +6,10 @@ import { createSecureContext } from 'node:tls';
 import { checkMembers } from '../options.js';
 import type { Transports } from '../transport.js';
 import { honouring } from './honouring.js';
-import { canProbe } from './node-keep-alive.js';
-import { connectTcp } from './node-tcp.js';
-import { connectTls } from './node-tls.js';
-import { connectWebSocket } from './node-websocket.js';
+import { canProbe } from './node/keep-alive.js';
+import { connectTcp } from './node/tcp.js';
+import { connectTls } from './node/tls.js';
+import { connectWebSocket } from './node/websocket.js';
 
 export interface NodeTransportOptions {
   /** The certificate authorities that tls and wss trust, as PEM, in place of the runtime's own. */

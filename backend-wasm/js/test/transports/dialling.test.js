@@ -7,8 +7,8 @@ import { readFileSync } from 'node:fs';
 import { createServer, Socket } from 'node:net';
 import { test } from 'node:test';
 
-import { Race } from '../../dist/transports/node-dial.js';
-import { peerAddress, resetReason } from '../../dist/transports/node-socket.js';
+import { Race } from '../../dist/transports/node/dial.js';
+import { peerAddress, resetReason } from '../../dist/transports/node/socket.js';
 import { nodeTransports } from '../../dist/transports/node.js';
 import { recorder, target } from './recorder.js';
 

@@ -11,7 +11,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Receiver } from 'ws-package';
 
 import { ByteQueue } from '../../dist/byte-queue.js';
-import { compactFragments } from '../../dist/transports/node-fragments.js';
+import { compactFragments } from '../../dist/transports/node/fragments.js';
 import { nodeTransports } from '../../dist/transports/node.js';
 import { recorder, target } from './recorder.js';
 

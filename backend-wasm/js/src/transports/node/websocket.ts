@@ -1,0 +1,267 @@
+// WebSocket on the `ws` package, over a socket of ours so that it can be paused and reset.
+
+import type { Buffer } from 'node:buffer';
+import type { ClientRequest } from 'node:http';
+import type { Socket as NetSocket } from 'node:net';
+import { Duplex } from 'node:stream';
+import type { ConnectionOptions } from 'node:tls';
+
+import { WebSocket } from 'ws-package';
+
+import type { Details, Failure, Socket, SocketEvents, Target } from '../../transport.js';
+import { NO_CLOSE, NORMAL, reportClose } from '../close-code.js';
+import { BINARY, deliverFrame, FrameReader, LAST } from '../frames.js';
+import { dial } from './dial.js';
+import { compactFragments, mostFragments } from './fragments.js';
+import { maskFrames, roomFor, type Frame } from './frames.js';
+import { isWorthCopying, largeReads } from './large-reads.js';
+import { answerPings, Watch } from './ping.js';
+import { describeRefusal, refusalOf } from './refusal.js';
+import { agreedProtocol, secure } from './secure.js';
+import { writeFilled } from './send.js';
+import {
+  isDeno,
+  isNode,
+  LINGER,
+  outliveFailedWrites,
+  peerAddress,
+  reset,
+  resetReason,
+  whenClosed,
+  type SystemError,
+} from './socket.js';
+
+/** Some servers refuse a request that has none. */
+const USER_AGENT = 'backend-wasm-host';
+
+/** A write that took so many milliseconds had to wait for the peer to take bytes. */
+const SLOW_WRITE = 50;
+
+/** The longest delay, and the largest size, that `ws` can count. */
+const MAX_INT = 2 ** 31 - 1;
+
+export function connectWebSocket(
+  target: Target,
+  events: SocketEvents,
+  trust: ConnectionOptions,
+): Socket {
+  let socket: NetSocket;
+  // TLS reads for itself.
+  const onread = isNode && target.transport === 'ws' ? largeReads(() => socket) : undefined;
+  return dial(target, events, 'close', (tcp) => new NodeWebSocket((socket = tcp), target, events, trust), onread);
+}
+
+/** Tells of the peer's Close frame as it arrives. `ws` waits for the end of TCP before it does. */
+class PromptWebSocket extends WebSocket {
+  /** Only `ws` calls this: to answer a Close with the same code, or just before an `error`. */
+  override close(code?: number, reason?: string | Buffer): void {
+    super.close(code, reason);
+    queueMicrotask(() => this.emit('peer-close', code ?? NORMAL, reason));
+  }
+
+  beginClose(code: number, reason: string): void {
+    super.close(code, reason);
+  }
+}
+
+class NodeWebSocket implements Socket {
+  readonly #events: SocketEvents;
+  readonly #tcp: NetSocket;
+  readonly #closed: Promise<void>;
+  /** Deno's TLS socket reads on while paused, without limit, unless the one below is paused too. */
+  readonly #pausesTcp: boolean;
+  /** The TLS socket once there is one, and otherwise the TCP socket. */
+  #top: NetSocket;
+  #webSocket: PromptWebSocket | undefined;
+  /** Present in message mode. */
+  readonly #frames: FrameReader | undefined;
+  #watch: Watch | undefined;
+  #ourCode = NORMAL;
+  #details: Details;
+  #phase: 'tls' | 'handshake' | 'open' | 'ended' = 'tls';
+  /** The socket's first error while open. It is reported after the messages that came before it. */
+  #error: SystemError | undefined;
+
+  constructor(tcp: NetSocket, target: Target, events: SocketEvents, trust: ConnectionOptions) {
+    this.#events = events;
+    this.#frames = target.messages && new FrameReader();
+    this.#pausesTcp = isDeno && target.transport === 'wss';
+    this.#top = this.#tcp = tcp;
+    this.#details = { peerAddress: peerAddress(tcp) };
+    this.#closed = whenClosed(tcp).then(() => this.#watch?.stop());
+    tcp.on('error', (error) => this.#socketFailed(error));
+    this.#step(() => (target.transport === 'wss' ? this.#secure(target, trust) : this.#upgrade(target)));
+  }
+
+  /** `ws` writes its own frames whole and at once, so these can go to the socket between them. */
+  send(bytes: Uint8Array): void {
+    if (this.#webSocket?.readyState !== WebSocket.OPEN) return;
+    const frames: Frame[] = this.#frames ? [] : [[LAST | BINARY, bytes]];
+    this.#frames?.read(bytes, (piece, at, size, opcode) => {
+      frames.push([(at + piece.length === size ? LAST : 0) | (at === 0 ? opcode : 0), piece]);
+    });
+    const { length } = bytes;
+    // These were a header or a Close. Deno's TLS fails an empty write.
+    if (frames.length === 0) return this.#events.drained(length);
+    const began = this.#watch ? performance.now() : 0;
+    const fill = (array: Uint8Array): number => maskFrames(frames, array);
+    writeFilled(roomFor(frames), fill, (masked, done) => this.#top.write(masked, done), (error) => {
+      if (error || this.#error) return;
+      // A ping may be stuck behind a long upload.
+      if (this.#watch && performance.now() - began > SLOW_WRITE) this.#watch.heard();
+      this.#events.drained(length);
+    });
+  }
+
+  close(): void {
+    const [code, reason] = this.#frames?.farewell ?? [NORMAL, ''];
+    this.#ourCode = code;
+    this.#webSocket?.beginClose(code, reason);
+  }
+
+  pause(): void {
+    this.#webSocket?.pause();
+    if (this.#pausesTcp) this.#tcp.pause();
+  }
+
+  resume(): void {
+    this.#watch?.heard();
+    this.#webSocket?.resume();
+    if (this.#pausesTcp) this.#tcp.resume();
+  }
+
+  abort(): Promise<void> {
+    reset(this.#tcp, this.#top);
+    return this.#closed.then(() => void this.#top.destroy());
+  }
+
+  async release(): Promise<void> {
+    if (this.#phase === 'open' || this.#phase === 'ended') {
+      this.resume();
+      this.close();
+      // Closing sooner, over unread input, would reset the peer before it has read our last bytes.
+      const deadline = setTimeout(() => this.#destroy(), LINGER);
+      await this.#closed;
+      clearTimeout(deadline);
+    }
+    this.#destroy();
+    await this.#closed;
+  }
+
+  /** Runs the next part of connecting, which no caller is there to catch. */
+  #step(next: () => void): void {
+    try {
+      next();
+    } catch (error) {
+      this.#socketFailed(error as Error);
+    }
+  }
+
+  #secure(target: Target, trust: ConnectionOptions): void {
+    const tls = secure(this.#pausesTcp ? relay(this.#tcp) : this.#tcp, target, trust, (error) => {
+      if (error) return this.#socketFailed(error);
+      this.#details = { ...this.#details, alpn: agreedProtocol(tls) };
+      this.#step(() => this.#upgrade(target));
+    });
+    this.#top = tls.on('error', (error) => this.#socketFailed(error));
+  }
+
+  #upgrade(target: Target): void {
+    this.#phase = 'handshake';
+    const options = {
+      createConnection: () => this.#top,
+      headers: headersOf(target),
+      // `ws` would fail on an interim reply, which RFC 9110 has a client skip.
+      finishRequest: (request: ClientRequest) => void request.removeAllListeners('information').end(),
+      perMessageDeflate: false,
+      autoPong: false,
+      maxPayload: Math.min(target.websocketMessage, MAX_INT),
+      maxFragments: mostFragments(target.websocketMessage),
+      // The caller bounds a graceful close.
+      closeTimeout: MAX_INT,
+    };
+    const webSocket = (this.#webSocket = new PromptWebSocket(target.url, [...(target.subprotocols ?? [])], options));
+    answerPings(webSocket);
+    webSocket.on('open', () => this.#opened(webSocket, target));
+    webSocket.on('unexpected-response', (_, response) => {
+      this.#events.fail('handshake', describeRefusal(response), undefined, refusalOf(response));
+      this.#destroy();
+    });
+    const input = { data: (bytes: Uint8Array) => this.#events.data(bytes, isWorthCopying(bytes)) };
+    webSocket.on('message', (bytes, isBinary) => {
+      if (this.#frames) deliverFrame(input, bytes as Buffer, !isBinary);
+      else input.data(bytes as Buffer);
+    });
+    webSocket.on('peer-close', (code: number, reason?: Buffer) => this.#ended(code, reason?.toString()));
+    webSocket.on('close', (code) => this.#ended(code));
+    webSocket.on('error', (error) => {
+      this.#fail(this.#phase === 'handshake' ? 'handshake' : frameFailure(error), error);
+    });
+  }
+
+  #opened(webSocket: WebSocket, { keepAlive }: Target): void {
+    this.#phase = 'open';
+    compactFragments(webSocket, this.#top);
+    outliveFailedWrites(this.#top, (error) => {
+      this.#error ??= error;
+      if (this.#phase === 'open') this.#events.sendFailed(resetReason(error), error.message);
+    });
+    // After an end without a Close frame, `ws` would wait for writes that may never finish.
+    this.#top.on('end', () => {
+      if (this.#phase === 'open') this.#top.destroy();
+    });
+    if (keepAlive) {
+      const watch = new Watch(webSocket, keepAlive, (message) => this.#fail('lost', new Error(message)));
+      this.#top.on('data', () => watch.heard());
+      this.#watch = watch;
+    }
+    this.#events.open({ ...this.#details, subprotocol: webSocket.protocol });
+  }
+
+  #ended(code: number, reason?: string): void {
+    if (this.#phase !== 'open') return;
+    this.#phase = 'ended';
+    if (code === NO_CLOSE && this.#error) this.#fail(resetReason(this.#error), this.#error);
+    else reportClose(this.#events, code, reason, this.#ourCode);
+  }
+
+  #socketFailed(error: SystemError): void {
+    const phase = this.#phase;
+    if (phase === 'open' || phase === 'ended') this.#error ??= error;
+    else this.#fail(phase, error);
+  }
+
+  #fail(reason: Failure, error: SystemError): void {
+    this.#destroy();
+    this.#events.fail(reason, error.message);
+  }
+
+  #destroy(): void {
+    this.#top.destroy();
+    this.#tcp.destroy();
+  }
+}
+
+/** Keeps TLS from taking the socket over, so that pausing the socket still works. */
+function relay(socket: NetSocket): Duplex {
+  const duplex = new Duplex({
+    read() {},
+    write: (bytes, _, done) => void socket.write(bytes, done),
+    final: (done) => void socket.end(done),
+  });
+  socket.on('data', (bytes) => duplex.push(bytes));
+  socket.on('end', () => duplex.push(null));
+  socket.on('close', () => duplex.destroy());
+  duplex.on('close', () => socket.destroy());
+  return duplex;
+}
+
+/** Tells a message that is too large, or in too many parts, from one that is malformed. */
+function frameFailure({ code = '' }: SystemError): Failure {
+  return /^WS_ERR_(UNSUPPORTED_.*_LENGTH|TOO_MANY_)/.test(code) ? 'overflow' : 'protocol';
+}
+
+function headersOf({ headers = [] }: Target): Record<string, string> {
+  const hasAgent = headers.some(([name]) => name.toLowerCase() === 'user-agent');
+  return Object.fromEntries(hasAgent ? headers : [['User-Agent', USER_AGENT], ...headers]);
+}

@@ -1,0 +1,27 @@
+//! The function that wasm-bindgen's glue exports.
+
+use wasm_bindgen::prelude::*;
+
+use crate::host::{
+    abi::IMPORTS,
+    bindgen::{Members, set_host},
+};
+
+/// Joins this module to its host. Pass it to `startWith`, of `backend-wasm-host/loader`.
+#[allow(unreachable_pub, reason = "JavaScript reaches it")]
+#[wasm_bindgen]
+pub fn link_platform(
+    #[wasm_bindgen(unchecked_param_type = "object")] imports: &Members,
+) -> Result<JsValue, JsError> {
+    let platform = imports.is_object().then(|| imports.get("platform"));
+    let Some(platform) = platform.filter(|platform| platform.is_object()) else {
+        return Err(JsError::new("pass link_platform itself to startWith"));
+    };
+    let mut names = IMPORTS.iter();
+    if let Some(name) = names.find(|name| !platform.get(name).is_function()) {
+        let message = format!("the module needs a newer host: this one lacks the import {name}");
+        return Err(JsError::new(&message));
+    }
+    set_host(platform);
+    Ok(wasm_bindgen::exports())
+}

@@ -1,0 +1,173 @@
+//! Checking an address, and asking the host to connect to it.
+
+use std::{
+    fmt,
+    net::IpAddr,
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
+
+use platform_core::{
+    Address, AddressKind, ConnectError, ConnectErrorKind, DialOptions, Family, Host, HostKind,
+    Limits, Policy, WebRtcVersion,
+};
+
+use crate::{
+    WasmStream,
+    host::{
+        abi::{self, transport_code},
+        settings::Settings,
+    },
+    net::socket::Socket,
+    time::{self, Sleep},
+};
+
+pub(crate) fn host_supports(kind: AddressKind) -> bool {
+    let host = match kind.host {
+        HostKind::Ipv4 => abi::HostKind::Ip4,
+        HostKind::Ipv6 => abi::HostKind::Ip6,
+        HostKind::Name => abi::HostKind::Dns,
+        _ => return false,
+    };
+    abi::supports(
+        transport_code(kind.transport),
+        host as u32,
+        kind.local.into(),
+    ) == 1
+}
+
+/// A connect in progress, with its time limit.
+pub(crate) struct Dial<T> {
+    /// `None` once it has given its result.
+    attempt: Option<Result<T, ConnectError>>,
+    timeout: Option<Sleep>,
+    pub(crate) limits: Limits,
+}
+
+impl<T> Dial<T> {
+    /// Calls `connect` if the address is one that may and can be dialled.
+    pub(crate) fn start(
+        settings: &Settings,
+        address: &Address,
+        options: &DialOptions,
+        multistream: bool,
+        connect: impl FnOnce(&abi::Target<'_>) -> T,
+    ) -> Self {
+        let limits = options.limits.unwrap_or(settings.limits);
+        let attempt = check(address, multistream, &settings.policy);
+        Self {
+            attempt: Some(attempt.map(|()| with_target(address, &limits, options, connect))),
+            timeout: Some(Sleep::until(time::now() + limits.connect_timeout())),
+            limits,
+        }
+    }
+
+    /// Gives what was connected once `poll_open` is ready. All else is freed by then.
+    pub(crate) fn poll<U>(
+        &mut self,
+        cx: &mut Context<'_>,
+        poll_open: impl FnOnce(&mut T, &Context<'_>) -> Poll<Result<U, ConnectError>>,
+    ) -> Poll<Result<(T, U), ConnectError>> {
+        let (Some(attempt), Some(timeout)) = (&mut self.attempt, &mut self.timeout) else {
+            return Poll::Pending;
+        };
+        let opened = match attempt.as_mut().map(|pending| poll_open(pending, cx)) {
+            Err(refusal) => Err(refusal.clone()),
+            Ok(Poll::Ready(opened)) => opened,
+            Ok(Poll::Pending) => {
+                ready!(Pin::new(timeout).poll(cx));
+                Err(ConnectError::new(
+                    ConnectErrorKind::TimedOut,
+                    "the connect took too long",
+                ))
+            }
+        };
+        self.timeout = None;
+        self.attempt.take().map_or(Poll::Pending, |attempt| {
+            Poll::Ready(Ok((attempt?, opened?)))
+        })
+    }
+}
+
+fn check(address: &Address, multistream: bool, policy: &Policy) -> Result<(), ConnectError> {
+    let cause = match (address.transport().is_multistream(), multistream) {
+        (true, false) => "use connect_multistream for ",
+        (false, true) => "use connect_stream for ",
+        _ => {
+            // A host that is older than a transport leaves it out of its policy too, with no ban meant.
+            if host_supports(address.kind()) {
+                return policy.check(address);
+            }
+            if transport_code(address.transport()) < abi::FIRST_TRANSPORTS {
+                policy.check(address)?;
+            }
+            "the host cannot reach this address over "
+        }
+    };
+    let message = String::from(cause) + address.transport().as_str();
+    Err(ConnectError::new(ConnectErrorKind::Unsupported, message))
+}
+
+fn with_target<T>(
+    address: &Address,
+    limits: &Limits,
+    options: &DialOptions,
+    call: impl FnOnce(&abi::Target<'_>) -> T,
+) -> T {
+    let (host_kind, host): (_, &[u8]) = match address.host() {
+        Host::Ip(IpAddr::V4(ip)) => (abi::HostKind::Ip4, &ip.octets()),
+        Host::Ip(IpAddr::V6(ip)) => (abi::HostKind::Ip6, &ip.octets()),
+        Host::Name(name, family) => {
+            let kind = match family {
+                Family::Any => abi::HostKind::Dns,
+                Family::V4 => abi::HostKind::Dns4,
+                Family::V6 => abi::HostKind::Dns6,
+            };
+            (kind, name.as_str().as_bytes())
+        }
+        // `host_supports` has refused any other kind.
+        _ => (abi::HostKind::Dns, &[]),
+    };
+    call(&abi::Target {
+        words: size_of::<abi::Target<'_>>() / 4,
+        transport: transport_code(address.transport()),
+        host_kind: host_kind as u32,
+        port: address.port().into(),
+        host: host.into(),
+        path: address.path().unwrap_or("").as_bytes().into(),
+        server_name: address
+            .server_name()
+            .map_or("", |name| name.as_str())
+            .as_bytes()
+            .into(),
+        certhash: address.certhashes().as_flattened().into(),
+        send_buffer: limits.send_buffer(),
+        websocket_message: limits.websocket_message(),
+        inbound_queue: limits.inbound_queue(),
+        webrtc_version: match options.webrtc_version {
+            WebRtcVersion::V1 => 1,
+            WebRtcVersion::V2 => 2,
+            _ => 0,
+        },
+    })
+}
+
+/// A TCP or WebSocket connect of [`WasmPlatform`](crate::WasmPlatform). Dropping it gives up.
+#[must_use = "dropping it gives up the connect"]
+pub struct ConnectStream(pub(crate) Dial<Socket>);
+
+impl Future for ConnectStream {
+    type Output = Result<WasmStream, ConnectError>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let (socket, details) = ready!(self.0.poll(cx, Socket::poll_open))?;
+        let stream = WasmStream::new(socket, &self.0.limits);
+        Poll::Ready(Ok(stream.with_details(*details)))
+    }
+}
+
+impl fmt::Debug for ConnectStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ConnectStream").finish_non_exhaustive()
+    }
+}

@@ -1,4 +1,4 @@
-//! WebRTC's data channels, as packets on one connection. `platform_core::webrtc` does all the rest.
+//! WebRTC's data channels, as packets on one connection. `platform_proto::webrtc` does all the rest.
 
 use std::{
     collections::{BTreeSet, VecDeque},
@@ -10,8 +10,8 @@ use futures::future::BoxFuture;
 use platform_core::{
     Address, Connection, Details, DialOptions, Fingerprints, Reset, ResetKind, WebRtcVersion,
     prelude::*,
-    webrtc::{ChannelEvent, ChannelId, DataChannels, Setup, WebRtcConnection},
 };
+use platform_proto::webrtc::{ChannelEvent, ChannelId, DataChannels, Setup, WebRtcConnection};
 
 use crate::{Sim, SimPlatform, SimStream, socket::Socket};
 

@@ -3,9 +3,8 @@
 use std::{fmt, future::poll_fn, net::SocketAddr, task::Poll};
 
 use futures::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
-use platform_core::{
-    Address, Details, Messages, Network, Transport, WebRtcVersion, webrtc::DataChannels,
-};
+use platform_core::{Address, Details, Messages, Network, Transport, WebRtcVersion};
+use platform_proto::webrtc::DataChannels;
 
 use crate::{
     Certificate, SetupError, Sim, SimConnection, SimPlatform, SimStream,

@@ -41,7 +41,7 @@
 //! | `multiaddr` | `Address: TryFrom<&multiaddr::Multiaddr>` |
 //! | `bytes` | `wire::Chunk: From<bytes::Bytes>` |
 //!
-//! A target with no atomic compare-and-swap, such as thumbv6m, has everything but [`webrtc`].
+//! A target with no atomic compare-and-swap, such as thumbv6m, has everything but the boxed types.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -58,9 +58,6 @@ mod connection;
 mod dial_options;
 mod dialling;
 mod forward;
-#[cfg(target_has_atomic = "ptr")]
-#[doc(hidden)]
-pub mod hub;
 #[cfg(feature = "std")]
 mod io_error;
 mod limits;
@@ -73,8 +70,6 @@ mod request;
 mod reset;
 mod stream;
 mod time;
-#[cfg(target_has_atomic = "ptr")]
-pub mod webrtc;
 pub mod wire;
 
 pub use address::{

@@ -6,7 +6,13 @@
 #![forbid(unsafe_code)]
 
 extern crate alloc;
+#[cfg(any(feature = "std", test))]
+extern crate std;
 
+#[cfg(target_has_atomic = "ptr")]
+pub mod hub;
 mod timer;
+#[cfg(target_has_atomic = "ptr")]
+pub mod webrtc;
 
 pub use timer::Timer;

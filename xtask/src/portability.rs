@@ -19,7 +19,7 @@ const BARE_METAL: [&str; 2] = ["thumbv7em-none-eabihf", "thumbv6m-none-eabi"];
 pub(crate) fn test() -> Result<()> {
     let toolchain = CrossToolchain::install(&[&SYSTEMS[..], &BARE_METAL].concat())?;
     for target in BARE_METAL {
-        let build = "build -p platform-core --no-default-features";
+        let build = "build -p platform-core -p platform-proto --no-default-features";
         shell::run(&mut toolchain.cargo(build, target, "core,alloc")?)?;
     }
     let lockfile = fs::read_to_string(shell::root().join("Cargo.lock"))?;

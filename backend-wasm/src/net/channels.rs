@@ -1,4 +1,4 @@
-//! A peer connection of the host, as the data channels that `platform_core::webrtc` builds on.
+//! A peer connection of the host, as the data channels that `platform_proto::webrtc` builds on.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -6,10 +6,8 @@ use std::{
     task::{Context, Poll, Waker},
 };
 
-use platform_core::{
-    ConnectError, WebRtcVersion,
-    webrtc::{ChannelEvent, ChannelId, DataChannels, Driver},
-};
+use platform_core::{ConnectError, WebRtcVersion};
+use platform_proto::webrtc::{ChannelEvent, ChannelId, DataChannels, Driver};
 
 use crate::{
     host::{

@@ -10,8 +10,8 @@ use std::{
 use platform_core::{
     Address, ConnectError, ConnectErrorKind, Connection, DialOptions, Fingerprints, Framing,
     Instant, Transport,
-    webrtc::{Setup, WebRtcConnection},
 };
+use platform_proto::webrtc::{Setup, WebRtcConnection};
 
 use crate::{
     WasmStream,

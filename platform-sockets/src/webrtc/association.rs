@@ -6,10 +6,8 @@ use std::{
 };
 
 use futures::FutureExt;
-use platform_core::{
-    Clock, Reset,
-    webrtc::{ChannelEvent, ChannelId, DataChannels},
-};
+use platform_core::{Clock, Reset};
+use platform_proto::webrtc::{ChannelEvent, ChannelId, DataChannels};
 
 use super::{channels::Channels, dtls::Dtls, ice::Ice, sctp::Sctp};
 use crate::{

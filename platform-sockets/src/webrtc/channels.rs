@@ -5,10 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use platform_core::{
-    Reset, ResetKind,
-    webrtc::{ChannelEvent, ChannelId},
-};
+use platform_core::{Reset, ResetKind};
+use platform_proto::webrtc::{ChannelEvent, ChannelId};
 use sctp_proto::{Association, PayloadProtocolIdentifier as Protocol, StreamEvent};
 
 use super::numbers::Numbers;

@@ -1,5 +1,5 @@
 //! WebRTC-direct: SCTP inside DTLS, on a path that ICE has checked. The rules for substreams are in
-//! [`platform_core::webrtc`].
+//! [`platform_proto::webrtc`].
 //!
 //! The three protocols come from the libraries that str0m is made of. str0m itself gives a new
 //! channel the stream number of the last to close, which a lost datagram turns into a dead channel
@@ -19,10 +19,8 @@ mod sequence;
 
 use std::net::SocketAddr;
 
-use platform_core::{
-    Clock, ConnectError, DialOptions, Fingerprints, Instant, Limits,
-    webrtc::{Setup, WebRtcConnection},
-};
+use platform_core::{Clock, ConnectError, DialOptions, Fingerprints, Instant, Limits};
+use platform_proto::webrtc::{Setup, WebRtcConnection};
 
 use self::{association::Association, dtls::Dtls, ice::Ice};
 use crate::{

@@ -5,7 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use platform_core::{Reset, ResetKind, webrtc::ChannelId};
+use platform_core::{Reset, ResetKind};
+use platform_proto::webrtc::ChannelId;
 use sctp_proto::{
     Association, ClientConfig, DEFAULT_SCTP_PORT, DatagramEvent, Endpoint, EndpointConfig, Event,
     Payload, StreamEvent, TransportConfig,

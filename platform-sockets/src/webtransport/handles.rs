@@ -7,9 +7,9 @@ use std::{
 
 use platform_core::{
     Connection, Direction, Fingerprints, Limits, OpenError, Reset,
-    hub::{Handle, Hub},
     wire::{Inbox, Received, SendFailure, Wire},
 };
+use platform_proto::hub::{Handle, Hub};
 use quinn_proto::StreamId;
 
 use super::{session::Session, substream, substreams::handle};

@@ -11,8 +11,8 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use platform_core::{
     Address, Clock, ConnectError, ConnectErrorKind, DialOptions, Framing, Host, Instant, Limits,
-    hub::Hub,
 };
+use platform_proto::hub::Hub;
 use quinn_proto::{ClientConfig, TransportConfig, VarInt, crypto::rustls::QuicClientConfig};
 
 use self::{handles::WebTransportConnection, link::QuicLink, session::Session};

@@ -2,10 +2,8 @@
 
 use std::task::{Context, Poll};
 
-use platform_core::{
-    Direction, Instant, Limits, OpenError, Reset, ResetKind,
-    hub::{Handle, Machine},
-};
+use platform_core::{Direction, Instant, Limits, OpenError, Reset, ResetKind};
+use platform_proto::hub::{Handle, Machine};
 use quinn_proto::{Connection, Dir, Event, StreamEvent, StreamId, VarInt};
 
 use super::{

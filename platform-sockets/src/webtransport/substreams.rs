@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use platform_core::{Direction, Instant, Reset, hub::Handle};
+use platform_core::{Direction, Instant, Reset};
+use platform_proto::hub::Handle;
 use quinn_proto::{Connection, Dir, ReadError, StreamEvent, StreamId};
 use wtransport_proto::bytes::BytesReader;
 

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use platform_core::webrtc::ChannelEvent;
+use platform_proto::webrtc::ChannelEvent;
 use sctp_proto::{PayloadProtocolIdentifier as Protocol, ServerConfig, StreamEvent};
 
 use super::*;

@@ -10,11 +10,9 @@ use std::{
     time::Duration,
 };
 
-use platform_core::{
-    Clock, Fingerprints, Framing, Instant, Limits,
-    prelude::*,
-    webrtc::{ChannelEvent, ChannelId, DataChannels, Setup, SubstreamWire, WebRtcConnection},
-    wire::Buffered,
+use platform_core::{Clock, Fingerprints, Framing, Instant, Limits, prelude::*, wire::Buffered};
+use platform_proto::webrtc::{
+    ChannelEvent, ChannelId, DataChannels, Setup, SubstreamWire, WebRtcConnection,
 };
 
 use crate::script::Task;

@@ -1,10 +1,8 @@
 //! WebRTC frames in both directions, through a substream.
 
 use arbitrary::{Arbitrary, Unstructured};
-use platform_core::{
-    Framing, ReadBuffer, ResetKind, SendState, Stream,
-    webrtc::{ChannelEvent, MAX_FRAME},
-};
+use platform_core::{Framing, ReadBuffer, ResetKind, SendState, Stream};
+use platform_proto::webrtc::{ChannelEvent, MAX_FRAME};
 
 use crate::{
     Length,

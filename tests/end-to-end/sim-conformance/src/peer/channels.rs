@@ -11,10 +11,8 @@ use std::{
 
 use backend_sim::{Listener, Sim};
 use futures::{StreamExt, channel::mpsc, task::AtomicWaker};
-use platform_core::{
-    ResetKind, WebRtcVersion,
-    webrtc::{ChannelEvent, ChannelId, DataChannels},
-};
+use platform_core::{ResetKind, WebRtcVersion};
+use platform_proto::webrtc::{ChannelEvent, ChannelId, DataChannels};
 use tokio::sync::watch;
 
 use super::{

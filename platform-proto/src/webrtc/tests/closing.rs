@@ -3,14 +3,13 @@
 use alloc::vec;
 use core::time::Duration;
 
+use platform_core::{Connection, Framing, Limits, ReadBuffer, ResetKind, SendState, Stream};
+
 use super::rig::*;
-use crate::{
-    Connection, Framing, Limits, ReadBuffer, ResetKind, SendState, Stream,
-    webrtc::{
-        ChannelEvent,
-        channel::{FIN_ACK_TIMEOUT, LINGER},
-        frame::{Flag::*, encode},
-    },
+use crate::webrtc::{
+    ChannelEvent,
+    channel::{FIN_ACK_TIMEOUT, LINGER},
+    frame::{Flag::*, encode},
 };
 
 const MOMENT: Duration = Duration::from_millis(1);

@@ -4,13 +4,12 @@ use alloc::{vec, vec::Vec};
 
 use fastrand::Rng;
 
+use platform_core::{Framing, Limits, ResetKind, Stream};
+
 use super::rig::*;
-use crate::{
-    Framing, Limits, ResetKind, Stream,
-    webrtc::{
-        ChannelEvent, MAX_FRAME,
-        frame::{Flag::*, MAX_PAYLOAD, encode},
-    },
+use crate::webrtc::{
+    ChannelEvent, MAX_FRAME,
+    frame::{Flag::*, MAX_PAYLOAD, encode},
 };
 
 #[test]

@@ -7,11 +7,10 @@ use core::{
 };
 use std::sync::Mutex;
 
+use platform_core::{Connection, Framing, Limits, Stream};
+
 use super::rig::*;
-use crate::{
-    Connection, Framing, Limits, Stream,
-    webrtc::{ChannelEvent, frame::Flag::*},
-};
+use crate::webrtc::{ChannelEvent, frame::Flag::*};
 
 #[test]
 fn a_waiter_is_woken_whatever_became_of_the_handle_that_polled_last() {

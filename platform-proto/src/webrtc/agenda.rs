@@ -3,9 +3,9 @@
 use alloc::collections::{BTreeMap, BTreeSet};
 use core::mem;
 
-use super::ChannelId;
-use crate::Instant;
+use platform_core::Instant;
 
+use super::ChannelId;
 #[derive(Default)]
 pub(super) struct Agenda {
     changed: BTreeSet<ChannelId>,

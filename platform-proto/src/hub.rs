@@ -1,7 +1,8 @@
 //! How handles in different tasks share one transport, with no task of its own (rules 1 and 3).
 //!
-//! WebRTC and WebTransport both stand on this. It is for this project's backends, and may change in
-//! any version.
+//! A backend writes a connection as a [`Machine`], and puts it in a [`Hub`]. The connection's handle
+//! and each substream hold the hub, and reach the machine through [`Hub::poll`] and [`Hub::run`].
+//! Whichever of them is polled drives the transport for all, and wakes those whose state changed.
 
 mod lock;
 mod waiters;
@@ -13,11 +14,12 @@ use core::{
     task::{Context, Waker},
 };
 
+use platform_core::{Clock, Instant};
+
 use self::{
     lock::Lock,
     waiters::{Waiters, Watch},
 };
-use crate::{Clock, Instant};
 
 /// A handle that may be waiting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,8 +1,8 @@
 //! What a connection is told of its dial.
 
-use super::ChannelId;
-use crate::{Fingerprints, Framing, Instant, Limits, WebRtcVersion};
+use platform_core::{Fingerprints, Framing, Instant, Limits, WebRtcVersion};
 
+use super::ChannelId;
 /// What [`WebRtcConnection::new`](super::WebRtcConnection::new) needs to know of the dial.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

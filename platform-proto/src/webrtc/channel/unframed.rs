@@ -1,8 +1,10 @@
 //! A channel whose caller writes the frames. They are only told apart, so that each leaves in one
 //! message.
 
+use platform_core::wire::SendFailure;
+
 use super::{Channel, protocol_error};
-use crate::{webrtc::MAX_FRAME, wire::SendFailure};
+use crate::webrtc::MAX_FRAME;
 
 impl Channel {
     /// Takes `data` up to the end of its first frame, and says how much that was.

@@ -6,14 +6,15 @@ use core::{
     task::{Context, Poll},
 };
 
+use platform_core::{
+    Connection, Direction, Fingerprints, Framing, Limits, OpenError, Reset, Stream,
+};
+
 use super::{
     DataChannels, Setup, SubstreamWire,
     multiplexer::{Multiplexer, Shared},
 };
-use crate::{
-    Connection, Direction, Fingerprints, Framing, Limits, OpenError, Reset, Stream,
-    hub::{Handle, Hub},
-};
+use crate::hub::{Handle, Hub};
 
 /// Makes a [`Connection`] of [`DataChannels`]. Its substreams are of the backend's type `S`.
 ///
@@ -29,7 +30,7 @@ pub struct WebRtcConnection<C: DataChannels, S> {
 impl<C: DataChannels, S> WebRtcConnection<C, S> {
     /// Takes over a peer connection whose dial has begun.
     ///
-    /// `wrap` makes a stream of each wire, as [`Buffered::new`](crate::wire::Buffered::new) does.
+    /// `wrap` makes a stream of each wire, as [`Buffered::new`](platform_core::wire::Buffered::new) does.
     pub fn new(
         channels: C,
         clock: C::Clock,

@@ -6,16 +6,17 @@ use core::{
     task::{Context, Poll},
 };
 
+use platform_core::{
+    Framing, Reset,
+    wire::{Inbox, Received, SendFailure, Wire},
+};
+
 use super::{
     ChannelId, DataChannels,
     channel::Channel,
     multiplexer::{Multiplexer, Shared},
 };
-use crate::{
-    Framing, Reset,
-    hub::Handle,
-    wire::{Inbox, Received, SendFailure, Wire},
-};
+use crate::hub::Handle;
 
 /// One data channel of a [`WebRtcConnection`](super::WebRtcConnection), with the framing that was
 /// dialled. Polling it drives the whole connection.

@@ -17,13 +17,14 @@ use core::{
 };
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::{
+use platform_core::{
     Clock, Connection, Direction, Fingerprints, Framing, Instant, Limits, Reset, ResetKind, Stream,
-    webrtc::{
-        ChannelEvent, ChannelId, DataChannels, MAX_FRAME, Setup, SubstreamWire, WebRtcConnection,
-        frame::{self, Flag},
-    },
     wire::Buffered,
+};
+
+use crate::webrtc::{
+    ChannelEvent, ChannelId, DataChannels, MAX_FRAME, Setup, SubstreamWire, WebRtcConnection,
+    frame::{self, Flag},
 };
 
 pub(super) const HANDSHAKE: ChannelId = ChannelId(u64::MAX);

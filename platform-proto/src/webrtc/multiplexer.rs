@@ -11,15 +11,16 @@ use core::{
     time::Duration,
 };
 
+use platform_core::{
+    Direction, Framing, Instant, Limits, OpenError, Reset, ResetKind, WebRtcVersion,
+};
+
 use super::{
     ChannelEvent, ChannelId, DataChannels, Setup,
     agenda::Agenda,
     channel::{Channel, PeerAcks, Phase},
 };
-use crate::{
-    Direction, Framing, Instant, Limits, OpenError, Reset, ResetKind, WebRtcVersion,
-    hub::{Handle, Hub, Machine},
-};
+use crate::hub::{Handle, Hub, Machine};
 
 /// With this many channels, no more is opened or accepted. It is well below SCTP's 32,768 for each side.
 pub(super) const MAX_CHANNELS: usize = 8192;

@@ -1,7 +1,7 @@
 //! libp2p WebRTC-direct, less the transport: rules 16 to 18, once for every backend.
 //!
 //! A backend implements [`DataChannels`] on a peer connection. [`WebRtcConnection`] makes a
-//! [`Connection`](crate::Connection) of that, and a [`SubstreamWire`] of each channel. They hold
+//! [`Connection`](platform_core::Connection) of that, and a [`SubstreamWire`] of each channel. They hold
 //! the framing, the half-close, the backlog, the limits and the deadlines, and they let handles in
 //! different tasks drive the one transport.
 

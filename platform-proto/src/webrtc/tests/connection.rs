@@ -3,15 +3,16 @@
 use alloc::{vec, vec::Vec};
 use core::time::Duration;
 
-use super::rig::*;
-use crate::{
+use platform_core::{
     Connection, Direction, Framing, Instant, Limits, OpenError, ReadBuffer, Reset, ResetKind,
     Stream,
-    webrtc::{
-        ChannelEvent, ChannelId,
-        frame::Flag::*,
-        multiplexer::{MAX_CHANNELS, OPEN_RETRIES},
-    },
+};
+
+use super::rig::*;
+use crate::webrtc::{
+    ChannelEvent, ChannelId,
+    frame::Flag::*,
+    multiplexer::{MAX_CHANNELS, OPEN_RETRIES},
 };
 
 fn dial() -> (Peer, Dialled) {

@@ -5,15 +5,14 @@ use core::time::Duration;
 
 use fastrand::Rng;
 
+use platform_core::{Connection, Framing, Limits, Stream};
+
 use super::rig::*;
-use crate::{
-    Connection, Framing, Limits, Stream,
-    webrtc::{
-        ChannelEvent, ChannelId,
-        channel::LINGER,
-        frame::{self, Flag, Flag::*},
-        queue::ByteQueue,
-    },
+use crate::webrtc::{
+    ChannelEvent, ChannelId,
+    channel::LINGER,
+    frame::{self, Flag, Flag::*},
+    queue::ByteQueue,
 };
 
 struct Held {

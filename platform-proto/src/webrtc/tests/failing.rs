@@ -1,12 +1,11 @@
 //! One channel fails, and its connection lives on.
 
+use platform_core::{Framing, Limits, ReadBuffer, Reset, ResetKind, SendState, Stream};
+
 use super::rig::*;
-use crate::{
-    Framing, Limits, ReadBuffer, Reset, ResetKind, SendState, Stream,
-    webrtc::{
-        ChannelEvent::{Broken, Closed, Message, SendFailed},
-        frame::Flag::*,
-    },
+use crate::webrtc::{
+    ChannelEvent::{Broken, Closed, Message, SendFailed},
+    frame::Flag::*,
 };
 
 const FRAMINGS: [Framing; 2] = [Framing::Libp2p, Framing::Unframed];

@@ -3,14 +3,13 @@
 use alloc::{vec, vec::Vec};
 use core::time::Duration;
 
+use platform_core::{Connection, Framing, Limits, ResetKind, Stream};
+
 use super::rig::*;
-use crate::{
-    Connection, Framing, Limits, ResetKind, Stream,
-    webrtc::{
-        ChannelEvent,
-        channel::{FIN_ACK_HOLD, FIN_ACK_TIMEOUT},
-        frame::Flag::*,
-    },
+use crate::webrtc::{
+    ChannelEvent,
+    channel::{FIN_ACK_HOLD, FIN_ACK_TIMEOUT},
+    frame::Flag::*,
 };
 
 fn stranger() -> (Peer, Dialled, Substream) {
@@ -100,7 +99,7 @@ fn a_handshake_channel_that_is_closed_with_no_fin_ends_cleanly() {
 
 #[test]
 fn a_dial_in_version_2_with_no_answer_names_the_version() {
-    use crate::WebRtcVersion::{V1, V2};
+    use platform_core::WebRtcVersion::{V1, V2};
 
     for version in [V1, V2] {
         let (peer, mut connection) =

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::task::{Context, Poll};
 
-use crate::{Clock, Reset};
+use platform_core::{Clock, Reset};
 
 /// Names a data channel. The backend chooses it, and never uses one twice on a connection, so it
 /// is not the SCTP stream's number.

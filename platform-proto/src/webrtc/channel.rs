@@ -6,16 +6,16 @@ mod unframed;
 
 use core::{task::Poll, time::Duration};
 
+use platform_core::{
+    Framing, Instant, Reset, ResetKind,
+    wire::{Inbox, Received, SendFailure},
+};
+
 use super::{
     frame::{Flag, Splitter},
     outbox::Outbox,
     queue::ByteQueue,
 };
-use crate::{
-    Framing, Instant, Reset, ResetKind,
-    wire::{Inbox, Received, SendFailure},
-};
-
 /// How long a drained FIN waits for its FIN_ACK. Some implementations never send one.
 pub(super) const FIN_ACK_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long our FIN_ACK waits for our FIN, while the peer may be one that cannot read it. js-libp2p

@@ -111,9 +111,10 @@ pub(super) struct Channel {
 impl Channel {
     pub(super) fn new(phase: Phase, framing: Framing) -> Self {
         Self {
-            protocol: match framing {
-                Framing::Libp2p => Protocol::Framed,
-                Framing::Unframed => Protocol::Unframed,
+            protocol: if framing == Framing::Unframed {
+                Protocol::Unframed
+            } else {
+                Protocol::Framed
             },
             phase,
             owner: Owner::Handle,

@@ -9,7 +9,7 @@ use platform_core::{Reset, ResetKind};
 use platform_proto::webrtc::{ChannelEvent, ChannelId};
 use sctp_proto::{Association, PayloadProtocolIdentifier as Protocol, StreamEvent};
 
-use super::numbers::Numbers;
+use super::workarounds::stream_reuse::Numbers;
 
 /// It is on stream 0, and both sides have it from the start.
 pub(super) const HANDSHAKE: ChannelId = ChannelId(0);

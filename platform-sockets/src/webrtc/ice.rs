@@ -16,7 +16,7 @@ use crate::udp::{Path, unreachable};
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(2500);
 /// The agent never tries a path again once it has given it up, so the connect time-out and the
-/// [`Pulse`](super::pulse::Pulse) get to decide first.
+/// [heartbeat](super::workarounds::heartbeat) get to decide first.
 const UNANSWERED_CHECKS: usize = 100;
 
 pub(super) struct Ice {

@@ -3,19 +3,14 @@
 //!
 //! The three protocols come from the libraries that str0m is made of. str0m itself gives a new
 //! channel the stream number of the last to close, which a lost datagram turns into a dead channel
-//! (see [`numbers`]), and looks at every channel for each datagram.
+//! (see [`workarounds::stream_reuse`]), and looks at every channel for each datagram.
 
 mod association;
 mod channels;
 mod dtls;
 mod ice;
-mod numbers;
-mod outflow;
-mod packet;
-mod pulse;
-mod repeats;
 mod sctp;
-mod sequence;
+mod workarounds;
 
 use std::net::SocketAddr;
 

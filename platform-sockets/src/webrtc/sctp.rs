@@ -15,11 +15,14 @@ use sctp_proto::{
 use super::{
     channels::Channels,
     dtls::{self, MTU},
-    outflow::Outflow,
-    packet::{self, Chunk},
-    pulse::Pulse,
-    repeats::Repeats,
-    sequence::{Inflow, ResetGate},
+    workarounds::{
+        heartbeat::Heartbeat,
+        outflow::Outflow,
+        packet::{self, Chunk},
+        reordering::Inflow,
+        repeated_reset::Repeats,
+        reset_order::ResetGate,
+    },
 };
 
 /// Inside DTLS no address counts, but sctp-proto wants one.
@@ -43,7 +46,7 @@ pub(super) struct Sctp {
     /// The peer has given data up, which no channel of libp2p allows.
     skips_data: bool,
     /// `None` until the handshake is over.
-    pulse: Option<Pulse>,
+    heartbeat: Option<Heartbeat>,
     /// The ports and the tag of our last packet.
     header: [u8; 8],
 }
@@ -77,7 +80,7 @@ impl Sctp {
             their_reset: ResetGate::default(),
             repeats: Repeats::default(),
             skips_data: false,
-            pulse: None,
+            heartbeat: None,
             header: [0; 8],
         })
     }
@@ -112,7 +115,7 @@ impl Sctp {
                 }
                 Chunk::Init { .. } => {}
             }
-            self.pulse = self.pulse.as_ref().map(|_| Pulse::heard(now));
+            self.heartbeat = self.heartbeat.as_ref().map(|_| Heartbeat::heard(now));
         }
         match (is_for_sctp, request) {
             (false, _) => {}
@@ -153,9 +156,9 @@ impl Sctp {
 
     pub(super) fn due(&self, channels: &Channels) -> Option<Instant> {
         let once_connected = self
-            .pulse
+            .heartbeat
             .iter()
-            .flat_map(|pulse| [Some(pulse.due()), channels.due()]);
+            .flat_map(|heartbeat| [Some(heartbeat.due()), channels.due()]);
         once_connected
             .chain([self.association.poll_timeout()])
             .flatten()
@@ -170,9 +173,9 @@ impl Sctp {
     ) -> Result<(), Reset> {
         self.association.handle_timeout(now);
         match self
-            .pulse
+            .heartbeat
             .as_mut()
-            .map(|pulse| pulse.pass_time(now))
+            .map(|heartbeat| heartbeat.pass_time(now))
             .transpose()?
         {
             Some(true) => send(&packet::heartbeat(self.header)),
@@ -190,7 +193,7 @@ impl Sctp {
         while let Some(event) = self.association.poll() {
             match event {
                 Event::Connected => {
-                    self.pulse = Some(Pulse::heard(now));
+                    self.heartbeat = Some(Heartbeat::heard(now));
                     channels.on_connected(&mut self.association);
                 }
                 Event::Stream(_) if self.association.is_closed() => {}
@@ -215,7 +218,7 @@ impl Sctp {
             _ => None,
         };
         breach.map_or(Ok(()), |cause| Err(Reset::new(ResetKind::Protocol, cause)))?;
-        if self.pulse.is_some() {
+        if self.heartbeat.is_some() {
             channels.pass_time(&mut self.association, now);
         }
         while let Some(transmit) = self.association.poll_transmit(now) {

@@ -1,5 +1,8 @@
 //! How much SCTP holds, and when a channel's bytes count as flushed (rule 6).
 //!
+//! sctp-proto 0.11.0 takes any amount, and does not tell bytes that wait from bytes in flight. So both
+//! are counted from the DATA and SACK chunks that pass.
+//!
 //! Bytes have left once they are in a datagram. If that is lost it takes a poll to repeat it, so a
 //! channel's last byte also waits for the acknowledgement of all but one packet. To wait for that
 //! one too would be slow, since SCTP delays the answer to a lone packet by 200 ms.
@@ -29,7 +32,7 @@ struct Share {
 }
 
 #[derive(Default)]
-pub(super) struct Outflow {
+pub(crate) struct Outflow {
     unsent: usize,
     in_flight: usize,
     last_tsn: Option<u32>,
@@ -40,18 +43,18 @@ pub(super) struct Outflow {
 }
 
 impl Outflow {
-    pub(super) fn has_room(&self, message: usize, round_trip: Duration) -> bool {
+    pub(crate) fn has_room(&self, message: usize, round_trip: Duration) -> bool {
         let growth = WINDOW_PER_MILLISECOND * round_trip.as_millis().min(1000) as usize;
         let (window, unsent) = (MAX_WINDOW.min(UNSENT + growth), self.unsent + message);
         message <= FLAG_FRAME || (unsent <= UNSENT && unsent + self.in_flight <= window)
     }
 
-    pub(super) fn written(&mut self, bytes: usize) {
+    pub(crate) fn written(&mut self, bytes: usize) {
         self.unsent += bytes;
     }
 
     /// A chunk is in a datagram, perhaps not for the first time.
-    pub(super) fn sent(&mut self, tsn: u32, stream: u16, length: usize) {
+    pub(crate) fn sent(&mut self, tsn: u32, stream: u16, length: usize) {
         if self.last_tsn.is_some_and(|last| !is_after(tsn, last)) || length == 0 {
             return;
         }
@@ -65,7 +68,7 @@ impl Outflow {
         self.changed.push(stream);
     }
 
-    pub(super) fn acknowledged(&mut self, up_to: u32) {
+    pub(crate) fn acknowledged(&mut self, up_to: u32) {
         while let Some((_, stream, length)) =
             self.chunks.pop_front_if(|(tsn, ..)| !is_after(*tsn, up_to))
         {
@@ -76,7 +79,7 @@ impl Outflow {
     }
 
     /// Tells `drained` how many more of each stream's bytes are flushed.
-    pub(super) fn report(&mut self, mut drained: impl FnMut(u16, usize)) {
+    pub(crate) fn report(&mut self, mut drained: impl FnMut(u16, usize)) {
         for stream in self.changed.drain(..) {
             let Some(share) = self.shares.get_mut(&stream) else {
                 continue;

@@ -1,7 +1,8 @@
 //! Whether the peer's SCTP still hears us (rule 26).
 //!
-//! ICE cannot tell. A listener that has forgotten us in an outage takes our next check for a new
-//! dial, and answers it.
+//! sctp-proto 0.11.0 sends no HEARTBEAT (RFC 9260, 8.3) and cannot parse the answer to one, so we do
+//! both. ICE cannot stand in: a listener that has forgotten us in an outage takes our next
+//! connectivity check for a new dial, and answers it.
 
 use std::time::{Duration, Instant};
 
@@ -12,26 +13,26 @@ const BETWEEN_PROBES: Duration = Duration::from_secs(2);
 /// Counting probes, and not time, forgives a spell in which nobody polled.
 const PROBES: u8 = 10;
 
-pub(super) struct Pulse {
+pub(crate) struct Heartbeat {
     due: Instant,
     unanswered: u8,
 }
 
-impl Pulse {
+impl Heartbeat {
     /// The peer has just acknowledged something.
-    pub(super) fn heard(now: Instant) -> Self {
+    pub(crate) fn heard(now: Instant) -> Self {
         Self {
             due: now + SILENCE,
             unanswered: 0,
         }
     }
 
-    pub(super) fn due(&self) -> Instant {
+    pub(crate) fn due(&self) -> Instant {
         self.due
     }
 
     /// Whether to send a probe now.
-    pub(super) fn pass_time(&mut self, now: Instant) -> Result<bool, Reset> {
+    pub(crate) fn pass_time(&mut self, now: Instant) -> Result<bool, Reset> {
         if now < self.due {
             return Ok(false);
         }

@@ -1,19 +1,19 @@
 //! Keeps a stream of the peer's from being reset twice.
 //!
-//! When the peer answers our reset with its own, sctp-proto answers that with another. By then the
-//! peer may have a new channel under the number, which would be closed. The request has to go, since
-//! the peer counts them, so it names a stream that is never used.
+//! When the peer answers our reset with its own, sctp-proto 0.11.0 answers that with another. By
+//! then the peer may have a new channel under the number, which would be closed. The request has to
+//! go, since the peer counts requests, so it is rewritten to name a stream that is never used.
 
 use std::collections::HashSet;
 
 use super::{
-    channels::Channels,
-    numbers::SPARE,
     packet::{self, ResetRequest},
+    stream_reuse::SPARE,
 };
+use crate::webrtc::channels::Channels;
 
 #[derive(Default)]
-pub(super) struct Repeats {
+pub(crate) struct Repeats {
     /// The peer's streams that we have reset first.
     expected: HashSet<u16>,
     /// The serial number of the last request, and the streams that it names when it is sent again.
@@ -22,12 +22,12 @@ pub(super) struct Repeats {
 
 impl Repeats {
     /// The peer has refused a reset, so the next is no repeat.
-    pub(super) fn on_refused(&mut self, number: u16) {
+    pub(crate) fn on_refused(&mut self, number: u16) {
         self.expected.remove(&number);
     }
 
     /// What to send in place of `packet`, which holds `request` alone.
-    pub(super) fn disarm(
+    pub(crate) fn disarm(
         &mut self,
         packet: &[u8],
         request: &ResetRequest<'_>,

@@ -1,4 +1,5 @@
-//! The little of SCTP's packets (RFC 9260) that sctp-proto does not tell of, or cannot write.
+//! The little of SCTP's packets (RFC 9260) that the workarounds read and write. sctp-proto keeps
+//! its own parser private.
 
 use crc::{CRC_32_ISCSI, Crc};
 
@@ -9,7 +10,7 @@ const STREAMS: usize = 16;
 /// The payload protocol of the messages that open a channel (RFC 8832).
 const DCEP: u32 = 50;
 
-pub(super) enum Chunk<'a> {
+pub(crate) enum Chunk<'a> {
     /// `length` is 0 for a message that opens a channel, which is none of the caller's.
     Data {
         tsn: u32,
@@ -34,15 +35,15 @@ pub(super) enum Chunk<'a> {
 }
 
 /// A request to reset the sender's side of some streams (RFC 6525).
-pub(super) struct ResetRequest<'a> {
-    pub(super) serial: u32,
+pub(crate) struct ResetRequest<'a> {
+    pub(crate) serial: u32,
     /// The last that was sent before it.
-    pub(super) last_tsn: u32,
+    pub(crate) last_tsn: u32,
     streams: &'a [[u8; 2]],
 }
 
 impl ResetRequest<'_> {
-    pub(super) fn streams(&self) -> impl Iterator<Item = u16> {
+    pub(crate) fn streams(&self) -> impl Iterator<Item = u16> {
         self.streams.iter().copied().map(u16::from_be_bytes)
     }
 }
@@ -56,7 +57,7 @@ fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
 }
 
 /// The chunks of the kinds above, up to any that is malformed.
-pub(super) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
+pub(crate) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
     let mut rest = packet.get(HEADER..).unwrap_or_default();
     let all = std::iter::from_fn(move || {
         let length = usize::from(u16_at(rest, 2)?);
@@ -97,12 +98,12 @@ pub(super) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
 }
 
 /// Whether it would begin an association.
-pub(super) fn is_init(packet: &[u8]) -> bool {
+pub(crate) fn is_init(packet: &[u8]) -> bool {
     packet.get(HEADER) == Some(&1)
 }
 
 /// A HEARTBEAT, under the ports and the tag that `header` has from another packet of ours.
-pub(super) fn heartbeat(header: [u8; 8]) -> [u8; 24] {
+pub(crate) fn heartbeat(header: [u8; 8]) -> [u8; 24] {
     let mut packet = [0; 24];
     packet[..8].copy_from_slice(&header);
     packet[HEADER..20].copy_from_slice(&[4, 0, 0, 12, 0, 1, 0, 8]);
@@ -111,7 +112,7 @@ pub(super) fn heartbeat(header: [u8; 8]) -> [u8; 24] {
 }
 
 /// Our packet that holds one [`ResetRequest`], with these streams in place of its own.
-pub(super) fn with_streams(packet: &[u8], streams: &[u16]) -> Vec<u8> {
+pub(crate) fn with_streams(packet: &[u8], streams: &[u16]) -> Vec<u8> {
     let mut packet = packet.to_vec();
     let (places, _) = packet[HEADER + CHUNK_HEADER + STREAMS..].as_chunks_mut();
     for (place, stream) in places.iter_mut().zip(streams) {
@@ -122,7 +123,7 @@ pub(super) fn with_streams(packet: &[u8], streams: &[u16]) -> Vec<u8> {
 }
 
 /// Writes the checksum.
-pub(super) fn seal(packet: &mut [u8]) {
+pub(crate) fn seal(packet: &mut [u8]) {
     static CHECKSUM: Crc<u32> = Crc::<u32>::new(&CRC_32_ISCSI);
     packet[8..HEADER].fill(0);
     let checksum = CHECKSUM.checksum(packet);
@@ -130,6 +131,6 @@ pub(super) fn seal(packet: &mut [u8]) {
 }
 
 /// Whether `tsn` comes after `other`. The numbers wrap round.
-pub(super) fn is_after(tsn: u32, other: u32) -> bool {
+pub(crate) fn is_after(tsn: u32, other: u32) -> bool {
     tsn.wrapping_sub(other).cast_signed() > 0
 }

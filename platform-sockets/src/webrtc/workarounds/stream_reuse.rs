@@ -1,8 +1,9 @@
 //! The SCTP stream numbers of the channels that we open.
 //!
-//! A channel closes by a reset of each direction. sctp-proto frees the number once the peer has
-//! answered ours, though the peer's own may have been lost and be yet to come again. A new channel
-//! under that number would be ignored, or closed by it. So a number rests before it is used again.
+//! A channel closes by a reset of each direction. sctp-proto 0.11.0 frees the number once the peer
+//! has answered our reset, though the peer's own may have been lost and be yet to come again. A new
+//! channel under that number would be ignored, or closed by the late reset. So a number rests before
+//! it is used again.
 
 use std::{
     collections::VecDeque,
@@ -15,20 +16,20 @@ const FULL_REST: u32 = 60;
 const SHORT_REST: u32 = 5;
 
 /// One of ours that never has a channel, so to reset it does nothing.
-pub(super) const SPARE: u16 = 2;
+pub(crate) const SPARE: u16 = 2;
 
-pub(super) struct Numbers {
+pub(crate) struct Numbers {
     began: Instant,
     /// The lowest that was never used. DTLS clients take the even ones, and 0 is the handshake's.
     fresh: u32,
     /// How many streams the peer has.
-    pub(super) limit: u16,
+    pub(crate) limit: u16,
     /// Each with the second in which it was closed.
     resting: VecDeque<(u16, u32)>,
 }
 
 impl Numbers {
-    pub(super) fn new(now: Instant) -> Self {
+    pub(crate) fn new(now: Instant) -> Self {
         Self {
             began: now,
             fresh: u32::from(SPARE) + 2,
@@ -41,11 +42,11 @@ impl Numbers {
         now.saturating_duration_since(self.began).as_secs() as u32
     }
 
-    pub(super) fn was_ours(&self, number: u16) -> bool {
+    pub(crate) fn was_ours(&self, number: u16) -> bool {
         number != 0 && number.is_multiple_of(2) && u32::from(number) < self.fresh
     }
 
-    pub(super) fn take(&mut self, now: Instant) -> Option<u16> {
+    pub(crate) fn take(&mut self, now: Instant) -> Option<u16> {
         let has_fresh = self.fresh < self.limit.into();
         let rest = if has_fresh { FULL_REST } else { SHORT_REST };
         let second = self.second(now);
@@ -61,14 +62,14 @@ impl Numbers {
         })
     }
 
-    pub(super) fn give_back(&mut self, number: u16, now: Instant) {
+    pub(crate) fn give_back(&mut self, number: u16, now: Instant) {
         if self.was_ours(number) {
             self.resting.push_back((number, self.second(now)));
         }
     }
 
     /// When [`take`](Self::take) will next give one, after it has given none.
-    pub(super) fn next_free(&self) -> Option<Instant> {
+    pub(crate) fn next_free(&self) -> Option<Instant> {
         let (_, since) = self.resting.front()?;
         Some(self.began + Duration::from_secs((since + SHORT_REST).into()))
     }

@@ -44,7 +44,7 @@ pub(crate) fn test() -> Result<()> {
          -- -D warnings",
     )?)?;
     shell::run(&mut tools::wasm_cargo(
-        "clippy -p package-bindgen --features linked -- -D warnings",
+        "clippy -p package-bindgen -- -D warnings",
     )?)?;
 
     // With the overflow checks of the dev profile, which a lying host must not set off.

@@ -2,8 +2,8 @@
 
 import { liveGuestOf, type Client } from './client.js';
 import { tagOf, type Argument, type Result } from './module/guest.js';
-import { checkMembers } from './options.js';
 import { Reply } from './module/reply.js';
+import { checkMembers } from './options.js';
 
 export interface CallOptions {
   /** Drops the future or stream in Rust, and rejects with the signal's reason. */

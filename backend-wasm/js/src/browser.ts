@@ -6,6 +6,7 @@ import { runtime } from './runtimes/browser.js';
 
 export { resetConnections } from './client.js';
 export { browserTransports, type BrowserTransportOptions } from './transports/browser.js';
+export { wrapTransport } from './transports/wrap.js';
 export type * from './types.js';
 
 /** Loads a module that was built on `backend-wasm`, and starts it. */

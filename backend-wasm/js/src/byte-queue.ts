@@ -4,7 +4,7 @@ const BLOCK = 16384;
 export class ByteQueue {
   length = 0;
   #chunks: Uint8Array[] = [];
-  /** The unused end of the block in which small pieces are gathered. */
+  /** The unused end of the block in which small chunks are gathered. */
   #spare = new Uint8Array();
 
   push(bytes: Uint8Array, borrowed: boolean): void {

@@ -1,10 +1,10 @@
 import { VERSION, type Exports } from './module/abi.js';
 import { Guest, messageOf, SHUT_DOWN, tagOf, type Argument, type Result, type Value } from './module/guest.js';
 import { platformImports } from './module/imports.js';
-import { checkImports, claimGlue, linkImports } from './module/link.js';
-import { checkOptions, type Options } from './options.js';
+import { checkImports, linkImports } from './module/link.js';
 import type { YieldTurn } from './module/scheduler.js';
 import { Timer } from './module/timer.js';
+import { checkOptions, type Options } from './options.js';
 import type { Transports } from './transport.js';
 
 /** A `WebAssembly.Module`. Node's types have no name for it. */
@@ -36,9 +36,9 @@ export interface Client {
   /** Resolves when the instance is dead and all is free: with the cause, if it crashed. */
   readonly stopped: Promise<Error | undefined>;
   /**
-   * The instance's own exports, for another binding layer such as wasm-bindgen's. In a call made
-   * through them, a panic or a failure of the host kills the instance as usual. A trap, or what one
-   * of `imports` throws, only reaches that caller: wasm-bindgen reports errors in that way.
+   * The instance's own exports, for another binding layer. In a call made through them, a panic or
+   * a failure of the host kills the instance as usual. A trap, or what one of `imports` throws,
+   * only reaches that caller.
    */
   readonly exports: Readonly<Record<string, unknown>>;
 }
@@ -154,6 +154,5 @@ export async function startOn(
   const instance = await WebAssembly.instantiate(module, linkImports(guest, platform, imports));
   guest.exports = instance.exports as unknown as Exports;
   begin(guest);
-  claimGlue(imports);
   return clientOf(guest);
 }

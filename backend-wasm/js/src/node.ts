@@ -6,6 +6,7 @@ import { runtime } from './runtimes/node.js';
 
 export { resetConnections } from './client.js';
 export { nodeTransports, type NodeTransportOptions } from './transports/node.js';
+export { wrapTransport } from './transports/wrap.js';
 export type * from './types.js';
 
 /** Loads a module that was built on `backend-wasm`, and starts it. */

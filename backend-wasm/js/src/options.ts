@@ -94,7 +94,7 @@ export function checkOptions(options: Options): void {
   check(typeof refusePrivate === 'boolean', 'policy.refusePrivate', refusePrivate);
   // The module decides which limits make sense.
   for (const [name, value = 0] of Object.entries(limits) as [string, number?][]) {
-    check(value === value >>> 0, `limits.${name}`, value);
+    check(Number.isInteger(value) && value >= 0 && value < 2 ** 32, `limits.${name}`, value);
   }
   check(LOG_LEVELS.includes(logLevel), 'logLevel', logLevel);
   check(cpuShare > 0 && cpuShare <= 1, 'cpuShare', cpuShare);

@@ -55,7 +55,7 @@ export interface Target extends Request {
   /** The largest WebSocket message to accept. */
   readonly websocketMessage: number;
   /** The most input to hold for a socket that cannot pause. Only a relay has to hold any. */
-  readonly inboundQueue?: number | undefined;
+  readonly inboundQueue: number;
 }
 
 /** Why a connect failed. Use `unreachable` where the runtime hides the cause. */
@@ -155,7 +155,10 @@ export interface Transport<Events, Handle> {
    * family. `local` is true for loopback.
    */
   supports?(hostKind: 'ip4' | 'ip6' | 'dns', local: boolean): boolean;
-  /** The members of a request that `connect` acts on. A dial that asks for another is refused. */
+  /**
+   * The members of a request that `connect` acts on. A dial that asks for another is refused.
+   * A spread of one of our transports leaves this out: use `wrapTransport`.
+   */
   readonly honours?: readonly (keyof Request)[] | undefined;
   /** Starts connecting. If it throws, the connect fails as `unreachable`. */
   connect(target: Target, events: Events): Handle;

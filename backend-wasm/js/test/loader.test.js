@@ -5,7 +5,10 @@ import { test } from 'node:test';
 
 import { callAsync } from '../dist/async.js';
 import { startWith } from '../dist/loader/node.js';
+import { VERSION } from '../dist/module/abi.js';
+import { start } from '../dist/node.js';
 import { probe } from './support/probe.js';
+import { tinyModule } from './support/tiny-module.js';
 
 const seen = [];
 const options = { imports: { probe: { report: (text) => seen.push(text), mixed() {}, flip() {}, wide() {} } } };
@@ -32,4 +35,19 @@ test('a loader that gives the wrong thing is told so', async () => {
   const caching = (imports) => (kept ??= atOnce(imports));
   await (await startWith(caching, options)).shutdown();
   await assert.rejects(startWith(caching, options), /started before: load a new one/);
+});
+
+// Its glue would serve a second instance from the first one's memory, and `getrandom` would give zeros.
+test("wasm-bindgen's imports are refused, also when they are supplied", async () => {
+  const refusal = /uses wasm-bindgen, .* web-time: turn on .* use startWith/;
+  for (const [from, name] of [
+    ['./app_bg.js', '__wbg_getRandomValues_1c61fac11405ffdc'],
+    ['__wbindgen_placeholder__', '__wbindgen_describe'],
+  ]) {
+    const module = new WebAssembly.Module(tinyModule(VERSION, [['own', 'missing'], [from, name]]));
+    const imports = { own: { missing() {} }, [from]: { [name]() {} } };
+    await assert.rejects(start(module), refusal);
+    await assert.rejects(start(module, { imports }), refusal);
+    await assert.rejects(startWith((all) => new WebAssembly.Instance(module, all).exports, { imports }), refusal);
+  }
 });

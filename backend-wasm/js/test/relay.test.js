@@ -101,7 +101,7 @@ test('buffers are transferred, and borrowed or shared ones are copied', async (t
   const { remote } = await relay(t, transports);
   const seen = recorder();
   const out = bytesOf('out');
-  remote.transports.tcp.connect({}, seen.events).send(out);
+  remote.transports.tcp.connect({ inboundQueue: 32 * WINDOW }, seen.events).send(out);
   await until(() => sockets[0]?.sent.length === 1);
   const [given, borrowed, slab] = ['given ', 'borrowed ', '[part]'].map(bytesOf);
   sockets[0].events.data(given);
@@ -131,7 +131,7 @@ test('a stalled remote side pauses a socket within the window, and then gets all
   const { transports, sockets } = mockTransports({ connect: ({ events }) => events.open() });
   const { remote, stall } = await relay(t, transports);
   const seen = recorder();
-  remote.transports.tcp.connect({}, seen.events);
+  remote.transports.tcp.connect({ inboundQueue: 32 * WINDOW }, seen.events);
   await until(() => seen.log.length === 1);
   const release = stall();
   const sent = [];

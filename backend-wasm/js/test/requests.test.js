@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { nodeTransports } from '../dist/node.js';
+import { nodeTransports, wrapTransport } from '../dist/node.js';
 import { mockTransports } from './support/mock-transport.js';
 import { bytesOf, startProbe, turn } from './support/probe.js';
 
@@ -52,6 +52,16 @@ test('a spread of our transport with another connect honours nothing', async (t)
   const { client, sockets } = await requesting(t, ({ connect }) => ({ ...nodeTransports().wss, connect }));
   assert.match(client.call('poll', 0), /^Unsupported: .* send headers/);
   assert.deepEqual(sockets, []);
+});
+
+test('a wrapper of our transport supports and honours what that does', async (t) => {
+  const { client, sockets } = await requesting(t, ({ connect }) => wrapTransport(nodeTransports().wss, connect));
+  assert.equal(client.call('poll', 0), 'connecting');
+  assert.equal(sockets[0].target.messages, true);
+
+  const onlyLocal = wrapTransport({ supports: (_, local) => local, connect() {} }, assert.fail);
+  assert.deepEqual([onlyLocal.supports('ip4', true), onlyLocal.supports('ip4', false)], [true, false]);
+  assert.equal(wrapTransport(undefined, assert.fail), undefined);
 });
 
 test('a refusal shows the host\'s message, and none of its headers', async (t) => {

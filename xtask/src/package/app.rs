@@ -71,15 +71,11 @@ impl App {
     pub(super) fn run_with_bindgen(&self, network: &Loopback, peer: &Peer) -> Result<()> {
         let folder = self.folder.join("bindgen");
         bindgen::pack(&folder, network)?;
-        bindgen::without_the_feature(&folder.join("attached"))?;
         for (script, case) in [
             ("app.test.js", "nodejs"),
             ("app.test.js", "bundler"),
             ("web/twice.test.js", ""),
-            ("attached/app.test.js", "shutdown"),
-            ("attached/app.test.js", "no-glue"),
-            ("attached/app.test.js", "panic"),
-            ("attached/app.test.js", "instant-transport"),
+            ("bundler/glue.test.js", ""),
         ] {
             let mut node = self.node(network, &format!("bindgen/{script}"))?;
             shell::run(node.args([peer.address("tcp")?, case]))?;

@@ -8,7 +8,6 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::scratch::copy;
 use crate::{
     shell,
     tools::{self, Loopback},
@@ -40,18 +39,10 @@ pub(super) fn pack(folder: &Path, network: &Loopback) -> Result<()> {
                 .env("CARGO_NET_OFFLINE", "true")
                 .args("--quiet build tests/packaging/bindgen --dev --mode no-install".split(' '))
                 .args(["--target", target, "--out-name", "app", "--out-dir"])
-                .arg(folder.join(target).join("pkg"))
-                .args(["--", "--features", "linked"]),
+                .arg(folder.join(target).join("pkg")),
         )?;
     }
     Ok(())
-}
-
-/// Puts the module without the feature `wasm-bindgen` in `folder`: as it is, and with glue in `pkg`.
-pub(super) fn without_the_feature(folder: &Path) -> Result<()> {
-    let module = tools::build_wasm("package-bindgen", "dev")?;
-    copy(&module, &folder.join("raw.wasm"))?;
-    generate(&module, "bundler", &folder.join("pkg"))
 }
 
 /// Writes `app.js` and `app_bg.wasm` for one of wasm-bindgen's targets.

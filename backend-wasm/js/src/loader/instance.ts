@@ -1,25 +1,20 @@
-import type { Exports } from '../module/abi.js';
 import { begin, clientOf, type Client, type Runtime } from '../client.js';
+import type { Exports } from '../module/abi.js';
 import { Guest, SHUT_DOWN } from '../module/guest.js';
 import { platformImports, type Import } from '../module/imports.js';
-import { settingsOf, type Options } from '../options.js';
 import { Timer } from '../module/timer.js';
-import type { Transports } from '../transport.js';
+import { settingsOf, type Options } from '../options.js';
+import type { Transport, Transports } from '../transport.js';
+import { wrapTransport } from '../transports/wrap.js';
+
+function refuse(): never {
+  throw new Error(SHUT_DOWN);
+}
 
 /** The same transports, with every connect failing. */
 function refusing(transports: Transports): Transports {
-  const connect = {
-    value(): never {
-      throw new Error(SHUT_DOWN);
-    },
-  };
-  const entries = Object.entries(transports) as [string, Transports[keyof Transports]][];
-  return Object.fromEntries(
-    entries.map(([name, real]) => [
-      name,
-      real && Object.create(real, { connect, supports: { value: real.supports?.bind(real) } }),
-    ]),
-  );
+  const entries = Object.entries(transports) as [string, Transport<unknown, unknown> | undefined][];
+  return Object.fromEntries(entries.map(([name, real]) => [name, wrapTransport(real, refuse)]));
 }
 
 /**
@@ -101,7 +96,11 @@ export class Instance {
     let stop!: () => void;
     const stopped = new Promise<Error | undefined>((resolve) => {
       void guest.stopped.then(resolve);
-      stop = () => void rest().then(() => guest.death ?? resolve(undefined));
+      stop = async () => {
+        await rest();
+        // After a crash, `guest.stopped` gives the cause.
+        if (!guest.death) resolve(undefined);
+      };
     });
     this.#stop = stop;
     return {

@@ -1,8 +1,8 @@
 // Starts a module that someone else's loader instantiates.
 
-import type { Exports } from '../module/abi.js';
 import { begin, clientOf, type Client, type Runtime } from '../client.js';
-import { linkImports } from '../module/link.js';
+import type { Exports } from '../module/abi.js';
+import { linkImports, refuseBindgenImports } from '../module/link.js';
 import { checkOptions, type Options } from '../options.js';
 import { Instance } from './instance.js';
 
@@ -24,6 +24,7 @@ export async function startWithOn(runtime: Runtime, load: Loader, options: Optio
     );
   }
   checkOptions(options);
+  refuseBindgenImports(Object.values(options.imports ?? {}).flatMap((members) => Object.keys(members)));
   // The caller may be a callback of the module, which cannot be restarted under its own feet.
   await Promise.resolve();
   const transports = options.transports ?? runtime.transports();

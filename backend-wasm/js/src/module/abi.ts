@@ -21,6 +21,10 @@ export const EVENTS = [
   'detail',
 ] as const;
 
+/** The bits in the value of the event `open`. */
+export const OPEN_HALF_CLOSE = 1;
+export const OPEN_WEBRTC_V2 = 2;
+
 export const NEEDS = ['headers', 'subprotocols', 'alpn', 'pin', 'keepAlive', 'messages'] as const;
 
 export const DETAILS = ['peerAddress', 'subprotocol', 'alpn', 'refusal'] as const;

@@ -1,7 +1,7 @@
-import { FAILURES } from './abi.js';
+import type { Connection, ConnectionEvents, Failure, Socket, SocketEvents } from '../transport.js';
+import { FAILURES, OPEN_WEBRTC_V2 } from './abi.js';
 import { messageOf, type Guest, type Resource } from './guest.js';
 import { Stream } from './stream.js';
-import type { Connection, ConnectionEvents, Failure, Socket, SocketEvents } from '../transport.js';
 
 /** Stands between a transport's multi-stream connection and the module, as `Stream` does. */
 export class Multistream implements Resource {
@@ -30,7 +30,7 @@ export class Multistream implements Resource {
         ready: (fingerprint, version) => {
           if (this.#state !== 'starting') return;
           this.#state = 'ready';
-          this.#later((to) => guest.event(to, 'open', version === 2 ? 2 : 0, fingerprint));
+          this.#later((to) => guest.event(to, 'open', version === 2 ? OPEN_WEBRTC_V2 : 0, fingerprint));
         },
         channel: (attach) => this.#offer(this.#channel(attach)),
         fail: (reason, message) => this.#fail(reason, message),

@@ -121,7 +121,7 @@ export class Guest {
   event(handle: number, name: EventName, value = 0, payload?: Uint8Array | string, code = 0): void {
     const event = EVENTS.indexOf(name);
     this.enter(() =>
-      this.exports.platform_event(handle, event, value, code, payload ? this.#lend(payload) : 0),
+      this.exports.platform_event(handle, event, value, code, payload === undefined ? 0 : this.#lend(payload)),
     );
   }
 

@@ -1,14 +1,14 @@
 // The functions that a module imports. docs/wasm-abi.md describes each.
 
+import { settingsOf, type LogLevel, type Options } from '../options.js';
+import type { StreamTransport, Target, Transports } from '../transport.js';
 import { HOST_KINDS, LOG_LEVELS, NEEDS, SETTINGS, TRANSPORTS, VALUE_KINDS } from './abi.js';
 import { Multistream } from './connection.js';
 import type { Awaiter, Guest, Value } from './guest.js';
-import { settingsOf, type LogLevel, type Options } from '../options.js';
 import { readRequest } from './request.js';
 import { Stream } from './stream.js';
 import { readTarget } from './target.js';
 import { Timer } from './timer.js';
-import type { StreamTransport, Target, Transports } from '../transport.js';
 
 /** The most that `getRandomValues` fills at once. */
 const RANDOM_CHUNK = 65536;

@@ -1,8 +1,8 @@
 // Joins a module to its imports.
 
+import type { Imports } from '../options.js';
 import { empty, type Guest } from './guest.js';
 import type { Import } from './imports.js';
-import type { Imports } from '../options.js';
 
 function mapValues<A, B>(
   from: Readonly<Record<string, A>>,
@@ -11,37 +11,31 @@ function mapValues<A, B>(
   return Object.fromEntries(Object.entries(from).map(([name, value]) => [name, map(value)]));
 }
 
-/** Throws if the module needs an import that is missing. */
+/**
+ * Throws if any of these names is one of wasm-bindgen's imports, even if the embedder supplies it.
+ * The glue keeps views of the first instance's memory. It would write there what a second instance
+ * asks for, and `getrandom` in that one would give zeros.
+ */
+export function refuseBindgenImports(names: readonly string[]): void {
+  if (!names.some((name) => name.startsWith('__wb'))) return;
+  throw new TypeError(
+    'the module uses wasm-bindgen, perhaps through a crate such as web-time: ' +
+      "turn on backend-wasm's feature wasm-bindgen, run wasm-bindgen on it, and use startWith(link_platform)",
+  );
+}
+
+/** Throws if the module needs an import that is missing, or that cannot be served safely. */
 export function checkImports(module: WebAssembly.Module, platform: object, own: Imports): void {
-  for (const { module: from, name, kind } of WebAssembly.Module.imports(module)) {
+  const needed = WebAssembly.Module.imports(module);
+  refuseBindgenImports(needed.map(({ name }) => name));
+  for (const { module: from, name, kind } of needed) {
     if (from === 'platform') {
       if (Object.hasOwn(platform, name)) continue;
       throw new Error(`the module needs a newer host: this one lacks the import ${name}`);
     }
     const given = own[from]?.[name];
-    if (kind === 'function' ? typeof given === 'function' : given !== undefined) continue;
-    throw new TypeError(
-      name.startsWith('__wb')
-        ? 'the module uses wasm-bindgen, perhaps through a crate such as web-time: ' +
-            "turn on backend-wasm's feature wasm-bindgen, run wasm-bindgen on it, and use startWith"
-        : `the option imports lacks the ${kind} ${from}.${name}`,
-    );
-  }
-}
-
-const claimed = new WeakSet<object>();
-
-/**
- * Throws if wasm-bindgen's glue is among the imports, and has served another instance. It would
- * keep its views of that one's memory, and write there what the new one asks for: random bytes too.
- */
-export function claimGlue(own: Imports): void {
-  for (const { __wbg_set_wasm: glue } of Object.values(own)) {
-    if (typeof glue !== 'function') continue;
-    if (claimed.has(glue)) {
-      throw new Error("wasm-bindgen's glue serves one instance: to start again, use startWith");
-    }
-    claimed.add(glue);
+    const isGiven = kind === 'function' ? typeof given === 'function' : given !== undefined;
+    if (!isGiven) throw new TypeError(`the option imports lacks the ${kind} ${from}.${name}`);
   }
 }
 

@@ -1,27 +1,50 @@
-import { NEEDS } from './abi.js';
 import type { Request } from '../transport.js';
+import { NEEDS } from './abi.js';
 
-/** Reads the entries that `connect_with` points to. The module has checked each. */
+/** An entry starts with two words: the code of its need, and the length of its value. */
+const ENTRY_HEADER_SIZE = 8;
+
+type Writable<T> = { -readonly [Name in keyof T]: T[Name] };
+
+/** Reads the entries of a target's request. The module has checked each. */
 export function readRequest(bytes: Uint8Array): Request {
   const view = new DataView(bytes.buffer, bytes.byteOffset);
-  const request: { -readonly [Name in keyof Request]: Request[Name] } = {};
-  for (let at = 0; at < bytes.length; ) {
-    const need = NEEDS[view.getUint32(at, true)];
-    const start = at + 8;
-    at = start + view.getUint32(at + 4, true);
-    const value = bytes.slice(start, at);
-    const text = new TextDecoder().decode(value);
-    const colon = text.indexOf(':');
-    if (need === 'headers') {
-      request.headers = [...(request.headers ?? []), [text.slice(0, colon), text.slice(colon + 1)]];
-    } else if (need === 'subprotocols') request[need] = [...(request[need] ?? []), text];
-    else if (need === 'alpn') request[need] = [...(request[need] ?? []), value];
-    else if (need === 'pin') request.pin = value;
-    else if (need === 'messages') request.messages = true;
-    else if (need === 'keepAlive') {
-      const [silence, answer] = [view.getFloat64(start, true), view.getFloat64(start + 8, true)];
-      request.keepAlive = { silence, answer };
-    }
+  const request: Writable<Request> = {};
+  let next = 0;
+  while (next < bytes.length) {
+    const need = NEEDS[view.getUint32(next, true)]!;
+    const length = view.getUint32(next + 4, true);
+    const start = next + ENTRY_HEADER_SIZE;
+    next = start + length;
+    addEntry(request, need, bytes.slice(start, next));
   }
   return request;
+}
+
+function addEntry(request: Writable<Request>, need: keyof Request, value: Uint8Array): void {
+  switch (need) {
+    case 'headers': {
+      const line = new TextDecoder().decode(value);
+      const colon = line.indexOf(':');
+      request.headers = [...(request.headers ?? []), [line.slice(0, colon), line.slice(colon + 1)]];
+      break;
+    }
+    case 'subprotocols':
+      request.subprotocols = [...(request.subprotocols ?? []), new TextDecoder().decode(value)];
+      break;
+    case 'alpn':
+      request.alpn = [...(request.alpn ?? []), value];
+      break;
+    case 'pin':
+      request.pin = value;
+      break;
+    case 'keepAlive': {
+      const times = new DataView(value.buffer);
+      request.keepAlive = { silence: times.getFloat64(0, true), answer: times.getFloat64(8, true) };
+      break;
+    }
+    case 'messages':
+      request.messages = true;
+      break;
+  }
 }

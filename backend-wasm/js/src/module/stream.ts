@@ -1,12 +1,16 @@
-import { DETAILS, FAILURES, type EventName } from './abi.js';
 import { ByteQueue } from '../byte-queue.js';
-import { messageOf, type Guest, type Resource } from './guest.js';
 import type { Details, Failure, Refusal, Socket, SocketEvents } from '../transport.js';
+import { DETAILS, FAILURES, OPEN_HALF_CLOSE, type EventName } from './abi.js';
+import { messageOf, type Guest, type Resource } from './guest.js';
 
 /** A socket that can pause does so while this many bytes wait for credit. */
 const PAUSE_AT = 65536;
 
-type Fault = readonly [reason: Failure, message: string, closeCode?: number | undefined];
+interface Fault {
+  readonly reason: Failure;
+  readonly message: string;
+  readonly closeCode?: number | undefined;
+}
 
 /**
  * Stands between a transport's socket and the module. It notes what the socket reports, in any
@@ -43,7 +47,7 @@ export class Stream implements Resource {
     try {
       this.#socket = connect(this.#events());
       this.#halfClose = !!this.#socket.endSend;
-      if (this.#state === 'dead') this.#letGo(this.#fault?.[0] === 'overflow');
+      if (this.#state === 'dead') this.#letGo(this.#fault?.reason === 'overflow');
     } catch (error) {
       this.#fail('unreachable', messageOf(error));
     }
@@ -76,11 +80,11 @@ export class Stream implements Resource {
   }
 
   interrupt(message: string): void {
-    this.#die(['lost', message], true);
+    this.#die({ reason: 'lost', message }, true);
   }
 
-  #fail(...fault: Fault): void {
-    this.#die(fault, false);
+  #fail(reason: Failure, message: string, closeCode?: number): void {
+    this.#die({ reason, message, closeCode }, false);
   }
 
   #die(fault: Fault, abort: boolean): void {
@@ -138,9 +142,9 @@ export class Stream implements Resource {
       },
       end: () => end('end'),
       stopped: () => end('stopped'),
-      sendFailed: (...fault) => {
-        if (this.#state !== 'open') return this.#fail(...fault);
-        this.#sendFault ??= fault;
+      sendFailed: (reason, message) => {
+        if (this.#state !== 'open') return this.#fail(reason, message);
+        this.#sendFault ??= { reason, message };
         this.#guest.scheduler.defer(this.#flush);
       },
       fail: (reason, message, closeCode, refusal) => {
@@ -162,7 +166,7 @@ export class Stream implements Resource {
     this.#guest.scheduler.defer(this.#flush);
     if (!this.#socket?.pause && this.#queue.length > this.#queueLimit) {
       this.#queue.clear();
-      this.#fault = ['overflow', `more than ${this.#queueLimit} bytes arrived and were not read`];
+      this.#fault = { reason: 'overflow', message: `more than ${this.#queueLimit} bytes arrived and were not read` };
       this.#letGo(true);
     }
   }
@@ -175,7 +179,7 @@ export class Stream implements Resource {
   readonly #flush = (): void => {
     if (this.#handle === undefined) return;
     if (this.#details) this.#tellDetails();
-    if (this.#due('open')) this.#tell('open', this.#halfClose ? 1 : 0);
+    if (this.#due('open')) this.#tell('open', this.#halfClose ? OPEN_HALF_CLOSE : 0);
     const drained = this.#drained;
     this.#drained = 0;
     if (drained > 0) this.#tell('drained', drained);
@@ -195,12 +199,14 @@ export class Stream implements Resource {
   };
 
   #tellDetails(): void {
-    const details = this.#details;
+    const { peerAddress, subprotocol, alpn, refusal } = this.#details ?? {};
     this.#details = undefined;
-    DETAILS.forEach((name, kind) => {
-      const [payload, code] = [details?.[name]].flat() as [(Uint8Array | string)?, number?];
-      if (payload) this.#tell('detail', kind, payload, code);
-    });
+    const tell = (name: (typeof DETAILS)[number], payload: Uint8Array | string, code?: number): void =>
+      this.#tell('detail', DETAILS.indexOf(name), payload, code);
+    if (peerAddress) tell('peerAddress', peerAddress[0], peerAddress[1]);
+    if (subprotocol) tell('subprotocol', subprotocol);
+    if (alpn) tell('alpn', alpn);
+    if (refusal) tell('refusal', refusal[0], refusal[1]);
   }
 
   /** Whether `event` has happened and the module is yet to know. It is taken as told. */
@@ -213,7 +219,7 @@ export class Stream implements Resource {
   #report(event: EventName, fault: Fault | undefined): void {
     if (!fault || this.#once.has(event)) return;
     this.#once.set(event, true);
-    this.#tell(event, FAILURES.indexOf(fault[0]), String(fault[1]), fault[2]);
+    this.#tell(event, FAILURES.indexOf(fault.reason), String(fault.message), fault.closeCode);
   }
 
   #tell(event: EventName, value?: number, payload?: Uint8Array | string, code?: number): void {
@@ -237,7 +243,7 @@ export class Stream implements Resource {
     const socket = this.#socket;
     this.#socket = undefined;
     this.#state = 'dead';
-    const reset = abort && this.#sendFault?.[0] !== 'peer';
+    const reset = abort && this.#sendFault?.reason !== 'peer';
     if (socket) this.#guest.dispose(() => (reset ? socket.abort() : socket.release()));
   }
 }

@@ -1,6 +1,6 @@
+import type { Target } from '../transport.js';
 import { HOST_KINDS, TRANSPORTS } from './abi.js';
 import type { Guest } from './guest.js';
-import type { Target } from '../transport.js';
 
 /** Reads the record that `connect` points to: a target, and the limit of its inbound queue. */
 export function readTarget(guest: Guest, pointer: number): [Target, number] {

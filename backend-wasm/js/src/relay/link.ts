@@ -26,7 +26,7 @@ interface Greeting {
   readonly lock: string | undefined;
 }
 
-type Envelope<Message> = Message[] | { greeting: Greeting } | { farewell: string };
+type Envelope<Message> = Message[] | { greeting: Greeting } | { closeReason: string };
 
 const GONE = 'the other side of the relay has gone';
 
@@ -78,7 +78,7 @@ export class Link<Out, In> {
 
   end(reason: string): void {
     if (!this.isOpen) return;
-    this.#port.postMessage({ farewell: reason }, []);
+    this.#port.postMessage({ closeReason: reason }, []);
     this.#isOpen = false;
     // The lock is kept until the other side has answered, or it might see that go before the reason.
     if (!this.#isWatching) this.#free();
@@ -96,7 +96,8 @@ export class Link<Out, In> {
   }
 
   #flush(): void {
-    const [batch, transfer] = [this.#batch, this.#transfer];
+    const batch = this.#batch;
+    const transfer = this.#transfer;
     this.#batch = [];
     this.#transfer = [];
     this.#send(batch, transfer);
@@ -113,7 +114,7 @@ export class Link<Out, In> {
 
   #take(envelope: Envelope<In>): void {
     try {
-      if ('farewell' in envelope) return this.#otherHasEnded(String(envelope.farewell));
+      if ('closeReason' in envelope) return this.#otherHasEnded(String(envelope.closeReason));
       if (!this.isOpen) return;
       if (Array.isArray(envelope)) this.#receive(envelope);
       else this.#watch(envelope.greeting);
@@ -128,12 +129,18 @@ export class Link<Out, In> {
     const name = `backend-wasm-relay-${crypto.randomUUID()}`;
     const ended = new Promise((resolve) => this.#locks.signal.addEventListener('abort', resolve));
     return new Promise((resolve, reject) => {
-      locks.request(name, () => (resolve(name), ended)).catch(reject);
+      const hold = (): Promise<unknown> => {
+        resolve(name);
+        return ended;
+      };
+      locks.request(name, hold).catch(reject);
     });
   }
 
   #watch({ version, origin, lock }: Greeting): void {
-    if (version !== VERSION) return this.end(`the relay's ends have versions ${VERSION} and ${version}`);
+    if (version !== VERSION) {
+      return this.end(`the relay's ends have versions ${VERSION} and ${version}: build both with one backend-wasm-host`);
+    }
     const locks = webLocks();
     // Another origin's lock would be granted at once.
     if (!locks || lock === undefined || origin !== globalThis.origin) return;

@@ -1,7 +1,10 @@
 // What crosses the port. The relay knows sockets and connections only by the names of their
-// methods and events, so targets, arguments and transports that it has not heard of pass as they are.
+// methods and events, so it passes targets and arguments on without looking into them.
 
-export const VERSION = 1;
+import type { Request } from '../transport.js';
+
+/** Both ends must have the same. A page and its worker can be left in a cache from different builds. */
+export const VERSION = 2;
 
 /** The server posts no input while the other side has this many bytes yet to acknowledge. */
 export const WINDOW = 2 ** 20;
@@ -17,7 +20,7 @@ export const QUESTIONS = (['ip4', 'ip6', 'dns'] as const).flatMap((hostKind) =>
 export interface Offer {
   /** The answers to `QUESTIONS`. */
   readonly answers: readonly boolean[];
-  readonly honours?: readonly string[] | undefined;
+  readonly honours: readonly (keyof Request)[] | undefined;
 }
 
 /** A transport's socket or connection, or the events of one. */

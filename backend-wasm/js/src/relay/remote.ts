@@ -2,6 +2,7 @@
 
 import { checkMembers } from '../options.js';
 import type { Transport, Transports } from '../transport.js';
+import { honouring } from '../transports/wrap.js';
 import { Link, type Port, type Relay } from './link.js';
 import {
   costOf,
@@ -93,15 +94,13 @@ class Remote {
   }
 
   #transport(name: string, { answers, honours }: Offer): Transport<Methods, Methods> {
-    const transport: Transport<Methods, Methods> = {
+    return honouring<Methods, Methods>(honours, {
       supports: (hostKind, local) =>
         this.link.isOpen &&
         !!answers[QUESTIONS.findIndex((question) => question[0] === hostKind && question[1] === local)],
       connect: (target, events) =>
         this.#start(events, (id) => ['connect', id, name, target, Object.keys(events)]),
-    };
-    // Not enumerable, so that it is not spread onto a `connect` that would not honour it.
-    return Object.defineProperty(transport, 'honours', { value: honours });
+    });
   }
 
   #start(events: Methods, order: (id: number) => Order): Methods {

@@ -4,7 +4,7 @@ import type { Outlet, Source } from './outlet.js';
 import { transferable, WINDOW, type Methods } from './protocol.js';
 
 /** The most input in one message. */
-const PIECE = WINDOW / 4;
+const MAX_CHUNK = WINDOW / 4;
 
 /** A socket's methods and events, for where they cannot be listed: in a class, or not yet made. */
 const METHODS = ['endSend', 'close', 'pause', 'resume'];
@@ -41,10 +41,10 @@ export class Served implements Source {
   #paused = false;
 
   /** `limit` bounds the input held for a stream that cannot pause, or for a whole connection. */
-  constructor(scope: Scope, id: number, limit: number | undefined, parent?: Served) {
+  constructor(scope: Scope, id: number, limit: number, parent?: Served) {
     this.#scope = scope;
     this.#id = id;
-    this.#limit = limit || 32 * WINDOW;
+    this.#limit = limit;
     this.#parent = parent;
     scope.all.set(id, this);
     if (parent) parent.#channels.add(this);
@@ -90,7 +90,7 @@ export class Served implements Source {
     }
   }
 
-  /** The last word on it, and on its channels. */
+  /** Aborts or releases the real one, and its channels. */
   free(abort: boolean): void {
     for (const channel of this.#channels) channel.free(abort);
     this.#scope.all.delete(this.#id);
@@ -101,7 +101,7 @@ export class Served implements Source {
   }
 
   postInput(): boolean {
-    const bytes = this.#held.take(PIECE);
+    const bytes = this.#held.take(MAX_CHUNK);
     this.#count(-bytes.length);
     this.#postData(bytes, false);
     if (this.#held.length > 0) return true;
@@ -115,7 +115,7 @@ export class Served implements Source {
     if (this.#state === 'dead') return;
     if (name === 'data') return this.#receive(args[0] as Uint8Array, !!args[1]);
     if (name === 'sendFailed' && args[0] === 'peer') this.#state = 'resetByPeer';
-    else if (/^(stopped|sendFailed)$/.test(name) && this.#state === 'up') this.#state = 'unsendable';
+    else if ((name === 'stopped' || name === 'sendFailed') && this.#state === 'up') this.#state = 'unsendable';
     if (name === 'fail') {
       // What came on its channels stays readable, and nothing more can follow it.
       for (const channel of this.#channels) channel.#disconnect();
@@ -150,7 +150,7 @@ export class Served implements Source {
   #receive(bytes: Uint8Array, borrowed: boolean): void {
     const { outlet } = this.#scope;
     if (bytes.length === 0 || this.#after.has('end')) return;
-    if (this.#held.length === 0 && outlet.hasRoom && bytes.length <= PIECE) {
+    if (this.#held.length === 0 && outlet.hasRoom && bytes.length <= MAX_CHUNK) {
       return this.#postData(bytes, borrowed);
     }
     this.#held.push(bytes, borrowed);

@@ -7,7 +7,7 @@ import { Outlet } from './outlet.js';
 import { QUESTIONS, type Methods, type Offer, type Order, type Report } from './protocol.js';
 import { Served, type Scope } from './served.js';
 
-type AnyTransport = Transport<Methods, Methods> & Pick<Offer, 'honours'>;
+type AnyTransport = Transport<Methods, Methods>;
 
 function offerOf(transport: AnyTransport): Offer {
   return {

@@ -5,7 +5,7 @@ import type { Transports } from '../transport.js';
 import { connectWebRtc, type WebRtcVersion } from './browser/webrtc.js';
 import { connectWebSocket } from './browser/websocket.js';
 import { connectWebTransport } from './browser/webtransport.js';
-import { honouring } from './honouring.js';
+import { honouring } from './wrap.js';
 
 export interface BrowserTransportOptions {
   /** The WebRTC-direct handshake, unless a dial chooses. By default 1, or 2 where 1 is forbidden. */
@@ -20,14 +20,13 @@ export function browserTransports(options: BrowserTransportOptions = {}): Transp
     throw new RangeError('webRtcVersion must be 1 or 2');
   }
   const needs = ['subprotocols', 'messages'] as const;
-  const connect = connectWebSocket;
   return {
     // An https page may dial without TLS only on loopback.
     ws: honouring(needs, {
-      connect,
+      connect: connectWebSocket,
       supports: (_, local) => local || !globalThis.origin?.startsWith('https:'),
     }),
-    wss: honouring(needs, { connect }),
+    wss: honouring(needs, { connect: connectWebSocket }),
     webrtc: globalThis.RTCPeerConnection && {
       supports: (hostKind) => hostKind.startsWith('ip'),
       connect: (target, events) =>

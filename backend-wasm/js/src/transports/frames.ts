@@ -1,57 +1,67 @@
-// The frames in which message mode crosses the boundary: those of RFC 6455, with no mask.
+// Message mode. A stream's bytes then cross the boundary as the frames of RFC 6455, with no mask.
 
 import type { SocketEvents } from '../transport.js';
+import { NORMAL } from './close-code.js';
+import { BINARY, CLOSE, fromBigEndian, parseHeader, TEXT, writeHeader, type FrameHeader } from './frame-header.js';
 
-export const TEXT = 1;
-export const BINARY = 2;
-export const CLOSE = 8;
-/** The bit of a message's last frame. */
-export const LAST = 0x80;
+/** The payload of a Close frame starts with a status code of this many bytes, if it is not empty. */
+const CLOSE_CODE_SIZE = 2;
 
-export function frameHeader(first: number, size: number): number[] {
-  if (size < 126) return [first, size];
-  const low = [(size >>> 8) & 255, size & 255];
-  // No message that the limits allow has 4 GiB.
-  return size < 65536 ? [first, 126, ...low] : [first, 127, 0, 0, 0, 0, size >>> 24, (size >>> 16) & 255, ...low];
+/** What a Close frame says. */
+export interface Close {
+  readonly code: number;
+  readonly reason: string;
 }
+
+export const NORMAL_CLOSE: Close = { code: NORMAL, reason: '' };
+
+/** Takes the part of a message that starts `offset` bytes into it. The module sends each as one frame. */
+export type TakeChunk = (chunk: Uint8Array, offset: number, header: FrameHeader) => void;
 
 /** Reports a whole message from the peer as a frame. */
 export function deliverFrame(events: Pick<SocketEvents, 'data'>, payload: Uint8Array, isText: boolean): void {
-  events.data(Uint8Array.from(frameHeader(LAST | (isText ? TEXT : BINARY), payload.length)));
+  const header = writeHeader({ fin: true, opcode: isText ? TEXT : BINARY, length: payload.length });
+  events.data(Uint8Array.from(header));
   events.data(payload);
 }
 
-/** Splits what the module sends, which may be cut anywhere. */
+/** Splits what the module sends, which may be cut anywhere, into messages and a Close. */
 export class FrameReader {
-  /** The code and reason that the module has chosen for its Close. */
-  readonly #farewell: number[] = [];
-  #header: number[] = [];
-  /** Of the payload. It is absent until the header is whole. */
-  #size: number | undefined;
-  #at = 0;
+  readonly #closePayload: number[] = [];
+  /** What has come of the next header. */
+  #headerBytes: number[] = [];
+  /** The header of the frame whose payload is being read, and how much of that has come. */
+  #header: FrameHeader | undefined;
+  #offset = 0;
 
-  /** What to close with. */
-  get farewell(): [code: number, reason: string] {
-    const [high = 3, low = 232, ...reason] = this.#farewell;
-    return [high * 256 + low, textOf(Uint8Array.from(reason))];
+  /** The Close that the module has chosen, if it has sent one. Otherwise a normal one. */
+  get close(): Close {
+    if (this.#closePayload.length === 0) return NORMAL_CLOSE;
+    return {
+      code: fromBigEndian(this.#closePayload.slice(0, CLOSE_CODE_SIZE)),
+      reason: textOf(Uint8Array.from(this.#closePayload.slice(CLOSE_CODE_SIZE))),
+    };
   }
 
-  /** Gives `take` each piece of a message that has `size` bytes, of which `at` came before. */
-  read(bytes: Uint8Array, take: (piece: Uint8Array, at: number, size: number, opcode: number) => void): void {
-    for (let next = 0; next < bytes.length; ) {
-      if (this.#size === undefined) {
-        this.#header.push(bytes[next++]!);
-        const [, short = 127, ...long] = this.#header;
-        if (long.length < (short === 127 ? 8 : short === 126 ? 2 : 0)) continue;
-        this.#size = short < 126 ? short : long.reduce((high, byte) => high * 256 + byte);
+  /** Only an empty message gives `take` an empty chunk. */
+  read(bytes: Uint8Array, take: TakeChunk): void {
+    let next = 0;
+    while (next < bytes.length) {
+      if (!this.#header) {
+        this.#headerBytes.push(bytes[next++]!);
+        this.#header = parseHeader(this.#headerBytes);
+        if (!this.#header) continue;
+        this.#headerBytes = [];
+        this.#offset = 0;
       }
-      const [opcode, at, size] = [this.#header[0]! & 15, this.#at, this.#size];
-      const piece = bytes.subarray(next, next + size - at);
-      next += piece.length;
-      this.#at += piece.length;
-      if (this.#at === size) [this.#header, this.#size, this.#at] = [[], undefined, 0];
-      if (opcode === CLOSE) this.#farewell.push(...piece);
-      else if (piece.length > 0 || size === 0) take(piece, at, size, opcode);
+      const header = this.#header;
+      const offset = this.#offset;
+      const chunk = bytes.subarray(next, next + header.length - offset);
+      next += chunk.length;
+      this.#offset += chunk.length;
+      if (this.#offset === header.length) this.#header = undefined;
+      if (header.opcode === CLOSE) this.#closePayload.push(...chunk);
+      else if (chunk.length > 0 || header.length === 0) take(chunk, offset, header);
     }
   }
 }

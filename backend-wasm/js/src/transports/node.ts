@@ -4,12 +4,12 @@ import process from 'node:process';
 import { createSecureContext } from 'node:tls';
 
 import { checkMembers } from '../options.js';
-import type { Transports } from '../transport.js';
-import { honouring } from './honouring.js';
+import type { StreamTransport, Transports } from '../transport.js';
 import { canProbe } from './node/keep-alive.js';
 import { connectTcp } from './node/tcp.js';
 import { connectTls } from './node/tls.js';
 import { connectWebSocket } from './node/websocket.js';
+import { honouring } from './wrap.js';
 
 export interface NodeTransportOptions {
   /** The certificate authorities that tls and wss trust, as PEM, in place of the runtime's own. */
@@ -27,12 +27,12 @@ export function nodeTransports(options: NodeTransportOptions = {}): Transports {
   if (bun !== undefined && bun.localeCompare(OLDEST_BUN, 'en', { numeric: true }) < 0) return {};
 
   const trust = ca === undefined ? {} : { secureContext: createSecureContext({ ca: [ca].flat() }) };
-  const webSocket = honouring(['headers', 'subprotocols', 'alpn', 'pin', 'keepAlive', 'messages'], {
+  const webSocket: StreamTransport = honouring(['headers', 'subprotocols', 'alpn', 'pin', 'keepAlive', 'messages'], {
     connect: (target, events) => connectWebSocket(target, events, trust),
   });
   const probes = canProbe ? (['keepAlive'] as const) : [];
   const tcp = honouring(probes, { connect: connectTcp });
-  const tls = honouring(['alpn', 'pin', ...probes], {
+  const tls: StreamTransport = honouring(['alpn', 'pin', ...probes], {
     connect: (target, events) => connectTls(target, events, trust),
   });
   return { tcp, tls, ws: webSocket, wss: webSocket };

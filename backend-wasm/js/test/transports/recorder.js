@@ -40,6 +40,7 @@ export function target(transport, port, rest = {}) {
     certhash: Uint8Array.from({ length: 32 }, (_, i) => 8 * i),
     sendBuffer: 131072,
     websocketMessage: 1 << 20,
+    inboundQueue: 1 << 25,
     ...rest,
   };
 }

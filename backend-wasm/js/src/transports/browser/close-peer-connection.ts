@@ -2,7 +2,11 @@
 // too small to prompt a collection, so a tab that keeps redialling would run out.
 
 /** How many closed connections may wait for the collector before it is prompted. */
-const PATIENCE = 100;
+const MAX_UNCOLLECTED = 100;
+
+/** Each connection beyond those adds one buffer to the ballast, up to 512 MiB in all. */
+const BALLAST_BUFFER_SIZE = 2 * 1024 * 1024;
+const MAX_BALLAST_BUFFERS = 256;
 
 let uncollected = 0;
 let registry: FinalizationRegistry<void> | undefined;
@@ -16,5 +20,8 @@ export function closePeerConnection(peer: RTCPeerConnection): void {
     ballast = [];
   });
   registry.register(peer);
-  if (++uncollected > PATIENCE && ballast.length < 256) ballast.push(new ArrayBuffer(1 << 21));
+  uncollected++;
+  if (uncollected > MAX_UNCOLLECTED && ballast.length < MAX_BALLAST_BUFFERS) {
+    ballast.push(new ArrayBuffer(BALLAST_BUFFER_SIZE));
+  }
 }

@@ -1,7 +1,7 @@
 // One data channel of a browser's peer connection.
 
 import type { Socket, SocketEvents } from '../../transport.js';
-import { bytesOf } from './message.js';
+import { bytesOf } from './message-event.js';
 import { sendQueue } from './send-queue.js';
 
 /**
@@ -9,6 +9,15 @@ import { sendQueue } from './send-queue.js';
  * the close. rust-libp2p could send it afterwards, and the browser would put it into the next channel of that number.
  */
 const REST = 500;
+
+/** In the protobuf of a libp2p WebRTC frame: the tag of the field `flag`, and one of its values. */
+const FLAG_TAG = 8;
+const FIN_ACK = 3;
+
+/** A message is one frame, and one that holds only a flag starts with a length of one byte. */
+function isFinAck(message: Uint8Array): boolean {
+  return message[1] === FLAG_TAG && message[2] === FIN_ACK;
+}
 
 /**
  * `checkConnection` reports the connection's failure, if that is why the channel closes. With
@@ -27,15 +36,15 @@ export function attachChannel(
 
   // The event comes only as the threshold is crossed, so it follows the queue down to nothing.
   const follow = (): void => {
-    channel.bufferedAmountLowThreshold = queue.check() >> 1;
+    channel.bufferedAmountLowThreshold = Math.floor(queue.check() / 2);
   };
 
   const send = (bytes: Uint8Array<ArrayBuffer>): void => {
     // A channel that is closing would throw, and its `close` event is on the way.
     if (channel.readyState !== 'open') return;
     queue.send(bytes);
-    // A message is one frame. FIN_ACK, which is a length, the tag 8 and a 3, goes to a peer that has ended.
-    mayBeAnswered = bytes[1] !== 8 || bytes[2] !== 3;
+    // FIN_ACK goes to a peer that has ended.
+    mayBeAnswered = !isFinAck(bytes);
     follow();
   };
 
@@ -74,8 +83,9 @@ export function attachChannel(
   return {
     copies: true,
     send(bytes) {
-      if (!held) send(bytes);
-      else if (held.push(bytes.slice()) === 1) settle?.().then(sendHeld, sendHeld);
+      if (!held) return send(bytes);
+      held.push(bytes.slice());
+      if (held.length === 1) settle?.().then(sendHeld, sendHeld);
     },
     abort: free,
     release: free,

@@ -7,6 +7,10 @@ import { attachChannel } from './data-channel.js';
 
 export type WebRtcVersion = 1 | 2;
 
+/** Milliseconds between two looks at the statistics, and how many in a row may show sends and no answer. */
+const STATS_INTERVAL = 5000;
+const MAX_UNANSWERED = 5;
+
 export function connectWebRtc(
   target: Target,
   events: ConnectionEvents,
@@ -16,8 +20,8 @@ export function connectWebRtc(
   // An offer describes data channels only if one exists.
   const handshake = peer.createDataChannel('', { negotiated: true, id: 0 });
   let answer: string | undefined;
-  let silence = 'the peer does not answer';
-  const watch = watchDelivery(peer, () => events.fail('lost', 'the peer acknowledges nothing'));
+  let lossMessage = 'the peer does not answer';
+  const deliveryTimer = watchDelivery(peer, () => events.fail('lost', 'the peer acknowledges nothing'));
 
   const fail = (error: unknown): void => events.fail('unsupported', String(error));
 
@@ -25,7 +29,7 @@ export function connectWebRtc(
   const checkAlive = (): void => {
     const dtls = peer.sctp?.transport.state;
     if (dtls === 'failed') events.fail('protocol', 'DTLS failed: the certhash may be wrong');
-    else if (peer.connectionState === 'failed') events.fail('lost', silence);
+    else if (peer.connectionState === 'failed') events.fail('lost', lossMessage);
     else if (dtls === 'closed' || peer.sctp?.state === 'closed') {
       events.fail('peer', 'the peer closed the connection');
     }
@@ -45,7 +49,7 @@ export function connectWebRtc(
       // Firefox's certificates do not tell their fingerprint, but every offer does.
       const digits = attribute(sdp, 'fingerprint:sha-256 ').split(':');
       const chosen = credential.includes('+v2/') ? 2 : 1;
-      if (chosen === 2) silence += ', or knows only version 1 of the handshake';
+      if (chosen === 2) lossMessage += ', or knows only version 1 of the handshake';
       events.ready(Uint8Array.from(digits, (byte) => parseInt(byte, 16)), chosen);
     })
     .catch(fail);
@@ -63,7 +67,7 @@ export function connectWebRtc(
       return attachChannel(channel, channelEvents, checkAlive);
     },
     release() {
-      clearInterval(watch);
+      clearInterval(deliveryTimer);
       closePeerConnection(peer);
     },
   };
@@ -87,9 +91,9 @@ function watchDelivery(peer: RTCPeerConnection, lost: () => void): ReturnType<ty
       received += bytesReceived;
     });
     if (received !== receivedBefore) unanswered = 0;
-    else if (sent !== sentBefore && ++unanswered > 5) lost();
+    else if (sent !== sentBefore && ++unanswered > MAX_UNANSWERED) lost();
   };
-  return setInterval(() => peer.getStats().then(check, () => {}), 5000);
+  return setInterval(() => peer.getStats().then(check, () => {}), STATS_INTERVAL);
 }
 
 /** Sets the local description, and returns it with the ICE credential for the listener's side. */

@@ -2,10 +2,10 @@
 // `WebSocketStream` has that event, but can lose input and then show a clean end.
 
 import type { Socket, SocketEvents, Target } from '../../transport.js';
-import { messageSender } from './messages.js';
 import { ABORTED, NORMAL, reportClose } from '../close-code.js';
-import { deliverFrame } from '../frames.js';
-import { bytesOf } from './message.js';
+import { deliverFrame, NORMAL_CLOSE } from '../frames.js';
+import { bytesOf } from './message-event.js';
+import { messageSender } from './message-sender.js';
 import { sendQueue, type SendQueue } from './send-queue.js';
 
 /** For how many milliseconds after progress a sender that lacks credit is served without timers. */
@@ -13,6 +13,9 @@ const EAGER = 4;
 
 /** The longest wait, in milliseconds, between two looks at a stalled socket. */
 const SLOWEST = 100;
+
+/** Of the close codes below this, a browser sends only 1000. */
+const FIRST_APPLICATION_CODE = 3000;
 
 /** A browser's own error would quote the URL, and so a key in its path. */
 function openSocket({ url, subprotocols = [] }: Target): WebSocket {
@@ -32,20 +35,24 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
   // sender gets it in lumps, and only a timer or a reply reports less.
   const lump = target.sendBuffer / 2;
   let opened = false;
+  let isFreed = false;
   let ourCode = NORMAL;
+  /** Bytes that were sent and have not been reported drained. */
   let queued = 0;
+  /** `bufferedAmount` at the last look, and the time when it last fell. */
   let buffered = 0;
   let progressAt = 0;
   let timer: ReturnType<typeof setTimeout> | undefined;
+  /** Gives a turn of the event loop with no timer. */
   let turns: MessageChannel | undefined;
   let turnPending = false;
   /** Whether the last look found bytes that had long stood still, or that a Close had overtaken. */
   let isStuck = false;
 
-  // Not `queued`, which stands still on a slow link until a lump has gathered. More bytes behind
-  // those that wait are no progress.
+  // Progress is a fall in `bufferedAmount`, or a send into an empty buffer. `queued` would not show
+  // it: on a slow link that stands still until a lump has gathered.
   const look = (): void => {
-    if (!buffered || socket.bufferedAmount < buffered) progressAt = performance.now();
+    if (buffered === 0 || socket.bufferedAmount < buffered) progressAt = performance.now();
     buffered = socket.bufferedAmount;
   };
 
@@ -56,7 +63,7 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
     // Once it has answered the peer's Close, Chromium drains what it holds and sends none of it.
     if (isStuck && isClosing) return;
     queued = queue.check(least);
-    if (!queued || !socket.onclose) return;
+    if (queued === 0 || isFreed) return;
     look();
     const stalled = performance.now() - progressAt;
     isStuck = isClosing || stalled > SLOWEST;
@@ -74,6 +81,7 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
   };
 
   const free = (code: number): void => {
+    isFreed = true;
     socket.onopen = socket.onmessage = socket.onclose = null;
     clearTimeout(timer);
     turns?.port1.close();
@@ -92,7 +100,7 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
       return events.fail('overflow', `a message has more than ${target.websocketMessage} bytes`);
     }
     // A hidden tab's timers are slow, and a reply shows that the request has left.
-    if (queued) poll();
+    if (queued > 0) poll();
     if (messages) deliverFrame(events, bytes, typeof message.data === 'string');
     else events.data(bytes);
   };
@@ -111,9 +119,9 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
       poll(lump);
     },
     close() {
-      const [code, reason] = messages?.frames.farewell ?? ([NORMAL] as const);
+      const { code, reason } = messages?.frames.close ?? NORMAL_CLOSE;
       ourCode = code;
-      if (code === NORMAL || code >= 3000) return socket.close(code, reason);
+      if (code === NORMAL || code >= FIRST_APPLICATION_CODE) return socket.close(code, reason);
       free(ABORTED);
       events.fail('io', `a browser cannot close with code ${code}, only 1000 and 3000 to 4999`);
     },

@@ -5,7 +5,7 @@ import dns from 'node:dns';
 import { connect, isIPv6, type OnReadOpts, type Socket as NetSocket } from 'node:net';
 
 import type { ConnectFailure, Socket, SocketEvents, Target } from '../../transport.js';
-import { objection } from './keep-alive.js';
+import { keepAliveRefusal } from './keep-alive.js';
 import { whenClosed, type SystemError } from './socket.js';
 
 /** The RFC's Connection Attempt Delay, in milliseconds. */
@@ -31,7 +31,7 @@ export function dial(
     (tcp) => (socket = begin(tcp)),
     fail,
   );
-  const cause = ending === 'close' ? undefined : objection(target);
+  const cause = ending === 'close' ? undefined : keepAliveRefusal(target);
   if (cause) fail('unsupported', cause);
   else resolve(target, (addresses) => race.start(addresses), fail);
   const free = async (how: 'abort' | 'release'): Promise<void> => {
@@ -132,7 +132,9 @@ export class Race {
   #lose(): void {
     this.#end();
     const any = (wanted: string): boolean => this.#errors.some(({ code }) => code === wanted);
-    const reason = any('ECONNREFUSED') ? 'refused' : any('ETIMEDOUT') ? 'timeout' : 'unreachable';
+    let reason: ConnectFailure = 'unreachable';
+    if (any('ECONNREFUSED')) reason = 'refused';
+    else if (any('ETIMEDOUT')) reason = 'timeout';
     this.#fail(reason, this.#errors.map(({ message }) => message).join('; '));
   }
 

@@ -6,14 +6,16 @@ import type { Readable } from 'node:stream';
 
 import type { WebSocket } from 'ws-package';
 
+const WS_MAX_FRAGMENTS = 16384;
+
 /** For a message of at most `limit` bytes. A fragment costs memory of its own, however small it is. */
 export function mostFragments(limit: number): number {
-  return Math.max(16384, Math.ceil(limit / 64));
+  return Math.max(WS_MAX_FRAGMENTS, Math.ceil(limit / 64));
 }
 
 /** After each read of `socket`, copies the fragments that fill little of it, so that it can be freed. */
 export function compactFragments(webSocket: WebSocket, socket: Readable): void {
-  // `ws` has no public way to them. A test fails if it moves them.
+  // `ws` has no public way to them, which is why package.json pins it to the version that is tested.
   const { _receiver: receiver } = webSocket as unknown as { _receiver: { _fragments?: Buffer[] } };
   const settled = new WeakMap<Buffer[], number>();
   socket.on('data', ({ length }: Buffer) => {

@@ -18,7 +18,7 @@ export const canProbe = Socket.prototype.setKeepAlive.length >= 4;
 const seconds = (milliseconds: number): number => Math.ceil(milliseconds / 1000);
 
 /** Why TCP cannot keep the target's times, if it cannot. */
-export function objection({ keepAlive }: Target): string | undefined {
+export function keepAliveRefusal({ keepAlive }: Target): string | undefined {
   const longest = keepAlive ? seconds(Math.max(keepAlive.silence, keepAlive.answer)) : 0;
   return longest > LONGEST ? `TCP keep-alive takes no time above ${LONGEST} s` : undefined;
 }

@@ -5,10 +5,9 @@ import { setImmediate } from 'node:timers';
 
 import type { WebSocket } from 'ws-package';
 
+import { MAX_DELAY } from '../../module/scheduler.js';
 import type { Request } from '../../transport.js';
 
-/** The longest delay that a timer can count. */
-const MAX_DELAY = 2 ** 31 - 1;
 const MOST_PONGS = 16;
 
 /** Keeps only so many pongs in flight, so a peer that pings and never reads costs nothing. */
@@ -32,7 +31,7 @@ export function answerPings(webSocket: WebSocket): void {
 }
 
 /** Pings a peer that has been silent, and calls `lost` if it stays so. */
-export class Watch {
+export class KeepAlive {
   readonly #webSocket: WebSocket;
   readonly #times: NonNullable<Request['keepAlive']>;
   readonly #lost: (message: string) => void;
@@ -48,7 +47,7 @@ export class Watch {
   }
 
   /** The peer has shown that it is there. */
-  heard(): void {
+  noteActivity(): void {
     this.#since = performance.now();
     if (!this.#probed) return;
     this.#probed = false;
@@ -61,7 +60,8 @@ export class Watch {
   }
 
   #left(): number {
-    return this.#since + this.#times[this.#probed ? 'answer' : 'silence'] - performance.now();
+    const allowed = this.#probed ? this.#times.answer : this.#times.silence;
+    return this.#since + allowed - performance.now();
   }
 
   #wait(): void {
@@ -73,12 +73,13 @@ export class Watch {
 
   #check(): void {
     if (!this.#timer) return;
-    if (this.#webSocket.isPaused) this.heard();
+    if (this.#webSocket.isPaused) this.noteActivity();
     if (this.#left() <= 0) {
       if (this.#probed) {
         return this.#lost(`the peer did not answer a ping within ${this.#times.answer} ms`);
       }
-      [this.#since, this.#probed] = [performance.now(), true];
+      this.#since = performance.now();
+      this.#probed = true;
       this.#webSocket.ping(undefined, true, () => {});
     }
     this.#wait();

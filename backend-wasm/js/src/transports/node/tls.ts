@@ -37,7 +37,7 @@ class NodeTls implements Socket {
   #phase: 'handshake' | 'open' | 'notified' = 'handshake';
   #writeError: SystemError | undefined;
   /** Settles when our close_notify has been handed to the system. */
-  #farewell: Promise<void> | undefined;
+  #closeNotify: Promise<void> | undefined;
   /** Sends the close_notify that Bun has made too early. */
   #heldBack: (() => void) | undefined;
 
@@ -59,7 +59,9 @@ class NodeTls implements Socket {
     });
     this.#tls.allowHalfOpen = true;
     this.#tls.on('error', (error) => this.#tlsFailed(error));
-    this.#tls.on('data', (bytes: Uint8Array) => this.#phase === 'open' && events.data(bytes));
+    this.#tls.on('data', (bytes: Uint8Array) => {
+      if (this.#phase === 'open') events.data(bytes);
+    });
     this.#tls.on('end', () => {
       if (this.#phase !== 'open') return this.#tcpEnded();
       this.#phase = 'notified';
@@ -71,7 +73,9 @@ class NodeTls implements Socket {
       this.#writeError = error;
       if (this.#phase !== 'handshake') events.sendFailed(resetReason(error), error.message);
     });
-    tcp.on('data', (bytes) => this.#phase === 'notified' || this.#pipe.push(bytes));
+    tcp.on('data', (bytes) => {
+      if (this.#phase !== 'notified') this.#pipe.push(bytes);
+    });
     tcp.on('end', () => this.#onceDecrypted(() => this.#tcpEnded()));
     tcp.on('error', (error) => this.#onceDecrypted(() => this.#tcpEnded(error)));
   }
@@ -83,16 +87,20 @@ class NodeTls implements Socket {
     const { length } = bytes;
     writeCopy(bytes, (copy, done) => this.#tls.write(copy, done), (error) => {
       if (error) return;
-      this.#onceWritten(() => this.#writeError ?? this.#events.drained(length));
+      this.#onceWritten(() => {
+        if (!this.#writeError) this.#events.drained(length);
+      });
     });
   }
 
   endSend(): void {
-    this.#farewell = new Promise((resolve) => {
+    this.#closeNotify = new Promise((resolve) => {
       this.#pipe.once('finish', resolve);
-      if (this.#pipe.writableEnded) this.#heldBack?.();
-      // Deno does not end the pipe.
-      else this.#tls.end(() => this.#pipe.writableEnded || this.#onceWritten(resolve));
+      if (this.#pipe.writableEnded) return this.#heldBack?.();
+      this.#tls.end(() => {
+        // Deno does not end the pipe.
+        if (!this.#pipe.writableEnded) this.#onceWritten(resolve);
+      });
     });
   }
 
@@ -112,9 +120,9 @@ class NodeTls implements Socket {
   }
 
   async release(): Promise<void> {
-    if (!this.#farewell || this.#writeError) return this.abort();
+    if (!this.#closeNotify || this.#writeError) return this.abort();
     const deadline = setTimeout(() => reset(this.#tcp), LINGER);
-    await Promise.race([this.#farewell, this.#closed]);
+    await Promise.race([this.#closeNotify, this.#closed]);
     clearTimeout(deadline);
     this.#tcp.destroy();
     await this.abort();
@@ -129,7 +137,7 @@ class NodeTls implements Socket {
     if (!isBun) return write();
     queueMicrotask(() => {
       const isLast = this.#pipe.writableEnded && this.#pipe.writableLength === bytes.length;
-      if (isLast && !this.#farewell) this.#heldBack = write;
+      if (isLast && !this.#closeNotify) this.#heldBack = write;
       else write();
     });
   }

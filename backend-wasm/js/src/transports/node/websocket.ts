@@ -10,12 +10,13 @@ import { WebSocket } from 'ws-package';
 
 import type { Details, Failure, Socket, SocketEvents, Target } from '../../transport.js';
 import { NO_CLOSE, NORMAL, reportClose } from '../close-code.js';
-import { BINARY, deliverFrame, FrameReader, LAST } from '../frames.js';
+import { BINARY, CONTINUATION } from '../frame-header.js';
+import { deliverFrame, FrameReader, NORMAL_CLOSE } from '../frames.js';
 import { dial } from './dial.js';
 import { compactFragments, mostFragments } from './fragments.js';
-import { maskFrames, roomFor, type Frame } from './frames.js';
 import { isWorthCopying, largeReads } from './large-reads.js';
-import { answerPings, Watch } from './ping.js';
+import { maskFrames, roomFor, type Frame } from './mask.js';
+import { answerPings, KeepAlive } from './ping.js';
 import { describeRefusal, refusalOf } from './refusal.js';
 import { agreedProtocol, secure } from './secure.js';
 import { writeFilled } from './send.js';
@@ -48,7 +49,11 @@ export function connectWebSocket(
   let socket: NetSocket;
   // TLS reads for itself.
   const onread = isNode && target.transport === 'ws' ? largeReads(() => socket) : undefined;
-  return dial(target, events, 'close', (tcp) => new NodeWebSocket((socket = tcp), target, events, trust), onread);
+  const begin = (tcp: NetSocket): Socket => {
+    socket = tcp;
+    return new NodeWebSocket(tcp, target, events, trust);
+  };
+  return dial(target, events, 'close', begin, onread);
 }
 
 /** Tells of the peer's Close frame as it arrives. `ws` waits for the end of TCP before it does. */
@@ -75,7 +80,7 @@ class NodeWebSocket implements Socket {
   #webSocket: PromptWebSocket | undefined;
   /** Present in message mode. */
   readonly #frames: FrameReader | undefined;
-  #watch: Watch | undefined;
+  #keepAlive: KeepAlive | undefined;
   #ourCode = NORMAL;
   #details: Details;
   #phase: 'tls' | 'handshake' | 'open' | 'ended' = 'tls';
@@ -88,7 +93,7 @@ class NodeWebSocket implements Socket {
     this.#pausesTcp = isDeno && target.transport === 'wss';
     this.#top = this.#tcp = tcp;
     this.#details = { peerAddress: peerAddress(tcp) };
-    this.#closed = whenClosed(tcp).then(() => this.#watch?.stop());
+    this.#closed = whenClosed(tcp).then(() => this.#keepAlive?.stop());
     tcp.on('error', (error) => this.#socketFailed(error));
     this.#step(() => (target.transport === 'wss' ? this.#secure(target, trust) : this.#upgrade(target)));
   }
@@ -96,25 +101,33 @@ class NodeWebSocket implements Socket {
   /** `ws` writes its own frames whole and at once, so these can go to the socket between them. */
   send(bytes: Uint8Array): void {
     if (this.#webSocket?.readyState !== WebSocket.OPEN) return;
-    const frames: Frame[] = this.#frames ? [] : [[LAST | BINARY, bytes]];
-    this.#frames?.read(bytes, (piece, at, size, opcode) => {
-      frames.push([(at + piece.length === size ? LAST : 0) | (at === 0 ? opcode : 0), piece]);
-    });
+    const frames = this.#framesOf(bytes);
     const { length } = bytes;
     // These were a header or a Close. Deno's TLS fails an empty write.
     if (frames.length === 0) return this.#events.drained(length);
-    const began = this.#watch ? performance.now() : 0;
+    const began = this.#keepAlive ? performance.now() : 0;
     const fill = (array: Uint8Array): number => maskFrames(frames, array);
     writeFilled(roomFor(frames), fill, (masked, done) => this.#top.write(masked, done), (error) => {
       if (error || this.#error) return;
       // A ping may be stuck behind a long upload.
-      if (this.#watch && performance.now() - began > SLOW_WRITE) this.#watch.heard();
+      if (this.#keepAlive && performance.now() - began > SLOW_WRITE) this.#keepAlive.noteActivity();
       this.#events.drained(length);
     });
   }
 
+  /** In message mode each chunk of a message leaves at once, as a fragment, so none is gathered. */
+  #framesOf(bytes: Uint8Array): Frame[] {
+    if (!this.#frames) return [{ fin: true, opcode: BINARY, payload: bytes }];
+    const frames: Frame[] = [];
+    this.#frames.read(bytes, (payload, offset, { opcode, length }) => {
+      const fin = offset + payload.length === length;
+      frames.push({ fin, opcode: offset === 0 ? opcode : CONTINUATION, payload });
+    });
+    return frames;
+  }
+
   close(): void {
-    const [code, reason] = this.#frames?.farewell ?? [NORMAL, ''];
+    const { code, reason } = this.#frames?.close ?? NORMAL_CLOSE;
     this.#ourCode = code;
     this.#webSocket?.beginClose(code, reason);
   }
@@ -125,7 +138,7 @@ class NodeWebSocket implements Socket {
   }
 
   resume(): void {
-    this.#watch?.heard();
+    this.#keepAlive?.noteActivity();
     this.#webSocket?.resume();
     if (this.#pausesTcp) this.#tcp.resume();
   }
@@ -158,7 +171,7 @@ class NodeWebSocket implements Socket {
   }
 
   #secure(target: Target, trust: ConnectionOptions): void {
-    const tls = secure(this.#pausesTcp ? relay(this.#tcp) : this.#tcp, target, trust, (error) => {
+    const tls = secure(this.#pausesTcp ? pipeFor(this.#tcp) : this.#tcp, target, trust, (error) => {
       if (error) return this.#socketFailed(error);
       this.#details = { ...this.#details, alpn: agreedProtocol(tls) };
       this.#step(() => this.#upgrade(target));
@@ -180,7 +193,8 @@ class NodeWebSocket implements Socket {
       // The caller bounds a graceful close.
       closeTimeout: MAX_INT,
     };
-    const webSocket = (this.#webSocket = new PromptWebSocket(target.url, [...(target.subprotocols ?? [])], options));
+    const webSocket = new PromptWebSocket(target.url, [...(target.subprotocols ?? [])], options);
+    this.#webSocket = webSocket;
     answerPings(webSocket);
     webSocket.on('open', () => this.#opened(webSocket, target));
     webSocket.on('unexpected-response', (_, response) => {
@@ -211,9 +225,8 @@ class NodeWebSocket implements Socket {
       if (this.#phase === 'open') this.#top.destroy();
     });
     if (keepAlive) {
-      const watch = new Watch(webSocket, keepAlive, (message) => this.#fail('lost', new Error(message)));
-      this.#top.on('data', () => watch.heard());
-      this.#watch = watch;
+      this.#keepAlive = new KeepAlive(webSocket, keepAlive, (message) => this.#fail('lost', new Error(message)));
+      this.#top.on('data', () => this.#keepAlive?.noteActivity());
     }
     this.#events.open({ ...this.#details, subprotocol: webSocket.protocol });
   }
@@ -243,7 +256,7 @@ class NodeWebSocket implements Socket {
 }
 
 /** Keeps TLS from taking the socket over, so that pausing the socket still works. */
-function relay(socket: NetSocket): Duplex {
+function pipeFor(socket: NetSocket): Duplex {
   const duplex = new Duplex({
     read() {},
     write: (bytes, _, done) => void socket.write(bytes, done),

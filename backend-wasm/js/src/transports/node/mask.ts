@@ -3,38 +3,43 @@
 
 import { randomFillSync } from 'node:crypto';
 
-import { frameHeader } from '../frames.js';
+import { MASK_SIZE, MAX_HEADER_SIZE, writeHeader, type FrameHeader } from '../frame-header.js';
 
-/** The first byte of a frame, and its payload. */
-export type Frame = readonly [first: number, payload: Uint8Array];
+export interface Frame extends Omit<FrameHeader, 'length'> {
+  readonly payload: Uint8Array;
+}
 
-const MAX_HEADER = 14;
-
+/** Random bytes for many frames, since each call for more is slow. */
 const masks = new Uint8Array(4096);
 let masksUsed = masks.length;
+
+/** The mask as one word, in this processor's byte order. */
 const word = new Int32Array(1);
 const wordBytes = new Uint8Array(word.buffer);
 
+function nextMask(): Uint8Array {
+  if (masksUsed === masks.length) {
+    randomFillSync(masks);
+    masksUsed = 0;
+  }
+  masksUsed += MASK_SIZE;
+  return masks.subarray(masksUsed - MASK_SIZE, masksUsed);
+}
+
 /** The most bytes that `maskFrames` writes. */
 export function roomFor(frames: readonly Frame[]): number {
-  return frames.reduce((room, [, payload]) => room + MAX_HEADER + payload.length, 0);
+  return frames.reduce((room, { payload }) => room + MAX_HEADER_SIZE + payload.length, 0);
 }
 
 /** Writes the frames to the front of `out`, and says how many bytes they took. */
 export function maskFrames(frames: readonly Frame[], out: Uint8Array): number {
   const words = new Int32Array(out.buffer, out.byteOffset, out.length >> 2);
   let end = 0;
-  for (const [first, payload] of frames) {
-    if (masksUsed === masks.length) {
-      randomFillSync(masks);
-      masksUsed = 0;
-    }
-    const mask = masks.subarray(masksUsed, (masksUsed += 4));
-    const header = frameHeader(first, payload.length);
-    header[1]! |= 0x80;
+  for (const { fin, opcode, payload } of frames) {
+    const mask = nextMask();
+    const header = writeHeader({ fin, opcode, length: payload.length }, mask);
     out.set(header, end);
-    out.set(mask, end + header.length);
-    const start = end + header.length + 4;
+    const start = end + header.length;
     end = start + payload.length;
     out.set(payload, start);
 

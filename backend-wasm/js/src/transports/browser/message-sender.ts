@@ -1,7 +1,8 @@
 // Sending in message mode where a WebSocket takes only whole messages.
 
 import type { SocketEvents } from '../../transport.js';
-import { FrameReader, TEXT, textOf } from '../frames.js';
+import { TEXT } from '../frame-header.js';
+import { FrameReader, textOf, type TakeChunk } from '../frames.js';
 
 export interface MessageSender {
   readonly frames: FrameReader;
@@ -20,21 +21,27 @@ export function messageSender(
   send: (bytes: Uint8Array<ArrayBuffer>, text?: string) => void,
 ): MessageSender {
   const frames = new FrameReader();
-  /** Each entry is credit that is due once `left` has reached its mark. */
-  const owed: [mark: number, credit: number][] = [];
-  let [given, left] = [0, 0];
+  /** How many bytes of payload the socket has been given, and how many of those have left it. */
+  let given = 0;
+  let left = 0;
+  /** The module's credit for each of its sends, which is due once `left` has reached `dueAt`. */
+  const owed: { dueAt: number; credit: number }[] = [];
+  /** The message in progress, if it comes in more than one chunk. */
   let gathered: Uint8Array | undefined;
 
   const drained = (bytes: number): void => {
     left += bytes;
-    while (owed[0] && owed[0][0] <= left) events.drained(owed.shift()![1]);
+    while (owed[0] && owed[0].dueAt <= left) events.drained(owed.shift()!.credit);
   };
-  const take = (piece: Uint8Array, at: number, size: number, opcode: number): void => {
-    if (piece.length < size) (gathered ??= new Uint8Array(size)).set(piece, at);
-    if (at + piece.length < size) return;
-    const message = (gathered ?? piece) as Uint8Array<ArrayBuffer>;
+  const take: TakeChunk = (chunk, offset, { opcode, length }) => {
+    if (chunk.length < length) {
+      gathered ??= new Uint8Array(length);
+      gathered.set(chunk, offset);
+    }
+    if (offset + chunk.length < length) return;
+    const message = (gathered ?? chunk) as Uint8Array<ArrayBuffer>;
     gathered = undefined;
-    given += size;
+    given += length;
     send(message, opcode === TEXT ? textOf(message) : undefined);
   };
   return {
@@ -42,7 +49,7 @@ export function messageSender(
     drained,
     send(bytes) {
       frames.read(bytes, take);
-      owed.push([given, bytes.length]);
+      owed.push({ dueAt: given, credit: bytes.length });
       drained(0);
     },
   };

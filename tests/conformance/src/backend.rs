@@ -153,8 +153,8 @@ impl Backend {
         self
     }
 
-    /// Sets how long a case may take before it counts as hung. The default is a minute, which no
-    /// case needs unless the machine is overloaded.
+    /// Sets how long a case may go without progress before it counts as hung. The default is a
+    /// minute, which is also what rule 26 gives a connection to notice an outage.
     #[must_use]
     pub fn patience(mut self, patience: Duration) -> Self {
         self.patience = patience;

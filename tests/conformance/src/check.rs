@@ -41,18 +41,18 @@ impl From<LimitError> for Stop {
 
 /// `expected` completes "expected …", and `seen` is shown if that does not hold.
 pub(crate) fn ensure(holds: bool, expected: &str, seen: impl Debug) -> Check {
-    match holds {
-        true => Ok(()),
-        false => Err(Stop::broken(expected, format_args!("{seen:?}"))),
+    if holds {
+        return Ok(());
     }
+    Err(Stop::broken(expected, format_args!("{seen:?}")))
 }
 
 /// `what` completes "expected … to be".
 pub(crate) fn equal<T: PartialEq + Debug>(what: &str, seen: T, expected: T) -> Check {
-    match seen == expected {
-        true => Ok(()),
-        false => ensure(false, &format!("{what} to be {expected:?}"), seen),
+    if seen == expected {
+        return Ok(());
     }
+    ensure(false, &format!("{what} to be {expected:?}"), seen)
 }
 
 pub(crate) trait Succeed<T> {

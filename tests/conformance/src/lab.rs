@@ -16,16 +16,25 @@ use crate::{
     check::{Check, Stop, Succeed},
     erased::{AnyConnection, AnyPlatform, AnyStream},
     pair::{Pair, Sight},
+    wakes::only_when_woken,
+    watchdog::Progress,
 };
 
 /// How long a case watches for something that must not happen. A slow machine makes such a check
 /// weaker, and never makes it fail.
 pub(crate) const QUIET: Duration = Duration::from_millis(100);
 
+/// A connect time-out that no case reaches.
+const NEVER: Duration = Duration::from_secs(3600);
+
+/// How often a case is tried, if the machine stands still during each try.
+const TRIES: usize = 5;
+
 pub(crate) struct Lab<'a> {
     pub(crate) backend: &'a Backend,
     pub(crate) platform: &'a dyn AnyPlatform,
     pub(crate) control: &'a Control,
+    pub(crate) progress: Progress,
     transport: Option<Transport>,
     awaited: RefCell<String>,
     /// The last look at a stream during that wait.
@@ -44,6 +53,7 @@ impl<'a> Lab<'a> {
             backend,
             platform: &*backend.platform,
             control,
+            progress: Progress::default(),
             transport,
             awaited: RefCell::new("the case to end".into()),
             sight: Cell::new(None),
@@ -61,12 +71,12 @@ impl<'a> Lab<'a> {
     }
 
     pub(crate) fn require(&self, capability: Capability) -> Check {
-        match self.has(capability) {
-            true => Ok(()),
-            false => Err(Stop::NotApplicable(format!(
-                "the backend lacks {capability:?}"
-            ))),
+        if self.has(capability) {
+            return Ok(());
         }
+        Err(Stop::NotApplicable(format!(
+            "the backend lacks {capability:?}"
+        )))
     }
 
     /// More bytes than all the buffers on the way to the peer and back will hold.
@@ -86,7 +96,7 @@ impl<'a> Lab<'a> {
 
     /// The failure of a case that the watchdog has stopped.
     pub(crate) fn hang(&self) -> Stop {
-        let mut seen = format!("a hang of {:?}", self.backend.patience);
+        let mut seen = format!("a hang, with no progress for {:?}", self.backend.patience);
         if let Some(sight) = self.sight.get() {
             seen += &format!(" at {sight:?}");
         }
@@ -140,8 +150,40 @@ impl<'a> Lab<'a> {
         Ok(None)
     }
 
+    /// For a case in which the backend holds the peer to a deadline. A failure says nothing if either
+    /// end stood still for `stall` meanwhile, so the case is then tried again.
+    pub(crate) async fn retry_after_stall(
+        &self,
+        stall: Duration,
+        case: impl AsyncFn() -> Check,
+    ) -> Check {
+        for _ in 1..TRIES {
+            let mut attempt = pin!(only_when_woken(case()));
+            let mut last = self.control.sleep(Duration::ZERO).await?.uptime;
+            let mut has_stalled = false;
+            let result = loop {
+                let timer = pin!(self.control.sleep(QUIET));
+                let (result, time) = match select(attempt.as_mut(), timer).await {
+                    // This timer may be the one that shows the stall.
+                    Either::Left((result, timer)) => (Some(result), timer.await?),
+                    Either::Right((time, _)) => (None, time?),
+                };
+                has_stalled |= time.uptime - last >= stall;
+                last = time.uptime;
+                if let Some(result) = result {
+                    break result;
+                }
+            };
+            if result.is_ok() || !has_stalled {
+                return result;
+            }
+        }
+        case().await
+    }
+
     pub(crate) async fn listen(&self, listen: Listen) -> Check<(Listener, Address)> {
         let listener = self.ask("a listener", self.control.listen(listen)).await?;
+        self.progress.note();
         let address = parse(listener.address())?;
         Ok((listener, address))
     }
@@ -158,7 +200,7 @@ impl<'a> Lab<'a> {
 
     /// These limits, with no connect time-out: it is for the watchdog to say what is too slow.
     pub(crate) fn options(&self, limits: Limits) -> Check<DialOptions> {
-        let limits = limits.with_connect_timeout(self.backend.patience.saturating_mul(2))?;
+        let limits = limits.with_connect_timeout(NEVER)?;
         Ok(DialOptions::default().with_limits(limits))
     }
 
@@ -192,7 +234,9 @@ impl<'a> Lab<'a> {
     pub(crate) async fn substream(&self, connection: &mut AnyConnection) -> Check<AnyStream> {
         connection.open_substream().succeeds("open_substream")?;
         let next = self.expect("a substream", connection.next_substream());
-        Ok(next.await.succeeds("opening a substream")?.0)
+        let (stream, _) = next.await.succeeds("opening a substream")?;
+        self.progress.note();
+        Ok(stream)
     }
 }
 

@@ -51,6 +51,7 @@ mod run;
 #[cfg(not(target_family = "wasm"))]
 mod suite;
 mod wakes;
+mod watchdog;
 
 pub use backend::{Backend, Capability, Deviation};
 pub use platform_peer::{self as peer, Transport};

@@ -32,8 +32,12 @@ const TRANSPORTS_CASE: &str = "supports_agrees_with_the_dials";
 
 static PEER: LazyLock<io::Result<Peer>> = LazyLock::new(Peer::start);
 
-enum Progress {
-    Started { patience: Duration },
+/// How long the backend may take to be made, before its own patience is known.
+const START_LIMIT: Duration = Duration::from_secs(120);
+
+/// What the case's thread tells the test's.
+enum Event {
+    Alive { patience: Duration },
     Ended(Outcome),
 }
 
@@ -57,25 +61,28 @@ fn supervise(
 ) -> Result<Outcome, String> {
     let peer = PEER.as_ref();
     let peer = peer.map_err(|error| format!("cannot start the peer: {error}"))?;
-    let (progress, news) = mpsc::channel();
+    let (sender, events) = mpsc::channel();
     let task = move || async move {
         let backend = backend(peer.ca_pem());
         let patience = backend.patience;
-        let _ = progress.send(Progress::Started { patience });
-        let report = trial.run(&backend, &peer.control()).await;
+        let heartbeat = || drop(sender.send(Event::Alive { patience }));
+        heartbeat();
+        let control = peer.control();
+        let report = trial
+            .run_with_heartbeat(&backend, &control, heartbeat)
+            .await;
         drop(backend);
-        let _ = progress.send(Progress::Ended(report.outcome));
+        let _ = sender.send(Event::Ended(report.outcome));
     };
     let thread = thread::Builder::new()
         .name(trial.to_string())
         .spawn(move || block_on(Box::pin(task())))
         .map_err(|error| format!("cannot start a thread: {error}"))?;
-    let mut limit = Duration::from_secs(120);
+    let mut limit = START_LIMIT;
     loop {
-        match news.recv_timeout(limit) {
-            // Time enough for the watchdog inside, which can say more.
-            Ok(Progress::Started { patience }) => limit = patience.saturating_mul(2),
-            Ok(Progress::Ended(outcome)) => return Ok(outcome),
+        match events.recv_timeout(limit) {
+            Ok(Event::Alive { patience }) => limit = patience.saturating_mul(2),
+            Ok(Event::Ended(outcome)) => return Ok(outcome),
             Err(RecvTimeoutError::Timeout) => {
                 return Err(format!(
                     "expected every call to return, but saw the thread blocked for {limit:?}"
@@ -128,7 +135,7 @@ fn report_undeclared(package: &str, declared: &[Transport]) {
     }
 }
 
-/// Makes a test's verdict of a report.
+/// Makes a test pass or fail by its report.
 #[doc(hidden)]
 pub fn conclude(package: &str, declared: &[Transport], report: &Report) {
     record(package, report);

@@ -64,6 +64,8 @@ pub(crate) struct Pair<'a> {
     pub(crate) sent: u64,
     /// Bytes that have been consumed.
     pub(crate) read: u64,
+    /// The most bytes that have been seen to arrive or leave, in all.
+    moved: u64,
 }
 
 impl<'a> Pair<'a> {
@@ -74,11 +76,25 @@ impl<'a> Pair<'a> {
             peer,
             sent: 0,
             read: 0,
+            moved: 0,
         }
     }
 
     pub(crate) fn sight(&self) -> Sight {
         Sight::of(&*self.stream)
+    }
+
+    /// Looks at the stream on behalf of the watchdog, to which bytes that have moved are progress.
+    fn report(&mut self) -> Sight {
+        let sight = self.sight();
+        self.lab.sight.set(Some(sight));
+        let arrived = self.read + sight.unread as u64;
+        let moved = arrived + self.sent.saturating_sub(sight.unflushed as u64);
+        if moved > self.moved {
+            self.moved = moved;
+            self.lab.progress.note();
+        }
+        sight
     }
 
     /// The failure "expected `what`", with the state of the stream.
@@ -92,9 +108,10 @@ impl<'a> Pair<'a> {
 
     /// Checks the stream as it is now.
     pub(crate) fn shows(&self, what: &str, holds: impl FnOnce(Sight) -> bool) -> Check {
-        match holds(self.sight()) {
-            true => Ok(()),
-            false => Err(self.broken(what)),
+        if holds(self.sight()) {
+            Ok(())
+        } else {
+            Err(self.broken(what))
         }
     }
 
@@ -127,8 +144,7 @@ impl<'a> Pair<'a> {
                 if step(self)? {
                     return Poll::Ready(Ok(()));
                 }
-                let after = self.sight();
-                lab.sight.set(Some(after));
+                let after = self.report();
                 if ready!(self.stream.poll_update(cx)).is_err()
                     && (before, after) == (self.sight(), self.sight())
                 {
@@ -155,7 +171,7 @@ impl<'a> Pair<'a> {
 
     fn poll_ended(&mut self, cx: &mut Context<'_>) -> Poll<Ended> {
         for _ in 0..TURN {
-            self.lab.sight.set(Some(self.sight()));
+            self.report();
             if let Err(ended) = ready!(self.stream.poll_update(cx)) {
                 return Poll::Ready(ended);
             }
@@ -183,6 +199,25 @@ impl<'a> Pair<'a> {
         let peer = self.peer.clone();
         let what = format!("the peer to reach {until:?}");
         self.beside(&what, peer.wait(until)).await
+    }
+
+    /// Polls the stream until the peer has done its steps on `other`, which nobody reads.
+    pub(crate) async fn beside_sender(&mut self, other: &Remote) -> Check {
+        let (lab, mut sent) = (self.lab, 0);
+        let sending = async {
+            loop {
+                lab.control.sleep(QUIET).await?;
+                let seen = other.seen().await?;
+                if seen.satisfies(Until::Done) {
+                    return Ok(());
+                }
+                if seen.sent > sent {
+                    sent = seen.sent;
+                    lab.progress.note();
+                }
+            }
+        };
+        self.beside("the peer to send it all", sending).await
     }
 
     /// Polls the stream for a moment, in which something must not happen.
@@ -256,6 +291,7 @@ impl<'a> Pair<'a> {
         let consumed = self.stream.consume(count);
         consumed.succeeds("consuming unread bytes")?;
         self.read += count as u64;
+        self.report();
         Ok(count)
     }
 

@@ -1,14 +1,12 @@
 //! Running one trial under its watchdog, and judging the result.
 
-use std::pin::pin;
-
-use futures::future::{Either, select};
 use platform_peer::Control;
 
 use crate::{
     Backend, Outcome, Report, Trial,
     check::{Check, Stop},
     lab::Lab,
+    watchdog::watch,
 };
 
 impl Trial {
@@ -18,29 +16,33 @@ impl Trial {
     /// The watchdog runs on the peer's clock. It cannot end a poll that never returns, nor catch a
     /// panic: `native::run` does both.
     pub async fn run(self, backend: &Backend, control: &Control) -> Report {
-        let undeclared = Report::if_undeclared(self, &backend.transports);
-        let outcome = match (backend.stray_deviation(), undeclared) {
-            (Some(case), _) => Outcome::Failed(format!(
-                "the backend lists a deviation for `{case}`, which is no case on those transports"
-            )),
-            (_, Some(report)) => return report,
-            _ => self.judge(backend, self.watched(backend, control).await),
-        };
-        Report::new(self, outcome)
+        self.run_with_heartbeat(backend, control, || {}).await
     }
 
-    async fn watched(self, backend: &Backend, control: &Control) -> Check {
-        let lab = Lab::new(backend, control, self.transport());
-        // The watchdog goes first, or its own wake-up would rescue a case that has lost one.
-        match select(
-            pin!(control.sleep(backend.patience)),
-            (self.case.body)(&lab),
-        )
-        .await
-        {
-            Either::Left((time, _)) => time.map_err(Stop::from).and(Err(lab.hang())),
-            Either::Right((result, _)) => result,
+    /// Calls `heartbeat` several times in each span of the patience, unless the thread is blocked.
+    pub(crate) async fn run_with_heartbeat(
+        self,
+        backend: &Backend,
+        control: &Control,
+        heartbeat: impl Fn(),
+    ) -> Report {
+        if let Some(case) = backend.stray_deviation() {
+            let failure = format!(
+                "the backend lists a deviation for `{case}`, which is no case on those transports"
+            );
+            return Report::new(self, Outcome::Failed(failure));
         }
+        if let Some(report) = Report::if_undeclared(self, &backend.transports) {
+            return report;
+        }
+        let lab = Lab::new(backend, control, self.transport());
+        let case = (self.case.body)(&lab);
+        let result = match watch(case, &lab.progress, backend.patience, control, heartbeat).await {
+            Ok(Some(result)) => result,
+            Ok(None) => Err(lab.hang()),
+            Err(error) => Err(error.into()),
+        };
+        Report::new(self, self.judge(backend, result))
     }
 
     fn judge(self, backend: &Backend, result: Check) -> Outcome {

@@ -2,6 +2,7 @@
 
 use std::{
     future::poll_fn,
+    pin::pin,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -49,13 +50,29 @@ impl Wakes {
     pub(crate) async fn woken(&self) {
         poll_fn(|cx| {
             self.0.task.register(cx.waker());
-            match self.is_woken() {
-                true => Poll::Ready(()),
-                false => Poll::Pending,
+            if self.is_woken() {
+                Poll::Ready(())
+            } else {
+                Poll::Pending
             }
         })
         .await;
     }
+}
+
+/// Polls `future` as a task of its own would be. A timer beside it in a `select` then cannot rescue
+/// it from a lost wake-up.
+pub(crate) async fn only_when_woken<T>(future: impl Future<Output = T>) -> T {
+    let (mut future, wakes) = (pin!(future), Wakes::default());
+    wakes.0.woken.store(true, Ordering::SeqCst);
+    poll_fn(|cx| {
+        wakes.0.task.register(cx.waker());
+        if !wakes.is_woken() {
+            return Poll::Pending;
+        }
+        wakes.poll(|cx| future.as_mut().poll(cx))
+    })
+    .await
 }
 
 /// Returns to the executor once, without the help of the backend's `yield_now`.

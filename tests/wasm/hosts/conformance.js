@@ -3,20 +3,30 @@
 
 const RUNTIMES = ['node', 'deno', 'bun'];
 
-/** How many milliseconds closing sockets get after the last trial, before they count as leaked. */
-const SETTLE = 20_000;
+/**
+ * After the last trial, closing sockets get so many pauses before they count as leaked. A machine
+ * that stands still uses up only one.
+ */
+const SETTLE_PAUSES = 1000;
+const PAUSE_MS = 20;
+
+/** How many of the slowest trials are named at the end. */
+const SLOWEST = 5;
 
 export default async function main({ host, args: [module, controlUrl, filter = ''], print, load, transports }) {
   const entry = RUNTIMES.includes(host) ? 'node' : 'browser';
   const { start } = await import(`../../../backend-wasm/js/dist/${entry}.js`);
   const control = await connect(controlUrl);
-  const running = new Set();
+  /** When each running trial began. */
+  const running = new Map();
+  const timings = [];
   const { promise: outcome, resolve: done, reject: fail } = Promise.withResolvers();
 
   const suite = {
     order: (message) => control.send(message),
-    started: (trial) => void running.add(trial),
+    started: (trial) => void running.set(trial, performance.now()),
     finished(trial, line) {
+      timings.push({ trial, seconds: (performance.now() - running.get(trial)) / 1000 });
       running.delete(trial);
       print(line);
     },
@@ -32,13 +42,19 @@ export default async function main({ host, args: [module, controlUrl, filter = '
     client.call('run', host.replace(/-relay$/, ''), filter);
     await outcome;
     await expectNothingHeld(client);
+    console.error(`${host}, the slowest trials: ${slowest(timings)}`);
   } catch (cause) {
-    throw new Error(`${cause.message} (running: ${[...running].join(', ') || 'nothing'})`, { cause });
+    throw new Error(`${cause.message} (running: ${[...running.keys()].join(', ') || 'nothing'})`, { cause });
   } finally {
     control.removeEventListener('message', answer);
     control.close();
     await client.shutdown();
   }
+}
+
+function slowest(timings) {
+  const sorted = timings.toSorted((a, b) => b.seconds - a.seconds).slice(0, SLOWEST);
+  return sorted.map(({ trial, seconds }) => `${trial} ${seconds.toFixed(1)} s`).join(', ');
 }
 
 function connect(url) {
@@ -51,9 +67,8 @@ function connect(url) {
 }
 
 async function expectNothingHeld(client) {
-  const deadline = performance.now() + SETTLE;
-  while (Object.values(client.usage()).some((count) => count > 0)) {
-    if (performance.now() > deadline) throw new Error(`left over: ${JSON.stringify(client.usage())}`);
-    await new Promise((resolve) => setTimeout(resolve, 20));
+  for (let pauses = 0; Object.values(client.usage()).some((count) => count > 0); pauses++) {
+    if (pauses === SETTLE_PAUSES) throw new Error(`left over: ${JSON.stringify(client.usage())}`);
+    await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
   }
 }

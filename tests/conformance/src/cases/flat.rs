@@ -29,11 +29,11 @@ pub(crate) async fn a_wait_to_send_also_receives(lab: &Lab<'_>) -> Check {
     let mut pair = lab.open().await?;
     pair.stall().await?;
     pair.tell([Step::Send(100)]).await?;
-    pair.work("input while sending is blocked", |pair| {
+    let sending = pair.work("input while sending is blocked", |pair| {
         pair.put_towards(u64::MAX)?;
         Ok(pair.sight().unread == 100)
-    })
-    .await?;
+    });
+    lab.progress.ignore_during(sending).await?;
     pair.receive(100).await
 }
 

@@ -166,6 +166,7 @@ pub(crate) async fn a_stalled_reader_stops_messages(lab: &Lab<'_>) -> Check {
         lab.within(2, send).await?
     } {
         result.succeeds("`send`")?;
+        lab.progress.note();
         sent += SIZE as u64;
         ensure(
             sent < UNBOUNDED,

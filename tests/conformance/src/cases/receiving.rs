@@ -121,11 +121,15 @@ pub(crate) async fn a_peer_that_cannot_be_slowed_overflows(lab: &Lab<'_>) -> Che
     pair.receive(200_000).await?;
     pair.tell([Step::Send(4 << 20)]).await?;
     // With a full buffer the reset may go unnoticed until a consume.
-    while pair.sight().reset.is_none() {
-        pair.take(1)?;
-        let what = "an overflow once the queue's limit is passed";
-        pair.beside(what, lab.control.sleep(QUIET)).await?;
-    }
+    let consuming = async {
+        while pair.sight().reset.is_none() {
+            pair.take(1)?;
+            let what = "an overflow once the queue's limit is passed";
+            pair.beside(what, lab.control.sleep(QUIET)).await?;
+        }
+        Check::Ok(())
+    };
+    lab.progress.ignore_during(consuming).await?;
     pair.shows("an overflow that discards the input", |s| {
         (s.reset, s.receive) == (Some(ResetKind::Overflow), ReceiveState::Reset)
     })

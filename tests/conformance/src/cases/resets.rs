@@ -30,13 +30,13 @@ async fn is_reset_by_peer(lab: &Lab<'_>, pair: &mut Pair<'_>) -> Check<Reset> {
 
 /// Sends until that fails, as it must once the peer has reset.
 async fn send_until_reset(lab: &Lab<'_>, pair: &mut Pair<'_>) -> Check {
-    pair.work("sending to fail", |pair| {
+    let sending = pair.work("sending to fail", |pair| {
         if pair.sight().unflushed == 0 {
             pair.put_towards(pair.sent + 1000)?;
         }
         Ok(pair.sight().send != SendState::Open)
-    })
-    .await?;
+    });
+    lab.progress.ignore_during(sending).await?;
     // There a reset is two frames, and the one that only stops our sending may come first.
     if lab.transport() == Transport::WebTransport {
         pair.until("the reset", |s| s.send != SendState::Stopped)

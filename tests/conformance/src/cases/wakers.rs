@@ -1,19 +1,22 @@
 //! Wake-ups: none is lost, and none is wasted (rule 3).
 
-use std::{cell::Cell, future::poll_fn, pin::pin, task::Poll};
+use std::{cell::Cell, future::poll_fn, pin::pin, task::Poll, time::Duration};
 
 use platform_core::{Limits, SendState, Stream, StreamExt};
 use platform_peer::{Step, Until, pattern};
 
 use crate::{
     check::{Check, Stop, Succeed, ensure, equal},
-    lab::{Lab, QUIET},
+    lab::Lab,
     pair::{Pair, Sight},
     wakes::{Wakes, give_way},
 };
 
 /// More updates in a row than any fair budget allows.
 const STREAK_LIMIT: usize = 1024;
+
+/// An idle stream that needs timers may be woken this often.
+const SHORTEST_TIMER: Duration = Duration::from_millis(20);
 
 /// Polls with `wakes` until the stream is pending.
 fn park(pair: &mut Pair<'_>, wakes: &Wakes) -> Check {
@@ -138,9 +141,10 @@ pub(crate) async fn cancelled_waits_lose_nothing(lab: &Lab<'_>) -> Check {
         if !unsent.is_empty() && pair.stream.writable_bytes() > 0 {
             cx.waker().wake_by_ref();
         }
-        match pair.read == total as u64 {
-            true => Poll::Ready(Check::Ok(())),
-            false => Poll::Pending,
+        if pair.read == total as u64 {
+            Poll::Ready(Check::Ok(()))
+        } else {
+            Poll::Pending
         }
     });
     lab.expect("the whole echo", echo).await?;
@@ -154,10 +158,11 @@ async fn is_idle(lab: &Lab<'_>, pair: &mut Pair<'_>, state: &str) -> Check {
     // A connection has timers of its own, and a browser has no event for a WebSocket's drain.
     let needs_timers = lab.transport().is_multistream()
         || (lab.transport().is_websocket() && pair.sight().unflushed > 0);
-    let allowed = if needs_timers { 10 } else { 0 };
     let (wakes, count) = (Wakes::default(), Cell::new(0));
+    let mut elapsed = Duration::ZERO;
     for _ in 0..10 {
         count.set(0);
+        let start = lab.platform.now();
         let counting = async {
             loop {
                 if let Err(stop) = park(pair, &wakes) {
@@ -171,11 +176,15 @@ async fn is_idle(lab: &Lab<'_>, pair: &mut Pair<'_>, state: &str) -> Check {
         if let Some(stop) = lab.within(2, counting).await? {
             return Err(stop);
         }
+        // A busy machine stretches the spell, and so more timers fall into it.
+        elapsed = lab.platform.now() - start;
+        let timers = elapsed.div_duration_f64(SHORTEST_TIMER) as usize;
+        let allowed = if needs_timers { timers } else { 0 };
         if count.get() <= allowed {
             return Ok(());
         }
     }
-    let seen = format!("{} wake-ups in {:?}", count.get(), 2 * QUIET);
+    let seen = format!("{} wake-ups in {elapsed:?}", count.get());
     Err(Stop::broken(format!("no busy loop {state}"), seen))
 }
 

@@ -82,6 +82,8 @@ macro_rules! faults {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         enum Fault {
             None,
+            /// Slow, which breaks no rule.
+            Trickles,
             $($fault,)+
         }
 
@@ -99,6 +101,7 @@ macro_rules! faults {
 
 faults! {
     ReadsOnlyWhenFlushed 1 "tcp::a_wait_to_send_also_receives" "input while sending is blocked"
+    SpinsAndNeverReads 1 "tcp::a_wait_never_consumes" "100 unread bytes, but saw a hang"
     AsksTheSocketInAGetter 2 "tcp::credit_and_resets_show_only_in_an_update" "was not polled"
     KeepsTheFirstWaker 3 "tcp::input_wakes_the_latest_waker" "to be woken for input"
     SendDoesNotWake 3 "tcp::a_send_wakes_a_pending_update" "to be woken for a send"
@@ -138,6 +141,7 @@ faults! {
     CloseKeepsInput 11 "tcp::close_discards_input" "`Discarding`"
     ShowsAResetAsTheEnd 12 "tcp::the_peer_resets_an_idle_stream" "to end in a reset"
     KeepsTheLastReason 12 "tcp::the_first_reason_stays" "the reason to be"
+    SwallowsSendsAfterAReset 13 "tcp::a_failed_send_does_not_make_a_clean_end" "to fail, but saw a hang"
     ForgetsAFailedSend 13 "tcp::a_failed_send_does_not_make_a_clean_end" "to end in a reset"
     ResetDiscardsTheReply 13 "tcp::unread_bytes_outlast_the_peers_reset" "the reply unread"
     ResetSendsFin 14 "tcp::reset_aborts_a_flushed_stream" "an abort, but saw Some(Fin)"

@@ -4,7 +4,7 @@ use std::{sync::mpsc, time::Duration};
 
 use platform_conformance::{Backend, Capability, Deviation, Outcome, Transport, Trial, native};
 
-use crate::{Fault, platform::Faulty, run};
+use crate::{Fault, platform::Faulty, run, wire::TRICKLE};
 
 const CASE: &str = "consuming_too_much_changes_nothing";
 const TRIAL: &str = "tcp::consuming_too_much_changes_nothing";
@@ -96,6 +96,18 @@ fn a_transport_cannot_be_left_out_silently() {
         modest,
     );
     assert_fails(outcome, "/ws to be false");
+}
+
+#[test]
+fn a_case_that_makes_progress_may_outlast_the_patience() {
+    // The case sends 20 bytes, which also takes longer than a thread may be blocked.
+    let impatient = |backend: Backend| backend.patience(9 * TRICKLE);
+    let outcome = run(
+        Fault::Trickles,
+        "tcp::a_buffer_of_one_byte_works",
+        impatient,
+    );
+    assert_eq!(outcome, Outcome::Passed);
 }
 
 #[test]

@@ -22,6 +22,9 @@ use crate::{Fault, tcp_wire::TcpWire};
 const LIBRARY_BUFFER: usize = 64 * 1024;
 const HIDDEN_BUFFER: usize = 1 << 20;
 
+/// The time that a trickling wire takes for each byte.
+pub(crate) const TRICKLE: Duration = Duration::from_millis(250);
+
 pub(crate) struct FaultyWire {
     fault: Fault,
     sound: TcpWire,
@@ -91,6 +94,11 @@ impl Wire for FaultyWire {
         }
         match self.fault {
             Fault::ReadsOnlyWhenFlushed if self.blocked => return Poll::Pending,
+            Fault::SpinsAndNeverReads => {
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+            Fault::SwallowsSendsAfterAReset => return Poll::Pending,
             Fault::PollsOnATimer => {
                 let timer = Box::pin(sleep(Duration::from_millis(20)));
                 if self.timer.insert(timer).as_mut().poll(cx).is_ready() {
@@ -109,6 +117,13 @@ impl Wire for FaultyWire {
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
         match self.fault {
             Fault::QueuesWithoutBound => self.hold(data, usize::MAX),
+            Fault::SwallowsSendsAfterAReset => Poll::Ready(Ok(data.len())),
+            Fault::Trickles => {
+                let timer = self.timer.get_or_insert_with(|| Box::pin(sleep(TRICKLE)));
+                ready!(timer.as_mut().poll(cx));
+                self.timer = None;
+                self.sound.poll_send(cx, &data[..1])
+            }
             Fault::HidesABuffer => {
                 if self.outgoing.len() == HIDDEN_BUFFER {
                     ready!(self.drain(cx))?;

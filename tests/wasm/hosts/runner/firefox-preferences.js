@@ -40,6 +40,12 @@ export const preferences = {
   // With only loopback up, Firefox would go offline.
   "network.manage-offline-status": false,
 
+  // Firefox would give up a handshake after 20 or 30 s, which on a busy machine can come before the
+  // suite's watchdog, and hide a socket that it keeps.
+  "network.websocket.timeout.open": 600,
+  "network.http.tls-handshake-timeout": 600,
+  "network.http.connection-timeout": 600,
+
   // ICE uses loopback only for a page that may use a device.
   "media.peerconnection.ice.loopback": true,
   "permissions.default.microphone": 1,

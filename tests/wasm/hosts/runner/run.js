@@ -10,6 +10,7 @@
 // `print(line)` writes to standard output, and `console.error` to standard error. `load(path)` gives
 // the bytes of a file that is named in `args` or lies in the checkout. An uncaught error exits with 1.
 // On a host whose name ends in `-relay`, the script runs in a worker and `transports` are the page's.
+// `--timeout` bounds the time with no standard output, so that a slow machine does not meet it.
 // Node, Deno and Bun have this process's standard input, and must exit by themselves.
 
 import { spawn } from "node:child_process";
@@ -41,22 +42,23 @@ function parse(argv) {
   return { ...values, script: resolve(argv[script]), args: argv.slice(script + 1) };
 }
 
-async function inRuntime({ host, program = host, trust, script, args }, signal) {
+async function inRuntime({ host, program = host, trust, timeout, script, args }, signal, print) {
   const entry = fileURLToPath(new URL("runtime.js", import.meta.url));
   const roots = trust && { NODE_EXTRA_CA_CERTS: resolve(trust), DENO_CERT: resolve(trust) };
   const child = spawn(program, [...runtimes[host], entry, host, script, ...args], {
-    stdio: "inherit",
+    stdio: ["inherit", timeout === undefined ? "inherit" : "pipe", "inherit"],
     env: { ...process.env, ...roots, DENO_NO_UPDATE_CHECK: "1", DO_NOT_TRACK: "1" },
     signal,
     killSignal: "SIGKILL",
   });
-  const [code, killedBy] = await once(child, "exit");
+  child.stdout?.on("data", print);
+  const [code, killedBy] = await once(child, "close");
   if (code === null) throw new Error(`${host} was ended by ${killedBy}`);
   return code;
 }
 
-async function inBrowser(job, signal) {
-  const page = await servePage(job);
+async function inBrowser(job, signal, print) {
+  const page = await servePage(job, print);
   try {
     const browser = launch(job, page.url);
     try {
@@ -75,11 +77,16 @@ for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) {
 }
 try {
   const job = parse(process.argv.slice(2));
+  let watchdog;
   if (job.timeout !== undefined) {
-    const late = new Error(`${job.host} did not finish in ${job.timeout} s`);
-    setTimeout(() => stop.abort(late), job.timeout * 1000).unref();
+    const silent = new Error(`${job.host} printed nothing for ${job.timeout} s`);
+    watchdog = setTimeout(() => stop.abort(silent), job.timeout * 1000).unref();
   }
-  const code = await (job.host in runtimes ? inRuntime : inBrowser)(job, stop.signal);
+  const print = (output) => {
+    watchdog?.refresh();
+    process.stdout.write(output);
+  };
+  const code = await (job.host in runtimes ? inRuntime : inBrowser)(job, stop.signal, print);
   stop.signal.throwIfAborted();
   process.exitCode = code;
 } catch (error) {

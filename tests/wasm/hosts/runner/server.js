@@ -22,7 +22,7 @@ const types = {
 const policy = "script-src 'self' 'wasm-unsafe-eval'";
 const index = '<!doctype html><script type="module" src="/tests/wasm/hosts/runner/page.js"></script>';
 
-export async function servePage({ host, script, args }) {
+export async function servePage({ host, script, args }, print) {
   let finish;
   const exitCode = new Promise((settle) => (finish = settle));
 
@@ -44,7 +44,7 @@ export async function servePage({ host, script, args }) {
       }
       case "/@output":
         for (const { stdout, stderr, exit } of await json(request)) {
-          if (stdout !== undefined) process.stdout.write(`${stdout}\n`);
+          if (stdout !== undefined) print(`${stdout}\n`);
           if (stderr !== undefined) process.stderr.write(`${stderr}\n`);
           if (exit !== undefined) finish(exit);
         }

@@ -100,7 +100,7 @@ fn firefox(backend: Backend, trial: Trial) -> Backend {
         _ => return backend,
     };
     let hang = Deviation::new(trial.case(), reason).failing_with(symptom);
-    // Only the watchdog ends these trials, and it must do so before Firefox's own time-outs.
+    // Only the watchdog ends these trials, and it must do so before QUIC's idle time-out.
     backend
         .deviates(hang.on(transports))
         .patience(Duration::from_secs(15))

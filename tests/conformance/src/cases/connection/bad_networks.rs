@@ -123,7 +123,7 @@ pub(crate) async fn a_short_outage_loses_nothing(lab: &Lab<'_>) -> Check {
     pair.round_trip().await
 }
 
-/// The deadline is the watchdog's minute.
+/// The deadline is the watchdog's minute with no progress.
 pub(crate) async fn a_connection_that_cannot_deliver_resets(lab: &Lab<'_>) -> Check {
     let mut pair = cut_off(lab).await?;
     pair.drain_reset().await?;

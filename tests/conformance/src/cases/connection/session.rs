@@ -76,6 +76,7 @@ impl<'a> Session<'a> {
     pub(super) fn pair(&mut self, stream: AnyStream) -> Pair<'a> {
         let peer = self.listener.stream(self.next_index);
         self.next_index += 1;
+        self.lab.progress.note();
         Pair::new(self.lab, stream, peer)
     }
 

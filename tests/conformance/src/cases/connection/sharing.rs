@@ -29,8 +29,7 @@ pub(crate) async fn an_unread_substream_leaves_the_others_running(lab: &Lab<'_>)
     if is_slowed {
         live.linger().await?;
     } else {
-        live.beside("the peer to send it all", unread.peer.wait(Until::Done))
-            .await?;
+        live.beside_sender(&unread.peer).await?;
     }
     live.round_trip().await?;
     unread.drain_clean(bytes).await
@@ -89,9 +88,7 @@ pub(crate) async fn overflow_resets_the_substream_that_holds_the_most(lab: &Lab<
     let (mut modest, mut flooded) = (session.open().await?, session.open().await?);
     // Neither passes the limit alone, and the last straw is the modest one's.
     flooded.tell([Step::Send(448 * KIB)]).await?;
-    modest
-        .beside("the peer to send it all", flooded.peer.wait(Until::Done))
-        .await?;
+    modest.beside_sender(&flooded.peer).await?;
     modest.tell([Step::Send(128 * KIB)]).await?;
     let ended = flooded.peer.wait(Until::Ended);
     aborted(&modest.beside("the fullest to be reset", ended).await?)?;

@@ -16,6 +16,8 @@ const SILENCE: Duration = Duration::from_secs(1);
 const ANSWER: Duration = Duration::from_secs(2);
 /// Longer than both together.
 const AGES: Duration = Duration::from_secs(4);
+/// A peer that is held up for this long may miss its time to answer.
+const STALL: Duration = Duration::from_secs(1);
 const BUFFER: usize = 1024;
 
 async fn open<'a>(lab: &'a Lab<'a>) -> Check<Pair<'a>> {
@@ -35,6 +37,10 @@ async fn poll_for_ages(lab: &Lab<'_>, pair: &mut Pair<'_>) -> Check {
 }
 
 pub(crate) async fn a_peer_that_vanishes_is_given_up(lab: &Lab<'_>) -> Check {
+    lab.retry_after_stall(STALL, || gives_up(lab)).await
+}
+
+async fn gives_up(lab: &Lab<'_>) -> Check {
     let mut pair = open(lab).await?;
     let began = lab.platform.now();
     pair.tell([Step::Send(100)]).await?;
@@ -62,12 +68,22 @@ pub(crate) async fn a_peer_that_vanishes_is_given_up(lab: &Lab<'_>) -> Check {
 }
 
 pub(crate) async fn a_quiet_peer_is_kept(lab: &Lab<'_>) -> Check {
+    lab.retry_after_stall(STALL, || keeps_a_quiet_peer(lab))
+        .await
+}
+
+async fn keeps_a_quiet_peer(lab: &Lab<'_>) -> Check {
     let mut pair = open(lab).await?;
     poll_for_ages(lab, &mut pair).await?;
     pair.round_trip().await
 }
 
 pub(crate) async fn a_slow_caller_is_no_silence(lab: &Lab<'_>) -> Check {
+    lab.retry_after_stall(STALL, || excuses_a_slow_caller(lab))
+        .await
+}
+
+async fn excuses_a_slow_caller(lab: &Lab<'_>) -> Check {
     // One is polled with a full buffer, behind which an answer would wait. One is not polled.
     let (mut full, mut idle) = (open(lab).await?, open(lab).await?);
     full.tell([Step::Send(1 << 18)]).await?;

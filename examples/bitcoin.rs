@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use backend_async_std::AsyncStdPlatform;
 use clap::Parser;
 use data_encoding::HEXLOWER;
-use platform_core::{Address, Limits, LocalPlatform, Request, Stream, prelude::*};
+use platform_core::{Address, DialOptions, Limits, LocalPlatform, Stream, prelude::*};
 use ring::digest::{SHA256, digest};
 
 const PROTOCOL: u32 = 70015;
@@ -52,7 +52,9 @@ fn main() -> Result<()> {
 }
 
 async fn sync(platform: impl LocalPlatform, address: &Address, magic: [u8; 4]) -> Result<()> {
-    let stream = platform.connect_with(address, Request::default()).await?;
+    let stream = platform
+        .connect_stream(address, DialOptions::default())
+        .await?;
     let mut node = Node {
         platform,
         stream,

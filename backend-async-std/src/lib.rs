@@ -109,10 +109,6 @@ impl TcpSocket for Tcp {
         Pin::new(&mut self.0).poll_write(cx, data)
     }
 
-    fn may_be_bypassed(&self) -> bool {
-        true
-    }
-
     fn os_socket(&self) -> OsSocket<'_> {
         OsSocket::new(&self.0)
     }

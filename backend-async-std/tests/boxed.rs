@@ -3,7 +3,7 @@
 use async_std::task::block_on;
 use backend_async_std::AsyncStdPlatform;
 use platform_conformance::{Backend, Outcome, Transport, Trial, native};
-use platform_core::{BoxedPlatform, ConnectErrorKind, MessageNetwork, Request};
+use platform_core::BoxedPlatform;
 
 const TRANSPORTS: &[Transport] = &[
     Transport::Tcp,
@@ -40,14 +40,4 @@ fn it_passes_a_case_for_each_method() {
         });
         assert_eq!(report.outcome, Outcome::Passed, "{name}");
     }
-}
-
-#[test]
-fn without_messages_it_refuses_them() {
-    let boxed = BoxedPlatform::without_messages(AsyncStdPlatform::default());
-    let dial = boxed.connect_frames(&"ws://127.0.0.1:1".parse().unwrap(), Request::default());
-    assert_eq!(
-        block_on(dial).unwrap_err().kind(),
-        ConnectErrorKind::Unsupported
-    );
 }

@@ -8,8 +8,7 @@ use std::{
 
 use futures::future::BoxFuture;
 use platform_core::{
-    Address, Connection, Details, DialOptions, Fingerprints, Reset, ResetKind, WebRtcVersion,
-    prelude::*,
+    Address, Connection, DialOptions, Fingerprints, Reset, ResetKind, WebRtcVersion, prelude::*,
 };
 use platform_proto::webrtc::{ChannelEvent, ChannelId, DataChannels, Setup, WebRtcConnection};
 
@@ -31,7 +30,7 @@ pub struct SimConnection(WebRtcConnection<Channels, SimStream>);
 
 impl SimConnection {
     pub(crate) fn dial(host: &SimPlatform, address: Address, options: &DialOptions) -> Self {
-        let remote = address.certhash().copied().unwrap_or_default();
+        let remote = address.certhashes().first().copied().unwrap_or_default();
         let (mut local, dialler) = ([0; 32], host.clone());
         host.fill_random(&mut local);
         let hello = Hello {
@@ -72,7 +71,7 @@ impl SimConnection {
             channels,
             host.sim.clone(),
             setup,
-            |wire, limits| SimStream::new(wire, limits, Details::default()),
+            SimStream::boxed,
         ))
     }
 }

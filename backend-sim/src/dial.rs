@@ -5,18 +5,18 @@ use std::{
     time::Duration,
 };
 
-use futures::future::{BoxFuture, select_ok};
+use futures::future::select_ok;
 use platform_core::{
-    Address, ConnectError, ConnectErrorKind as Kind, Details, DialOptions, Family, Host, Limits,
-    Name, Need, Request, ResetKind, Transport, prelude::*,
+    Address, ConnectError, ConnectErrorKind as Kind, Details, Dial, Family, Host, Name, ResetKind,
+    Transport, prelude::*,
 };
 
 use crate::{
-    SimConnection, SimPlatform, SimStream, handshake,
+    SimPlatform, SimStream, handshake,
     network::Port,
     platform::Abilities,
     socket::Socket,
-    websocket::{Mode, Role, WebSocket},
+    websocket::{Role, WebSocket},
     world::{ipv4_of, ipv6_of},
 };
 
@@ -32,52 +32,12 @@ pub(crate) fn is_secure(transport: Transport) -> bool {
 }
 
 impl SimPlatform {
-    pub(crate) fn dial(
-        &self,
-        address: &Address,
-        request: Request,
-        mode: Mode,
-    ) -> BoxFuture<'static, Result<SimStream, ConnectError>> {
-        let (host, address) = (self.clone(), address.clone());
-        Box::pin(async move {
-            host.check_supported(&address, false)?;
-            request.check(address.transport(), host.honoured())?;
-            let limits = request.options().limits.unwrap_or(host.limits());
-            let timeout = limits.connect_timeout();
-            let opened = host.timeout(timeout, host.open(&address, &request, &limits, mode));
-            let too_late =
-                |_| ConnectError::new(Kind::TimedOut, format!("no answer in {timeout:?}"));
-            let opened = opened.await.map_err(too_late).flatten();
-            opened.map_err(|error| host.report(&address, error))
-        })
-    }
-
-    pub(crate) fn dial_connection(
-        &self,
-        address: Address,
-        options: &DialOptions,
-    ) -> Result<SimConnection, ConnectError> {
-        self.check_supported(&address, true)?;
-        Ok(SimConnection::dial(self, address, options))
-    }
-
-    fn check_supported(&self, address: &Address, multistream: bool) -> Result<(), ConnectError> {
-        let (name, transport) = (self.name(), address.transport());
-        let cause = match (self.supports(address.kind()), transport.is_multistream()) {
-            (false, _) => format!("{name} cannot dial such an address on {transport}"),
-            (_, true) if !multistream => format!("{transport} needs `connect_multistream`"),
-            (_, false) if multistream => format!("{transport} needs `connect_stream`"),
-            _ => return Ok(()),
-        };
-        Err(ConnectError::new(Kind::Unsupported, cause))
-    }
-
-    fn honoured(&self) -> &'static [Need] {
-        use Need::{Alpn, Headers, KeepAlive, Pin, Subprotocols};
-        match self.abilities {
-            Abilities::Native => &[Headers, Subprotocols, Alpn, Pin, KeepAlive],
-            Abilities::Browser => &[Subprotocols],
-        }
+    pub(crate) async fn open_in_time(self, dial: Dial) -> Result<SimStream, ConnectError> {
+        let timeout = dial.limits().connect_timeout();
+        let too_late = |_| ConnectError::new(Kind::TimedOut, format!("no answer in {timeout:?}"));
+        let opened = self.timeout(timeout, self.open(&dial)).await;
+        let opened = opened.map_err(too_late).flatten();
+        opened.map_err(|error| self.report(dial.address(), error))
     }
 
     /// Puts the true cause in the trace, and gives what this host would be told.
@@ -90,34 +50,29 @@ impl SimPlatform {
         }
     }
 
-    async fn open(
-        &self,
-        address: &Address,
-        request: &Request,
-        limits: &Limits,
-        mode: Mode,
-    ) -> Result<SimStream, ConnectError> {
+    async fn open(&self, dial: &Dial) -> Result<SimStream, ConnectError> {
+        let (address, options, limits) = (dial.address(), dial.options(), dial.limits());
         let (mut socket, ip) = self.reach(address).await?;
         let mut details = Details::default();
         if is_secure(address.transport()) {
-            details.alpn = handshake::secure(&mut socket, request).await?;
+            details.alpn = handshake::secure(&mut socket, options).await?;
         }
         match self.abilities {
             Abilities::Native => details.peer_address = Some(SocketAddr::new(ip, address.port())),
             Abilities::Browser => socket.read_eagerly(limits.inbound_queue()),
         }
         if !address.transport().is_websocket() {
-            if let Some(times) = request.keep_alive() {
+            if let Some(times) = options.keep_alive() {
                 socket.set_patience(times.silence.saturating_add(times.answer));
             }
-            return Ok(SimStream::new(socket, limits, details));
+            return Ok(SimStream::boxed(socket, limits).with_details(details));
         }
-        details.subprotocol = handshake::upgrade(&mut socket, address, request).await?;
-        let mut wire = WebSocket::new(socket, Role::Client, mode, limits);
-        if let Some(times) = request.keep_alive() {
+        details.subprotocol = handshake::upgrade(&mut socket, address, options).await?;
+        let mut wire = WebSocket::new(socket, Role::Client, dial.mode(), limits);
+        if let Some(times) = options.keep_alive() {
             wire.keep_alive(self.sim.clone(), times);
         }
-        Ok(SimStream::new(wire, limits, details))
+        Ok(SimStream::boxed(wire, limits).with_details(details))
     }
 
     /// Connects to the first of the address's hosts that accepts.

@@ -5,7 +5,7 @@
 
 use std::fmt::{self, Write};
 
-use platform_core::{Address, ConnectError, ConnectErrorKind, Host, Request};
+use platform_core::{Address, ConnectError, ConnectErrorKind, DialOptions, Host};
 
 use crate::socket::Socket;
 
@@ -102,7 +102,7 @@ fn hex(bytes: &[u8]) -> String {
 /// The dialler's side of TLS. It gives the ALPN protocol that was agreed.
 pub(crate) async fn secure(
     socket: &mut Socket,
-    request: &Request,
+    request: &DialOptions,
 ) -> Result<Option<Vec<u8>>, ConnectError> {
     let fail = |cause: String| ConnectError::new(ConnectErrorKind::Tls, cause);
     let mut hello = Head::new(TLS_HELLO);
@@ -128,7 +128,7 @@ pub(crate) async fn secure(
 pub(crate) async fn upgrade(
     socket: &mut Socket,
     address: &Address,
-    request: &Request,
+    request: &DialOptions,
 ) -> Result<Option<String>, ConnectError> {
     let fail = |cause: String| ConnectError::new(ConnectErrorKind::Handshake, cause);
     let mut head = Head::new(&format!("GET {} HTTP/1.1", address.path().unwrap_or("/")));

@@ -97,7 +97,7 @@ impl Listener {
     /// Waits for the next socket on ws or wss, and keeps its messages apart.
     pub async fn accept_messages(&mut self) -> Result<Messages<SimStream>, SetupError> {
         self.require(Transport::is_websocket, "messages")?;
-        let frames = self.next_stream(Mode::Frames).await?;
+        let frames = self.next_stream(Mode::Messages).await?;
         Ok(Messages::new(frames, &self.host.limits()))
     }
 
@@ -136,14 +136,12 @@ impl Listener {
             socket, details, ..
         } = self.next().await?;
         let limits = &self.host.limits();
-        Ok(match self.address.transport().is_websocket() {
-            true => SimStream::new(
-                WebSocket::new(socket, Role::Server, mode, limits),
-                limits,
-                details,
-            ),
-            false => SimStream::new(socket, limits, details),
-        })
+        let stream = if self.address.transport().is_websocket() {
+            SimStream::boxed(WebSocket::new(socket, Role::Server, mode, limits), limits)
+        } else {
+            SimStream::boxed(socket, limits)
+        };
+        Ok(stream.with_details(details))
     }
 
     async fn next_channels(&mut self) -> Result<(Channels, Hello), SetupError> {

@@ -4,14 +4,13 @@ use std::{fmt, net::Ipv4Addr, sync::Arc};
 
 use futures::future::BoxFuture;
 use platform_core::{
-    Address, AddressKind, ConnectError, DialOptions, Entropy, Family, Host, HostKind, Limits,
-    MessageNetwork, Name, Network, Request, Spawn, Transport, future::ConnectWith,
+    Address, AddressKind, ConnectError, ConnectErrorKind, Dial, Entropy, Family, Host, HostKind,
+    Limits, Name, Need, Needs, Network, Spawn, Transport,
 };
 
 use crate::{
     Listener, SetupError, Sim, SimConnection, SimStream,
     executor::Command,
-    websocket::Mode,
     world::{HostId, ipv4_of},
 };
 
@@ -21,7 +20,7 @@ pub(crate) enum Abilities {
     Browser,
 }
 
-/// A simulated host: a [`Platform`](platform_core::Platform) with message mode, which can also listen.
+/// A simulated host: a [`Platform`](platform_core::Platform) which can also listen.
 ///
 /// Its random bytes come from the seed, so they are **not fit for real keys**.
 #[derive(Clone)]
@@ -119,35 +118,33 @@ impl Network for SimPlatform {
         self.limits
     }
 
-    fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream {
-        self.dial(address, options.into(), Mode::Bytes)
+    fn honours(&self, _: Transport) -> Needs {
+        use Need::{Alpn, Headers, KeepAlive, Messages, Pin, Subprotocols};
+        match self.abilities {
+            Abilities::Native => [Headers, Subprotocols, Alpn, Pin, KeepAlive, Messages].into(),
+            Abilities::Browser => [Subprotocols, Messages].into(),
+        }
     }
 
-    fn connect_with(
-        &self,
-        address: &Address,
-        request: Request,
-    ) -> ConnectWith<Self::ConnectStream> {
-        Ok(self.dial(address, request, Mode::Bytes)).into()
+    fn refusal(&self, address: &Address) -> ConnectError {
+        let (name, transport) = (self.name(), address.transport());
+        let cause = format!("{name} cannot dial such an address on {transport}");
+        ConnectError::new(ConnectErrorKind::Unsupported, cause)
     }
 
-    fn connect_multistream(
-        &self,
-        address: &Address,
-        options: DialOptions,
-    ) -> Self::ConnectMultistream {
-        let (host, address) = (self.clone(), address.clone());
-        Box::pin(async move { host.dial_connection(address, &options) })
+    fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {
+        Box::pin(self.clone().open_in_time(dial))
     }
-}
 
-impl MessageNetwork for SimPlatform {
-    fn connect_frames(
-        &self,
-        address: &Address,
-        request: Request,
-    ) -> ConnectWith<Self::ConnectStream> {
-        Ok(self.dial(address, request, Mode::Frames)).into()
+    fn dial_multistream(&self, dial: Dial) -> Self::ConnectMultistream {
+        let host = self.clone();
+        Box::pin(async move {
+            Ok(SimConnection::dial(
+                &host,
+                dial.address().clone(),
+                dial.options(),
+            ))
+        })
     }
 }
 

@@ -3,29 +3,14 @@
 use std::task::{Context, Poll, ready};
 
 use platform_core::{
-    Details, Limits, Reset, Stream,
-    wire::{Buffered, Inbox, Received, SendFailure, Wire},
+    Reset,
+    wire::{BoxedWire, Buffered, Inbox, Received, SendFailure, Wire},
 };
 
 use crate::socket::Socket;
 
 /// A simulated stream or substream, at either end.
-#[derive(Debug)]
-pub struct SimStream(Buffered<Box<dyn Wire + Send + Sync>>);
-
-impl SimStream {
-    pub(crate) fn new(
-        wire: impl Wire + Send + Sync + 'static,
-        limits: &Limits,
-        details: Details,
-    ) -> Self {
-        Self(Buffered::new(Box::new(wire) as Box<_>, limits).with_details(details))
-    }
-}
-
-impl Stream for SimStream {
-    platform_core::__forward_stream!(self => self.0);
-}
+pub type SimStream = Buffered<BoxedWire>;
 
 impl Wire for Socket {
     fn signals_half_close(&self) -> bool {

@@ -33,12 +33,7 @@ pub(crate) enum Role {
     Server,
 }
 
-/// What the stream above carries.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Mode {
-    Bytes,
-    Frames,
-}
+pub(crate) use platform_core::Mode;
 
 pub(crate) struct WebSocket {
     socket: Socket,
@@ -121,7 +116,7 @@ impl WebSocket {
         match item {
             Ok(Item::Message(opcode, payload)) => self.ready.push_back(match self.mode {
                 Mode::Bytes => payload,
-                Mode::Frames => frame::encode(Role::Server, LAST | opcode, &payload),
+                Mode::Messages => frame::encode(Role::Server, LAST | opcode, &payload),
             }),
             Ok(Item::Ping(payload)) => {
                 self.pong = Some(payload);

@@ -4,7 +4,7 @@ use std::{thread, time::Duration};
 
 use backend_tokio::{Tokio, TokioPlatform};
 use futures::{FutureExt, executor::block_on};
-use platform_core::{Request, prelude::*};
+use platform_core::{DialOptions, prelude::*};
 use platform_peer::{Listen, Peer, Step, Transport, Until};
 
 const SHORT: Duration = Duration::from_millis(50);
@@ -15,8 +15,10 @@ async fn a_task_that_blocks_its_reactor_does_not_lose_a_peer_that_has_answered()
     let listen = Listen::new(Transport::Ws);
     let listener = peer.control().listen(listen).await.unwrap();
     let platform = TokioPlatform::new(Tokio::current().unwrap());
-    let request = Request::default().with_keep_alive(SHORT, SHORT).unwrap();
-    let dial = platform.connect_with(&listener.address().parse().unwrap(), request);
+    let request = DialOptions::default()
+        .with_keep_alive(SHORT, SHORT)
+        .unwrap();
+    let dial = platform.connect_stream(&listener.address().parse().unwrap(), request);
     let mut stream = dial.await.unwrap();
 
     // From here on the reactor does not run. The second poll sends a ping.

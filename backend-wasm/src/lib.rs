@@ -33,8 +33,8 @@ mod time;
 
 pub use executor::spawn_local;
 pub use host::buffer::{BufferError, HostBuffer};
+pub use net::WasmStream;
 pub use net::connection::WasmConnection;
-pub use net::stream::WasmStream;
 pub use platform::WasmPlatform;
 
 /// The futures that [`WasmPlatform`] returns.

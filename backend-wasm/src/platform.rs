@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use platform_core::{
-    Address, AddressKind, Clock, DialOptions, Entropy, Instant, Limits, MessageNetwork, Network,
-    Policy, Request, Spawn,
-    future::{ConnectWith, YieldNow},
+    Address, AddressKind, Clock, ConnectError, ConnectErrorKind, Dial, Entropy, Instant, Limits,
+    Needs, Network, Policy, Spawn, Transport, future::YieldNow,
 };
 
 use crate::{
@@ -16,8 +15,8 @@ use crate::{
     },
     net::{
         connection::{ConnectMultistream, WasmConnection},
-        dial::{self, ConnectStream, Dial},
-        request::{self, Mode},
+        dial::{self, Attempt, ConnectStream},
+        request,
         socket::Socket,
     },
     time::{HostClock, Sleep},
@@ -59,32 +58,6 @@ impl WasmPlatform {
         self.settings.policy = settings::narrow(policy);
         self
     }
-
-    fn request(
-        &self,
-        address: &Address,
-        request: &Request,
-        mode: Mode,
-    ) -> ConnectWith<ConnectStream> {
-        // An address that cannot be dialled at all gets that error, from `Dial::start`.
-        let entries = match self.supports(address.kind()) {
-            true => request::encode(request, address.transport(), mode),
-            false => Ok(Vec::new()),
-        };
-        let dial = entries.map(|entries| {
-            let connect = |target: &abi::Target<'_>| {
-                Socket::connect(|id| abi::connect_with(id, target, &entries))
-            };
-            ConnectStream(Dial::start(
-                &self.settings,
-                address,
-                request.options(),
-                false,
-                connect,
-            ))
-        });
-        dial.into()
-    }
 }
 
 impl Default for WasmPlatform {
@@ -107,29 +80,40 @@ impl Network for WasmPlatform {
         self.settings.limits
     }
 
-    fn connect_stream(&self, address: &Address, options: DialOptions) -> ConnectStream {
-        let connect = |target: &abi::Target<'_>| Socket::connect(|id| abi::connect(id, target));
-        ConnectStream(Dial::start(
-            &self.settings,
-            address,
-            &options,
-            false,
-            connect,
-        ))
+    fn honours(&self, transport: Transport) -> Needs {
+        request::host_honours(transport)
     }
 
-    fn connect_with(&self, address: &Address, request: Request) -> ConnectWith<ConnectStream> {
-        self.request(address, &request, Mode::Bytes)
+    fn refusal(&self, address: &Address) -> ConnectError {
+        self.settings
+            .policy
+            .check(address)
+            .err()
+            .unwrap_or_else(|| {
+                let cause = format!(
+                    "the host cannot reach this address over {}",
+                    address.transport()
+                );
+                ConnectError::new(ConnectErrorKind::Unsupported, cause)
+            })
     }
 
-    fn connect_multistream(&self, address: &Address, options: DialOptions) -> ConnectMultistream {
-        ConnectMultistream::start(&self.settings, address, &options)
+    fn dial_stream(&self, dial: Dial) -> ConnectStream {
+        let entries = request::encode(&dial);
+        let connect = |target: &abi::Target<'_>| {
+            Socket::connect(|id| {
+                if entries.is_empty() {
+                    abi::connect(id, target);
+                } else {
+                    abi::connect_with(id, target, &entries);
+                }
+            })
+        };
+        ConnectStream(Attempt::start(&self.settings, &dial, connect))
     }
-}
 
-impl MessageNetwork for WasmPlatform {
-    fn connect_frames(&self, address: &Address, request: Request) -> ConnectWith<ConnectStream> {
-        self.request(address, &request, Mode::Frames)
+    fn dial_multistream(&self, dial: Dial) -> ConnectMultistream {
+        ConnectMultistream::start(&self.settings, &dial)
     }
 }
 

@@ -13,9 +13,8 @@ use std::{
 use data_encoding::HEXLOWER_PERMISSIVE;
 use futures::{AsyncBufRead, AsyncRead, AsyncWrite, io::BufReader};
 use platform_core::{
-    Address, AddressError, Clock, ConnectError, ConnectErrorKind, DialOptions, Direction,
-    LimitError, MessageNetwork, Network, OpenError, ReadError, Request, RequestError, Reset,
-    SendError, SendState, Stream, prelude::*,
+    Address, AddressError, Clock, ConnectError, ConnectErrorKind, DialOptions, Direction, Network,
+    OpenError, OptionError, ReadError, Reset, SendError, SendState, Stream, prelude::*,
 };
 
 const INPUT_BUFFER: usize = 64 * 1024;
@@ -45,24 +44,24 @@ pub struct Settings {
 }
 
 impl Settings {
-    fn add_to(&self, mut request: Request) -> Result<Request, Failure> {
+    fn add_to(&self, mut options: DialOptions) -> Result<DialOptions, Failure> {
         for header in &self.headers {
             let (name, value) = header.split_once(':').ok_or(Failure::Header)?;
-            request = request.with_header(name, value)?;
+            options = options.with_header(name, value)?;
         }
         for name in &self.subprotocols {
-            request = request.with_subprotocol(name)?;
+            options = options.with_subprotocol(name)?;
         }
         if let Some(url) = &self.proxy {
-            request = request.with_proxy(url.parse().map_err(Failure::Proxy)?);
+            options = options.with_proxy(url.parse().map_err(Failure::Proxy)?);
         }
         if let Some(hex) = &self.pin {
-            request = request.with_pin(parse_pin(hex).ok_or(Failure::Pin)?);
+            options = options.with_pin(parse_pin(hex).ok_or(Failure::Pin)?);
         }
         if let Some(time) = self.keep_alive {
-            request = request.with_keep_alive(time, time)?;
+            options = options.with_keep_alive(time, time)?;
         }
-        Ok(request)
+        Ok(options)
     }
 }
 
@@ -77,8 +76,6 @@ fn parse_pin(hex: &str) -> Option<[u8; 32]> {
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message says it")]
 pub enum Failure {
-    #[error(transparent)]
-    Limit(#[from] LimitError),
     #[error("--header must be written 'Name: value'")]
     Header,
     #[error("--proxy: {0}")]
@@ -86,7 +83,7 @@ pub enum Failure {
     #[error("--pin must be a SHA-256 hash: 64 hex digits")]
     Pin,
     #[error(transparent)]
-    Request(#[from] RequestError),
+    Option(#[from] OptionError),
     #[error(transparent)]
     Read(#[from] ReadError),
     #[error(transparent)]
@@ -113,14 +110,14 @@ impl Failure {
         use ConnectErrorKind::{Malformed, Unsupported};
         match self {
             Self::Connect(error) if matches!(error.kind(), Malformed | Unsupported) => 2,
-            Self::Limit(_) | Self::Header | Self::Proxy(_) | Self::Pin | Self::Request(_) => 2,
+            Self::Header | Self::Proxy(_) | Self::Pin | Self::Option(_) => 2,
             _ => 1,
         }
     }
 }
 
 /// Dials `address`, and relays until the stream has ended.
-pub async fn run<P: MessageNetwork + Clock>(
+pub async fn run<P: Network + Clock>(
     platform: &P,
     address: &str,
     settings: &Settings,
@@ -131,14 +128,13 @@ pub async fn run<P: MessageNetwork + Clock>(
     if let Some(timeout) = settings.timeout {
         limits = limits.with_connect_timeout(timeout)?;
     }
-    let (address, request) = Request::from_url(address)?;
-    let request = settings.add_to(request)?;
-    let request = request.with_options(DialOptions::default().with_limits(limits));
+    let (address, options) = DialOptions::from_url(address)?;
+    let options = settings.add_to(options)?.with_limits(limits);
     if settings.messages {
-        let socket = platform.connect_messages(&address, request).await?;
+        let socket = platform.connect_messages(&address, options).await?;
         return lines::relay(platform, socket, settings.linger, input, output).await;
     }
-    let stream = connect(platform, &address, request).await?;
+    let stream = connect(platform, &address, options).await?;
 
     let mut relay = Relay {
         stream,
@@ -167,13 +163,11 @@ pub async fn run<P: MessageNetwork + Clock>(
 async fn connect<P: Network>(
     platform: &P,
     address: &Address,
-    request: Request,
+    options: DialOptions,
 ) -> Result<P::Stream, Failure> {
     if !address.transport().is_multistream() {
-        return Ok(platform.connect_with(address, request).await?);
+        return Ok(platform.connect_stream(address, options).await?);
     }
-    request.check(address.transport(), &[])?;
-    let options = request.options().clone();
     let mut connection = platform.connect_multistream(address, options).await?;
     connection.open_substream()?;
     loop {

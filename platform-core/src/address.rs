@@ -174,14 +174,8 @@ impl Address {
         self.server_name.as_ref()
     }
 
-    /// The SHA-256 hash of a WebRTC listener's certificate.
-    pub fn certhash(&self) -> Option<&[u8; 32]> {
-        let is_webrtc = self.transport == Transport::WebRtcDirect;
-        self.certhashes.first().filter(|_| is_webrtc)
-    }
-
     /// The SHA-256 hashes of all the certificates that a WebRTC or WebTransport listener may show.
-    /// On WebTransport, Noise checks that the listener names each of them.
+    /// A WebRTC address has exactly one. On WebTransport, Noise checks that the listener names each of them.
     pub fn certhashes(&self) -> &[[u8; 32]] {
         &self.certhashes
     }

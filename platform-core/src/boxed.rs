@@ -8,26 +8,26 @@ use core::{fmt, pin::Pin, time::Duration};
 pub use handles::{BoxedConnection, BoxedStream};
 
 use crate::{
-    Address, AddressKind, Clock, ConnectError, ConnectErrorKind, DialOptions, Entropy, Instant,
-    Limits, MessageNetwork, Network, Platform, Request, Spawn, future::ConnectWith,
+    Address, AddressKind, Clock, ConnectError, Dial, Entropy, Instant, Limits, Needs, Network,
+    Platform, Spawn, Transport,
 };
 
 type Boxed<T> = Pin<Box<dyn Future<Output = T> + Send>>;
-type Dial<T> = Boxed<Result<T, ConnectError>>;
+type Dialling<T> = Boxed<Result<T, ConnectError>>;
 
 /// Any [`Platform`] as one type, so that a program can pick its backend without generics.
 ///
 /// Each dial, stream, timer and task costs one more allocation, and each call is indirect.
 ///
 /// ```
-/// use platform_core::{BoxedPlatform, BoxedStream, MessageNetwork, Platform};
+/// use platform_core::{BoxedPlatform, BoxedStream, Platform};
 ///
 /// struct Wallet {
 ///     platform: BoxedPlatform,
 ///     server: Option<BoxedStream>,
 /// }
 ///
-/// fn wallet(a: impl Platform + MessageNetwork, b: Option<impl Platform + MessageNetwork>) -> Wallet {
+/// fn wallet(a: impl Platform, b: Option<impl Platform>) -> Wallet {
 ///     let platform = b.map_or_else(|| BoxedPlatform::new(a), BoxedPlatform::new);
 ///     Wallet { platform, server: None }
 /// }
@@ -37,22 +37,8 @@ pub struct BoxedPlatform(Arc<dyn Erased>);
 
 impl BoxedPlatform {
     /// Boxes `platform`.
-    pub fn new<P: Platform + MessageNetwork>(platform: P) -> Self {
-        Self(Arc::new(Backend {
-            platform,
-            connect_frames: P::connect_frames,
-        }))
-    }
-
-    /// Boxes a platform that is no [`MessageNetwork`]. A dial for messages fails as `Unsupported`.
-    pub fn without_messages(platform: impl Platform) -> Self {
-        Self(Arc::new(Backend {
-            platform,
-            connect_frames: |_, _, _| {
-                let cause = "this platform cannot keep messages apart";
-                Err(ConnectError::new(ConnectErrorKind::Unsupported, cause)).into()
-            },
-        }))
+    pub fn new(platform: impl Platform) -> Self {
+        Self(Arc::new(Backend(platform)))
     }
 }
 
@@ -62,20 +48,16 @@ impl fmt::Debug for BoxedPlatform {
     }
 }
 
-struct Backend<P: Platform> {
-    platform: P,
-    connect_frames: fn(&P, &Address, Request) -> ConnectWith<P::ConnectStream>,
-}
+struct Backend<P>(P);
 
 /// Every method of a platform, with no generics.
 trait Erased: Send + Sync {
     fn supports(&self, kind: AddressKind) -> bool;
     fn limits(&self) -> Limits;
-    fn connect_stream(&self, address: &Address, options: DialOptions) -> Dial<BoxedStream>;
-    fn connect_with(&self, address: &Address, request: Request) -> Dial<BoxedStream>;
-    fn connect_frames(&self, address: &Address, request: Request) -> Dial<BoxedStream>;
-    fn connect_multistream(&self, address: &Address, options: DialOptions)
-    -> Dial<BoxedConnection>;
+    fn honours(&self, transport: Transport) -> Needs;
+    fn refusal(&self, address: &Address) -> ConnectError;
+    fn dial_stream(&self, dial: Dial) -> Dialling<BoxedStream>;
+    fn dial_multistream(&self, dial: Dial) -> Dialling<BoxedConnection>;
     fn now(&self) -> Instant;
     fn unix_time(&self) -> Duration;
     fn sleep_until(&self, deadline: Instant) -> Boxed<()>;
@@ -88,89 +70,69 @@ trait Erased: Send + Sync {
 fn boxed<T: 'static, U: 'static>(
     dial: impl Future<Output = Result<T, ConnectError>> + Send + 'static,
     erase: fn(T) -> U,
-) -> Dial<U> {
+) -> Dialling<U> {
     Box::pin(async move { dial.await.map(erase) })
 }
 
 impl<P: Platform> Erased for Backend<P> {
     fn supports(&self, kind: AddressKind) -> bool {
-        self.platform.supports(kind)
+        self.0.supports(kind)
     }
 
     fn limits(&self) -> Limits {
-        self.platform.limits()
+        self.0.limits()
     }
 
-    fn connect_stream(&self, address: &Address, options: DialOptions) -> Dial<BoxedStream> {
-        boxed(
-            self.platform.connect_stream(address, options),
-            BoxedStream::new,
-        )
+    fn honours(&self, transport: Transport) -> Needs {
+        self.0.honours(transport)
     }
 
-    fn connect_with(&self, address: &Address, request: Request) -> Dial<BoxedStream> {
-        boxed(
-            self.platform.connect_with(address, request),
-            BoxedStream::new,
-        )
+    fn refusal(&self, address: &Address) -> ConnectError {
+        self.0.refusal(address)
     }
 
-    fn connect_frames(&self, address: &Address, request: Request) -> Dial<BoxedStream> {
-        boxed(
-            (self.connect_frames)(&self.platform, address, request),
-            BoxedStream::new,
-        )
+    fn dial_stream(&self, dial: Dial) -> Dialling<BoxedStream> {
+        boxed(self.0.dial_stream(dial), BoxedStream::new)
     }
 
-    fn connect_multistream(
-        &self,
-        address: &Address,
-        options: DialOptions,
-    ) -> Dial<BoxedConnection> {
-        boxed(
-            self.platform.connect_multistream(address, options),
-            BoxedConnection::new,
-        )
+    fn dial_multistream(&self, dial: Dial) -> Dialling<BoxedConnection> {
+        boxed(self.0.dial_multistream(dial), BoxedConnection::new)
     }
 
     fn now(&self) -> Instant {
-        self.platform.now()
+        self.0.now()
     }
 
     fn unix_time(&self) -> Duration {
-        self.platform.unix_time()
+        self.0.unix_time()
     }
 
     fn sleep_until(&self, deadline: Instant) -> Boxed<()> {
-        Box::pin(self.platform.sleep_until(deadline))
+        Box::pin(self.0.sleep_until(deadline))
     }
 
     fn sleep(&self, duration: Duration) -> Boxed<()> {
-        Box::pin(self.platform.sleep(duration))
+        Box::pin(self.0.sleep(duration))
     }
 
     fn yield_now(&self) -> Boxed<()> {
-        Box::pin(self.platform.yield_now())
+        Box::pin(self.0.yield_now())
     }
 
     fn spawn(&self, name: &str, task: Boxed<()>) {
-        self.platform.spawn(name, task);
+        self.0.spawn(name, task);
     }
 
     fn fill_random(&self, buffer: &mut [u8]) {
-        self.platform.fill_random(buffer);
+        self.0.fill_random(buffer);
     }
 }
 
-#[deny(
-    clippy::missing_trait_methods,
-    reason = "a default would hide the backend's own"
-)]
 impl Network for BoxedPlatform {
     type Stream = BoxedStream;
     type Connection = BoxedConnection;
-    type ConnectStream = Dial<BoxedStream>;
-    type ConnectMultistream = Dial<BoxedConnection>;
+    type ConnectStream = Dialling<BoxedStream>;
+    type ConnectMultistream = Dialling<BoxedConnection>;
 
     fn supports(&self, kind: AddressKind) -> bool {
         self.0.supports(kind)
@@ -180,34 +142,20 @@ impl Network for BoxedPlatform {
         self.0.limits()
     }
 
-    fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream {
-        self.0.connect_stream(address, options)
+    fn honours(&self, transport: Transport) -> Needs {
+        self.0.honours(transport)
     }
 
-    fn connect_with(
-        &self,
-        address: &Address,
-        request: Request,
-    ) -> ConnectWith<Self::ConnectStream> {
-        Ok(self.0.connect_with(address, request)).into()
+    fn refusal(&self, address: &Address) -> ConnectError {
+        self.0.refusal(address)
     }
 
-    fn connect_multistream(
-        &self,
-        address: &Address,
-        options: DialOptions,
-    ) -> Self::ConnectMultistream {
-        self.0.connect_multistream(address, options)
+    fn dial_stream(&self, dial: Dial) -> Dialling<BoxedStream> {
+        self.0.dial_stream(dial)
     }
-}
 
-impl MessageNetwork for BoxedPlatform {
-    fn connect_frames(
-        &self,
-        address: &Address,
-        request: Request,
-    ) -> ConnectWith<Self::ConnectStream> {
-        Ok(self.0.connect_frames(address, request)).into()
+    fn dial_multistream(&self, dial: Dial) -> Dialling<BoxedConnection> {
+        self.0.dial_multistream(dial)
     }
 }
 

@@ -3,75 +3,55 @@
 //! The macros are for this workspace's crates, and are not part of the API.
 
 /// Every method of `Stream`, handed on to `$inner`.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __forward_stream {
+macro_rules! forward_stream {
     ($this:ident => $inner:expr) => {
-        #[inline]
         fn poll_update(
             &mut $this,
             cx: &mut ::core::task::Context<'_>,
         ) -> ::core::task::Poll<Result<(), $crate::Ended>> {
             $crate::Stream::poll_update(&mut $inner, cx)
         }
-        #[inline]
         fn status(&$this) -> $crate::Status<'_> {
             $crate::Stream::status(&$inner)
         }
-        #[inline]
-        fn details(&$this) -> Option<&$crate::Details> {
+        fn details(&$this) -> &$crate::Details {
             $crate::Stream::details(&$inner)
         }
-        #[inline]
         fn signals_half_close(&$this) -> bool {
             $crate::Stream::signals_half_close(&$inner)
         }
-        #[inline(always)]
         fn read_buffer(&$this) -> $crate::ReadBuffer<'_> {
             $crate::Stream::read_buffer(&$inner)
         }
-        #[inline]
         fn consume(&mut $this, bytes: usize) -> Result<(), $crate::ConsumeError> {
             $crate::Stream::consume(&mut $inner, bytes)
         }
-        #[inline]
         fn writable_bytes(&$this) -> usize {
             $crate::Stream::writable_bytes(&$inner)
         }
-        #[inline]
         fn send(&mut $this, data: &[u8]) -> Result<(), $crate::SendError> {
             $crate::Stream::send(&mut $inner, data)
         }
-        #[inline]
-        fn send_eagerly(
+        fn send_vectored(
             &mut $this,
             cx: &mut ::core::task::Context<'_>,
-            data: &[u8],
-        ) -> Result<(), $crate::SendError> {
-            $crate::Stream::send_eagerly(&mut $inner, cx, data)
+            slices: &[&[u8]],
+        ) -> Result<usize, $crate::SendError> {
+            $crate::Stream::send_vectored(&mut $inner, cx, slices)
         }
-        #[inline]
-        fn send_pieces(
-            &mut $this,
-            cx: &mut ::core::task::Context<'_>,
-            pieces: &[&[u8]],
-        ) -> usize {
-            $crate::Stream::send_pieces(&mut $inner, cx, pieces)
-        }
-        #[inline]
         fn close_send(&mut $this) {
             $crate::Stream::close_send(&mut $inner);
         }
-        #[inline]
         fn begin_close(&mut $this) {
             $crate::Stream::begin_close(&mut $inner);
         }
-        #[inline]
         fn reset(&mut $this) {
             $crate::Stream::reset(&mut $inner);
         }
     };
 }
+
+pub(crate) use forward_stream;
 
 /// Every method of `Connection`, handed on to `$inner`.
 #[doc(hidden)]

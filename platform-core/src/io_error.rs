@@ -3,8 +3,8 @@
 use std::io;
 
 use crate::{
-    AddressError, ConnectError, ConnectErrorKind, ConsumeError, Elapsed, Ended, LimitError,
-    OpenError, ReadError, RequestError, Reset, ResetKind, SendError,
+    AddressError, ConnectError, ConnectErrorKind, ConsumeError, Elapsed, Ended, OpenError,
+    OptionError, ReadError, Reset, ResetKind, SendError,
 };
 
 impl From<Reset> for io::Error {
@@ -93,14 +93,8 @@ impl From<ConsumeError> for io::Error {
     }
 }
 
-impl From<LimitError> for io::Error {
-    fn from(error: LimitError) -> Self {
-        Self::new(io::ErrorKind::InvalidInput, error)
-    }
-}
-
-impl From<RequestError> for io::Error {
-    fn from(error: RequestError) -> Self {
+impl From<OptionError> for io::Error {
+    fn from(error: OptionError) -> Self {
         Self::new(io::ErrorKind::InvalidInput, error)
     }
 }

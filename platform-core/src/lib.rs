@@ -53,21 +53,14 @@ extern crate std;
 mod address;
 #[cfg(target_has_atomic = "ptr")]
 mod boxed;
-mod connect_error;
 mod connection;
-mod dial_options;
-mod dialling;
+mod dial;
 mod forward;
 #[cfg(feature = "std")]
 mod io_error;
-mod limits;
-mod local_platform;
 mod message;
 mod platform;
-mod policy;
-mod proxy;
-mod request;
-mod reset;
+mod source;
 mod stream;
 mod time;
 pub mod wire;
@@ -78,27 +71,32 @@ pub use address::{
 };
 #[cfg(target_has_atomic = "ptr")]
 pub use boxed::{BoxedConnection, BoxedPlatform, BoxedStream};
-pub use connect_error::{ConnectError, ConnectErrorKind};
 pub use connection::{Connection, ConnectionExt, Direction, Fingerprints, NoConnection, OpenError};
-pub use dial_options::{DialOptions, Framing, WebRtcVersion};
-pub use limits::{LimitError, Limits};
-pub use local_platform::LocalPlatform;
+pub use dial::{
+    Dial, Mode,
+    error::{ConnectError, ConnectErrorKind},
+    limits::Limits,
+    need::{Need, Needs},
+    network::Network,
+    option_error::OptionError,
+    options::{DialOptions, KeepAlive},
+    policy::Policy,
+    proxy::{Proxy, ProxyProtocol},
+    webrtc::{Framing, WebRtcVersion},
+};
 #[cfg(feature = "std")]
 pub use message::io::MessageIo;
-pub use message::{Message, MessageNetwork, Messages};
-pub use platform::{Entropy, Network, Platform, Spawn};
-pub use policy::Policy;
-pub use proxy::{Proxy, ProxyProtocol};
-pub use request::{KeepAlive, Need, Request, RequestError};
-pub use reset::{Reset, ResetKind};
+pub use message::{Message, Messages, TrySendError};
+pub use platform::{Entropy, LocalPlatform, Platform, Spawn};
 #[cfg(feature = "std")]
 pub use stream::io::StreamIo;
 pub use stream::{
-    Stream,
+    MAX_SLICES, Stream,
     close_on_drop::CloseOnDrop,
     details::Details,
     error::{ConsumeError, Ended, ReadError, SendError},
     linger_on_drop::LingerOnDrop,
+    reset::{Reset, ResetKind},
     status::{ReadBuffer, ReceiveState, SendState, Status},
     wait::StreamExt,
 };
@@ -108,8 +106,7 @@ pub use time::{Clock, ClockExt, Elapsed, Instant};
 pub mod future {
     pub use crate::{
         connection::NextSubstream,
-        dialling::ConnectWith,
-        message::ConnectMessages,
+        dial::connect::{Connect, ConnectMessages},
         stream::wait::{Close, Fill, Flush, SendFrom, Update, Writable},
         time::{Timeout, YieldNow},
     };
@@ -118,7 +115,7 @@ pub mod future {
 /// Every trait's methods, without the names, which other crates use too.
 pub mod prelude {
     pub use crate::{
-        Clock as _, ClockExt as _, Connection as _, ConnectionExt as _, Entropy as _,
-        MessageNetwork as _, Network as _, Spawn as _, Stream as _, StreamExt as _,
+        Clock as _, ClockExt as _, Connection as _, ConnectionExt as _, Entropy as _, Network as _,
+        Spawn as _, Stream as _, StreamExt as _,
     };
 }

@@ -7,14 +7,11 @@ mod frame;
 mod framed;
 #[cfg(feature = "std")]
 pub(crate) mod io;
-mod network;
 mod reader;
 mod writer;
 
 use alloc::{string::String, vec::Vec};
 use core::{fmt, future::poll_fn, task::Poll};
-
-pub use network::{ConnectMessages, MessageNetwork};
 
 use self::framed::Framed;
 use crate::{
@@ -73,6 +70,30 @@ impl From<&[u8]> for Message {
     }
 }
 
+/// Why [`Messages::try_send`] refused a message, and that message. `Debug` does not show it.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{error}")]
+pub struct TrySendError {
+    /// The cause.
+    pub error: SendError,
+    /// The message, of which nothing was sent.
+    pub message: Message,
+}
+
+impl From<TrySendError> for SendError {
+    fn from(refusal: TrySendError) -> Self {
+        refusal.error
+    }
+}
+
+impl fmt::Debug for TrySendError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TrySendError")
+            .field("error", &self.error)
+            .finish_non_exhaustive()
+    }
+}
+
 /// A WebSocket that keeps the boundaries and kinds of its messages.
 ///
 /// Like a [`Stream`] it makes progress only while it is polled, every wait drives both directions,
@@ -80,11 +101,11 @@ impl From<&[u8]> for Message {
 /// at most one message each way. Its futures keep no state, so they can be dropped and made anew.
 ///
 /// ```
-/// use platform_core::{Message, MessageNetwork, Request};
+/// use platform_core::{DialOptions, Message, Network};
 ///
-/// async fn block_number(network: impl MessageNetwork, url: &str) -> Result<Message, Box<dyn core::error::Error>> {
-///     let (address, request) = Request::from_url(url)?;
-///     let mut socket = network.connect_messages(&address, request).await?;
+/// async fn block_number(network: impl Network, url: &str) -> Result<Message, Box<dyn core::error::Error>> {
+///     let (address, options) = DialOptions::from_url(url)?;
+///     let mut socket = network.connect_messages(&address, options).await?;
 ///     socket.send(r#"{"jsonrpc":"2.0","id":1,"method":"eth_blockNumber"}"#).await?;
 ///     Ok(socket.receive().await?.ok_or("no reply")?)
 /// }
@@ -92,8 +113,8 @@ impl From<&[u8]> for Message {
 pub struct Messages<S>(Framed<S>);
 
 impl<S: Stream> Messages<S> {
-    /// For a backend or a test: the messages in `frames`, which is a stream as
-    /// [`MessageNetwork::connect_frames`] gives. `limits` bounds an incoming message.
+    /// For a backend or a test: the messages in `frames`, which is a stream in
+    /// [`Mode::Messages`](crate::Mode::Messages). `limits` bounds an incoming message.
     pub fn new(frames: S, limits: &Limits) -> Self {
         Self(Framed::new(frames, limits.websocket_message()))
     }
@@ -120,7 +141,7 @@ impl<S: Stream> Messages<S> {
     /// receives, so a long run of sends can deadlock with a peer that replies before it reads on.
     pub async fn send(&mut self, message: impl Into<Message>) -> Result<(), SendError> {
         self.ready().await?;
-        self.try_send(message)
+        Ok(self.try_send(message)?)
     }
 
     /// Waits until the last message is wholly in the send buffer, so that another is accepted.
@@ -131,9 +152,21 @@ impl<S: Stream> Messages<S> {
     }
 
     /// Queues `message` if it is [`ready`](Self::ready). If not, it fails with
-    /// [`SendError::NoRoom`] and drops the message, so call it once `ready` has returned.
-    pub fn try_send(&mut self, message: impl Into<Message>) -> Result<(), SendError> {
-        self.0.queue(message.into())
+    /// [`SendError::NoRoom`]. Any error gives the message back.
+    pub fn try_send(&mut self, message: impl Into<Message>) -> Result<(), TrySendError> {
+        let message = message.into();
+        let error = match self.0.check_ready() {
+            Poll::Ready(Ok(())) => {
+                self.0.queue(message);
+                return Ok(());
+            }
+            Poll::Ready(Err(error)) => error,
+            Poll::Pending => SendError::NoRoom {
+                wanted: message.as_bytes().len(),
+                writable: 0,
+            },
+        };
+        Err(TrySendError { error, message })
     }
 
     /// Waits until the system has taken every accepted message. It is cancel-safe.
@@ -172,7 +205,7 @@ impl<S: Stream> Messages<S> {
     }
 
     /// What the dial reached and agreed. Its byte counts include those headers.
-    pub fn details(&self) -> Option<&Details> {
+    pub fn details(&self) -> &Details {
         self.0.details()
     }
 }

@@ -2,91 +2,7 @@
 
 use core::fmt::Debug;
 
-use crate::{
-    Address, AddressKind, Clock, ConnectError, Connection, DialOptions, Limits, Request, Stream,
-    future::ConnectWith,
-};
-
-/// Dials peers.
-///
-/// A dial, and its time limit, begin no later than the first poll of its future. If several things
-/// are wrong with an address, its error may name any one.
-pub trait Network {
-    /// The backend's one stream type, for substreams too.
-    type Stream: Stream + 'static;
-    /// [`NoConnection`](crate::NoConnection) if the backend has no multi-stream transport.
-    type Connection: Connection<Stream = Self::Stream> + 'static;
-    /// What [`connect_stream`](Self::connect_stream) returns.
-    type ConnectStream: Future<Output = Result<Self::Stream, ConnectError>> + 'static;
-    /// What [`connect_multistream`](Self::connect_multistream) returns.
-    type ConnectMultistream: Future<Output = Result<Self::Connection, ConnectError>> + 'static;
-
-    /// Whether this platform can dial such addresses, and its policy allows the transport.
-    ///
-    /// A ban on private addresses does not show here (rule 19).
-    fn supports(&self, kind: AddressKind) -> bool;
-
-    /// The limits of a dial that sets none of its own.
-    fn limits(&self) -> Limits;
-
-    /// Dials a TCP or WebSocket address. Dropping the future frees the socket.
-    fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream;
-
-    /// Like [`connect_stream`](Self::connect_stream), with all that `request` asks for. If some part
-    /// cannot be honoured, the dial fails as `Unsupported` and nothing is sent (rule 23).
-    ///
-    /// A backend that can honour any part overrides this, and so must a wrapper round one.
-    fn connect_with(
-        &self,
-        address: &Address,
-        request: Request,
-    ) -> ConnectWith<Self::ConnectStream> {
-        let checked = request.check(address.transport(), &[]);
-        let dial = checked.map(|()| self.connect_stream(address, request.options().clone()));
-        dial.into()
-    }
-
-    /// Dials a WebRTC or WebTransport address.
-    ///
-    /// This resolves without waiting for the peer. A failure to reach the peer arrives
-    /// later, as the connection's reset (rule 18).
-    fn connect_multistream(
-        &self,
-        address: &Address,
-        options: DialOptions,
-    ) -> Self::ConnectMultistream;
-}
-
-impl<N: Network + ?Sized> Network for &N {
-    type Stream = N::Stream;
-    type Connection = N::Connection;
-    type ConnectStream = N::ConnectStream;
-    type ConnectMultistream = N::ConnectMultistream;
-
-    fn supports(&self, kind: AddressKind) -> bool {
-        N::supports(self, kind)
-    }
-
-    fn limits(&self) -> Limits {
-        N::limits(self)
-    }
-
-    fn connect_stream(&self, address: &Address, options: DialOptions) -> N::ConnectStream {
-        N::connect_stream(self, address, options)
-    }
-
-    fn connect_with(&self, address: &Address, request: Request) -> ConnectWith<N::ConnectStream> {
-        N::connect_with(self, address, request)
-    }
-
-    fn connect_multistream(
-        &self,
-        address: &Address,
-        options: DialOptions,
-    ) -> N::ConnectMultistream {
-        N::connect_multistream(self, address, options)
-    }
-}
+use crate::{Clock, Network};
 
 /// Runs the client's own tasks. The library spawns none, but for [`LingerOnDrop`](crate::LingerOnDrop).
 pub trait Spawn {
@@ -162,5 +78,35 @@ impl<P> Platform for P where
         + Send
         + Sync
         + 'static
+{
+}
+
+/// A [`Platform`] with no `Send`, no `Sync` and no [`Spawn`], whose
+/// tasks are `Send`. It is blanket-implemented, and every `Platform` is one.
+///
+/// A client with this bound also runs on a stack whose sockets cannot leave their thread, such as
+/// embassy-net. It joins its futures, or has its caller spawn them.
+///
+/// ```
+/// use core::time::Duration;
+///
+/// use platform_core::{Address, DialOptions, LocalPlatform, Platform, prelude::*};
+///
+/// async fn is_up(platform: impl LocalPlatform, address: &Address) -> bool {
+///     let dial = platform.connect_stream(address, DialOptions::default());
+///     matches!(platform.timeout(Duration::from_secs(5), dial).await, Ok(Ok(_)))
+/// }
+///
+/// async fn on_any_platform(platform: impl Platform, address: &Address) -> bool {
+///     is_up(platform, address).await
+/// }
+/// ```
+pub trait LocalPlatform:
+    Network<Stream: Unpin + Debug, Connection: Unpin + Debug> + Clock + Entropy + Clone
+{
+}
+
+impl<P> LocalPlatform for P where
+    P: Network<Stream: Unpin + Debug, Connection: Unpin + Debug> + Clock + Entropy + Clone
 {
 }

@@ -6,6 +6,7 @@ pub(crate) mod error;
 #[cfg(feature = "std")]
 pub(crate) mod io;
 pub(crate) mod linger_on_drop;
+pub(crate) mod reset;
 pub(crate) mod status;
 pub(crate) mod wait;
 #[cfg(feature = "std")]
@@ -15,6 +16,9 @@ use alloc::boxed::Box;
 use core::task::{Context, Poll};
 
 use crate::{ConsumeError, Details, Ended, ReadBuffer, SendError, Status};
+
+/// The most slices that [`Stream::send_vectored`] gives the system in one call.
+pub const MAX_SLICES: usize = 32;
 
 /// A reliable, ordered byte stream with bounded buffers, half-close and a reset state.
 ///
@@ -35,11 +39,8 @@ pub trait Stream {
     /// Each direction's state and capacity, and the reset if there is one.
     fn status(&self) -> Status<'_>;
 
-    /// What the dial reached and agreed, and the bytes that have passed, if the backend keeps them.
-    /// Every stream on [`Buffered`](crate::wire::Buffered) does.
-    fn details(&self) -> Option<&Details> {
-        None
-    }
+    /// What the dial reached and agreed, and the bytes that have passed.
+    fn details(&self) -> &Details;
 
     /// Whether the peer learns of [`close_send`](Self::close_send). On WebSocket it does not.
     fn signals_half_close(&self) -> bool;
@@ -59,20 +60,28 @@ pub trait Stream {
     /// [`Messages`](crate::Messages) keeps them apart.
     fn send(&mut self, data: &[u8]) -> Result<(), SendError>;
 
-    /// Like [`send`](Self::send), but it may give large data to the transport at once, which saves
-    /// a copy. If that fails, the status shows it. It must be followed by a poll all the same.
+    /// Takes bytes from the front of `slices`, and says how many: as many as there is room for, or more
+    /// if the system takes them at once. It fails as [`send`](Self::send) does, but not for lack of room.
     ///
-    /// [`send_from`](crate::StreamExt::send_from) uses this.
-    fn send_eagerly(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Result<(), SendError> {
+    /// Large data may go straight to the transport, which saves a copy. If that fails, the status
+    /// shows it. A poll must follow all the same. [`send_from`](crate::StreamExt::send_from) uses this.
+    fn send_vectored(
+        &mut self,
+        cx: &mut Context<'_>,
+        slices: &[&[u8]],
+    ) -> Result<usize, SendError> {
         let _ = cx;
-        self.send(data)
-    }
-
-    /// Takes bytes from the front of `pieces`, and says how many: as many as there is credit for, or
-    /// more if the system takes them at once. It is for this workspace's adapters.
-    #[doc(hidden)]
-    fn send_pieces(&mut self, cx: &mut Context<'_>, pieces: &[&[u8]]) -> usize {
-        send_each(self, cx, pieces, 0)
+        let mut taken = 0;
+        for slice in slices.iter().filter(|slice| !slice.is_empty()) {
+            self.status().check_send()?;
+            let length = slice.len().min(self.writable_bytes());
+            self.send(&slice[..length])?;
+            taken += length;
+            if length < slice.len() {
+                break;
+            }
+        }
+        Ok(taken)
     }
 
     /// Refuses further sends. Polling then flushes what was accepted, and signals the end.
@@ -87,32 +96,10 @@ pub trait Stream {
     fn reset(&mut self);
 }
 
-/// Sends what follows the first `taken` bytes of `pieces` while there is credit, and gives the new count.
-pub(crate) fn send_each<S: Stream + ?Sized>(
-    stream: &mut S,
-    cx: &mut Context<'_>,
-    pieces: &[&[u8]],
-    mut taken: usize,
-) -> usize {
-    let mut end = 0;
-    for piece in pieces {
-        end += piece.len();
-        let rest = &piece[piece.len() - end.saturating_sub(taken)..];
-        let part = &rest[..rest.len().min(stream.writable_bytes())];
-        if stream.send_eagerly(cx, part).is_ok() {
-            taken += part.len();
-        }
-        if taken < end {
-            break;
-        }
-    }
-    taken
-}
-
 impl<S: Stream + ?Sized> Stream for &mut S {
-    crate::__forward_stream!(self => **self);
+    crate::forward::forward_stream!(self => **self);
 }
 
 impl<S: Stream + ?Sized> Stream for Box<S> {
-    crate::__forward_stream!(self => **self);
+    crate::forward::forward_stream!(self => **self);
 }

@@ -70,19 +70,17 @@
 //! # Ok::<(), Box<dyn core::error::Error>>(())
 //! ```
 //!
-//! # What may change
-//!
-//! [`Wire`] gains methods only with defaults that keep a wire correct, and [`Received`] and
-//! [`SendFailure`] may gain variants. How often the methods are called, and the sizes of the slices
-//! that they are given, are not fixed: a wire may rely only on what each method's page says.
+//! How often the methods are called, and the sizes of the slices that they are given, are not fixed:
+//! a wire may rely only on what each method's page says.
 
+mod boxed;
 mod buffer;
 mod buffered;
 mod inbox;
 
-use alloc::boxed::Box;
 use core::task::{Context, Poll};
 
+pub use boxed::BoxedWire;
 pub use buffered::Buffered;
 pub use inbox::{Chunk, Inbox};
 
@@ -121,7 +119,7 @@ pub enum SendFailure {
 ///   aborted. If a sending method gave the reset, only `poll_receive` is called from then on. It
 ///   must give what had arrived, and then the reset. It gives [`Received::End`] only if the peer's
 ///   clean end provably came first.
-/// - Any other kind is a verdict of this side. The wire is aborted, and then dropped.
+/// - Any other kind is a decision of this side. The wire is aborted, and then dropped.
 pub trait Wire {
     /// Whether [`poll_end_send`](Self::poll_end_send) tells the peer. It is asked once.
     fn signals_half_close(&self) -> bool;
@@ -140,13 +138,28 @@ pub trait Wire {
     /// `data` is all that waits, and is never empty.
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>>;
 
-    /// Gives the system what it takes of `pieces` in one call, which may be nothing, and keeps none.
-    /// It is for this workspace's wires. A wasm module has no use for it, and is spared its size.
-    #[doc(hidden)]
-    #[cfg(not(target_family = "wasm"))]
-    fn write_through(&mut self, pieces: &[&[u8]]) -> Result<usize, SendFailure> {
-        let _ = pieces;
-        Ok(0)
+    /// Like [`poll_send`](Self::poll_send), for a caller's large data that has not been copied into the
+    /// send buffer. It may take nothing, and need wake nobody: the stream queues what is left.
+    ///
+    /// It takes more than `credit` bytes only if the system takes them at once. There are at most
+    /// [`MAX_SLICES`](crate::MAX_SLICES), and the first is not empty. The default suits a wire that
+    /// cannot write several slices in one call.
+    fn send_vectored(
+        &mut self,
+        cx: &mut Context<'_>,
+        slices: &[&[u8]],
+        credit: usize,
+    ) -> Result<usize, SendFailure> {
+        let length = slices.first().map_or(0, |first| first.len()).min(credit);
+        let total: usize = slices.iter().map(|slice| slice.len()).sum();
+        // A short slice is better joined to those that follow it, in the send buffer.
+        if length == 0 || 2 * length < total.min(credit) {
+            return Ok(0);
+        }
+        match self.poll_send(cx, &slices[0][..length]) {
+            Poll::Ready(result) => result,
+            Poll::Pending => Ok(0),
+        }
     }
 
     /// The bytes that `poll_send` took and that still wait in user space. They count against the
@@ -195,56 +208,5 @@ pub trait Wire {
     fn abandon(&mut self, unsent: &[u8]) {
         let _ = unsent;
         self.abort(&Reset::local());
-    }
-}
-
-impl<W: Wire + ?Sized> Wire for Box<W> {
-    fn signals_half_close(&self) -> bool {
-        W::signals_half_close(self)
-    }
-
-    fn poll_receive(
-        &mut self,
-        cx: &mut Context<'_>,
-        inbox: &mut Inbox<'_>,
-    ) -> Poll<Result<Received, Reset>> {
-        W::poll_receive(self, cx, inbox)
-    }
-
-    fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
-        W::poll_send(self, cx, data)
-    }
-
-    #[cfg(not(target_family = "wasm"))]
-    fn write_through(&mut self, pieces: &[&[u8]]) -> Result<usize, SendFailure> {
-        W::write_through(self, pieces)
-    }
-
-    fn unflushed(&self) -> usize {
-        W::unflushed(self)
-    }
-
-    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
-        W::poll_flush(self, cx)
-    }
-
-    fn poll_end_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
-        W::poll_end_send(self, cx)
-    }
-
-    fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
-        W::poll_close(self, cx)
-    }
-
-    fn poll_finish(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>> {
-        W::poll_finish(self, cx)
-    }
-
-    fn abort(&mut self, reason: &Reset) {
-        W::abort(self, reason);
-    }
-
-    fn abandon(&mut self, unsent: &[u8]) {
-        W::abandon(self, unsent);
     }
 }

@@ -68,7 +68,8 @@ fn accessors_and_constructors_agree_with_the_text() {
     ));
 
     let tcp = Address::tcp(ip, 1);
-    assert_eq!((tcp.path(), tcp.url(), tcp.certhash()), (None, None, None));
+    assert_eq!((tcp.path(), tcp.url()), (None, None));
+    assert!(tcp.certhashes().is_empty());
     assert!(tcp.clone().with_path("/").is_err());
     assert!(tcp.with_server_name("a".parse().unwrap()).is_err());
 }
@@ -79,8 +80,6 @@ fn a_webtransport_address_takes_several_certhashes() {
     let hashed = bare.with_certhash([1; 32]).unwrap();
     let hashed = parse(&hashed.with_certhash([2; 32]).unwrap().to_string());
     assert_eq!(hashed.certhashes(), [[1; 32], [2; 32]]);
-    // A program that knows only WebRTC must not take it for that.
-    assert_eq!(hashed.certhash(), None);
     let webrtc = Address::webrtc_direct(Ipv4Addr::LOCALHOST, 1, [1; 32]);
     assert!(webrtc.with_certhash([2; 32]).is_err());
 }
@@ -234,7 +233,7 @@ fn it_reads_and_writes_what_the_multiaddr_crate_does() {
         assert_eq!(ours.to_string().parse::<Multiaddr>().unwrap(), theirs);
         for protocol in &theirs {
             match protocol {
-                Protocol::Certhash(hash) => assert_eq!(ours.certhash().unwrap(), hash.digest()),
+                Protocol::Certhash(hash) => assert_eq!(ours.certhashes(), [hash.digest()]),
                 Protocol::P2p(id) => assert_eq!(ours.peer_id().unwrap().to_bytes(), id.to_bytes()),
                 _ => {}
             }

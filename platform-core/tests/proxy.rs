@@ -1,6 +1,6 @@
 //! A proxy's URL. None is dialled.
 
-use platform_core::{AddressErrorKind, ConnectErrorKind, Need, Proxy, Request, Transport};
+use platform_core::{AddressErrorKind, DialOptions, Proxy};
 
 #[test]
 fn each_form_gives_its_proxy() {
@@ -63,19 +63,10 @@ fn a_slip_is_named_and_shows_no_credential() {
 
 #[test]
 fn a_request_hides_its_proxys_credentials_and_is_refused_where_it_cannot_be_honoured() {
-    let request = Request::default().with_proxy("http://SECRET:SECRET@a".parse().unwrap());
-    let shown = format!("{request:?}");
+    let options = DialOptions::default().with_proxy("http://SECRET:SECRET@a".parse().unwrap());
+    let shown = format!("{options:?}");
     assert!(
         shown.contains("http://a:80") && !shown.contains("SECRET"),
         "{shown}"
     );
-
-    assert_eq!(request.check(Transport::Tls, &[Need::Proxy]), Ok(()));
-    for (transport, honoured) in [
-        (Transport::Tcp, Need::Pin),
-        (Transport::WebRtcDirect, Need::Proxy),
-    ] {
-        let error = request.check(transport, &[honoured]).unwrap_err();
-        assert_eq!(error.kind(), ConnectErrorKind::Unsupported);
-    }
 }

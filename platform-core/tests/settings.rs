@@ -99,7 +99,7 @@ fn a_senseless_limit_is_refused_by_name() {
             (limits.with_websocket_message(bytes), "websocket_message"),
             (limits.with_inbound_queue(bytes), "inbound_queue"),
         ] {
-            assert_eq!(result.unwrap_err().limit(), name);
+            assert_eq!(result.unwrap_err().option(), name);
         }
     }
     assert!(limits.with_inbound_substreams(65_536).is_err());

@@ -35,7 +35,7 @@ impl<R: Runtime> Builder<R> {
         self
     }
 
-    /// Sends every dial through `proxy`, unless its request names another. No name of a peer is
+    /// Sends every dial through `proxy`, unless its options name another. No name of a peer is
     /// looked up here, nothing is dialled directly, and WebRTC and WebTransport are unsupported
     /// (rule 28).
     ///
@@ -64,7 +64,7 @@ impl<R: Runtime> Builder<R> {
         self.without_system_roots()
     }
 
-    /// Uses `config` for tls and wss, in place of any roots. A request's pin and ALPN protocols
+    /// Uses `config` for tls and wss, in place of any roots. A dial's pin and ALPN protocols
     /// replace its own.
     #[cfg(feature = "rustls")]
     pub fn rustls_config(

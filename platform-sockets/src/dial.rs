@@ -6,8 +6,8 @@ mod route;
 
 use futures_rustls::client::TlsStream;
 use platform_core::{
-    Address, Clock, ClockExt, ConnectError, ConnectErrorKind, Details, Instant, KeepAlive, Limits,
-    Proxy, Request, Transport,
+    Clock, ClockExt, ConnectError, ConnectErrorKind, Details, Dial, Instant, KeepAlive, Network,
+    Proxy, Transport,
 };
 
 use crate::{
@@ -17,68 +17,54 @@ use crate::{
         keep_alive::{self, Probed},
     },
     tls::TlsWire,
-    websocket::{MaybeTls, Mode, Watch, WebSocketWire, upgrade},
+    websocket::{MaybeTls, Watch, WebSocketWire, upgrade},
 };
 
-/// Whether this build can dial `transport`.
-pub(crate) fn is_built(transport: Transport) -> bool {
-    match transport {
-        Transport::Tcp | Transport::Tls | Transport::WebSocket | Transport::SecureWebSocket => true,
-        Transport::WebRtcDirect => cfg!(feature = "webrtc"),
-        other => other == Transport::WebTransport && cfg!(feature = "webtransport"),
-    }
-}
-
-/// Which of a network's two methods was called.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Method {
-    Stream,
-    Multistream,
-}
-
-pub(crate) struct Dial<R> {
+pub(crate) struct Dialler<R> {
     platform: SocketPlatform<R>,
-    address: Address,
-    request: Request,
-    limits: Limits,
+    dial: Dial,
     began: Instant,
 }
 
-impl<R: Runtime> Dial<R> {
-    pub(crate) fn new(platform: &SocketPlatform<R>, address: &Address, request: Request) -> Self {
-        Self {
-            platform: platform.clone(),
-            address: address.clone(),
-            limits: request.options().limits.unwrap_or(platform.settings.limits),
-            request,
-            began: platform.now(),
+impl<R: Runtime> Dialler<R> {
+    /// Starts the time limit, and makes the checks that need no network.
+    pub(crate) fn begin(platform: SocketPlatform<R>, dial: Dial) -> Result<Self, ConnectError> {
+        platform.settings.policy.check(dial.address())?;
+        let began = platform.now();
+        let dialler = Self {
+            platform,
+            dial,
+            began,
+        };
+        if let Some(times) = dialler.tcp_keep_alive() {
+            keep_alive::check(times, dialler.proxy().is_some())?;
         }
+        Ok(dialler)
     }
 
     /// Route, secure, upgrade: each transport takes the steps that it needs.
-    pub(crate) async fn stream(mut self, mode: Mode) -> Result<SocketStream, ConnectError> {
-        self.begin(Method::Stream)?;
+    pub(crate) async fn stream(self) -> Result<SocketStream, ConnectError> {
         let (socket, reached) = self.route().await?;
         let socket = Probed::new(socket, self.tcp_keep_alive(), &self.platform)?;
         let mut details = Details::default();
         details.peer_address = reached;
-        let stream = match self.address.transport() {
-            Transport::Tcp => SocketStream::new(TcpWire::new(socket), &self.limits),
+        let stream = match self.dial.address().transport() {
+            Transport::Tcp => SocketStream::boxed(TcpWire::new(socket), self.dial.limits()),
             Transport::Tls => {
                 let socket = self.secure(socket, &mut details).await?;
-                SocketStream::new(TlsWire::new(socket), &self.limits)
+                SocketStream::boxed(TlsWire::new(socket), self.dial.limits())
             }
             Transport::WebSocket => {
                 let socket = MaybeTls::Plain(Guarded::new(socket));
-                self.upgrade(socket, mode, &mut details).await?
+                self.upgrade(socket, &mut details).await?
             }
             Transport::SecureWebSocket => {
                 let socket = MaybeTls::Tls(self.secure(socket, &mut details).await?.into());
-                self.upgrade(socket, mode, &mut details).await?
+                self.upgrade(socket, &mut details).await?
             }
-            other => return Err(unsupported(other)),
+            _ => return Err(self.platform.refusal(self.dial.address())),
         };
-        let (host, port) = (self.address.host(), self.address.port());
+        let (host, port) = (self.dial.address().host(), self.dial.address().port());
         log::debug!("connected to {host} port {port}");
         Ok(stream.with_details(details))
     }
@@ -91,8 +77,8 @@ impl<R: Runtime> Dial<R> {
         let (tls, is_proxied) = (&self.platform.settings.tls, self.proxy().is_some());
         let handshake = tls.connect(
             Guarded::new(socket),
-            &self.address,
-            &self.request,
+            self.dial.address(),
+            self.dial.options(),
             is_proxied,
         );
         let secured = self.step("the TLS handshake", handshake).await?;
@@ -103,25 +89,32 @@ impl<R: Runtime> Dial<R> {
     async fn upgrade(
         &self,
         mut socket: MaybeTls<impl TcpSocket>,
-        mode: Mode,
         details: &mut Details,
     ) -> Result<SocketStream, ConnectError> {
-        let handshake = upgrade(&mut socket, &self.address, &self.request);
+        let handshake = upgrade(&mut socket, self.dial.address(), self.dial.options());
         let upgraded = self.step("the WebSocket handshake", handshake).await?;
-        let watch = self.request.keep_alive();
+        let watch = self.dial.options().keep_alive();
         let watch = watch.map(|times| Watch::new(Box::new(self.platform.clone()), times));
-        let wire = WebSocketWire::new(socket, upgraded.rest, mode, &self.limits, watch);
+        let wire = WebSocketWire::new(
+            socket,
+            upgraded.rest,
+            self.dial.mode(),
+            self.dial.limits(),
+            watch,
+        );
         details.subprotocol = upgraded.subprotocol;
-        Ok(SocketStream::new(wire, &self.limits))
+        Ok(SocketStream::boxed(wire, self.dial.limits()))
     }
 
-    pub(crate) async fn multistream(mut self) -> Result<SocketConnection, ConnectError> {
-        self.begin(Method::Multistream)?;
-        match (self.address.transport(), self.address.certhash()) {
+    pub(crate) async fn multistream(self) -> Result<SocketConnection, ConnectError> {
+        match (
+            self.dial.address().transport(),
+            self.dial.address().certhashes(),
+        ) {
             #[cfg(feature = "webrtc")]
-            (Transport::WebRtcDirect, Some(&certhash)) => {
-                let (peers, options) = (self.candidates().await?, self.request.options());
-                let (began, limits) = (self.began, self.limits);
+            (Transport::WebRtcDirect, &[certhash]) => {
+                let (peers, options) = (self.candidates().await?, self.dial.options());
+                let (began, limits) = (self.began, *self.dial.limits());
                 let connection = crate::webrtc::connect(
                     &self.platform,
                     &peers,
@@ -134,8 +127,7 @@ impl<R: Runtime> Dial<R> {
             }
             #[cfg(feature = "webtransport")]
             (Transport::WebTransport, _) => {
-                let (platform, address) = (&self.platform, &self.address);
-                crate::webtransport::check(self.request.options())?;
+                let (platform, address) = (&self.platform, self.dial.address());
                 let peers = self.candidates().await?;
                 let tls = platform.settings.tls.for_quic(address);
                 let tls = self.step("reading the roots", tls).await?;
@@ -145,48 +137,25 @@ impl<R: Runtime> Dial<R> {
                     &peers,
                     tls,
                     self.began,
-                    self.limits,
+                    *self.dial.limits(),
                 )?;
                 Ok(SocketConnection(Box::new(connection)))
             }
-            (other, _) => Err(unsupported(other)),
+            _ => Err(self.platform.refusal(self.dial.address())),
         }
     }
 
     fn proxy(&self) -> Option<&Proxy> {
-        self.request
+        self.dial
+            .options()
             .proxy()
             .or(self.platform.settings.proxy.as_ref())
     }
 
     /// A WebSocket pings instead.
     fn tcp_keep_alive(&self) -> Option<KeepAlive> {
-        let is_websocket = self.address.path().is_some();
-        self.request.keep_alive().filter(|_| !is_websocket)
-    }
-
-    /// Starts the time limit, and makes the checks that need no network.
-    fn begin(&mut self, method: Method) -> Result<(), ConnectError> {
-        let multistream = method == Method::Multistream;
-        self.began = self.platform.now();
-        let transport = self.address.transport();
-        if !is_built(transport) {
-            return Err(unsupported(transport));
-        }
-        self.platform.settings.policy.check(&self.address)?;
-        if transport.is_multistream() != multistream {
-            let method = if multistream { "stream" } else { "multistream" };
-            let cause = format!("{transport} is dialled with `connect_{method}`");
-            return Err(ConnectError::new(ConnectErrorKind::Unsupported, cause));
-        }
-        if multistream && self.proxy().is_some() {
-            let cause = format!("{transport} runs on UDP, which would go round the proxy");
-            return Err(ConnectError::new(ConnectErrorKind::Unsupported, cause));
-        }
-        match self.tcp_keep_alive() {
-            Some(times) => keep_alive::check(times, self.proxy().is_some()),
-            None => Ok(()),
-        }
+        let is_websocket = self.dial.address().path().is_some();
+        self.dial.options().keep_alive().filter(|_| !is_websocket)
     }
 
     /// Runs `step` under the dial's one deadline.
@@ -195,22 +164,11 @@ impl<R: Runtime> Dial<R> {
         name: &str,
         step: impl Future<Output = Result<T, ConnectError>>,
     ) -> Result<T, ConnectError> {
-        let limit = self.limits.connect_timeout();
+        let limit = self.dial.limits().connect_timeout();
         let outcome = self.platform.timeout_at(self.began + limit, step).await;
         outcome.unwrap_or_else(|_| {
             let cause = format!("{name} had not ended after {limit:?}");
             Err(ConnectError::new(ConnectErrorKind::TimedOut, cause))
         })
     }
-}
-
-fn unsupported(transport: Transport) -> ConnectError {
-    let cause = match transport {
-        Transport::WebRtcDirect => "webrtc-direct needs the backend's `webrtc` feature".to_owned(),
-        Transport::WebTransport => {
-            "webtransport needs the backend's feature of that name".to_owned()
-        }
-        other => format!("this backend has no {other}"),
-    };
-    ConnectError::new(ConnectErrorKind::Unsupported, cause)
 }

@@ -9,7 +9,7 @@
 //! use platform_sockets::{Builder, Runtime, SocketPlatform};
 //!
 //! /// A platform for addresses that strangers advertise, on any runtime.
-//! fn wary<R: Runtime>(runtime: R) -> Result<SocketPlatform<R>, platform_core::LimitError> {
+//! fn wary<R: Runtime>(runtime: R) -> Result<SocketPlatform<R>, platform_core::OptionError> {
 //!     Ok(Builder::new(runtime)
 //!         .policy(Policy::default().refuse_private())
 //!         .limits(Limits::default().with_websocket_message(1024 * 1024)?)
@@ -35,7 +35,6 @@ mod network;
 mod platform;
 mod runtime;
 mod settings;
-mod stream;
 mod tcp;
 mod tls;
 #[cfg(any(feature = "webrtc", feature = "webtransport"))]
@@ -49,10 +48,9 @@ mod webtransport;
 pub use builder::Builder;
 pub use clock::Sleep;
 pub use connection::SocketConnection;
-pub use network::Connecting;
+pub use network::{Connecting, SocketStream};
 pub use platform::SocketPlatform;
 pub use runtime::{OsSocket, Runtime, Task, TcpSocket, UdpSocket};
 #[cfg(feature = "rustls")]
 pub use rustls;
-pub use stream::SocketStream;
 pub use tls::RootsError;

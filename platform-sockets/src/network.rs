@@ -11,24 +11,23 @@ use futures::{
     future::{BoxFuture, Fuse},
 };
 use platform_core::{
-    Address, AddressKind, ConnectError, DialOptions, HostKind, Limits, MessageNetwork, Need,
-    Network, Request, future::ConnectWith,
+    Address, AddressKind, ConnectError, ConnectErrorKind, Dial, HostKind, Limits, Need, Needs,
+    Network, Transport,
+    wire::{BoxedWire, Buffered},
 };
 
-use crate::{
-    Runtime, SocketConnection, SocketPlatform, SocketStream,
-    dial::{Dial, is_built},
-    websocket::Mode,
-};
+use crate::{Runtime, SocketConnection, SocketPlatform, dial::Dialler};
 
-const HONOURED: &[Need] = &[
-    Need::Headers,
-    Need::Subprotocols,
-    Need::Alpn,
-    Need::Pin,
-    Need::KeepAlive,
-    Need::Proxy,
-];
+/// A stream or substream of a [`SocketPlatform`], on any transport.
+pub type SocketStream = Buffered<BoxedWire>;
+
+/// Whether this build can dial `transport`.
+fn is_built(transport: Transport) -> bool {
+    use Transport::{SecureWebSocket, Tcp, Tls, WebRtcDirect, WebSocket, WebTransport};
+    matches!(transport, Tcp | Tls | WebSocket | SecureWebSocket)
+        || (transport == WebRtcDirect && cfg!(feature = "webrtc"))
+        || (transport == WebTransport && cfg!(feature = "webtransport"))
+}
 
 impl<R: Runtime> Network for SocketPlatform<R> {
     type Stream = SocketStream;
@@ -47,48 +46,37 @@ impl<R: Runtime> Network for SocketPlatform<R> {
         self.settings.limits
     }
 
-    fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream {
-        Connecting::new(Dial::new(self, address, options.into()).stream(Mode::Bytes))
+    fn honours(&self, _: Transport) -> Needs {
+        use Need::{Alpn, Headers, KeepAlive, Messages, Pin, Proxy, Subprotocols};
+        [Headers, Subprotocols, Alpn, Pin, KeepAlive, Proxy, Messages].into()
     }
 
-    fn connect_with(
-        &self,
-        address: &Address,
-        request: Request,
-    ) -> ConnectWith<Self::ConnectStream> {
-        self.connect(address, request, Mode::Bytes)
+    fn refusal(&self, address: &Address) -> ConnectError {
+        let transport = address.transport();
+        let cause = match transport {
+            Transport::WebRtcDirect if !is_built(transport) => {
+                "webrtc-direct needs the backend's `webrtc` feature".to_owned()
+            }
+            Transport::WebTransport if !is_built(transport) => {
+                "webtransport needs the backend's feature of that name".to_owned()
+            }
+            _ if let Err(ban) = self.settings.policy.check(address) => return ban,
+            _ if transport.is_multistream() && self.settings.proxy.is_some() => {
+                format!("{transport} runs on UDP, which would go round the proxy")
+            }
+            _ => format!("this backend cannot dial such an address on {transport}"),
+        };
+        ConnectError::new(ConnectErrorKind::Unsupported, cause)
     }
 
-    fn connect_multistream(
-        &self,
-        address: &Address,
-        options: DialOptions,
-    ) -> Self::ConnectMultistream {
-        Connecting::new(Dial::new(self, address, options.into()).multistream())
+    fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {
+        let platform = self.clone();
+        Connecting::new(async move { Dialler::begin(platform, dial)?.stream().await })
     }
-}
 
-impl<R: Runtime> MessageNetwork for SocketPlatform<R> {
-    fn connect_frames(
-        &self,
-        address: &Address,
-        request: Request,
-    ) -> ConnectWith<Self::ConnectStream> {
-        self.connect(address, request, Mode::Frames)
-    }
-}
-
-impl<R: Runtime> SocketPlatform<R> {
-    fn connect(
-        &self,
-        address: &Address,
-        request: Request,
-        mode: Mode,
-    ) -> ConnectWith<Connecting<SocketStream>> {
-        let checked = request.check(address.transport(), HONOURED);
-        let dial =
-            checked.map(|()| Connecting::new(Dial::new(self, address, request).stream(mode)));
-        dial.into()
+    fn dial_multistream(&self, dial: Dial) -> Self::ConnectMultistream {
+        let platform = self.clone();
+        Connecting::new(async move { Dialler::begin(platform, dial)?.multistream().await })
     }
 }
 

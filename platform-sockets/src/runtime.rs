@@ -56,13 +56,8 @@ pub trait TcpSocket: Send + Sync + Unpin + 'static {
     /// Writes from the front of `data`. It must not raise SIGPIPE, and `std`'s `write` does not.
     fn poll_write(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<io::Result<usize>>;
 
-    /// Whether [`poll_write`](Self::poll_write) does nothing but the system call, so that plain TCP
-    /// may give large writes to [`os_socket`](Self::os_socket), several pieces at once.
-    fn may_be_bypassed(&self) -> bool {
-        false
-    }
-
-    /// The system's socket, for options, shutting down, and writes that must not wait for a poll.
+    /// The system's socket, for options, shutting down, and writes that are large or must not wait for a
+    /// poll. So [`poll_write`](Self::poll_write) does not see every byte.
     fn os_socket(&self) -> OsSocket<'_>;
 }
 

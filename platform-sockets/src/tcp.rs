@@ -30,7 +30,11 @@ pub(crate) fn socket_failure(error: &io::Error) -> Reset {
         }
         _ => ResetKind::Io,
     };
-    Reset::new(kind, error.to_string())
+    let reset = Reset::new(kind, error.to_string());
+    match error.raw_os_error() {
+        Some(code) => reset.with_source(io::Error::from_raw_os_error(code)),
+        None => reset,
+    }
 }
 
 #[cfg(all(test, unix))]

@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub(crate) use explain::explain;
 use futures::{AsyncRead, AsyncWrite};
 use futures_rustls::{TlsConnector, client::TlsStream};
-use platform_core::{Address, ConnectError, ConnectErrorKind, Host, Request};
+use platform_core::{Address, ConnectError, ConnectErrorKind, DialOptions, Host};
 pub use roots::RootsError;
 use rustls::{
     ClientConfig,
@@ -76,7 +76,7 @@ impl Tls {
         &self,
         socket: S,
         address: &Address,
-        request: &Request,
+        request: &DialOptions,
         is_proxied: bool,
     ) -> Result<TlsStream<S>, ConnectError> {
         let name = server_name(address)?;

@@ -4,7 +4,7 @@ use std::task::{Context, Poll};
 
 use futures::future::BoxFuture;
 use hyper::Uri;
-use platform_core::{Address, ConnectError, ConnectErrorKind, Platform, Request, Transport};
+use platform_core::{Address, ConnectError, ConnectErrorKind, DialOptions, Platform, Transport};
 
 use crate::Io;
 
@@ -20,36 +20,36 @@ const ALPN: &[&[u8]] = match cfg!(target_family = "wasm") {
 #[derive(Clone, Debug)]
 pub struct Connector<P> {
     platform: P,
-    request: Request,
+    options: DialOptions,
 }
 
 impl<P: Platform> Connector<P> {
     /// Dials on `platform`, with its limits, policy, roots and proxy.
     pub fn new(platform: P) -> Self {
-        let request = Request::default();
-        Self { platform, request }
+        let options = DialOptions::default();
+        Self { platform, options }
     }
 
-    /// Gives each dial the limits, pin, proxy and keep-alive of `request`. If it offers ALPN protocols,
+    /// Gives each dial the limits, pin, proxy and keep-alive of `options`. If it offers ALPN protocols,
     /// they replace ours.
     ///
     /// A dial fails if it cannot honour a part: a pin on `http://`, or the headers of a WebSocket.
     #[must_use]
-    pub fn with_request(mut self, request: Request) -> Self {
-        self.request = request;
+    pub fn with_options(mut self, options: DialOptions) -> Self {
+        self.options = options;
         self
     }
 
     /// Dials the host of `uri`, for a caller of `hyper::client::conn`.
     pub async fn connect(&self, uri: &Uri) -> Result<Io<P>, ConnectError> {
         let address = address(uri)?;
-        let mut request = self.request.clone();
-        if address.transport() == Transport::Tls && request.alpn().next().is_none() {
+        let mut options = self.options.clone();
+        if address.transport() == Transport::Tls && options.alpn().next().is_none() {
             for protocol in ALPN {
-                request = request.with_alpn(protocol).expect("it is short enough");
+                options = options.with_alpn(protocol).expect("it is short enough");
             }
         }
-        let stream = self.platform.connect_with(&address, request).await?;
+        let stream = self.platform.connect_stream(&address, options).await?;
         Ok(Io::new(stream, self.platform.clone()))
     }
 }

@@ -22,8 +22,7 @@ impl<P: Platform> Io<P> {
 
     /// Whether TLS agreed on HTTP/2. If not, speak HTTP/1.1.
     pub fn is_http2(&self) -> bool {
-        let details = self.0.get_ref().details();
-        details.and_then(|details| details.alpn.as_deref()) == Some(b"h2")
+        self.0.get_ref().details().alpn.as_deref() == Some(b"h2")
     }
 
     fn stream(self: Pin<&mut Self>) -> Pin<&mut StreamIo<LingerOnDrop<P>>> {
@@ -69,9 +68,9 @@ impl<P: Platform> Write for Io<P> {
     fn poll_write_vectored(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
-        pieces: &[IoSlice<'_>],
+        slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        self.stream().poll_write_vectored(cx, pieces)
+        self.stream().poll_write_vectored(cx, slices)
     }
 
     fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

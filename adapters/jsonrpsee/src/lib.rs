@@ -17,32 +17,29 @@
 mod transport;
 
 pub use jsonrpsee_core::client::{Client, ClientBuilder};
-use platform_core::{Address, ConnectError, MessageNetwork, Platform, Request};
+use platform_core::{Address, ConnectError, DialOptions, Platform};
 
 /// Dials a ws or wss URL or multiaddress. A URL's `user:password@` becomes Basic authentication.
 ///
 /// Once the connection has ended, each call fails with an error that says why. Dropping the client
 /// closes the socket in order.
-pub async fn connect(
-    platform: impl Platform + MessageNetwork,
-    url: &str,
-) -> Result<Client, ConnectError> {
-    let (address, request) = Request::from_url(url)?;
-    connect_with(platform, &address, request, ClientBuilder::default()).await
+pub async fn connect(platform: impl Platform, url: &str) -> Result<Client, ConnectError> {
+    let (address, options) = DialOptions::from_url(url)?;
+    connect_with(platform, &address, options, ClientBuilder::default()).await
 }
 
-/// Like [`connect`], with a request's headers, limits, proxy and keep-alive, and jsonrpsee's settings.
+/// Like [`connect`], with a dial's headers, limits, proxy and keep-alive, and jsonrpsee's settings.
 ///
-/// For pings use [`Request::with_keep_alive`]. The builder's `enable_ws_ping` cannot be honoured,
+/// For pings use [`DialOptions::with_keep_alive`]. The builder's `enable_ws_ping` cannot be honoured,
 /// and ends the connection with an error that says so.
 pub async fn connect_with(
-    platform: impl Platform + MessageNetwork,
+    platform: impl Platform,
     address: &Address,
-    request: Request,
+    options: DialOptions,
     builder: ClientBuilder,
 ) -> Result<Client, ConnectError> {
-    let limits = request.options().limits.unwrap_or(platform.limits());
-    let socket = platform.connect_messages(address, request).await?;
+    let limits = options.limits.unwrap_or(platform.limits());
+    let socket = platform.connect_messages(address, options).await?;
     let (sender, receiver) = transport::split(socket, platform, limits.connect_timeout());
 
     #[cfg(not(target_arch = "wasm32"))]

@@ -11,7 +11,7 @@ use futures::{
 use jsonrpsee_core::client::{ReceivedMessage, TransportReceiverT, TransportSenderT};
 use platform_core::{ClockExt, Message, MessageIo, Messages, Platform};
 
-const NO_PINGS: &str = "`enable_ws_ping` cannot be honoured: use `Request::with_keep_alive`";
+const NO_PINGS: &str = "`enable_ws_ping` cannot be honoured: use `DialOptions::with_keep_alive`";
 
 /// It never fails. When a sender does, jsonrpsee wakes its callers before it has stored the cause,
 /// and they get none. So the receiver, which meets the same end, reports it.

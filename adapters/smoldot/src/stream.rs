@@ -11,7 +11,7 @@ use core::{
     task::{Context, Poll, ready},
 };
 
-use platform_core::{AddressError, ConnectError, Instant, Platform, Reset};
+use platform_core::{AddressError, ConnectError, Instant, Platform, Reset, future::Connect};
 use smoldot_light::platform::read_write::ReadWrite;
 
 use self::{
@@ -51,7 +51,7 @@ pub struct Stream<P: Platform> {
 
 enum State<P: Platform> {
     /// Boxed, so that an open stream does not carry the room for it.
-    Dialling(Pin<Box<P::ConnectStream>>),
+    Dialling(Pin<Box<Connect<P::ConnectStream>>>),
     Open(Bridge<P::Stream>),
     Failed(StreamError),
 }
@@ -68,7 +68,10 @@ impl<P: Platform> Stream<P> {
         }
     }
 
-    pub(crate) fn dialling(platform: P, dial: Result<P::ConnectStream, AddressError>) -> Self {
+    pub(crate) fn dialling(
+        platform: P,
+        dial: Result<Connect<P::ConnectStream>, AddressError>,
+    ) -> Self {
         let state = match dial {
             Ok(dial) => State::Dialling(Box::pin(dial)),
             Err(error) => State::failed(ConnectError::from(error)),

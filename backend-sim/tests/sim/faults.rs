@@ -10,7 +10,7 @@ use backend_sim::{Fault, SimStream};
 use platform_core::{
     Address,
     ConnectErrorKind::{Lookup, Refused, TimedOut},
-    DialOptions, Request, ResetKind,
+    DialOptions, ResetKind,
     Transport::{Tcp, WebRtcDirect},
     prelude::*,
 };
@@ -53,8 +53,8 @@ fn a_long_outage_resets_only_an_end_that_can_tell() {
         let (client, node) = two_hosts(&sim)?;
         let (mut sender, mut idle) = connect(&client, &node, Tcp).await?;
         let listener = node.listen(Tcp, 2)?;
-        let request = Request::default().with_keep_alive(MINUTE, 10 * SECOND)?;
-        let mut probing = client.connect_with(listener.address(), request).await?;
+        let request = DialOptions::default().with_keep_alive(MINUTE, 10 * SECOND)?;
+        let mut probing = client.connect_stream(listener.address(), request).await?;
         let (hole, start) = (Fault::black_hole(&node), sim.now());
         sim.inject(&hole);
         sender.send(b"x")?;

@@ -122,7 +122,7 @@ fn a_drop_with_no_end_loses_flushed_bytes() {
             theirs.consume(length)?;
         }
         assert!(theirs.status().reset.is_some());
-        assert!(theirs.details().unwrap().bytes_received < 100_000);
+        assert!(theirs.details().bytes_received < 100_000);
         Ok(())
     });
 }

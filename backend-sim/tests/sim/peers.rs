@@ -1,7 +1,7 @@
 use backend_sim::{Certificate, Fault};
 use futures::future::{join, select};
 use platform_core::{
-    Address, BoxedPlatform, ConnectErrorKind as Kind, DialOptions, Direction, Message, Request,
+    Address, BoxedPlatform, ConnectErrorKind as Kind, DialOptions, Direction, Message,
     Transport::{SecureWebSocket, Tcp, Tls, WebRtcDirect, WebSocket},
     prelude::*,
 };
@@ -16,7 +16,7 @@ fn both_ends_of_every_stream_talk_and_close() {
             let (mut ours, mut theirs) = connect(&client, &node, transport).await?;
             pass(&mut ours, &mut theirs, &[1; 60_000]).await?;
             pass(&mut theirs, &mut ours, b"reply").await?;
-            let seen = theirs.details().and_then(|details| details.peer_address);
+            let seen = theirs.details().peer_address;
             assert_eq!(seen.map(|address| address.ip()), Some(client.ip().into()));
             assert_eq!(join(ours.close(), theirs.close()).await, (Ok(()), Ok(())));
         }
@@ -31,13 +31,13 @@ fn a_peer_has_message_mode() {
         let mut listener = node
             .listen(SecureWebSocket, 443)?
             .with_subprotocols(&["v2", "v1"]);
-        let request = Request::default()
+        let request = DialOptions::default()
             .with_subprotocol("v1")?
             .with_subprotocol("v2")?;
         let dial = BoxedPlatform::new(client).connect_messages(listener.address(), request);
         let (ours, theirs) = join(dial, listener.accept_messages()).await;
         let (mut ours, mut theirs) = (ours?, theirs?);
-        assert_eq!(ours.details().unwrap().subprotocol.as_deref(), Some("v2"));
+        assert_eq!(ours.details().subprotocol.as_deref(), Some("v2"));
         for message in [
             Message::from("é".repeat(300_000)),
             "".into(),
@@ -105,16 +105,7 @@ fn a_name_leads_to_its_first_live_host() {
             let stream = client
                 .connect_stream(&text.parse()?, DialOptions::default())
                 .await?;
-            assert_eq!(
-                stream
-                    .details()
-                    .unwrap()
-                    .peer_address
-                    .unwrap()
-                    .ip()
-                    .to_string(),
-                ip
-            );
+            assert_eq!(stream.details().peer_address.unwrap().ip().to_string(), ip);
         }
         sim.set_name("seed.example", [])?;
         for (text, kind) in [

@@ -19,9 +19,6 @@ pub(crate) const TRANSPORTS: [Transport; 6] = [
     Transport::WebTransport,
 ];
 
-/// So many transports are known to every host.
-pub(crate) const FIRST_TRANSPORTS: u32 = 4;
-
 /// A transport that the interface lacks gets a code that no host supports.
 pub(crate) fn transport_code(transport: Transport) -> u32 {
     TRANSPORTS

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use platform_core::{LimitError, Limits, Policy};
+use platform_core::{Limits, OptionError, Policy};
 
 use crate::host::abi::{Setting, TRANSPORTS};
 
@@ -13,7 +13,7 @@ pub(crate) struct Settings {
     pub(crate) policy: Policy,
 }
 
-pub(crate) fn limits() -> Result<Limits, LimitError> {
+pub(crate) fn limits() -> Result<Limits, OptionError> {
     let size = |setting: Setting, default| setting.get().map_or(default, |value| value as usize);
     let usual = Limits::default();
     let timeout = Setting::ConnectTimeout

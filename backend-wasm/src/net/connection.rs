@@ -7,10 +7,7 @@ use std::{
     task::{Context, Poll, ready},
 };
 
-use platform_core::{
-    Address, ConnectError, ConnectErrorKind, Connection, DialOptions, Fingerprints, Framing,
-    Instant, Transport,
-};
+use platform_core::{ConnectError, Connection, Dial, Fingerprints, Framing, Instant, Transport};
 use platform_proto::webrtc::{Setup, WebRtcConnection};
 
 use crate::{
@@ -18,7 +15,7 @@ use crate::{
     host::settings::Settings,
     net::{
         channels::HostChannels,
-        dial::Dial,
+        dial,
         webtransport::{Session, WebTransportConnection},
     },
     time::{self, HostClock},
@@ -51,33 +48,23 @@ pub struct ConnectMultistream {
 
 enum Attempt {
     /// With the peer's certhash.
-    WebRtc(Dial<HostChannels>, [u8; 32]),
-    WebTransport(Dial<Session>),
-    Refused(&'static str),
+    WebRtc(dial::Attempt<HostChannels>, [u8; 32]),
+    WebTransport(dial::Attempt<Session>),
 }
 
 impl ConnectMultistream {
-    pub(crate) fn start(settings: &Settings, address: &Address, options: &DialOptions) -> Self {
-        let attempt = match (address.transport(), options.framing) {
-            (Transport::WebTransport, Framing::Libp2p) => Attempt::WebTransport(Dial::start(
-                settings,
-                address,
-                options,
-                true,
-                Session::connect,
-            )),
-            (Transport::WebTransport, _) => {
-                Attempt::Refused("webtransport has no frames to leave to the caller")
-            }
-            _ => Attempt::WebRtc(
-                Dial::start(settings, address, options, true, HostChannels::connect),
-                // An address that has none is refused.
-                address.certhash().copied().unwrap_or_default(),
+    pub(crate) fn start(settings: &Settings, dial: &Dial) -> Self {
+        let address = dial.address();
+        let attempt = match (address.transport(), address.certhashes()) {
+            (Transport::WebRtcDirect, &[remote]) => Attempt::WebRtc(
+                dial::Attempt::start(settings, dial, HostChannels::connect),
+                remote,
             ),
+            _ => Attempt::WebTransport(dial::Attempt::start(settings, dial, Session::connect)),
         };
         Self {
             attempt,
-            framing: options.framing,
+            framing: dial.options().framing,
             began: time::now(),
         }
     }
@@ -89,12 +76,6 @@ impl Future for ConnectMultistream {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let (began, framing) = (self.began, self.framing);
         let connection: Multiplexed = match &mut self.attempt {
-            Attempt::Refused(cause) => {
-                return Poll::Ready(Err(ConnectError::new(
-                    ConnectErrorKind::Unsupported,
-                    *cause,
-                )));
-            }
             Attempt::WebTransport(dial) => {
                 let (session, ()) = ready!(dial.poll(cx, |_, _| Poll::Ready(Ok(()))))?;
                 Box::new(WebTransportConnection::new(session, began, dial.limits))
@@ -105,7 +86,8 @@ impl Future for ConnectMultistream {
                 let (shared, handshake) = (channels.shared(), channels.open_channel(true));
                 let mut setup = Setup::new(handshake, Fingerprints { local, remote }, began);
                 (setup.limits, setup.framing, setup.version) = (dial.limits, framing, version);
-                let connection = WebRtcConnection::new(channels, HostClock, setup, WasmStream::new);
+                let connection =
+                    WebRtcConnection::new(channels, HostClock, setup, WasmStream::boxed);
                 shared.set_driver(connection.driver());
                 Box::new(connection)
             }

@@ -8,8 +8,8 @@ use std::{
 };
 
 use platform_core::{
-    Address, AddressKind, ConnectError, ConnectErrorKind, DialOptions, Family, Host, HostKind,
-    Limits, Policy, WebRtcVersion,
+    AddressKind, ConnectError, ConnectErrorKind, Dial, Family, Host, HostKind, Limits,
+    WebRtcVersion,
 };
 
 use crate::{
@@ -37,26 +37,24 @@ pub(crate) fn host_supports(kind: AddressKind) -> bool {
 }
 
 /// A connect in progress, with its time limit.
-pub(crate) struct Dial<T> {
+pub(crate) struct Attempt<T> {
     /// `None` once it has given its result.
     attempt: Option<Result<T, ConnectError>>,
     timeout: Option<Sleep>,
     pub(crate) limits: Limits,
 }
 
-impl<T> Dial<T> {
-    /// Calls `connect` if the address is one that may and can be dialled.
+impl<T> Attempt<T> {
+    /// Calls `connect` if the policy allows the address.
     pub(crate) fn start(
         settings: &Settings,
-        address: &Address,
-        options: &DialOptions,
-        multistream: bool,
+        dial: &Dial,
         connect: impl FnOnce(&abi::Target<'_>) -> T,
     ) -> Self {
-        let limits = options.limits.unwrap_or(settings.limits);
-        let attempt = check(address, multistream, &settings.policy);
+        let limits = *dial.limits();
+        let attempt = settings.policy.check(dial.address());
         Self {
-            attempt: Some(attempt.map(|()| with_target(address, &limits, options, connect))),
+            attempt: Some(attempt.map(|()| with_target(dial, connect))),
             timeout: Some(Sleep::until(time::now() + limits.connect_timeout())),
             limits,
         }
@@ -89,31 +87,8 @@ impl<T> Dial<T> {
     }
 }
 
-fn check(address: &Address, multistream: bool, policy: &Policy) -> Result<(), ConnectError> {
-    let cause = match (address.transport().is_multistream(), multistream) {
-        (true, false) => "use connect_multistream for ",
-        (false, true) => "use connect_stream for ",
-        _ => {
-            // A host that is older than a transport leaves it out of its policy too, with no ban meant.
-            if host_supports(address.kind()) {
-                return policy.check(address);
-            }
-            if transport_code(address.transport()) < abi::FIRST_TRANSPORTS {
-                policy.check(address)?;
-            }
-            "the host cannot reach this address over "
-        }
-    };
-    let message = String::from(cause) + address.transport().as_str();
-    Err(ConnectError::new(ConnectErrorKind::Unsupported, message))
-}
-
-fn with_target<T>(
-    address: &Address,
-    limits: &Limits,
-    options: &DialOptions,
-    call: impl FnOnce(&abi::Target<'_>) -> T,
-) -> T {
+fn with_target<T>(dial: &Dial, call: impl FnOnce(&abi::Target<'_>) -> T) -> T {
+    let (address, limits, options) = (dial.address(), dial.limits(), dial.options());
     let (host_kind, host): (_, &[u8]) = match address.host() {
         Host::Ip(IpAddr::V4(ip)) => (abi::HostKind::Ip4, &ip.octets()),
         Host::Ip(IpAddr::V6(ip)) => (abi::HostKind::Ip6, &ip.octets()),
@@ -154,14 +129,14 @@ fn with_target<T>(
 
 /// A TCP or WebSocket connect of [`WasmPlatform`](crate::WasmPlatform). Dropping it gives up.
 #[must_use = "dropping it gives up the connect"]
-pub struct ConnectStream(pub(crate) Dial<Socket>);
+pub struct ConnectStream(pub(crate) Attempt<Socket>);
 
 impl Future for ConnectStream {
     type Output = Result<WasmStream, ConnectError>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let (socket, details) = ready!(self.0.poll(cx, Socket::poll_open))?;
-        let stream = WasmStream::new(socket, &self.0.limits);
+        let stream = WasmStream::boxed(socket, &self.0.limits);
         Poll::Ready(Ok(stream.with_details(*details)))
     }
 }

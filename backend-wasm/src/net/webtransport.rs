@@ -227,7 +227,7 @@ impl Connection for WebTransportConnection {
     ) -> Poll<Result<(WasmStream, Direction), Reset>> {
         if let Some((socket, direction)) = self.take_opened(cx) {
             let wire = Substream::new(socket, self.session.clone());
-            return Poll::Ready(Ok((WasmStream::new(wire, &self.limits), direction)));
+            return Poll::Ready(Ok((WasmStream::boxed(wire, &self.limits), direction)));
         }
         if self.session.state().reset.is_none() {
             self.watch_deadline(cx);

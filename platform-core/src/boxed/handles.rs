@@ -22,7 +22,7 @@ impl BoxedStream {
 }
 
 impl Stream for BoxedStream {
-    crate::__forward_stream!(self => self.0);
+    crate::forward::forward_stream!(self => self.0);
 }
 
 trait AnyConnection: Connection<Stream = BoxedStream> + Send + Sync + Debug {}

@@ -26,7 +26,7 @@ pub(super) struct Framed<S> {
     writer: Option<Writer>,
     closing: Closing,
     /// Why the stream was reset here, which it knows only as a local reset.
-    verdict: Option<Box<Reset>>,
+    violation: Option<Box<Reset>>,
 }
 
 enum Closing {
@@ -44,7 +44,7 @@ impl<S: Stream> Framed<S> {
             reader: Reader::new(limit),
             writer: None,
             closing: Closing::No,
-            verdict: None,
+            violation: None,
         }
     }
 
@@ -60,9 +60,9 @@ impl<S: Stream> Framed<S> {
         match read {
             Ok(Some(message)) => return Poll::Ready(Ok(Some(message))),
             Ok(None) => {}
-            Err(verdict) => {
+            Err(violation) => {
                 self.reset();
-                self.verdict = Some(verdict.into());
+                self.violation = Some(violation.into());
             }
         }
         let status = self.status();
@@ -92,19 +92,14 @@ impl<S: Stream> Framed<S> {
         }
     }
 
-    #[inline]
-    pub(super) fn queue(&mut self, message: Message) -> Result<(), SendError> {
-        if self.check_ready()?.is_pending() {
-            let (wanted, writable) = (message.as_bytes().len(), 0);
-            return Err(SendError::NoRoom { wanted, writable });
-        }
+    /// Call it only when [`check_ready`](Self::check_ready) allows.
+    pub(super) fn queue(&mut self, message: Message) {
         let opcode = match message {
             Message::Text(_) => TEXT,
             Message::Binary(_) => BINARY,
         };
         self.writer = Some(Writer::new(opcode, message.into_bytes()));
         self.write(|stream, part| stream.send(part).is_ok());
-        Ok(())
     }
 
     pub(super) fn begin_close_with(&mut self, code: u16, reason: &str) -> Result<(), SendError> {
@@ -156,7 +151,7 @@ impl<S: Stream> Stream for Framed<S> {
     fn poll_update(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Ended>> {
         let update = self.stream.poll_update(cx);
         if update.is_ready() {
-            self.write(|stream, part| stream.send_eagerly(cx, part).is_ok());
+            self.write(|stream, part| stream.send_vectored(cx, &[part]).is_ok());
             self.advance_close();
         }
         update
@@ -174,13 +169,13 @@ impl<S: Stream> Stream for Framed<S> {
                 status.receive = ReceiveState::Discarding;
             }
         }
-        if let Some(verdict) = &self.verdict {
-            (status.receive, status.reset) = (ReceiveState::Reset, Some(&**verdict));
+        if let Some(violation) = &self.violation {
+            (status.receive, status.reset) = (ReceiveState::Reset, Some(&**violation));
         }
         status
     }
 
-    fn details(&self) -> Option<&Details> {
+    fn details(&self) -> &Details {
         self.stream.details()
     }
 

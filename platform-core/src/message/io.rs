@@ -99,7 +99,7 @@ impl<S: Stream> Sink<Message> for MessageIo<S> {
     }
 
     fn start_send(mut self: Pin<&mut Self>, message: Message) -> Result<(), SendError> {
-        self.messages.try_send(message)
+        Ok(self.messages.try_send(message)?)
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), SendError>> {

@@ -30,7 +30,7 @@ impl<S: Stream> CloseOnDrop<S> {
 }
 
 impl<S: Stream> Stream for CloseOnDrop<S> {
-    crate::__forward_stream!(self => self.0);
+    crate::forward::forward_stream!(self => self.0);
 }
 
 impl<S: Stream> Drop for CloseOnDrop<S> {

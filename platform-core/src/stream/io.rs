@@ -12,10 +12,7 @@ use super::{
     wait::{check_filled, check_flushed, check_writable},
     waiters::{Side, Waiters},
 };
-use crate::{ReadBuffer, Reset, Stream};
-
-/// Of one vectored write.
-const MOST_PIECES: usize = 32;
+use crate::{MAX_SLICES, ReadBuffer, Reset, Stream};
 
 /// Makes a [`Stream`] an [`AsyncRead`], an [`AsyncBufRead`] and an [`AsyncWrite`].
 ///
@@ -69,13 +66,12 @@ impl<S: Stream> StreamIo<S> {
         answer.map_err(Into::into)
     }
 
-    fn write(&mut self, cx: &mut Context<'_>, pieces: &[&[u8]]) -> Poll<io::Result<usize>> {
-        let wanted = usize::from(pieces.iter().any(|piece| !piece.is_empty()));
+    fn write(&mut self, cx: &mut Context<'_>, slices: &[&[u8]]) -> Poll<io::Result<usize>> {
+        let wanted = usize::from(slices.iter().any(|slice| !slice.is_empty()));
         ready!(self.wait(Side::Writer, cx, |stream| check_writable(stream, wanted)))?;
-        let taken = (self.stream).send_pieces(&mut self.waiters.context(), pieces);
-        if taken < wanted {
-            self.stream.status().check_send()?;
-        }
+        let taken = (self.stream).send_vectored(&mut self.waiters.context(), slices)?;
+        // The system may have refused what went straight to it.
+        self.stream.status().check_send()?;
         Poll::Ready(Ok(taken))
     }
 }
@@ -129,11 +125,14 @@ impl<S: Stream> AsyncWrite for StreamIo<S> {
         cx: &mut Context<'_>,
         slices: &[io::IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let (mut pieces, mut count) = ([&[][..]; MOST_PIECES], 0);
-        for (piece, slice) in (pieces.iter_mut()).zip(slices.iter().filter(|s| !s.is_empty())) {
-            (*piece, count) = (slice, count + 1);
+        let mut front = [&[][..]; MAX_SLICES];
+        let mut count = 0;
+        let filled = slices.iter().filter(|slice| !slice.is_empty());
+        for slice in filled.take(MAX_SLICES) {
+            front[count] = slice;
+            count += 1;
         }
-        self.write(cx, &pieces[..count])
+        self.write(cx, &front[..count])
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

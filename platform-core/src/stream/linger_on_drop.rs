@@ -60,7 +60,7 @@ impl<P: Platform> LingerOnDrop<P> {
 }
 
 impl<P: Platform> Stream for LingerOnDrop<P> {
-    crate::__forward_stream!(self => *self.stream);
+    crate::forward::forward_stream!(self => *self.stream);
 }
 
 impl<P: Platform> Drop for LingerOnDrop<P> {
@@ -78,7 +78,7 @@ impl<P: Platform> Drop for LingerOnDrop<P> {
 async fn discard_input(mut stream: impl Stream) {
     // A WebSocket's peer learns of our end only from the Close that this sends.
     stream.begin_close();
-    let received = |stream: &dyn Stream| stream.details().map_or(0, |seen| seen.bytes_received);
+    let received = |stream: &dyn Stream| stream.details().bytes_received;
     let most = received(&stream) + MOST_DISCARDED;
     // Discarded bytes end no update, so they are counted after every poll.
     let mut poll_goes_on = |cx: &mut Context<'_>| match stream.poll_update(cx) {

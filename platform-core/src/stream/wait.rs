@@ -205,10 +205,11 @@ impl<S: Stream + ?Sized> Future for SendFrom<'_, '_, S> {
         let eager = &mut Context::from_waker(cx.waker());
         poll_until(*stream, cx, |stream| {
             while !data.is_empty() {
-                let room = ready!(check_writable(stream, 1))?;
-                let (now, later) = data.split_at(room.min(data.len()));
-                stream.send_eagerly(eager, now)?;
-                **data = later;
+                let taken = stream.send_vectored(eager, &[data])?;
+                if taken == 0 {
+                    return Poll::Pending;
+                }
+                **data = &data[taken..];
             }
             Poll::Ready(Ok(()))
         })

@@ -7,8 +7,8 @@ use core::{
 
 use super::{Received, SendFailure, Wire, buffer::Buffer, inbox::ReadQueue};
 use crate::{
-    ConsumeError, Details, Ended, Limits, ReadBuffer, ReceiveState, Reset, ResetKind, SendError,
-    SendState, Status, Stream,
+    ConsumeError, Details, Ended, Limits, MAX_SLICES, ReadBuffer, ReceiveState, Reset, ResetKind,
+    SendError, SendState, Status, Stream,
 };
 
 /// Updates that may be ready in a row before one yields, so that a loop over a stream that is
@@ -124,10 +124,34 @@ impl<W: Wire> Buffered<W> {
         self.wire.is_none() && self.reset.is_none()
     }
 
-    /// Small data is worth gathering. What skips the queue spends credit all the same, which returns
-    /// only in an update. That is what makes a busy sender read and yield.
+    /// Small data is worth gathering, and nothing may overtake what is queued.
     fn may_skip_queue(&self, length: usize) -> bool {
-        self.queued.is_empty() && length >= self.queued.limit().div_ceil(8)
+        let is_large = length.min(self.writable_bytes()) >= self.queued.limit().div_ceil(8);
+        is_large && self.queued.is_empty()
+    }
+
+    /// Gives `slices` straight to the wire, and says how many bytes are accepted.
+    ///
+    /// They spend credit all the same, which returns only in an update. That is what makes a busy
+    /// sender read and yield.
+    fn skip_queue(&mut self, cx: &mut Context<'_>, slices: &[&[u8]]) -> usize {
+        let slices = &slices[..slices.len().min(MAX_SLICES)];
+        let offered: usize = slices.iter().map(|slice| slice.len()).sum();
+        let credit = self.writable_bytes();
+        let Some(wire) = &mut self.wire else {
+            return 0;
+        };
+        // After a failure, what would have been queued counts as accepted and lost.
+        let mut accepted = offered.min(credit);
+        match wire.send_vectored(cx, slices, credit) {
+            Ok(taken) if taken <= offered => accepted = taken,
+            Ok(_) => self.abort(miscounted()),
+            Err(failure) => self.fail_send(failure),
+        }
+        self.unflushed += accepted.min(credit);
+        self.details.bytes_sent += accepted.saturating_sub(credit) as u64;
+        self.wake();
+        accepted
     }
 
     fn wake(&mut self) {
@@ -157,39 +181,31 @@ impl<W: Wire> Buffered<W> {
 
     fn drive_send(&mut self, cx: &mut Context<'_>) {
         for _ in 0..CALLS_PER_UPDATE {
-            let (Some(wire), false) = (&mut self.wire, self.queued.is_empty()) else {
+            let waiting = self.queued.bytes();
+            let Some(wire) = self.wire.as_mut().filter(|_| !waiting.is_empty()) else {
                 return;
             };
-            let Poll::Ready(result) = wire.poll_send(cx, self.queued.bytes()) else {
-                return;
-            };
-            let Some(taken) = self.check_sent(result, self.queued.len()) else {
-                return;
-            };
-            self.queued.advance(taken);
-            self.return_credit();
+            match wire.poll_send(cx, waiting) {
+                Poll::Pending => return,
+                Poll::Ready(Ok(taken)) if (1..=waiting.len()).contains(&taken) => {
+                    self.queued.advance(taken);
+                    self.return_credit();
+                }
+                Poll::Ready(Ok(_)) => return self.abort(miscounted()),
+                Poll::Ready(Err(failure)) => return self.fail_send(failure),
+            }
         }
         if !self.queued.is_empty() {
             cx.waker().wake_by_ref();
         }
     }
 
-    /// How many of the `offered` bytes the wire took, unless sending has failed.
-    fn check_sent(&mut self, result: Result<usize, SendFailure>, offered: usize) -> Option<usize> {
-        match result {
-            Ok(taken) if (1..=offered).contains(&taken) => return Some(taken),
-            Ok(_) => {
-                let cause = "the transport miscounted what it sent";
-                self.abort(Reset::new(ResetKind::Io, cause));
-            }
-            Err(failure) => self.fail_send(failure),
-        }
-        None
-    }
-
     /// Credit only ever grows here, whatever the wire claims to hold (rule 6).
     fn return_credit(&mut self) {
-        if let (Some(wire), 1.., true) = (&self.wire, self.unflushed, self.is_sending()) {
+        if let Some(wire) = &self.wire
+            && self.unflushed > 0
+            && self.is_sending()
+        {
             let waiting = self.queued.len().saturating_add(wire.unflushed());
             let drained = self.unflushed.saturating_sub(waiting);
             self.unflushed -= drained;
@@ -200,9 +216,10 @@ impl<W: Wire> Buffered<W> {
     /// Stops at the first bytes, so that a caller who takes them all never causes a copy.
     fn drive_receive(&mut self, cx: &mut Context<'_>) {
         for _ in 0..CALLS_PER_UPDATE {
-            // What is already here but hidden is this update's news.
+            // Bytes that are here but not yet shown are change enough for this update.
             let wanted = self.unread.len() < self.unread.limit() && !self.unread.has_hidden();
-            let (true, Some(wire)) = (wanted && self.is_receiving(), &mut self.wire) else {
+            let wanted = wanted && self.is_receiving();
+            let Some(wire) = self.wire.as_mut().filter(|_| wanted) else {
                 return;
             };
             let before = self.unread.len();
@@ -238,7 +255,10 @@ impl<W: Wire> Buffered<W> {
         }
 
         let drained = flushed.is_ready() && self.unflushed == 0;
-        if let (Some(wire), SendState::Closing, true) = (&mut self.wire, self.output, drained) {
+        if let Some(wire) = &mut self.wire
+            && self.output == SendState::Closing
+            && drained
+        {
             match wire.poll_end_send(cx) {
                 Poll::Pending => {}
                 Poll::Ready(Ok(())) => self.output = SendState::Closed,
@@ -247,7 +267,8 @@ impl<W: Wire> Buffered<W> {
             }
         }
 
-        let (false, Some(wire)) = (self.is_sending(), &mut self.wire) else {
+        let has_sent_all = !self.is_sending();
+        let Some(wire) = self.wire.as_mut().filter(|_| has_sent_all) else {
             return Ok(());
         };
         match self.input {
@@ -315,6 +336,10 @@ impl<W: Wire> Buffered<W> {
     }
 }
 
+fn miscounted() -> Reset {
+    Reset::new(ResetKind::Io, "the transport miscounted what it sent")
+}
+
 impl<W: Wire> Stream for Buffered<W> {
     fn poll_update(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Ended>> {
         if self.wire.is_none() && !self.unread.has_hidden() {
@@ -356,8 +381,8 @@ impl<W: Wire> Stream for Buffered<W> {
         }
     }
 
-    fn details(&self) -> Option<&Details> {
-        Some(&self.details)
+    fn details(&self) -> &Details {
+        &self.details
     }
 
     fn signals_half_close(&self) -> bool {
@@ -409,38 +434,33 @@ impl<W: Wire> Stream for Buffered<W> {
         Ok(())
     }
 
-    fn send_eagerly(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Result<(), SendError> {
-        if !self.may_skip_queue(data.len()) || data.len() > self.writable_bytes() {
-            return self.send(data);
+    fn send_vectored(
+        &mut self,
+        cx: &mut Context<'_>,
+        slices: &[&[u8]],
+    ) -> Result<usize, SendError> {
+        let total: usize = slices.iter().map(|slice| slice.len()).sum();
+        if total > 0 {
+            self.status().check_send()?;
         }
-        self.unflushed += data.len();
-        let taken = match self.wire.as_mut().map(|wire| wire.poll_send(cx, data)) {
-            Some(Poll::Ready(result)) => self.check_sent(result, data.len()),
-            _ => Some(0),
-        };
-        if let Some(taken) = taken {
-            self.queued.push(&data[taken..]);
-        }
-        self.wake();
-        Ok(())
-    }
-
-    #[cfg(not(target_family = "wasm"))]
-    fn send_pieces(&mut self, cx: &mut Context<'_>, pieces: &[&[u8]]) -> usize {
-        let offered = pieces.iter().map(|piece| piece.len()).sum();
-        let credit = self.writable_bytes();
-        let may_write = credit > 0 && self.may_skip_queue(offered);
-        let wire = self.wire.as_mut().filter(|_| may_write);
-        let taken = match wire.map(|wire| wire.write_through(pieces)) {
-            None | Some(Ok(0)) => 0,
-            Some(result) => {
-                self.wake();
-                self.check_sent(result, offered).unwrap_or(0)
+        let (mut taken, mut end) = (0, 0);
+        for (index, slice) in slices.iter().enumerate() {
+            let start = end;
+            end += slice.len();
+            if taken == start && taken < end && self.may_skip_queue(total - taken) {
+                taken += self.skip_queue(cx, &slices[index..]);
             }
-        };
-        self.unflushed += taken.min(credit);
-        self.details.bytes_sent += taken.saturating_sub(credit) as u64;
-        crate::stream::send_each(self, cx, pieces, taken)
+            if taken < end {
+                let rest = &slice[taken - start..];
+                let length = rest.len().min(self.writable_bytes());
+                self.send(&rest[..length])?;
+                taken += length;
+            }
+            if taken < end {
+                break;
+            }
+        }
+        Ok(taken)
     }
 
     fn close_send(&mut self) {

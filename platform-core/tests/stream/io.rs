@@ -147,7 +147,7 @@ fn a_vectored_write_takes_what_the_system_does_and_then_what_fits() {
         block_on(io.write_all(&whole[taken..])).unwrap();
         block_on(io.flush()).unwrap();
         assert_eq!(peer.script().written, whole);
-        assert_eq!(io.get_ref().details().unwrap().bytes_sent, 18);
+        assert_eq!(io.get_ref().details().bytes_sent, 18);
     }
 }
 

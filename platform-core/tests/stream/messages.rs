@@ -64,7 +64,8 @@ fn one_message_waits_beside_the_send_buffer_and_a_cancelled_send_leaves_nothing(
     assert_eq!(settle(socket.send("cancelled")), Pending);
     let (wanted, writable) = (1, 0);
     let refusal = SendError::NoRoom { wanted, writable };
-    assert_eq!(socket.try_send("x"), Err(refusal));
+    let refused = socket.try_send("x").unwrap_err();
+    assert_eq!((refused.error, refused.message), (refusal, "x".into()));
     peer.grant(100);
     assert_eq!(settle(socket.send(vec![7])), Ready(Ok(())));
     assert_eq!(settle(socket.flush()), Ready(Ok(())));
@@ -94,7 +95,10 @@ fn a_close_follows_the_waiting_message_and_discards_input_meanwhile() {
     assert_eq!(settle(socket.close_with(4001, "bye")), Pending);
     assert!(peer.script().arrivals.is_empty());
     assert_eq!(socket.status().send, SendState::Closing);
-    assert_eq!(socket.try_send("late"), Err(SendError::Closed));
+    assert_eq!(
+        socket.try_send("late").unwrap_err().error,
+        SendError::Closed
+    );
     assert_eq!(settle(socket.receive()), Ready(Err(ReadError::Discarding)));
     peer.grant(100);
     assert_eq!(settle(socket.close()), Pending);

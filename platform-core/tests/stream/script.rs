@@ -33,7 +33,7 @@ pub(crate) struct Script {
     pub(crate) room: usize,
     /// The most that it takes at once, unless zero.
     pub(crate) bite: usize,
-    /// Whether `write_through` takes any of `room`.
+    /// Whether `send_vectored` takes several slices, and more than the credit.
     pub(crate) writes_through: bool,
     /// While set, taken bytes stay unflushed.
     pub(crate) holding: bool,
@@ -92,6 +92,35 @@ impl ScriptedWire {
         let script = self.live();
         assert!(!script.death_told, "asked to send after a reset");
         script
+    }
+}
+
+/// Reaches the default `send_vectored`, which calls only `poll_send`.
+struct NotVectored<'a>(&'a mut ScriptedWire);
+
+impl Wire for NotVectored<'_> {
+    fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
+        self.0.poll_send(cx, data)
+    }
+
+    fn signals_half_close(&self) -> bool {
+        unreachable!()
+    }
+
+    fn poll_receive(
+        &mut self,
+        _: &mut Context<'_>,
+        _: &mut Inbox<'_>,
+    ) -> Poll<Result<Received, Reset>> {
+        unreachable!()
+    }
+
+    fn poll_end_send(&mut self, _: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        unreachable!()
+    }
+
+    fn abort(&mut self, _: &Reset) {
+        unreachable!()
     }
 }
 
@@ -176,13 +205,18 @@ impl Wire for ScriptedWire {
         Poll::Ready(Ok(taken))
     }
 
-    fn write_through(&mut self, pieces: &[&[u8]]) -> Result<usize, SendFailure> {
-        let mut script = self.sending();
-        if !script.writes_through {
-            return Ok(0);
+    fn send_vectored(
+        &mut self,
+        cx: &mut Context<'_>,
+        slices: &[&[u8]],
+        credit: usize,
+    ) -> Result<usize, SendFailure> {
+        if !self.0.borrow().writes_through {
+            return NotVectored(self).send_vectored(cx, slices, credit);
         }
+        let mut script = self.sending();
         script.failure(&Context::from_waker(Waker::noop()))?;
-        let data = pieces.concat();
+        let data = slices.concat();
         let taken = data.len().min(script.room);
         script.room -= taken;
         script.written.extend(&data[..taken]);

@@ -120,26 +120,25 @@ fn the_waits_work_through_dyn_box_and_mut() {
 }
 
 #[test]
-fn an_eager_send_writes_large_data_at_once_and_keeps_the_order() {
+fn a_vectored_send_writes_large_data_at_once_and_keeps_the_order() {
     let ((mut stream, peer), task) = (pair(8, 32), Task::default());
-    let mut send = |data: &[u8]| task.with(|cx| stream.send_eagerly(cx, data));
+    let mut send = |data: &[u8]| task.with(|cx| stream.send_vectored(cx, &[data]));
     peer.grant(6);
     send(b"large, ").unwrap();
     assert_eq!(peer.script().written, b"large,");
     peer.grant(100);
     send(b"behind the rest").unwrap();
     assert_eq!(peer.script().written, b"large,");
-    let (wanted, writable) = (11, 10);
-    assert_eq!(send(&[0; 11]), Err(SendError::NoRoom { wanted, writable }));
+    assert_eq!(send(b", and more!"), Ok(10));
     assert_eq!(task.poll(stream.flush()), Ready(Ok(())));
-    assert_eq!(peer.script().written, b"large, behind the rest");
+    assert_eq!(peer.script().written, b"large, behind the rest, and more");
 
-    task.with(|cx| stream.send_eagerly(cx, b"!")).unwrap();
-    assert_eq!(peer.script().written.len(), 22, "small data is gathered");
+    task.with(|cx| stream.send_vectored(cx, &[b"!"])).unwrap();
+    assert_eq!(peer.script().written.len(), 32, "small data is gathered");
 }
 
 #[test]
-fn an_eager_send_that_fails_shows_in_the_next_wait() {
+fn a_vectored_send_that_fails_shows_in_the_next_wait() {
     let reset = reason(ResetKind::Protocol);
     for (failure, error) in [
         (SendFailure::Stopped, SendError::Stopped),
@@ -147,7 +146,8 @@ fn an_eager_send_that_fails_shows_in_the_next_wait() {
     ] {
         let ((mut stream, peer), task) = (pair(8, 8), Task::default());
         peer.fail_sends(failure);
-        task.with(|cx| stream.send_eagerly(cx, b"lost")).unwrap();
+        task.with(|cx| stream.send_vectored(cx, &[b"lost"]))
+            .unwrap();
         assert_eq!(task.poll(stream.flush()), Ready(Err(error)));
         assert_eq!(stream.status().unflushed, 4);
     }
@@ -163,6 +163,6 @@ fn queued_bytes_do_not_wait_behind_a_read_backlog() {
     stream.send(b"reply").unwrap();
     assert_eq!(task.poll(stream.fill(1)), Ready(Ok(Some(&b"bc"[..]))));
     assert_eq!(peer.script().written, b"reply");
-    let details = stream.details().unwrap();
+    let details = stream.details();
     assert_eq!((details.bytes_sent, details.bytes_received), (5, 3));
 }

@@ -40,7 +40,7 @@ pub(super) async fn connect<R: Runtime>(
         match outcome {
             Some((address, Ok(socket))) => return Ok((socket, address)),
             Some((address, Err(error))) => failures.push((address, error)),
-            None => return Err(explain(&failures)),
+            None => return Err(explain(failures)),
         }
     }
 }
@@ -61,19 +61,18 @@ fn interleave(candidates: Vec<SocketAddr>) -> Vec<SocketAddr> {
     ordered
 }
 
-/// A refusal says most, as it shows that the host is there.
-fn explain(failures: &[(SocketAddr, io::Error)]) -> ConnectError {
-    let any = |kind| failures.iter().any(|(_, error)| error.kind() == kind);
-    let kind = if any(io::ErrorKind::ConnectionRefused) {
-        ConnectErrorKind::Refused
-    } else if any(io::ErrorKind::TimedOut) {
-        ConnectErrorKind::TimedOut
-    } else {
-        ConnectErrorKind::Unreachable
-    };
-    let causes: Vec<_> = failures
-        .iter()
-        .map(|(address, error)| format!("{address}: {error}"))
-        .collect();
-    ConnectError::new(kind, causes.join("; "))
+/// Names every failure, and takes its kind and its source from the one that says most. That is a
+/// refusal, as it shows that the host is there.
+fn explain(failures: Vec<(SocketAddr, io::Error)>) -> ConnectError {
+    let describe = |(address, error): &(SocketAddr, io::Error)| format!("{address}: {error}");
+    let causes = failures.iter().map(describe).collect::<Vec<_>>().join("; ");
+    let ranked = failures.into_iter().map(|(_, error)| match error.kind() {
+        io::ErrorKind::ConnectionRefused => (0, ConnectErrorKind::Refused, error),
+        io::ErrorKind::TimedOut => (1, ConnectErrorKind::TimedOut, error),
+        _ => (2, ConnectErrorKind::Unreachable, error),
+    });
+    match ranked.min_by_key(|(rank, ..)| *rank) {
+        Some((_, kind, error)) => ConnectError::new(kind, causes).with_source(error),
+        None => ConnectError::new(ConnectErrorKind::Unreachable, causes),
+    }
 }

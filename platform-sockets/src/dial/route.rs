@@ -5,10 +5,10 @@ use std::net::{IpAddr, SocketAddr};
 use platform_core::{ConnectError, ConnectErrorKind, Family, Host, Name, Proxy};
 use socket2::{Domain, Socket, Type};
 
-use super::{Dial, proxy, race};
+use super::{Dialler, proxy, race};
 use crate::{Runtime, TcpSocket};
 
-impl<R: Runtime> Dial<R> {
+impl<R: Runtime> Dialler<R> {
     /// A socket that leads to the peer, and the peer's address unless a proxy hides it.
     pub(super) async fn route(&self) -> Result<(R::Tcp, Option<SocketAddr>), ConnectError> {
         match self.proxy() {
@@ -22,11 +22,11 @@ impl<R: Runtime> Dial<R> {
 
     /// The peer's socket addresses that the policy allows: at least one.
     pub(super) async fn candidates(&self) -> Result<Vec<SocketAddr>, ConnectError> {
-        let (policy, host) = (&self.platform.settings.policy, self.address.host());
+        let (policy, host) = (&self.platform.settings.policy, self.dial.address().host());
         let (mut allowed, mut refusal) = (Vec::new(), None);
         for ip in self.resolve(host).await? {
-            match policy.check_resolved(self.address.transport(), ip) {
-                Ok(()) => allowed.push(SocketAddr::new(ip, self.address.port())),
+            match policy.check_resolved(self.dial.address().transport(), ip) {
+                Ok(()) => allowed.push(SocketAddr::new(ip, self.dial.address().port())),
                 Err(ban) => {
                     let cause = format!("{host} is {ip}, and {}", ban.message());
                     refusal = Some(ConnectError::new(ban.kind(), cause));
@@ -49,7 +49,7 @@ impl<R: Runtime> Dial<R> {
         let (socket, _) = reach.await.map_err(|error| proxy::failed(proxy, error))?;
         let mut tunnel = proxy::Tunnel::new(socket, proxy);
         let name = format!("the connect through {proxy}");
-        let opened = self.step(&name, async { Ok(tunnel.open(&self.address).await) });
+        let opened = self.step(&name, async { Ok(tunnel.open(self.dial.address()).await) });
         opened.await.map_err(|time_out| tunnel.blame(time_out))??;
         Ok(tunnel.into_socket())
     }
@@ -91,6 +91,7 @@ impl<R: Runtime> Dial<R> {
                 [Err(shortage), Err(_)] => format!("{name}: no socket can be opened: {shortage}"),
                 _ => format!("{name}: {error}"),
             })
+            .with_source(error)
         })?;
         found.retain(|&ip| family.admits(ip));
         if found.is_empty() {

@@ -126,11 +126,6 @@ impl<S: TcpSocket> TcpSocket for Probed<S> {
         self.watch(cx, written)
     }
 
-    /// A write that has to wait still comes through `poll_write`, and only those are watched.
-    fn may_be_bypassed(&self) -> bool {
-        self.socket.may_be_bypassed()
-    }
-
     fn os_socket(&self) -> OsSocket<'_> {
         self.socket.os_socket()
     }

@@ -7,15 +7,13 @@ use std::{
 };
 
 use platform_core::{
-    Reset,
+    MAX_SLICES, Reset,
     wire::{Inbox, Received, SendFailure, Wire},
 };
 
 use super::{guarded::NO_SIGPIPE, reset_on_close, socket_failure};
 use crate::TcpSocket;
 
-/// In one write. Systems take 1,024.
-const MOST_PIECES: usize = 64;
 /// Some systems refuse a write of gigabytes, and others take all of it.
 const MOST_BYTES: usize = 1 << 20;
 
@@ -71,17 +69,19 @@ impl<S: TcpSocket> Wire for TcpWire<S> {
         written.map_err(|error| self.send_failed(&error))
     }
 
-    fn write_through(&mut self, pieces: &[&[u8]]) -> Result<usize, SendFailure> {
-        if !self.socket.may_be_bypassed() {
-            return Ok(0);
+    fn send_vectored(
+        &mut self,
+        _: &mut Context<'_>,
+        slices: &[&[u8]],
+        _credit: usize,
+    ) -> Result<usize, SendFailure> {
+        let (mut front, mut room) = ([IoSlice::new(&[]); MAX_SLICES], MOST_BYTES);
+        for (place, slice) in front.iter_mut().zip(slices) {
+            *place = IoSlice::new(&slice[..slice.len().min(room)]);
+            room -= place.len();
         }
-        let (mut slices, mut room) = ([IoSlice::new(&[]); MOST_PIECES], MOST_BYTES);
-        for (slice, piece) in slices.iter_mut().zip(pieces) {
-            *slice = IoSlice::new(&piece[..piece.len().min(room)]);
-            room -= slice.len();
-        }
-        let slices = &slices[..pieces.len().min(MOST_PIECES)];
-        let written = (self.socket.os_socket().0).send_vectored_with_flags(slices, NO_SIGPIPE);
+        let socket = self.socket.os_socket().0;
+        let written = socket.send_vectored_with_flags(&front[..slices.len()], NO_SIGPIPE);
         written.or_else(|error| match error.kind() {
             io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted => Ok(0),
             _ => Err(self.send_failed(&error)),

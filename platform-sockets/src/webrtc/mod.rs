@@ -49,6 +49,6 @@ pub(crate) fn connect<R: Runtime>(
         association,
         clock,
         setup,
-        SocketStream::new,
+        SocketStream::boxed,
     ))
 }

@@ -12,7 +12,7 @@ use std::{
 
 use async_tungstenite::{client_async_with_config, tungstenite::protocol::WebSocketConfig};
 use futures::{AsyncRead, AsyncWrite};
-use platform_core::{Address, ConnectError, ConnectErrorKind, Request};
+use platform_core::{Address, ConnectError, ConnectErrorKind, DialOptions};
 
 use super::reply::{self, Reply, failed};
 use crate::tls::explain;
@@ -32,7 +32,7 @@ pub(crate) struct Upgraded {
 pub(crate) async fn upgrade(
     socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
     address: &Address,
-    request: &Request,
+    request: &DialOptions,
 ) -> Result<Upgraded, ConnectError> {
     let (Some(url), Some(path)) = (address.url(), address.path()) else {
         return Err(failed("the address is not a WebSocket's"));
@@ -63,8 +63,8 @@ pub(crate) async fn upgrade(
     }
 }
 
-/// The lines to add. A [`Request`] holds nothing that could break out of one.
-fn headers(request: &Request, offered: &[String]) -> String {
+/// The lines to add. A [`DialOptions`] holds nothing that could break out of one.
+fn headers(request: &DialOptions, offered: &[String]) -> String {
     let is_agent = |(name, _): (&str, _)| name.eq_ignore_ascii_case("user-agent");
     let agent = (!request.headers().any(is_agent)).then_some(("User-Agent", USER_AGENT));
     let list = offered.join(", ");

@@ -39,7 +39,7 @@ impl Connection for WebTransportConnection {
         next.map_ok(|(id, direction)| {
             let hub = self.hub.clone();
             (
-                SocketStream::new(SubstreamWire { hub, id }, &self.limits),
+                SocketStream::boxed(SubstreamWire { hub, id }, &self.limits),
                 direction,
             )
         })

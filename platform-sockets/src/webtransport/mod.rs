@@ -9,9 +9,7 @@ mod substreams;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use platform_core::{
-    Address, Clock, ConnectError, ConnectErrorKind, DialOptions, Framing, Host, Instant, Limits,
-};
+use platform_core::{Address, Clock, ConnectError, ConnectErrorKind, Host, Instant, Limits};
 use platform_proto::hub::Hub;
 use quinn_proto::{ClientConfig, TransportConfig, VarInt, crypto::rustls::QuicClientConfig};
 
@@ -33,17 +31,6 @@ const PEERS_STREAMS: u32 = 256;
 /// keep-alive. That keeps within the minute of rule 26.
 const IDLE_MILLISECONDS: u32 = 25_000;
 const KEEP_ALIVE: Duration = Duration::from_secs(8);
-
-/// Fails if the dial asks for what only WebRTC has.
-pub(crate) fn check(options: &DialOptions) -> Result<(), ConnectError> {
-    match options.framing {
-        Framing::Libp2p => Ok(()),
-        _ => Err(ConnectError::new(
-            ConnectErrorKind::Unsupported,
-            "webtransport has no frames to leave to the caller",
-        )),
-    }
-}
 
 fn transport_config(limits: &Limits) -> TransportConfig {
     let stream_window = (limits.inbound_queue() / WINDOWS).clamp(KIB, STREAM_WINDOW);

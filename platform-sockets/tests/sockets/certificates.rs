@@ -6,7 +6,7 @@ use std::{
     thread::JoinHandle,
 };
 
-use platform_core::{ConnectError, ConnectErrorKind, Request, prelude::*};
+use platform_core::{ConnectError, ConnectErrorKind, DialOptions, prelude::*};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::{
     HandshakeKind, ServerConfig, ServerConnection, SupportedProtocolVersion,
@@ -75,9 +75,9 @@ fn server(config: Arc<ServerConfig>) -> (String, JoinHandle<Option<HandshakeKind
     (format!("tls://a.test:{port}"), server)
 }
 
-fn pinned(certificate: &CertificateDer<'_>) -> Request {
+fn pinned(certificate: &CertificateDer<'_>) -> DialOptions {
     let hash = ring::digest::digest(&ring::digest::SHA256, certificate);
-    Request::default().with_pin(hash.as_ref().try_into().unwrap())
+    DialOptions::default().with_pin(hash.as_ref().try_into().unwrap())
 }
 
 #[track_caller]
@@ -181,15 +181,18 @@ fn no_session_is_resumed_past_a_pin_or_through_a_proxy() {
         run(dial_asking(&platform, &address, request)?.fill(1)).unwrap();
         Ok::<_, ConnectError>(server.join().unwrap().unwrap())
     };
-    assert_eq!(handshake(Request::default()), Ok(HandshakeKind::Full));
-    assert_eq!(handshake(Request::default()), Ok(HandshakeKind::Resumed));
+    assert_eq!(handshake(DialOptions::default()), Ok(HandshakeKind::Full));
+    assert_eq!(
+        handshake(DialOptions::default()),
+        Ok(HandshakeKind::Resumed)
+    );
     let (through, _) = proxy("http", Behaviour::Relay);
     assert_eq!(
-        handshake(Request::default().with_proxy(through)),
+        handshake(DialOptions::default().with_proxy(through)),
         Ok(HandshakeKind::Full)
     );
 
-    let error = handshake(Request::default().with_pin([0; 32])).unwrap_err();
+    let error = handshake(DialOptions::default().with_pin([0; 32])).unwrap_err();
     let hash = data_encoding::HEXLOWER.encode(pinned(&certificate).pin().unwrap());
     says(
         &error,

@@ -167,8 +167,5 @@ fn a_stream_knows_which_of_a_names_addresses_it_reached() {
     let (listener, port) = listen();
     let platform = rig(&["203.0.113.1", "127.0.0.1"]).build();
     let stream = dial(&platform, &format!("tcp://a.test:{port}")).unwrap();
-    assert_eq!(
-        stream.details().unwrap().peer_address,
-        listener.local_addr().ok()
-    );
+    assert_eq!(stream.details().peer_address, listener.local_addr().ok());
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use platform_core::{ConnectErrorKind, Request};
+use platform_core::{ConnectErrorKind, DialOptions};
 
 use crate::rig::{dial_asking, rig};
 
@@ -12,7 +12,9 @@ const SECOND: Duration = Duration::from_secs(1);
 fn a_time_that_the_system_cannot_keep_is_refused_before_the_connect() {
     let platform = rig(&[]).build();
     for (silence, answer) in [(Duration::MAX, SECOND), (SECOND, 32_768 * SECOND)] {
-        let request = Request::default().with_keep_alive(silence, answer).unwrap();
+        let request = DialOptions::default()
+            .with_keep_alive(silence, answer)
+            .unwrap();
         let error = dial_asking(&platform, "tcp://127.0.0.1:1", request).unwrap_err();
         assert_eq!(error.kind(), ConnectErrorKind::Unsupported, "{error}");
     }
@@ -31,10 +33,15 @@ fn a_peer_that_vanishes_with_bytes_on_their_way_is_given_up() {
     let platform = rig(&[]).build();
     let one = async |transport, upload: usize| {
         let listener = peer.control().listen(Listen::new(transport)).await.unwrap();
-        let mut request = Request::default().with_keep_alive(SECOND, SECOND).unwrap();
-        request = listener.pin().into_iter().fold(request, Request::with_pin);
+        let mut request = DialOptions::default()
+            .with_keep_alive(SECOND, SECOND)
+            .unwrap();
+        request = listener
+            .pin()
+            .into_iter()
+            .fold(request, DialOptions::with_pin);
         let address = listener.address().parse().unwrap();
-        let mut stream = platform.connect_with(&address, request).await.unwrap();
+        let mut stream = platform.connect_stream(&address, request).await.unwrap();
         let remote = listener.stream(0);
         remote.run([Step::Say(b"last".into())]).await.unwrap();
         stream.fill(4).await.unwrap();
@@ -65,7 +72,9 @@ fn a_peer_that_takes_back_its_window_is_kept() {
     let (listener, port) = listen();
     let address = format!("tcp://127.0.0.1:{port}");
     let platform = rig(&[]).build();
-    let request = Request::default().with_keep_alive(SECOND, SECOND).unwrap();
+    let request = DialOptions::default()
+        .with_keep_alive(SECOND, SECOND)
+        .unwrap();
     let mut stream = dial_asking(&platform, &address, request).unwrap();
     let peer = socket2::Socket::from(listener.accept().unwrap().0);
     peer.set_recv_buffer_size(4096).unwrap();

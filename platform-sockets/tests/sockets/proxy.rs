@@ -3,7 +3,7 @@
 use std::{sync::atomic::Ordering, time::Duration};
 
 use platform_core::{
-    Address, ConnectErrorKind as Kind, DialOptions, Limits, Policy, Proxy, Request, prelude::*,
+    Address, ConnectErrorKind as Kind, DialOptions, Limits, Policy, Proxy, prelude::*,
 };
 use platform_peer::{Listen, Peer, Transport, Welcome};
 use platform_sockets::SocketPlatform;
@@ -52,7 +52,7 @@ fn every_transport_goes_through_and_only_the_proxy_is_dialled() {
             run(stream.close()).unwrap();
             assert_eq!(asked.recv().unwrap().authority, authority);
             assert_eq!(spied(&platform), ["127.0.0.1"]);
-            assert_eq!(stream.details().unwrap().peer_address, None);
+            assert_eq!(stream.details().peer_address, None);
         }
     }
 }
@@ -75,7 +75,7 @@ fn a_dial_has_its_own_credentials_and_loses_no_byte_behind_the_reply() {
                 Behaviour::Answer([success(scheme), b"first"].concat()),
             );
             let request =
-                Request::default().with_proxy(proxy.with_credentials("me", password).unwrap());
+                DialOptions::default().with_proxy(proxy.with_credentials("me", password).unwrap());
             let mut stream =
                 dial_asking(&platform, &format!("tcp://{authority}"), request).unwrap();
             assert_eq!(run(stream.fill(5)), Ok(Some(&b"first"[..])));
@@ -101,7 +101,9 @@ fn there_is_no_udp_and_no_keep_alive_that_would_probe_the_proxy() {
     assert_eq!(error.kind(), Kind::Unsupported);
 
     let second = Duration::from_secs(1);
-    let request = Request::default().with_keep_alive(second, second).unwrap();
+    let request = DialOptions::default()
+        .with_keep_alive(second, second)
+        .unwrap();
     let error = dial_asking(&platform, "tls://a.test:1", request).unwrap_err();
     assert_eq!(error.kind(), Kind::Unsupported);
     assert!(error.message().contains("would probe the proxy"), "{error}");

@@ -13,7 +13,7 @@ use std::{
 
 use async_tungstenite::tungstenite::handshake::derive_accept_key;
 use backend_async_std::{AsyncStd, AsyncStdPlatform};
-use platform_core::{ConnectError, DialOptions, Network, Request, prelude::*};
+use platform_core::{ConnectError, DialOptions, Network, prelude::*};
 use platform_sockets::{Builder, Runtime, SocketStream, Task};
 
 /// Real sockets, with names that resolve without a look-up.
@@ -92,9 +92,9 @@ pub(crate) fn dial(
 pub(crate) fn dial_asking(
     network: &impl Network<Stream = SocketStream>,
     address: &str,
-    request: Request,
+    request: DialOptions,
 ) -> Result<SocketStream, ConnectError> {
-    run(network.connect_with(&address.parse()?, request))
+    run(network.connect_stream(&address.parse()?, request))
 }
 
 pub(crate) fn listen() -> (TcpListener, u16) {

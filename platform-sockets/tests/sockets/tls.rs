@@ -95,7 +95,7 @@ fn a_whole_configuration_replaces_the_roots() {
 #[cfg(feature = "rustls")]
 #[test]
 fn a_pin_and_alpn_replace_those_of_a_whole_configuration() {
-    use platform_core::{Request, Stream};
+    use platform_core::{DialOptions, Stream};
     use rustls::{ClientConfig, RootCertStore};
 
     #[allow(deprecated, reason = "it is the provider that is built")]
@@ -111,9 +111,9 @@ fn a_pin_and_alpn_replace_those_of_a_whole_configuration() {
     let listener = run(peer.control().listen(Listen::new(Transport::Tls))).unwrap();
     let agreed = |request| {
         let stream = crate::rig::dial_asking(&platform, listener.address(), request);
-        stream.unwrap().details().unwrap().alpn.clone().unwrap()
+        stream.unwrap().details().alpn.clone().unwrap()
     };
-    let pinned = Request::default().with_pin(listener.pin().unwrap());
+    let pinned = DialOptions::default().with_pin(listener.pin().unwrap());
     assert_eq!(agreed(pinned.clone()), b"peer");
     assert_eq!(agreed(pinned.with_alpn(b"http/1.1").unwrap()), b"http/1.1");
 }

@@ -8,14 +8,16 @@ use std::{
 };
 
 use futures::FutureExt;
-use platform_core::{DialOptions, Limits, ReadError, Request, ResetKind, prelude::*};
+use platform_core::{DialOptions, Limits, ReadError, ResetKind, prelude::*};
 
 use crate::server::{bytes, run};
 
 const SHORT: Duration = Duration::from_millis(50);
 
-fn probing(answer: Duration) -> Request {
-    Request::default().with_keep_alive(SHORT, answer).unwrap()
+fn probing(answer: Duration) -> DialOptions {
+    DialOptions::default()
+        .with_keep_alive(SHORT, answer)
+        .unwrap()
 }
 
 fn expect_ping(server: &mut TcpStream) {
@@ -54,8 +56,7 @@ fn a_server_that_answers_is_pinged_again() {
 #[test]
 fn neither_a_slow_caller_nor_a_full_buffer_looks_like_silence() {
     let limits = Limits::default().with_read_buffer(2).unwrap();
-    let options = DialOptions::default().with_limits(limits);
-    let (mut stream, mut server) = bytes(probing(SHORT).with_options(options));
+    let (mut stream, mut server) = bytes(probing(SHORT).with_limits(limits));
 
     // Both deadlines pass with no poll: before the ping, and with its answer waiting.
     thread::sleep(3 * SHORT);

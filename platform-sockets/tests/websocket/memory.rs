@@ -8,7 +8,7 @@ use std::{
 
 use allocation_counter::measure;
 use futures::FutureExt;
-use platform_core::{ReadError, Request, ResetKind, prelude::*};
+use platform_core::{DialOptions, ReadError, ResetKind, prelude::*};
 
 use crate::server::{bytes, header, messages, run};
 
@@ -30,7 +30,7 @@ fn held<T>(socket: T) -> i64 {
 
 #[test]
 fn a_byte_stream_never_holds_a_whole_message_and_keeps_nothing() {
-    let (mut stream, server) = bytes(Request::default());
+    let (mut stream, server) = bytes(DialOptions::default());
     trade(server);
     let upload = vec![1; LARGEST];
     let traded = measure(|| {
@@ -49,7 +49,7 @@ fn a_byte_stream_never_holds_a_whole_message_and_keeps_nothing() {
 
 #[test]
 fn a_message_socket_holds_one_message_and_then_nothing() {
-    let (mut socket, server) = messages(Request::default());
+    let (mut socket, server) = messages(DialOptions::default());
     trade(server);
     let traded = measure(|| {
         let message = run(socket.receive()).unwrap().unwrap();
@@ -64,10 +64,10 @@ fn a_message_socket_holds_one_message_and_then_nothing() {
 
 #[test]
 fn a_claim_that_no_bytes_follow_takes_no_memory() {
-    let (mut socket, mut server) = messages(Request::default());
+    let (mut socket, mut server) = messages(DialOptions::default());
     server.write_all(&header(0x82, LARGEST as u64)).unwrap();
     server.write_all(b"a few").unwrap();
-    while socket.details().unwrap().bytes_received < 15 {
+    while socket.details().bytes_received < 15 {
         assert_eq!(socket.receive().now_or_never(), None);
     }
     assert!(held(Box::new(socket)) <= 2048);
@@ -75,7 +75,7 @@ fn a_claim_that_no_bytes_follow_takes_no_memory() {
 
 #[test]
 fn a_fragment_is_refused_at_the_header_that_passes_the_limit() {
-    let (mut socket, mut server) = messages(Request::default());
+    let (mut socket, mut server) = messages(DialOptions::default());
     let server = thread::spawn(move || {
         let first = [header(0x02, LARGEST as u64), vec![7; LARGEST]].concat();
         server

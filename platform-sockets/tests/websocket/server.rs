@@ -9,7 +9,7 @@ use std::{
 
 use async_tungstenite::tungstenite::handshake::derive_accept_key;
 use backend_async_std::AsyncStdPlatform;
-use platform_core::{Address, ConnectError, Messages, Request, prelude::*};
+use platform_core::{Address, ConnectError, DialOptions, Messages, prelude::*};
 use platform_sockets::SocketStream;
 
 /// Runs `future`, and makes a hang a failure.
@@ -60,13 +60,13 @@ pub(crate) fn accept(good: String, socket: &mut TcpStream) {
     socket.write_all(good.as_bytes()).unwrap();
 }
 
-pub(crate) fn bytes(request: Request) -> (SocketStream, TcpStream) {
-    let dial = |platform: AsyncStdPlatform, address| platform.connect_with(&address, request);
+pub(crate) fn bytes(request: DialOptions) -> (SocketStream, TcpStream) {
+    let dial = |platform: AsyncStdPlatform, address| platform.connect_stream(&address, request);
     let (stream, server) = exchange("/", dial, accept);
     (stream.unwrap(), server.socket)
 }
 
-pub(crate) fn messages(request: Request) -> (Messages<SocketStream>, TcpStream) {
+pub(crate) fn messages(request: DialOptions) -> (Messages<SocketStream>, TcpStream) {
     let dial = |platform: AsyncStdPlatform, address| platform.connect_messages(&address, request);
     let (socket, server) = exchange("/", dial, accept);
     (socket.unwrap(), server.socket)

@@ -3,18 +3,18 @@
 use std::{io::Write, sync::Mutex};
 
 use backend_async_std::AsyncStdPlatform;
-use platform_core::{ConnectError, ConnectErrorKind, Request, prelude::*};
+use platform_core::{ConnectError, ConnectErrorKind, DialOptions, prelude::*};
 use platform_sockets::SocketStream;
 
 use crate::server::{accept, exchange, run};
 
 /// Dials a server that answers with `edit` of the good reply, `piece` bytes to a packet.
 fn dial(
-    request: Request,
+    request: DialOptions,
     piece: usize,
     edit: impl FnOnce(String) -> String + Send,
 ) -> Result<SocketStream, ConnectError> {
-    let dial = |platform: AsyncStdPlatform, address| platform.connect_with(&address, request);
+    let dial = |platform: AsyncStdPlatform, address| platform.connect_stream(&address, request);
     let (dialled, _server) = exchange("/", dial, |good, socket| {
         for bytes in edit(good).as_bytes().chunks(piece) {
             // The client may have made up its mind.
@@ -46,7 +46,7 @@ fn every_valid_reply_passes_however_it_is_cut() {
     ];
     for (index, edit) in edits.into_iter().enumerate() {
         for piece in [1, 7, usize::MAX] {
-            let dialled = dial(Request::default(), piece, |good| {
+            let dialled = dial(DialOptions::default(), piece, |good| {
                 edit(good) + "\u{1}\u{2}hi"
             });
             let mut stream = dialled.unwrap_or_else(|error| panic!("reply {index}: {error}"));
@@ -57,12 +57,12 @@ fn every_valid_reply_passes_however_it_is_cut() {
 
 #[test]
 fn a_reply_that_chooses_what_was_not_offered_fails() {
-    let offer = || Request::default().with_subprotocol("a").unwrap();
+    let offer = || DialOptions::default().with_subprotocol("a").unwrap();
     let extension = "Sec-WebSocket-Extensions: permessage-deflate";
     for (request, header, words) in [
-        (Request::default(), extension, "extension"),
+        (DialOptions::default(), extension, "extension"),
         (
-            Request::default(),
+            DialOptions::default(),
             "Sec-WebSocket-Protocol: a",
             "not offered",
         ),
@@ -75,7 +75,7 @@ fn a_reply_that_chooses_what_was_not_offered_fails() {
         assert!(error.message().contains(words), "{error}");
     }
     let kept_alive = |good: String| good.replace("n: Upgrade", "n: keep-alive");
-    let error = dial(Request::default(), usize::MAX, kept_alive).unwrap_err();
+    let error = dial(DialOptions::default(), usize::MAX, kept_alive).unwrap_err();
     assert!(error.message().contains("Connection"), "{error}");
 }
 
@@ -98,7 +98,7 @@ fn a_refusal_gives_its_status_and_headers() {
             "to wss://x.test",
         ),
     ] {
-        let error = dial(Request::default(), 3, |_| reply.into()).unwrap_err();
+        let error = dial(DialOptions::default(), 3, |_| reply.into()).unwrap_err();
         assert_eq!(error.http_status(), Some(status), "{error}");
         assert_eq!(error.http_header("a"), Some("b"));
         assert!(error.message().contains(words), "{error}");
@@ -108,12 +108,12 @@ fn a_refusal_gives_its_status_and_headers() {
 
 #[test]
 fn a_user_agent_is_sent_once() {
-    let own = Request::default().with_header("user-agent", "wallet/2");
+    let own = DialOptions::default().with_header("user-agent", "wallet/2");
     for (request, agent) in [
-        (Request::default(), "platform-sockets/"),
+        (DialOptions::default(), "platform-sockets/"),
         (own.unwrap(), "wallet/2"),
     ] {
-        let dial = |platform: AsyncStdPlatform, address| platform.connect_with(&address, request);
+        let dial = |platform: AsyncStdPlatform, address| platform.connect_stream(&address, request);
         let request = exchange("/", dial, accept).1.request.to_lowercase();
         let agents: Vec<_> = request.split("\r\nuser-agent: ").skip(1).collect();
         assert!(
@@ -142,9 +142,11 @@ fn no_log_at_any_level_shows_a_secret() {
     static RECORDER: Recorder = Recorder(Mutex::new(String::new()));
     log::set_logger(&RECORDER).unwrap();
     log::set_max_level(log::LevelFilter::Trace);
-    let request = Request::default().with_header("X-Key", "SECRET").unwrap();
+    let request = DialOptions::default()
+        .with_header("X-Key", "SECRET")
+        .unwrap();
     let request = request.with_subprotocol("SECRET").unwrap();
-    let dial = |platform: AsyncStdPlatform, address| platform.connect_with(&address, request);
+    let dial = |platform: AsyncStdPlatform, address| platform.connect_stream(&address, request);
     let (stream, server) = exchange("/SECRET?SECRET", dial, |good, socket| {
         let chosen = with("Sec-WebSocket-Protocol: SECRET\r\nSet-Cookie: SECRET");
         accept(chosen(good), socket);

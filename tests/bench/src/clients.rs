@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 use backend_async_std::AsyncStdPlatform;
 use backend_tokio::{Builder, Tokio, TokioPlatform};
 use bench::{Client, Ours};
-use platform_core::{Address, MessageNetwork, Request, Transport};
+use platform_core::{Address, DialOptions, Network, Transport};
 use rustls::crypto::CryptoProvider;
 use smoldot_light::platform::DefaultPlatform;
 
@@ -73,7 +73,7 @@ impl Clients {
             ("ours, messages", _) => self.within_tokio(job, async || {
                 Ok(self
                     .on_tokio
-                    .connect_messages(address, Request::default())
+                    .connect_messages(address, DialOptions::default())
                     .await?)
             }),
             ("bare tokio", _) => self.within_tokio(job, async || bare::tokio(port).await),

@@ -3,7 +3,7 @@
 use std::{fmt, time::Duration};
 
 use futures::future::BoxFuture;
-use platform_core::{Clock, Entropy, MessageNetwork, Network, Spawn};
+use platform_core::{Clock, Entropy, Network, Spawn};
 
 use crate::{Transport, Trial, erased::AnyPlatform, requests::AnyRequests, trials};
 
@@ -120,10 +120,10 @@ impl Backend {
         }
     }
 
-    /// Declares that it takes a [`Request`](platform_core::Request) and has message mode. `platform`
+    /// Declares that it takes a [`DialOptions`](platform_core::DialOptions) and has message mode. `platform`
     /// is a clone of the one to be judged. Without this, the cases for those do not apply.
     #[must_use]
-    pub fn with_requests(mut self, platform: impl MessageNetwork + 'static) -> Self {
+    pub fn with_requests(mut self, platform: impl Network + 'static) -> Self {
         self.requests = Some(Box::new(platform));
         self
     }

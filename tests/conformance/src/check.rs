@@ -2,7 +2,7 @@
 
 use std::fmt::{Debug, Display};
 
-use platform_core::LimitError;
+use platform_core::OptionError;
 use platform_peer::ControlError;
 
 pub(crate) type Check<T = ()> = Result<T, Stop>;
@@ -33,8 +33,8 @@ impl From<ControlError> for Stop {
     }
 }
 
-impl From<LimitError> for Stop {
-    fn from(error: LimitError) -> Self {
+impl From<OptionError> for Stop {
+    fn from(error: OptionError) -> Self {
         Self::Setup(error.to_string())
     }
 }

@@ -1,8 +1,8 @@
-//! Dials with a [`Request`], for a backend that has declared them.
+//! Dials with a [`DialOptions`], for a backend that has declared them.
 
 use futures::{FutureExt, TryFutureExt};
 use platform_core::{
-    Address, ConnectError, ConnectErrorKind, Limits, MessageNetwork, Messages, Need, Request,
+    Address, ConnectError, ConnectErrorKind, DialOptions, Limits, Messages, Need, Network,
 };
 use platform_peer::{Listen, Listener, Remote, Until};
 
@@ -16,23 +16,25 @@ use crate::{
 
 /// Apart from `AnyPlatform`, so that a wasm module which does not declare them imports nothing new.
 pub(crate) trait AnyRequests {
-    fn connect_with(&self, address: &Address, request: Request) -> Dial<AnyStream>;
-    fn connect_frames(&self, address: &Address, request: Request) -> Dial<AnyStream>;
+    fn connect_with(&self, address: &Address, request: DialOptions) -> Dial<AnyStream>;
+    fn connect_frames(&self, address: &Address, request: DialOptions) -> Dial<AnyStream>;
 
     fn must_honour(&self, _: Need, _: Transport) -> bool {
         false
     }
 }
 
-impl<N: MessageNetwork> AnyRequests for N {
-    fn connect_with(&self, address: &Address, request: Request) -> Dial<AnyStream> {
-        let dial = N::connect_with(self, address, request);
+impl<N: Network> AnyRequests for N {
+    fn connect_with(&self, address: &Address, request: DialOptions) -> Dial<AnyStream> {
+        let dial = N::connect_stream(self, address, request);
         dial.map_ok(|stream| Box::new(stream) as _).boxed_local()
     }
 
-    fn connect_frames(&self, address: &Address, request: Request) -> Dial<AnyStream> {
-        let dial = N::connect_frames(self, address, request);
-        dial.map_ok(|stream| Box::new(stream) as _).boxed_local()
+    fn connect_frames(&self, address: &Address, request: DialOptions) -> Dial<AnyStream> {
+        let dial =
+            platform_core::Dial::for_stream(self, address, request, platform_core::Mode::Messages);
+        let dial = dial.map(|dial| self.dial_stream(dial));
+        async { Ok(Box::new(dial?.await?) as _) }.boxed_local()
     }
 }
 
@@ -44,11 +46,11 @@ struct Honouring {
 }
 
 impl AnyRequests for Honouring {
-    fn connect_with(&self, address: &Address, request: Request) -> Dial<AnyStream> {
+    fn connect_with(&self, address: &Address, request: DialOptions) -> Dial<AnyStream> {
         self.requests.connect_with(address, request)
     }
 
-    fn connect_frames(&self, address: &Address, request: Request) -> Dial<AnyStream> {
+    fn connect_frames(&self, address: &Address, request: DialOptions) -> Dial<AnyStream> {
         self.requests.connect_frames(address, request)
     }
 
@@ -88,9 +90,10 @@ impl Lab<'_> {
     pub(crate) async fn dial_with(
         &self,
         address: &Address,
-        request: Request,
+        request: DialOptions,
     ) -> Check<Result<AnyStream, ConnectError>> {
-        let request = request.with_options(self.options(Limits::default())?);
+        let request =
+            request.with_limits(self.options(Limits::default())?.limits.unwrap_or_default());
         let dial = self.requests()?.connect_with(address, request);
         Ok(self.expect("the dial to end", dial).await)
     }
@@ -100,11 +103,12 @@ impl Lab<'_> {
         &self,
         need: Need,
         address: &Address,
-        mut request: Request,
+        mut request: DialOptions,
     ) -> Check<Result<AnyStream, ConnectError>> {
         let requests = self.requests()?;
-        if request.options().limits.is_none() {
-            request = request.with_options(self.options(Limits::default())?);
+        if request.limits.is_none() {
+            request =
+                request.with_limits(self.options(Limits::default())?.limits.unwrap_or_default());
         }
         let dial = requests.connect_with(address, request);
         match self.expect("the dial to end", dial).await {
@@ -136,7 +140,7 @@ impl Lab<'_> {
     ) -> Check<(Messages<AnyStream>, Remote)> {
         let requests = self.requests()?;
         let (listener, address) = self.listen(Listen::new(self.transport())).await?;
-        let dial = requests.connect_frames(&address, self.options(limits)?.into());
+        let dial = requests.connect_frames(&address, self.options(limits)?);
         let frames = self.expect("the dial to end", dial).await;
         let socket = Messages::new(frames.succeeds("the dial")?, &limits);
         let peer = listener.stream(0);

@@ -17,9 +17,9 @@ use futures::{
 };
 use platform_conformance::{Backend, Outcome, Transport, Trial, native};
 use platform_core::{
-    Address, AddressKind, Clock, ConnectError, Connection, ConsumeError, DialOptions, Direction,
-    Ended, Entropy, Fingerprints, Framing, Instant, Limits, Network, OpenError, ReadBuffer, Reset,
-    SendError, Spawn, Status, Stream, WebRtcVersion,
+    Address, AddressKind, Clock, ConnectError, Connection, ConsumeError, Details, Dial, Direction,
+    Ended, Entropy, Fingerprints, Framing, Instant, Limits, Needs, Network, OpenError, ReadBuffer,
+    Reset, SendError, Spawn, Status, Stream, WebRtcVersion,
 };
 
 /// Each line is a fault, the rule that it breaks, the case that catches it, and what that says.
@@ -106,16 +106,17 @@ impl Network for Faulty {
         self.inner.limits()
     }
 
-    fn connect_stream(&self, _: &Address, _: DialOptions) -> Self::ConnectStream {
+    fn honours(&self, _: platform_core::Transport) -> Needs {
+        Needs::NONE
+    }
+
+    fn dial_stream(&self, _: Dial) -> Self::ConnectStream {
         future::pending()
     }
 
-    fn connect_multistream(
-        &self,
-        address: &Address,
-        mut options: DialOptions,
-    ) -> Self::ConnectMultistream {
-        let (fault, mut address) = (self.fault, address.clone());
+    fn dial_multistream(&self, dial: Dial) -> Self::ConnectMultistream {
+        let (fault, mut address) = (self.fault, dial.address().clone());
+        let mut options = dial.options().clone();
         let limits = options.limits.unwrap_or_default();
         match fault {
             Fault::AlwaysFrames => options.framing = Framing::Libp2p,
@@ -126,7 +127,7 @@ impl Network for Faulty {
             Fault::QueueHasNoBound => options.limits = limits.with_inbound_queue(1 << 30).ok(),
             // The real check cannot be weakened from outside, so the case's change is undone.
             Fault::IgnoresTheEndOfTheCerthash => {
-                let mut hash = *address.certhash().unwrap();
+                let mut hash = address.certhashes()[0];
                 hash[31] ^= 1;
                 address = Address::webrtc_direct(address.host().clone(), address.port(), hash);
             }
@@ -316,6 +317,10 @@ impl Stream for FaultyStream {
 
     fn status(&self) -> Status<'_> {
         self.get().status()
+    }
+
+    fn details(&self) -> &Details {
+        self.get().details()
     }
 
     fn signals_half_close(&self) -> bool {

@@ -6,7 +6,7 @@ use core::{
     task::{Context, Poll, Waker},
 };
 
-use platform_core::{Instant, ReadBuffer, Reset, ResetKind, SendState, Stream};
+use platform_core::{Instant, MAX_SLICES, ReadBuffer, Reset, ResetKind, SendState, Stream};
 use smoldot_light::platform::read_write::ReadWrite;
 
 use super::StreamError;
@@ -26,7 +26,6 @@ const LONGEST_PREFIX: usize = 3;
 const LARGEST_SENT_FRAME: usize = 8192;
 /// Input of this much between two rests suggests that more is on its way.
 const BULK: usize = 4096;
-const PIECES_AT_ONCE: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -122,10 +121,10 @@ impl<S: Stream> Bridge<S> {
         if lacks_room && self.stream.status().send == SendState::Open {
             self.stream.reset();
         }
-        for buffers in self.outgoing.chunks(PIECES_AT_ONCE) {
-            let pieces: [&[u8]; PIECES_AT_ONCE] =
+        for buffers in self.outgoing.chunks(MAX_SLICES) {
+            let slices: [&[u8]; MAX_SLICES] =
                 core::array::from_fn(|index| buffers.get(index).map_or(&[][..], Vec::as_slice));
-            self.stream.send_pieces(cx, &pieces[..buffers.len()]);
+            let _ = self.stream.send_vectored(cx, &slices[..buffers.len()]);
         }
         self.outgoing.clear();
     }

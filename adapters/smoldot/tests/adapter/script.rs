@@ -10,8 +10,8 @@ use std::{
 };
 
 use platform_core::{
-    Address, AddressKind, Clock, ConnectError, Connection, DialOptions, Direction, Entropy,
-    Fingerprints, Instant, Limits, Network, OpenError, Reset, Spawn, Transport,
+    Address, AddressKind, Clock, ConnectError, Connection, Dial, DialOptions, Direction, Entropy,
+    Fingerprints, Instant, Limits, Needs, Network, OpenError, Reset, Spawn, Transport,
     wire::{Buffered, Inbox, Received, SendFailure, Wire},
 };
 
@@ -180,20 +180,23 @@ impl Network for Script {
         self.world().limits
     }
 
-    fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream {
-        let (script, limits) = (self.clone(), self.dial(address, options));
+    fn honours(&self, _: Transport) -> Needs {
+        Needs::NONE
+    }
+
+    fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {
+        let (script, limits) = (
+            self.clone(),
+            self.dial(dial.address(), dial.options().clone()),
+        );
         Box::pin(async move {
             poll_fn(|cx| script.poll(cx, |world| world.answer.clone())).await?;
             Ok(Buffered::new(script, &limits))
         })
     }
 
-    fn connect_multistream(
-        &self,
-        address: &Address,
-        options: DialOptions,
-    ) -> Self::ConnectMultistream {
-        let limits = self.dial(address, options);
+    fn dial_multistream(&self, dial: Dial) -> Self::ConnectMultistream {
+        let limits = self.dial(dial.address(), dial.options().clone());
         let answer = self.world().answer.clone().unwrap_or(Ok(()));
         ready(answer.map(|()| Channels {
             script: self.clone(),

@@ -114,7 +114,7 @@ impl Decoder {
             Some(frame) => frame,
             None => match self.header.read(input)? {
                 Some((header, length)) => self.begin_frame(&header, length)?,
-                None if self.mode == Mode::Frames && !self.header.is_control() => {
+                None if self.mode == Mode::Messages && !self.header.is_control() => {
                     return Ok(Piece::Keep(offered));
                 }
                 None => return Ok(Piece::Keep(0)),
@@ -141,7 +141,7 @@ impl Decoder {
         }
         Ok(Piece::Keep(match self.mode {
             Mode::Bytes => payload.len(),
-            Mode::Frames => offered - input.len(),
+            Mode::Messages => offered - input.len(),
         }))
     }
 

@@ -11,11 +11,4 @@ mod utf8;
 pub(crate) use decoder::{Close, Decoder};
 pub(crate) use encoder::{Encoder, Output};
 
-/// What the stream above the codec carries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
-    /// Payloads alone.
-    Bytes,
-    /// Data frames with no mask, as `MessageNetwork::connect_frames` describes.
-    Frames,
-}
+pub(crate) use platform_core::Mode;

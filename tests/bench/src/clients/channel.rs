@@ -74,7 +74,7 @@ impl Channel {
         api.set_remote_ice_credentials(credentials);
         api.set_remote_fingerprint(Fingerprint {
             hash_func: "sha-256".into(),
-            bytes: address.certhash().context("no certhash")?.into(),
+            bytes: address.certhashes().first().context("no certhash")?.into(),
         });
         api.start_dtls(true)?;
         api.start_sctp(true);

@@ -1,6 +1,6 @@
 //! What a WebSocket's upgrade sends, and what its refusal tells (rules 19 and 23).
 
-use platform_core::{ConnectErrorKind, Request, RequestError};
+use platform_core::{ConnectErrorKind, DialOptions};
 use platform_peer::{Listen, Seen, Until, Welcome};
 
 use crate::{
@@ -8,12 +8,6 @@ use crate::{
     check::{Check, Stop, Succeed, ensure, equal},
     lab::Lab,
 };
-
-impl From<RequestError> for Stop {
-    fn from(error: RequestError) -> Self {
-        Self::Setup(error.to_string())
-    }
-}
 
 fn values<'a>(seen: &'a Seen, name: &str) -> Vec<&'a str> {
     let named = seen
@@ -30,7 +24,7 @@ pub(crate) async fn headers_are_sent_or_the_dial_fails(lab: &Lab<'_>) -> Check {
         ("User-Agent", "wallet/2"),
         ("__proto__", "a name like any other"),
     ];
-    let mut request = Request::default();
+    let mut request = DialOptions::default();
     for (name, value) in headers {
         request = request.with_header(name, value)?;
     }
@@ -57,7 +51,7 @@ pub(crate) async fn headers_are_sent_or_the_dial_fails(lab: &Lab<'_>) -> Check {
 }
 
 pub(crate) async fn the_chosen_subprotocol_is_told(lab: &Lab<'_>) -> Check {
-    let request = Request::default().with_subprotocol("first")?;
+    let request = DialOptions::default().with_subprotocol("first")?;
     let request = request.with_subprotocol("v2.last")?;
     let (_listener, address) = lab.listen(Listen::new(lab.transport())).await?;
     let stream = lab
@@ -65,14 +59,14 @@ pub(crate) async fn the_chosen_subprotocol_is_told(lab: &Lab<'_>) -> Check {
         .await?
         .succeeds("the dial")?;
     // The peer chooses the last.
-    let chosen = stream.details().and_then(|d| d.subprotocol.as_deref());
+    let chosen = stream.details().subprotocol.as_deref();
     equal("the subprotocol", chosen, Some("v2.last"))
 }
 
 pub(crate) async fn what_makes_no_sense_is_refused(lab: &Lab<'_>) -> Check {
     let request = match lab.transport().is_websocket() {
-        true => Request::default().with_pin([0; 32]),
-        false => Request::default().with_header("Origin", "https://wallet.example")?,
+        true => DialOptions::default().with_pin([0; 32]),
+        false => DialOptions::default().with_header("Origin", "https://wallet.example")?,
     };
     let (_listener, address) = lab.listen(Listen::new(lab.transport())).await?;
     let kind = lab
@@ -89,7 +83,7 @@ pub(crate) async fn what_makes_no_sense_is_refused(lab: &Lab<'_>) -> Check {
 
 pub(crate) async fn the_upgrade_has_a_user_agent(lab: &Lab<'_>) -> Check {
     let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;
-    let _stream = lab.dial_with(&address, Request::default()).await?;
+    let _stream = lab.dial_with(&address, DialOptions::default()).await?;
     let seen = lab.observe(&listener.stream(0), Until::Accepted).await?;
     equal(
         "the number of User-Agents",
@@ -102,7 +96,7 @@ pub(crate) async fn a_refusal_has_its_status_and_headers(lab: &Lab<'_>) -> Check
     lab.require(Capability::TellsCauses)?;
     let listen = Listen::new(lab.transport()).welcome(Welcome::NotWebSocket);
     let (_listener, address) = lab.listen(listen).await?;
-    let Err(error) = lab.dial_with(&address, Request::default()).await? else {
+    let Err(error) = lab.dial_with(&address, DialOptions::default()).await? else {
         return Err(Stop::broken("the dial to fail", "a stream"));
     };
     let seen = (error.http_status(), error.http_header("Retry-After"));

@@ -8,8 +8,8 @@ use futures::{
     future::{LocalBoxFuture, Ready, ready},
 };
 use platform_core::{
-    Address, AddressKind, Clock, ConnectError, ConnectErrorKind, DialOptions, Entropy, Instant,
-    Limits, Network, NoConnection, Spawn, Transport, wire::Buffered,
+    Address, AddressKind, Clock, ConnectError, ConnectErrorKind, Dial, Entropy, Instant, Limits,
+    Needs, Network, NoConnection, Spawn, Transport, wire::Buffered,
 };
 use socket2::SockRef;
 
@@ -65,9 +65,13 @@ impl Network for Faulty {
         self.sound.limits()
     }
 
-    fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream {
-        let (fault, mut address) = (self.fault, address.clone());
-        let mut limits = options.limits.unwrap_or(self.limits());
+    fn honours(&self, _: Transport) -> Needs {
+        Needs::NONE
+    }
+
+    fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {
+        let (fault, mut address) = (self.fault, dial.address().clone());
+        let (options, mut limits) = (dial.options().clone(), *dial.limits());
         let own = self.limits();
         match fault {
             Fault::IgnoresTheDialsLimits => limits = own,
@@ -107,7 +111,7 @@ impl Network for Faulty {
         }
     }
 
-    fn connect_multistream(&self, _: &Address, _: DialOptions) -> Self::ConnectMultistream {
+    fn dial_multistream(&self, _: Dial) -> Self::ConnectMultistream {
         ready(Err(ConnectError::new(
             ConnectErrorKind::Unsupported,
             "no WebRTC",

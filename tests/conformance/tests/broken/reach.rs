@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use backend_tokio::{SocketStream, TokioPlatform};
-use platform_core::{Address, ConnectError, ConnectErrorKind, Network, Request};
+use platform_core::{Address, ConnectError, ConnectErrorKind, DialOptions, Network};
 
 use crate::Fault;
 
@@ -11,10 +11,11 @@ pub(crate) async fn dial(
     fault: Fault,
     sound: TokioPlatform,
     address: Address,
-    request: Request,
+    request: DialOptions,
 ) -> Result<SocketStream, ConnectError> {
-    let plain = || sound.connect_stream(&address, request.options().clone());
-    let asked = || sound.connect_with(&address, request.clone());
+    let bare = DialOptions::default().with_limits(request.limits.unwrap_or_default());
+    let plain = || sound.connect_stream(&address, bare.clone());
+    let asked = || sound.connect_stream(&address, request.clone());
     match fault {
         Fault::IgnoresTheRequest
         | Fault::IgnoresAPin
@@ -29,7 +30,7 @@ pub(crate) async fn dial(
         Fault::RefusesWhatItDeclared => Err(ConnectError::new(ConnectErrorKind::Unsupported, "no")),
         Fault::ResolvesForTheProxy => {
             let resolved = SocketAddr::from(([127, 0, 0, 1], address.port()));
-            sound.connect_with(&resolved.into(), request).await
+            sound.connect_stream(&resolved.into(), request).await
         }
         Fault::BlamesTheProxyForAll => {
             let blame =

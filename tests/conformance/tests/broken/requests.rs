@@ -10,9 +10,8 @@ use std::{
 use backend_tokio::{Builder, Tokio, TokioPlatform};
 use futures::{FutureExt, TryFutureExt, future::BoxFuture};
 use platform_core::{
-    Address, AddressKind, ConnectError, ConsumeError, Details, DialOptions, Ended, Limits,
-    MessageNetwork, Network, NoConnection, ReadBuffer, Request, SendError, Status, Stream,
-    future::ConnectWith,
+    AddressKind, ConnectError, ConsumeError, Details, Ended, Limits, Mode, Needs, Network,
+    NoConnection, ReadBuffer, SendError, Status, Stream, Transport,
 };
 
 use crate::{Fault, reach};
@@ -35,7 +34,7 @@ impl Requests {
         let fault = self.0;
         dial.map_ok(move |inner| Frames {
             fault,
-            first_details: inner.details().cloned(),
+            first_details: inner.details().clone(),
             deadline: Box::pin(tokio::time::sleep(Duration::from_secs(3))),
             inner,
             has_closed: false,
@@ -62,32 +61,24 @@ impl Network for Requests {
         self.1.limits()
     }
 
-    fn connect_stream(&self, address: &Address, options: DialOptions) -> Dial<Frames> {
-        self.wrap(self.1.connect_stream(address, options))
+    fn honours(&self, transport: Transport) -> Needs {
+        self.1.honours(transport)
     }
 
-    fn connect_with(&self, address: &Address, request: Request) -> ConnectWith<Dial<Frames>> {
-        Ok(self.wrap(reach::dial(
-            self.0,
-            self.1.clone(),
-            address.clone(),
-            request,
-        )))
-        .into()
-    }
-
-    fn connect_multistream(&self, _: &Address, _: DialOptions) -> Self::ConnectMultistream {
-        unreachable!("no case with a request dials a connection")
-    }
-}
-
-impl MessageNetwork for Requests {
-    fn connect_frames(&self, address: &Address, mut request: Request) -> ConnectWith<Dial<Frames>> {
-        if self.0 == Fault::QueuesMessagesWithoutBound {
-            let limits = request.options().limits.unwrap().with_send_buffer(1 << 30);
-            request = DialOptions::default().with_limits(limits.unwrap()).into();
+    fn dial_stream(&self, dial: platform_core::Dial) -> Dial<Frames> {
+        let (address, mut options) = (dial.address().clone(), dial.options().clone());
+        if dial.mode() == Mode::Bytes {
+            return self.wrap(reach::dial(self.0, self.1.clone(), address, options));
         }
-        Ok(self.wrap(self.1.connect_frames(address, request))).into()
+        if self.0 == Fault::QueuesMessagesWithoutBound {
+            options = options.with_limits(dial.limits().with_send_buffer(1 << 30).unwrap());
+        }
+        let dial = platform_core::Dial::for_stream(&self.1, &address, options, Mode::Messages);
+        self.wrap(self.1.dial_stream(dial.unwrap()))
+    }
+
+    fn dial_multistream(&self, _: platform_core::Dial) -> Self::ConnectMultistream {
+        unreachable!("no case with a request dials a connection")
     }
 }
 
@@ -95,7 +86,7 @@ pub(crate) struct Frames {
     fault: Fault,
     inner: Inner,
     has_closed: bool,
-    first_details: Option<Details>,
+    first_details: Details,
     /// When a faulty keep-alive gives up.
     deadline: Pin<Box<tokio::time::Sleep>>,
 }
@@ -128,11 +119,11 @@ impl Stream for Frames {
         self.inner.status()
     }
 
-    fn details(&self) -> Option<&Details> {
+    fn details(&self) -> &Details {
         static BLANK: LazyLock<Details> = LazyLock::new(Details::default);
         match self.fault {
-            Fault::HidesTheSubprotocol | Fault::HidesThePeersAddress => Some(&BLANK),
-            Fault::CountsOnlyAtTheDial => self.first_details.as_ref(),
+            Fault::HidesTheSubprotocol | Fault::HidesThePeersAddress => &BLANK,
+            Fault::CountsOnlyAtTheDial => &self.first_details,
             _ => self.inner.details(),
         }
     }

@@ -11,7 +11,8 @@ use std::{
 };
 
 use platform_core::{
-    ConsumeError, Ended, ReadBuffer, ReceiveState, Reset, SendError, SendState, Status, Stream,
+    ConsumeError, Details, Ended, ReadBuffer, ReceiveState, Reset, SendError, SendState, Status,
+    Stream,
 };
 use tokio::task::coop::unconstrained;
 
@@ -145,6 +146,10 @@ impl Stream for FaultyStream {
             _ => {}
         }
         status
+    }
+
+    fn details(&self) -> &Details {
+        self.get().details()
     }
 
     fn signals_half_close(&self) -> bool {

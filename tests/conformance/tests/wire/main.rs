@@ -8,8 +8,8 @@ use backend_tokio::{Tokio, TokioPlatform};
 use futures::future::{BoxFuture, Ready, ready};
 use platform_conformance::Backend;
 use platform_core::{
-    Address, AddressKind, Clock, ConnectError, ConnectErrorKind, DialOptions, Entropy, Instant,
-    Limits, Network, NoConnection, Transport, wire::Buffered,
+    AddressKind, Clock, ConnectError, ConnectErrorKind, Dial, Entropy, Instant, Limits, Needs,
+    Network, NoConnection, Transport, wire::Buffered,
 };
 use tcp_wire::TcpWire;
 use tokio::{net::TcpStream, time::timeout};
@@ -31,11 +31,12 @@ impl Network for Example {
         Limits::default()
     }
 
-    fn connect_stream(&self, address: &Address, options: DialOptions) -> Self::ConnectStream {
-        if !self.supports(address.kind()) {
-            return Box::pin(ready(Err(unsupported())));
-        }
-        let limits = options.limits.unwrap_or(self.limits());
+    fn honours(&self, _: Transport) -> Needs {
+        Needs::NONE
+    }
+
+    fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {
+        let (address, limits) = (dial.address(), *dial.limits());
         let connect = TcpStream::connect((address.host().to_string(), address.port()));
         Box::pin(async move {
             let dial = async { TcpWire::new(timeout(limits.connect_timeout(), connect).await??) };
@@ -43,13 +44,9 @@ impl Network for Example {
         })
     }
 
-    fn connect_multistream(&self, _: &Address, _: DialOptions) -> Self::ConnectMultistream {
-        ready(Err(unsupported()))
+    fn dial_multistream(&self, dial: Dial) -> Self::ConnectMultistream {
+        ready(Err(self.refusal(dial.address())))
     }
-}
-
-fn unsupported() -> ConnectError {
-    ConnectError::new(ConnectErrorKind::Unsupported, "this platform has only TCP")
 }
 
 fn failed(error: io::Error) -> ConnectError {

@@ -9,14 +9,10 @@ pub mod swarm;
 mod wasm;
 
 use anyhow::{Result, bail};
-use platform_core::{MessageNetwork, Platform};
+use platform_core::Platform;
 
 /// Runs the check that `words` name. `say` prints a line for the test to read.
-pub async fn run(
-    platform: impl Platform + MessageNetwork,
-    words: &[String],
-    say: impl Fn(&str),
-) -> Result<()> {
+pub async fn run(platform: impl Platform, words: &[String], say: impl Fn(&str)) -> Result<()> {
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     match words[..] {
         ["rpc", url] => rpc::run(platform, url, &say).await?,

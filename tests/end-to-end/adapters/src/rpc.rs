@@ -9,17 +9,13 @@ use jsonrpsee::{
     },
     rpc_params,
 };
-use platform_core::{MessageNetwork, Platform};
+use platform_core::Platform;
 use serde_json::Value;
 
 const CHAIN: &str = "0x7a69";
 const ACCOUNT: &str = "0x00000000000000000000000000000000000000aa";
 
-pub(crate) async fn run(
-    platform: impl Platform + MessageNetwork,
-    url: &str,
-    say: impl Fn(&str),
-) -> Result<()> {
+pub(crate) async fn run(platform: impl Platform, url: &str, say: impl Fn(&str)) -> Result<()> {
     let client = adapter_jsonrpsee::connect(platform, url).await?;
     let chain = || client.request::<String, _>("eth_chainId", rpc_params![]);
     let replies = try_join_all((0..500).map(|_| chain())).await?;

@@ -51,7 +51,7 @@ impl SmoldotLink {
         address: &Address,
         pause: Duration,
     ) -> Result<Self> {
-        let (&Host::Ip(ip), Some(certhash)) = (address.host(), address.certhash()) else {
+        let (&Host::Ip(ip), Some(certhash)) = (address.host(), address.certhashes().first()) else {
             bail!("not a WebRTC address with an IP");
         };
         let target = MultiStreamAddress::WebRtc {

@@ -3,14 +3,14 @@
 use std::{str, time::Duration};
 
 use anyhow::{Context, Result};
-use platform_core::{Clock, MessageNetwork, Messages, Request, Stream, prelude::*};
+use platform_core::{Clock, DialOptions, Messages, Network, Stream, prelude::*};
 
 /// Only a hang reaches it.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-pub(crate) async fn run(platform: &(impl MessageNetwork + Clock), url: &str) -> Result<()> {
+pub(crate) async fn run(platform: &(impl Network + Clock), url: &str) -> Result<()> {
     let dial = async |path: &str| -> Result<_> {
-        let (address, request) = Request::from_url(&format!("{url}/{path}"))?;
+        let (address, request) = DialOptions::from_url(&format!("{url}/{path}"))?;
         Ok(platform.connect_messages(&address, request).await?)
     };
     let mut socket = dial("getCaseCount").await?;

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use platform_core::{Clock, Message, MessageNetwork, Messages, Request, Stream, prelude::*};
+use platform_core::{Clock, DialOptions, Message, Messages, Network, Stream, prelude::*};
 use serde_json::{Value, json};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 /// The precompiled contract that returns its input.
 const IDENTITY: &str = "0x0000000000000000000000000000000000000004";
 
-pub(crate) async fn run(platform: &(impl MessageNetwork + Clock), url: &str) -> Result<()> {
-    let (address, request) = Request::from_url(url)?;
+pub(crate) async fn run(platform: &(impl Network + Clock), url: &str) -> Result<()> {
+    let (address, request) = DialOptions::from_url(url)?;
     let mut rpc = Rpc(platform.connect_messages(&address, request).await?);
     let checks = async {
         rpc.pipeline().await.context("requests in a row")?;

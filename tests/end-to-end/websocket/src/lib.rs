@@ -6,10 +6,10 @@ mod json_rpc;
 mod wasm;
 
 use anyhow::{Result, bail};
-use platform_core::{Clock, MessageNetwork};
+use platform_core::{Clock, Network};
 
 /// Does `job`, which is `autobahn` or `json-rpc`, against the server at `url`.
-pub async fn run(platform: impl MessageNetwork + Clock, job: &str, url: &str) -> Result<()> {
+pub async fn run(platform: impl Network + Clock, job: &str, url: &str) -> Result<()> {
     match job {
         "autobahn" => autobahn::run(&platform, url).await,
         "json-rpc" => json_rpc::run(&platform, url).await,

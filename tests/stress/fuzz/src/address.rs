@@ -111,9 +111,5 @@ fn check_multiaddr(text: &str, ours: &Address) {
         }
     }
     assert_eq!(certhashes, ours.certhashes());
-    let is_webrtc = ours.transport() == Transport::WebRtcDirect;
-    assert_eq!(
-        ours.certhash(),
-        ours.certhashes().first().filter(|_| is_webrtc)
-    );
+    assert!(ours.transport() != Transport::WebRtcDirect || certhashes.len() == 1);
 }

@@ -150,10 +150,12 @@ impl Run {
         let (stream, history) = (&mut self.stream, &mut self.history);
         let (data, room) = (length.of_pattern(history.accepted), stream.writable_bytes());
         let fits = data.len() <= room;
-        let result = match is_eager {
+        let result = if is_eager && fits {
             // A waker that is not the parked task's, which must be woken all the same.
-            true => Task::default().with(|cx| stream.send_eagerly(cx, data)),
-            false => stream.send(data),
+            let taken = Task::default().with(|cx| stream.send_vectored(cx, &[data]));
+            taken.map(|taken| assert_eq!(taken, data.len()))
+        } else {
+            stream.send(data)
         };
         assert_eq!(result.is_ok(), fits);
         let taken = if fits { data.len() } else { 0 };

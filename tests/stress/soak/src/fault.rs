@@ -8,7 +8,8 @@ use std::{
 };
 
 use platform_core::{
-    ConsumeError, DialOptions, Ended, Platform, ReadBuffer, ReceiveState, SendError, Status, Stream,
+    ConsumeError, Details, DialOptions, Ended, Platform, ReadBuffer, ReceiveState, SendError,
+    Status, Stream,
 };
 use platform_peer::{Control, Listen, Transport};
 
@@ -132,11 +133,22 @@ impl<S: Stream> Stream for Faulty<S> {
         }
     }
 
-    fn send_eagerly(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Result<(), SendError> {
-        match self.fault {
-            None => self.stream.send_eagerly(cx, data),
-            Some(_) => self.send(data),
+    fn send_vectored(
+        &mut self,
+        cx: &mut Context<'_>,
+        slices: &[&[u8]],
+    ) -> Result<usize, SendError> {
+        if self.fault.is_none() {
+            return self.stream.send_vectored(cx, slices);
         }
+        self.status().check_send()?;
+        let data = slices.concat();
+        let length = data.len().min(self.writable_bytes());
+        self.send(&data[..length]).map(|()| length)
+    }
+
+    fn details(&self) -> &Details {
+        self.stream.details()
     }
 
     fn close_send(&mut self) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use platform_core::{LimitError, Limits, Platform};
+use platform_core::{Limits, OptionError, Platform};
 use platform_peer::{Step, Transport};
 
 /// An empty WebSocket ping.
@@ -86,7 +86,7 @@ impl Buffers {
         Self { send, read }
     }
 
-    pub(crate) fn limits(self, platform: &impl Platform) -> Result<Limits, LimitError> {
+    pub(crate) fn limits(self, platform: &impl Platform) -> Result<Limits, OptionError> {
         let limits = platform.limits().with_send_buffer(self.send)?;
         limits.with_read_buffer(self.read)
     }

@@ -14,15 +14,15 @@ use backend_wasm::{
     future::{ConnectMultistream, ConnectStream},
 };
 use platform_core::{
-    Address, ConnectError, DialOptions, Request, Reset, future::ConnectWith, prelude::*,
+    Address, ConnectError, Dial, DialOptions, Mode, Reset, future::Connect, prelude::*,
 };
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 enum Slot {
-    Connecting(ConnectStream),
-    Requesting(ConnectWith<ConnectStream>),
-    Starting(ConnectMultistream),
+    Connecting(Connect<ConnectStream>),
+    Requesting(ConnectStream),
+    Starting(Connect<ConnectMultistream>),
     Refused(ConnectError),
     Stream(WasmStream),
     Connection(WasmConnection),
@@ -120,7 +120,7 @@ backend_wasm::export! {
 
     /// Dials for frames, with every part that a request can have.
     fn request(slot: u32, address: String) -> Result<()> {
-        let request = Request::default()
+        let request = DialOptions::default()
             .with_header("A", "b:c")?
             .with_header("D", "")?
             .with_subprotocol("one")?
@@ -128,14 +128,18 @@ backend_wasm::export! {
             .with_alpn(b"h2")?
             .with_pin([7; 32])
             .with_keep_alive(Duration::from_millis(1500), Duration::from_secs(2))?;
-        let dial = WasmPlatform::new().connect_frames(&address.parse()?, request);
-        SLOTS.with_borrow_mut(|slots| slots.insert(slot, Slot::Requesting(dial)));
+        let platform = WasmPlatform::new();
+        let dial = match Dial::for_stream(&platform, &address.parse()?, request, Mode::Messages) {
+            Ok(dial) => Slot::Requesting(platform.dial_stream(dial)),
+            Err(refusal) => Slot::Refused(refusal),
+        };
+        SLOTS.with_borrow_mut(|slots| slots.insert(slot, dial));
         Ok(())
     }
 
     fn details(slot: u32) -> Result<String> {
         with_stream(slot, |stream| {
-            let details = stream.details().ok_or("no details")?;
+            let details = stream.details();
             Ok(format!("{:?} {:?} {:?}", details.peer_address, details.subprotocol, details.alpn))
         })
     }

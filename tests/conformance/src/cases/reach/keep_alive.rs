@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use platform_core::{Limits, Need, ReceiveState, Request, ResetKind};
+use platform_core::{Limits, Need, ReceiveState, ResetKind};
 use platform_peer::{Listen, Step};
 
 use crate::{
@@ -23,7 +23,7 @@ const BUFFER: usize = 1024;
 async fn open<'a>(lab: &'a Lab<'a>) -> Check<Pair<'a>> {
     let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;
     let options = lab.options(Limits::default().with_read_buffer(BUFFER)?)?;
-    let request = Request::from(options).with_keep_alive(SILENCE, ANSWER)?;
+    let request = options.with_keep_alive(SILENCE, ANSWER)?;
     let dialled = lab.dial_needing(Need::KeepAlive, &address, request).await?;
     lab.pair(dialled, &listener).await
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use platform_core::{
     ConnectError, ConnectErrorKind as Kind, DialOptions, Limits, Need, Proxy,
     ProxyProtocol::{self, Http, Socks5},
-    Request, Stream, StreamExt,
+    Stream, StreamExt,
 };
 use platform_peer::{Host, Listen, Listener, Step, Welcome};
 
@@ -39,12 +39,12 @@ async fn through(
     lab: &Lab<'_>,
     protocol: ProxyProtocol,
     listen: Listen,
-) -> Check<(Listener, Request)> {
+) -> Check<(Listener, DialOptions)> {
     let (listener, address) = lab.listen(listen).await?;
     let proxy = Proxy::new(protocol, address.host().clone(), address.port());
     let proxy = proxy.with_credentials("wallet", PASSWORD);
     let proxy = proxy.map_err(|error| Stop::Setup(error.to_string()))?;
-    Ok((listener, Request::default().with_proxy(proxy)))
+    Ok((listener, DialOptions::default().with_proxy(proxy)))
 }
 
 /// Dials `localhost` through a proxy whose tunnel begins with all that the dialler had told it.
@@ -60,7 +60,7 @@ async fn is_told(
     let address = parse("/dns/localhost/tcp/9")?;
     let dialled = lab.dial_needing(Need::Proxy, &address, request).await?;
     let mut stream = dialled.succeeds("the dial")?;
-    let reached = stream.details().and_then(|told| told.peer_address);
+    let reached = stream.details().peer_address;
     equal("the peer's address, which a proxy hides,", reached, None)?;
     stream.send(LAST).succeeds("a send")?;
     let mut echo = Vec::new();
@@ -102,11 +102,11 @@ async fn fails(
     listen: Listen,
     options: DialOptions,
 ) -> Check<ConnectError> {
-    let (_proxy, request) = through(lab, protocol, listen).await?;
+    let (_proxy, mut request) = through(lab, protocol, listen).await?;
     let (peer, address) = lab
         .listen(Listen::new(lab.transport()).host(Host::Name))
         .await?;
-    let request = request.with_options(options);
+    request.limits = options.limits;
     let error = failure(lab.dial_needing(Need::Proxy, &address, request).await?)?;
     has_no_stream(lab, &peer).await?;
     let is_hidden = !format!("{error} {error:?}").contains(PASSWORD);

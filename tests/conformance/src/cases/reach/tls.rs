@@ -1,6 +1,6 @@
 //! close_notify, ALPN and pins (rule 27).
 
-use platform_core::{ConnectErrorKind, Need, Request, ResetKind};
+use platform_core::{ConnectErrorKind, DialOptions, Need, ResetKind};
 use platform_peer::{End, Listen, Listener, Step, Until, Welcome};
 
 use super::{failure, has_no_stream};
@@ -54,12 +54,14 @@ pub(crate) async fn the_agreed_protocol_is_told(lab: &Lab<'_>) -> Check {
         _ => b"http/1.1",
     };
     // A protocol's name need not be text.
-    let offer = Request::default().with_alpn(b"\xff,")?.with_alpn(known)?;
-    for (request, expected) in [(offer, Some(known)), (Request::default(), None)] {
+    let offer = DialOptions::default()
+        .with_alpn(b"\xff,")?
+        .with_alpn(known)?;
+    for (request, expected) in [(offer, Some(known)), (DialOptions::default(), None)] {
         let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;
         let dialled = lab.dial_needing(Need::Alpn, &address, request).await?;
         let mut pair = lab.pair(dialled, &listener).await?;
-        let told = pair.stream.details().and_then(|told| told.alpn.as_deref());
+        let told = pair.stream.details().alpn.as_deref();
         equal("the protocol", told, expected)?;
         pair.round_trip().await?;
     }
@@ -68,7 +70,7 @@ pub(crate) async fn the_agreed_protocol_is_told(lab: &Lab<'_>) -> Check {
 
 pub(crate) async fn no_protocol_in_common_fails_the_dial(lab: &Lab<'_>) -> Check {
     let (_listener, address) = lab.listen(Listen::new(lab.transport())).await?;
-    let request = Request::default().with_alpn(b"unknown")?;
+    let request = DialOptions::default().with_alpn(b"unknown")?;
     let error = failure(lab.dial_needing(Need::Alpn, &address, request).await?)?;
     equal("the dial's error", error.kind(), ConnectErrorKind::Tls)
 }
@@ -77,11 +79,11 @@ pub(crate) async fn a_pin_takes_the_place_of_the_roots(lab: &Lab<'_>) -> Check {
     for welcome in [Welcome::UntrustedCertificate, Welcome::MisnamedCertificate] {
         let listen = Listen::new(lab.transport()).welcome(welcome);
         let (listener, address) = lab.listen(listen).await?;
-        let request = Request::default().with_pin(pin(&listener)?);
+        let request = DialOptions::default().with_pin(pin(&listener)?);
         let dialled = lab.dial_needing(Need::Pin, &address, request).await?;
         lab.pair(dialled, &listener).await?.round_trip().await?;
         // The pin was that dial's alone.
-        failure(lab.dial_with(&address, Request::default()).await?)?;
+        failure(lab.dial_with(&address, DialOptions::default()).await?)?;
     }
     Ok(())
 }
@@ -91,14 +93,14 @@ pub(crate) async fn a_wrong_pin_fails_the_dial(lab: &Lab<'_>) -> Check {
     let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;
     let mut wrong = pin(&listener)?;
     wrong[31] ^= 1;
-    let request = Request::default().with_pin(wrong);
+    let request = DialOptions::default().with_pin(wrong);
     let error = failure(lab.dial_needing(Need::Pin, &address, request).await?)?;
     equal("the dial's error", error.kind(), ConnectErrorKind::Tls)?;
     if lab.transport().is_websocket() {
         // The upgrade may hold a key.
         has_no_stream(lab, &listener).await?;
     }
-    let request = Request::default().with_pin(pin(&listener)?);
+    let request = DialOptions::default().with_pin(pin(&listener)?);
     let dialled = lab.dial_needing(Need::Pin, &address, request).await?;
     dialled.succeeds("a dial with the right pin").map(drop)
 }

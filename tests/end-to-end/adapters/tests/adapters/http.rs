@@ -3,7 +3,7 @@ use std::{future::poll_fn, pin::Pin, time::Duration};
 use adapter_hyper::{Connector, Timer};
 use futures::future::join;
 use hyper::rt::{Timer as _, Write};
-use platform_core::{ConnectErrorKind, Policy, Request, prelude::*};
+use platform_core::{ConnectErrorKind, DialOptions, Policy, prelude::*};
 use platform_peer::{End, Listen, Peer, Step, Transport, Until, pattern};
 
 use crate::run;
@@ -68,7 +68,7 @@ fn a_uri_is_dialled_as_written_or_refused() {
     let policy = Policy::default().refuse_private();
     let platform = backend_async_std::AsyncStdPlatform::builder().policy(policy);
     let connector = Connector::new(platform.build());
-    let pinned = (connector.clone()).with_request(Request::default().with_pin([0; 32]));
+    let pinned = (connector.clone()).with_options(DialOptions::default().with_pin([0; 32]));
     for (connector, uri, kind, words) in [
         (&connector, "http://127.0.0.1/a", Forbidden, ""),
         (&connector, "HTTPS://[::1]:8443", Forbidden, ""),

@@ -5,7 +5,7 @@ use jsonrpsee::{
     core::client::{ClientT, async_client::PingConfig},
     rpc_params,
 };
-use platform_core::{DialOptions, Limits, Request};
+use platform_core::{DialOptions, Limits};
 use platform_peer::{End, Listen, Peer, Step, Transport, Until};
 use serde_json::Value;
 use subxt_rpcs::RpcClient;
@@ -38,7 +38,7 @@ async fn failure(client: &Client) -> String {
 }
 
 /// The errors of a call that meets `script`, and of a later one.
-fn failures(script: Vec<Step>, request: Request, builder: ClientBuilder) -> [String; 2] {
+fn failures(script: Vec<Step>, request: DialOptions, builder: ClientBuilder) -> [String; 2] {
     let peer = Peer::start().unwrap();
     run(async |platform| {
         let listen = Listen::new(Transport::Ws).script(script);
@@ -53,7 +53,7 @@ fn failures(script: Vec<Step>, request: Request, builder: ClientBuilder) -> [Str
 #[test]
 fn every_call_is_told_why_the_connection_ended() {
     let limits = Limits::default().with_websocket_message(1000).unwrap();
-    let small = Request::from(DialOptions::default().with_limits(limits));
+    let small = DialOptions::default().with_limits(limits);
     for (last, cause) in [
         (Step::Close(Some(1013)), "1013"),
         (Step::Finish, "the server closed the connection"),
@@ -71,7 +71,7 @@ fn every_call_is_told_why_the_connection_ended() {
 #[test]
 fn jsonrpsees_own_pings_are_refused() {
     let builder = ClientBuilder::default().enable_ws_ping(PingConfig::new());
-    for error in failures(vec![], Request::default(), builder) {
+    for error in failures(vec![], DialOptions::default(), builder) {
         assert!(error.contains("with_keep_alive"), "{error}");
     }
 }
@@ -83,7 +83,9 @@ fn a_keep_alive_finds_a_silent_server() {
         let listen = Listen::new(Transport::Ws);
         let listener = peer.control().listen(listen).await.unwrap();
         let (address, short) = (listener.address().parse(), Duration::from_millis(200));
-        let request = Request::default().with_keep_alive(short, short).unwrap();
+        let request = DialOptions::default()
+            .with_keep_alive(short, short)
+            .unwrap();
         let builder = ClientBuilder::default();
         let client = connect_with(platform, &address.unwrap(), request, builder).await;
         listener.stream(0).pause().await.unwrap();

@@ -67,7 +67,7 @@ impl Acceptor {
 
     async fn serve(self, mut listener: Listener, listen: Listen) {
         while let Ok(stream) = listener.accept().await {
-            let alpn = stream.details().and_then(|details| details.alpn.clone());
+            let alpn = stream.details().alpn.clone();
             let socket = Socket::new(stream, self.machine.clone());
             if listen.transport.is_websocket() && listen.welcome != Welcome::Silent {
                 self.spawn(websocket::greet(socket, listen.welcome, self.clone()));

@@ -148,7 +148,7 @@ fn check(input: &[u8]) -> Option<Result<Close, ResetKind>> {
     bytes.truncate(bytes.len().checked_sub(missing).unwrap_or(bytes.len()));
 
     let pieces = cut(&bytes, &session.cuts);
-    let [payloads, frames] = [Mode::Bytes, Mode::Frames].map(|mode| decode(&pieces, mode, limit));
+    let [payloads, frames] = [Mode::Bytes, Mode::Messages].map(|mode| decode(&pieces, mode, limit));
     assert_eq!(payloads.end, frames.end);
 
     let mut expected = reference::read(&bytes, Role::Client, limit);

@@ -58,7 +58,7 @@ pub fn websocket_encoder(input: &[u8]) {
         socket.close().await.unwrap();
     });
     let frames = sent.try_iter().collect::<Vec<_>>().concat();
-    let read = session.encode(&frames, Mode::Frames, close);
+    let read = session.encode(&frames, Mode::Messages, close);
     assert!(read == messages, "the messages differ");
 
     let read = session.encode(&frames, Mode::Bytes, normal());

@@ -1,6 +1,6 @@
 //! Which addresses a platform may dial.
 
-use alloc::string::String;
+use alloc::format;
 use core::net::{IpAddr, Ipv4Addr};
 
 use crate::{Address, ConnectError, ConnectErrorKind, Host, Name, Transport};
@@ -80,7 +80,7 @@ impl Policy {
 
     fn decide(&self, transport: Transport, private: bool) -> Result<(), ConnectError> {
         let cause = if self.forbidden & bit(transport) != 0 {
-            String::from("the policy forbids ") + transport.as_str()
+            format!("the policy forbids {transport}")
         } else if private && self.refuses_private {
             "the policy forbids private and loopback addresses".into()
         } else {

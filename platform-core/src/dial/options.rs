@@ -1,4 +1,4 @@
-//! What a dial asks for that no backend may ignore (rule 23).
+//! What one dial asks for (rule 23).
 
 use alloc::{format, string::String, vec::Vec};
 use core::{fmt, time::Duration};
@@ -6,9 +6,13 @@ use core::{fmt, time::Duration};
 use base64ct::{Base64, Encoding};
 use percent_encoding::percent_decode_str;
 
-use crate::{Address, ConnectError, ConnectErrorKind, DialOptions, Proxy, Transport};
+use crate::{
+    Address, ConnectError, ConnectErrorKind, Framing, Limits, Need, OptionError, Proxy,
+    WebRtcVersion,
+};
 
-/// The upgrade sets these itself, or would be misread with them. So does it every `Sec-WebSocket-`.
+/// The upgrade sets these headers itself, or would be misread with them. The same goes for every
+/// header whose name begins with `Sec-WebSocket-`.
 const OWNED_HEADERS: [&str; 5] = [
     "Connection",
     "Content-Length",
@@ -17,72 +21,36 @@ const OWNED_HEADERS: [&str; 5] = [
     "Upgrade",
 ];
 
-/// A dial's headers, subprotocols, TLS wishes, proxy and keep-alive, beside its [`DialOptions`].
+/// What one dial does differently from its platform: limits, headers, subprotocols, ALPN, a pin, a
+/// proxy or a keep-alive.
 ///
-/// Pass it to [`connect_with`](crate::Network::connect_with) or
-/// [`connect_messages`](crate::MessageNetwork::connect_messages). Each part is honoured, or the dial
-/// fails as `Unsupported` before anything is sent. `Debug` shows no header's value.
+/// Each is honoured, or the dial fails as `Unsupported` before anything is sent. `Debug` shows no
+/// header's value.
 ///
 /// ```
-/// use platform_core::Request;
+/// use platform_core::DialOptions;
 ///
-/// let (address, request) = Request::from_url("wss://me:secret@node.example/v1")?;
-/// let request = request.with_header("Origin", "https://wallet.example")?.with_subprotocol("jsonrpc")?;
+/// let (address, options) = DialOptions::from_url("wss://me:secret@node.example/v1")?;
+/// let options = options.with_header("Origin", "https://wallet.example")?.with_subprotocol("jsonrpc")?;
 /// assert_eq!(address, "wss://node.example/v1".parse()?);
-/// assert_eq!(request.headers().next(), Some(("Authorization", "Basic bWU6c2VjcmV0")));
-/// assert!(request.with_header("X-Key", "a\r\nHost: b").is_err());
+/// assert_eq!(options.headers().next(), Some(("Authorization", "Basic bWU6c2VjcmV0")));
+/// assert!(options.with_header("X-Key", "a\r\nHost: b").is_err());
 /// # Ok::<(), Box<dyn core::error::Error>>(())
 /// ```
-#[derive(Clone, Default)]
-pub struct Request {
-    options: DialOptions,
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct DialOptions {
+    /// Replaces the platform's limits for this dial.
+    pub limits: Option<Limits>,
+    /// Who frames the substreams of a WebRTC connection.
+    pub framing: Framing,
+    /// Which WebRTC-direct handshake to use.
+    pub webrtc_version: WebRtcVersion,
     headers: Vec<(String, String)>,
     subprotocols: Vec<String>,
     alpn: Vec<Vec<u8>>,
     pin: Option<[u8; 32]>,
     keep_alive: Option<KeepAlive>,
     proxy: Option<Proxy>,
-}
-
-/// A part of a [`Request`] that a backend may be unable to honour.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Need {
-    /// [`Request::headers`].
-    Headers,
-    /// [`Request::subprotocols`].
-    Subprotocols,
-    /// [`Request::alpn`].
-    Alpn,
-    /// [`Request::pin`].
-    Pin,
-    /// [`Request::keep_alive`].
-    KeepAlive,
-    /// [`Request::proxy`].
-    Proxy,
-}
-
-impl Need {
-    fn as_str(self) -> &'static str {
-        match self {
-            Self::Headers => "send headers",
-            Self::Subprotocols => "offer subprotocols",
-            Self::Alpn => "offer ALPN protocols",
-            Self::Pin => "pin a certificate",
-            Self::KeepAlive => "probe a silent peer",
-            Self::Proxy => "use a proxy",
-        }
-    }
-
-    fn makes_sense_on(self, transport: Transport) -> bool {
-        match self {
-            Self::Headers | Self::Subprotocols => transport.is_websocket(),
-            Self::Alpn | Self::Pin => {
-                matches!(transport, Transport::Tls | Transport::SecureWebSocket)
-            }
-            Self::KeepAlive | Self::Proxy => !transport.is_multistream(),
-        }
-    }
 }
 
 /// When a silent peer is probed, and when it is given up.
@@ -95,28 +63,17 @@ pub struct KeepAlive {
     pub answer: Duration,
 }
 
-/// A [`Request`] was given something that cannot be sent. It quotes no value, which may be a key.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct RequestError(String);
-
-fn require(holds: bool, otherwise: &str) -> Result<(), RequestError> {
-    holds
-        .then_some(())
-        .ok_or_else(|| RequestError(otherwise.into()))
-}
-
 /// RFC 9110, 5.6.2.
 fn is_token(text: &str) -> bool {
     let fits = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
     !text.is_empty() && text.bytes().all(fits)
 }
 
-impl Request {
+impl DialOptions {
     /// Parses an address, and turns a URL's `user:password@` into Basic authentication.
     ///
-    /// The two are percent-decoded, and do not enter the address. Text without them gives an empty
-    /// request.
+    /// The two are percent-decoded, and do not enter the address. Text without them gives the
+    /// default options.
     pub fn from_url(text: &str) -> Result<(Address, Self), ConnectError> {
         let parts = text.split_once("://").and_then(|(scheme, rest)| {
             let authority = rest.split(['/', '?', '#']).next()?;
@@ -135,17 +92,31 @@ impl Request {
         pair.push(b':');
         pair.extend(percent_decode_str(password));
         let value = format!("Basic {}", Base64::encode_string(&pair));
-        let request = Self {
+        let options = Self {
             headers: [("Authorization".into(), value)].into(),
             ..Self::default()
         };
-        Ok((format!("{scheme}://{rest}").parse()?, request))
+        Ok((format!("{scheme}://{rest}").parse()?, options))
     }
 
-    /// Sets the limits and other options of the dial.
+    /// Sets [`limits`](Self::limits).
     #[must_use]
-    pub fn with_options(mut self, options: DialOptions) -> Self {
-        self.options = options;
+    pub fn with_limits(mut self, limits: Limits) -> Self {
+        self.limits = Some(limits);
+        self
+    }
+
+    /// Sets [`framing`](Self::framing).
+    #[must_use]
+    pub fn with_framing(mut self, framing: Framing) -> Self {
+        self.framing = framing;
+        self
+    }
+
+    /// Sets [`webrtc_version`](Self::webrtc_version).
+    #[must_use]
+    pub fn with_webrtc_version(mut self, version: WebRtcVersion) -> Self {
+        self.webrtc_version = version;
         self
     }
 
@@ -154,24 +125,24 @@ impl Request {
     /// The value must be printable ASCII, and loses the spaces at its ends. Headers that the upgrade
     /// owns are refused: `Host`, `Connection`, `Upgrade`, `Content-Length`, `Transfer-Encoding` and
     /// `Sec-WebSocket-*`. Browsers can send none.
-    pub fn with_header(mut self, name: &str, value: &str) -> Result<Self, RequestError> {
-        require(
-            is_token(name),
-            "a header's name must be a word with no space, colon or line break",
-        )?;
+    pub fn with_header(mut self, name: &str, value: &str) -> Result<Self, OptionError> {
+        if !is_token(name) {
+            let cause = "a header's name must be a word with no space, colon or line break";
+            return Err(OptionError::new("header", cause));
+        }
         let is_named = |other: &str| other.eq_ignore_ascii_case(name);
         let is_owned = OWNED_HEADERS.into_iter().any(is_named)
             || name.to_ascii_lowercase().starts_with("sec-websocket-");
         if is_owned {
             let cause = format!("the header {name} belongs to the WebSocket handshake");
-            return Err(RequestError(cause));
+            return Err(OptionError::new("header", cause));
         }
         if !value
             .bytes()
             .all(|byte| matches!(byte, b'\t' | b' '..=b'~'))
         {
             let cause = format!("the header {name} must be printable ASCII, with no line break");
-            return Err(RequestError(cause));
+            return Err(OptionError::new("header", cause));
         }
         self.headers.retain(|(other, _)| !is_named(other));
         self.headers.push((name.into(), value.trim_ascii().into()));
@@ -181,11 +152,11 @@ impl Request {
     /// Offers a WebSocket subprotocol, after those offered so far.
     ///
     /// The dial fails unless the server chooses one, which [`Details`](crate::Details) then has.
-    pub fn with_subprotocol(mut self, name: &str) -> Result<Self, RequestError> {
-        require(
-            is_token(name),
-            "a subprotocol must be one word, with no space, comma or line break",
-        )?;
+    pub fn with_subprotocol(mut self, name: &str) -> Result<Self, OptionError> {
+        if !is_token(name) {
+            let cause = "a subprotocol must be one word, with no space, comma or line break";
+            return Err(OptionError::new("subprotocol", cause));
+        }
         if !self.subprotocols().any(|offered| offered == name) {
             self.subprotocols.push(name.into());
         }
@@ -193,11 +164,11 @@ impl Request {
     }
 
     /// Offers a protocol in the TLS handshake, such as `b"h2"`, after those offered so far.
-    pub fn with_alpn(mut self, protocol: &[u8]) -> Result<Self, RequestError> {
-        require(
-            (1..=255).contains(&protocol.len()),
-            "an ALPN protocol must have from 1 to 255 bytes",
-        )?;
+    pub fn with_alpn(mut self, protocol: &[u8]) -> Result<Self, OptionError> {
+        if !(1..=255).contains(&protocol.len()) {
+            let cause = "an ALPN protocol must have from 1 to 255 bytes";
+            return Err(OptionError::new("alpn", cause));
+        }
         self.alpn.push(protocol.into());
         Ok(self)
     }
@@ -215,11 +186,11 @@ impl Request {
         mut self,
         silence: Duration,
         answer: Duration,
-    ) -> Result<Self, RequestError> {
-        require(
-            !silence.is_zero() && !answer.is_zero(),
-            "both times of a keep-alive must be above zero",
-        )?;
+    ) -> Result<Self, OptionError> {
+        if silence.is_zero() || answer.is_zero() {
+            let cause = "both times of a keep-alive must be above zero";
+            return Err(OptionError::new("keep_alive", cause));
+        }
         self.keep_alive = Some(KeepAlive { silence, answer });
         Ok(self)
     }
@@ -229,11 +200,6 @@ impl Request {
     pub fn with_proxy(mut self, proxy: Proxy) -> Self {
         self.proxy = Some(proxy);
         self
-    }
-
-    /// The limits and other options of the dial.
-    pub fn options(&self) -> &DialOptions {
-        &self.options
     }
 
     /// The names and values of the headers to send.
@@ -266,9 +232,8 @@ impl Request {
         self.proxy.as_ref()
     }
 
-    /// For a backend: fails unless all that is asked for makes sense on `transport`, and is among
-    /// what the backend has `honoured`. So it also refuses what a later version adds.
-    pub fn check(&self, transport: Transport, honoured: &[Need]) -> Result<(), ConnectError> {
+    /// What a backend must honour to take these options.
+    pub(super) fn needs(&self) -> impl Iterator<Item = Need> {
         let asked = [
             (Need::Headers, !self.headers.is_empty()),
             (Need::Subprotocols, !self.subprotocols.is_empty()),
@@ -277,31 +242,19 @@ impl Request {
             (Need::KeepAlive, self.keep_alive.is_some()),
             (Need::Proxy, self.proxy.is_some()),
         ];
-        for (need, _) in asked.into_iter().filter(|(_, is_asked)| *is_asked) {
-            let unable = match (need.makes_sense_on(transport), honoured.contains(&need)) {
-                (true, true) => continue,
-                (true, false) => "this platform cannot",
-                (false, _) => "there is no way to",
-            };
-            let cause = format!("{unable} {} on {transport}", need.as_str());
-            return Err(ConnectError::new(ConnectErrorKind::Unsupported, cause));
-        }
-        Ok(())
+        let asked = asked.into_iter();
+        asked.filter_map(|(need, is_asked)| is_asked.then_some(need))
     }
 }
 
-impl From<DialOptions> for Request {
-    fn from(options: DialOptions) -> Self {
-        Self::default().with_options(options)
-    }
-}
-
-impl fmt::Debug for Request {
+impl fmt::Debug for DialOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names: Vec<_> = self.headers().map(|(name, _)| name).collect();
-        // A subprotocol is how a browser passes a token.
-        f.debug_struct("Request")
-            .field("options", &self.options)
+        // Subprotocols are left out, since a browser passes a token as one.
+        f.debug_struct("DialOptions")
+            .field("limits", &self.limits)
+            .field("framing", &self.framing)
+            .field("webrtc_version", &self.webrtc_version)
             .field("headers", &names)
             .field("keep_alive", &self.keep_alive)
             .field("proxy", &self.proxy)

@@ -1,26 +1,26 @@
 //! Why a dial failed.
 
-use alloc::{borrow::Cow, boxed::Box, string::String};
-use core::fmt::{self, Write};
+use alloc::{borrow::Cow, boxed::Box, format, string::String};
+use core::{error::Error, fmt};
 
-use crate::{AddressError, AddressErrorKind};
+use crate::{AddressError, AddressErrorKind, source::Source};
 
 /// The most of a header that a message shows.
 const MAX_SHOWN: usize = 80;
 
 /// A failed dial (rule 19).
-#[derive(Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{}: {}", self.kind().as_str(), self.message())]
+#[derive(Clone, PartialEq, Eq)]
 pub struct ConnectError(Box<Parts>);
 
-/// Boxed, because each move of a large value is code in a wasm module.
+/// Boxed, so that a `Result` is no larger for its error.
 #[derive(Clone, PartialEq, Eq)]
 struct Parts {
     kind: ConnectErrorKind,
     message: Cow<'static, str>,
     http_status: Option<u16>,
-    /// A line of `name:value` for each header. One string keeps a wasm module small.
+    /// A line of `name:value` for each header.
     http_headers: String,
+    source: Source,
 }
 
 /// The part of a [`ConnectError`] that code can match.
@@ -74,6 +74,7 @@ impl ConnectError {
             message: message.into(),
             http_status: None,
             http_headers: String::new(),
+            source: Source::default(),
         }))
     }
 
@@ -84,26 +85,17 @@ impl ConnectError {
     pub fn http_refusal(status: u16, headers: impl Into<String>) -> Self {
         let error = Self::new(ConnectErrorKind::Handshake, "");
         let mut error = error.with_http_answer(status, headers.into());
-        let mut message = String::new();
-        let _ = write!(
-            message,
-            "the server answered HTTP {status}, and did not upgrade"
-        );
-        let mut add = |words: &str, value: &[u8]| {
-            message.push_str(words);
-            let shown = value.iter().take(MAX_SHOWN);
-            message.extend(shown.map(|&byte| match byte {
-                b' '..=b'~' => char::from(byte),
-                _ => '?',
-            }));
-        };
+        let mut message = format!("the server answered HTTP {status}, and did not upgrade");
         if let Some(wait) = error.http_header("retry-after") {
-            add("; Retry-After: ", wait.as_bytes());
+            message += "; Retry-After: ";
+            message.extend(printable(wait));
         }
-        if let (300..400, Some(location)) = (status, error.http_header("location")) {
-            let (scheme, host) = origin(location.as_bytes()).unwrap_or((b"another path", b""));
-            add("; it redirects to ", scheme);
-            add("", host);
+        if (300..400).contains(&status)
+            && let Some(location) = error.http_header("location")
+        {
+            let (scheme, host) = origin(location).unwrap_or(("another path", ""));
+            message += "; it redirects to ";
+            message.extend(printable(scheme).chain(printable(host)));
         }
         error.0.message = message.into();
         error
@@ -117,6 +109,14 @@ impl ConnectError {
         self
     }
 
+    /// Adds the error that caused it, such as the system's, for [`Error::source`] to give.
+    #[cfg(feature = "std")]
+    #[must_use]
+    pub fn with_source(mut self, source: impl Error + Send + Sync + 'static) -> Self {
+        self.0.source = Source::new(source);
+        self
+    }
+
     /// The status with which a server refused the WebSocket upgrade. Browsers hide it.
     ///
     /// A redirect is reported like this too, and is never followed.
@@ -126,12 +126,9 @@ impl ConnectError {
 
     /// The names and values of that refusal's headers. `Debug` and `Display` leave them out.
     pub fn http_headers(&self) -> impl Iterator<Item = (&str, &str)> {
-        let mut rest = self.0.http_headers.as_str();
-        core::iter::from_fn(move || {
-            let name = split_off(&mut rest, b':');
-            let value = split_off(&mut rest, b'\n').trim_ascii();
-            (!name.is_empty()).then_some((name, value))
-        })
+        let headers = self.0.http_headers.lines();
+        let headers = headers.filter_map(|line| line.split_once(':'));
+        headers.map(|(name, value)| (name, value.trim_ascii()))
     }
 
     /// The first of those headers with this name, in any case.
@@ -151,25 +148,32 @@ impl ConnectError {
     }
 }
 
-/// Takes what comes before `separator` from `text`, and the separator. The searches of `str` would
-/// add a kilobyte to a wasm module.
-fn split_off<'a>(text: &mut &'a str, separator: u8) -> &'a str {
-    let end = text.bytes().take_while(|&byte| byte != separator).count();
-    let before = text.get(..end).unwrap_or_default();
-    *text = text.get(end + 1..).unwrap_or_default();
-    before
+/// The start of a server's text, fit for a log line.
+fn printable(text: &str) -> impl Iterator<Item = char> {
+    text.bytes().take(MAX_SHOWN).map(|byte| match byte {
+        b' '..=b'~' => char::from(byte),
+        _ => '?',
+    })
 }
 
 /// A URL's scheme with its slashes, and its host and port. All the rest may hold a key.
-fn origin(url: &[u8]) -> Option<(&[u8], &[u8])> {
-    let is_end = |byte: &u8| matches!(byte, b'/' | b'\\' | b'?' | b'#');
-    let (scheme, rest) = url.split_at_checked(url.iter().position(is_end)? + 2)?;
-    let host = rest
-        .split(is_end)
-        .next()?
-        .rsplit(|&byte| byte == b'@')
-        .next()?;
-    matches!(scheme, [b'/', b'/'] | [.., b':', b'/', b'/']).then_some((scheme, host))
+fn origin(url: &str) -> Option<(&str, &str)> {
+    const ENDS: [char; 4] = ['/', '\\', '?', '#'];
+    let (scheme, rest) = url.split_at_checked(url.find(ENDS)? + "//".len())?;
+    let host = rest.split(ENDS).next()?.rsplit('@').next()?;
+    (scheme == "//" || scheme.ends_with("://")).then_some((scheme, host))
+}
+
+impl fmt::Display for ConnectError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.0.kind.as_str(), self.0.message)
+    }
+}
+
+impl Error for ConnectError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.0.source.get()
+    }
 }
 
 impl fmt::Debug for ConnectError {

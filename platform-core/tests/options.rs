@@ -1,8 +1,6 @@
 //! What a dial asks for, and a server's refusal.
 
-use std::time::Duration;
-
-use platform_core::{ConnectError, ConnectErrorKind, Need, Request, Transport};
+use platform_core::{ConnectError, DialOptions};
 
 #[test]
 fn credentials_in_a_url_become_a_header_and_leave_the_address() {
@@ -26,9 +24,9 @@ fn credentials_in_a_url_become_a_header_and_leave_the_address() {
         ("ws://h.example/u:p@x", "ws://h.example/u:p@x", None),
         ("/dns/h.example/tcp/1", "/dns/h.example/tcp/1", None),
     ] {
-        let (parsed, request) = Request::from_url(url).unwrap();
+        let (parsed, options) = DialOptions::from_url(url).unwrap();
         assert_eq!(parsed, address.parse().unwrap(), "{url}");
-        let sent = request.headers().next().map(|(_, value)| value.to_owned());
+        let sent = options.headers().next().map(|(_, value)| value.to_owned());
         assert_eq!(sent, header.map(|text| format!("Basic {text}")), "{url}");
     }
 }
@@ -40,7 +38,7 @@ fn no_error_or_debug_shows_a_secret() {
         "https://u:SECRET@h.example",
         "wss://u%3A:SECRET@h.example",
     ] {
-        let error = Request::from_url(url).unwrap_err();
+        let error = DialOptions::from_url(url).unwrap_err();
         assert!(!format!("{error:?}").contains("SECRET"), "{error}");
     }
     for (name, value) in [
@@ -48,11 +46,13 @@ fn no_error_or_debug_shows_a_secret() {
         ("X-Key: SECRET", ""),
         ("Host", "SECRET"),
     ] {
-        let error = Request::default().with_header(name, value).unwrap_err();
+        let error = DialOptions::default().with_header(name, value).unwrap_err();
         assert!(!format!("{error:?}").contains("SECRET"), "{error}");
     }
-    let request = Request::default().with_header("X-Key", "SECRET").unwrap();
-    let shown = format!("{:?}", request.with_subprotocol("SECRET").unwrap());
+    let options = DialOptions::default()
+        .with_header("X-Key", "SECRET")
+        .unwrap();
+    let shown = format!("{:?}", options.with_subprotocol("SECRET").unwrap());
     assert!(
         shown.contains("X-Key") && !shown.contains("SECRET"),
         "{shown}"
@@ -70,38 +70,20 @@ fn what_could_alter_the_upgrade_is_refused() {
         "sec-websocket-key",
         "é",
     ] {
-        assert!(Request::default().with_header(name, "x").is_err(), "{name}");
+        assert!(
+            DialOptions::default().with_header(name, "x").is_err(),
+            "{name}"
+        );
     }
     for value in ["a\r\nb: c", "a\n", "\0", "é"] {
-        assert!(Request::default().with_header("A", value).is_err());
+        assert!(DialOptions::default().with_header("A", value).is_err());
     }
     for name in ["", "a,b", "a b", "a\n"] {
-        assert!(Request::default().with_subprotocol(name).is_err());
+        assert!(DialOptions::default().with_subprotocol(name).is_err());
     }
-    let twice = Request::default().with_header("a", "1").unwrap();
+    let twice = DialOptions::default().with_header("a", "1").unwrap();
     let twice = twice.with_header("A", " 2 ").unwrap();
     assert_eq!(twice.headers().collect::<Vec<_>>(), [("A", "2")]);
-}
-
-#[test]
-fn each_part_is_refused_unless_it_is_honoured_and_makes_sense() {
-    let (new, second) = (Request::default, Duration::from_secs(1));
-    for (need, request) in [
-        (Need::Headers, new().with_header("A", "b")),
-        (Need::Subprotocols, new().with_subprotocol("a")),
-        (Need::Alpn, new().with_alpn(b"h2")),
-        (Need::Pin, Ok(new().with_pin([0; 32]))),
-        (Need::KeepAlive, new().with_keep_alive(second, second)),
-    ] {
-        let request = request.unwrap();
-        assert_eq!(request.check(Transport::SecureWebSocket, &[need]), Ok(()));
-        for refused in [
-            request.check(Transport::SecureWebSocket, &[]),
-            request.check(Transport::WebRtcDirect, &[need]),
-        ] {
-            assert_eq!(refused.unwrap_err().kind(), ConnectErrorKind::Unsupported);
-        }
-    }
 }
 
 #[test]

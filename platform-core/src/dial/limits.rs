@@ -1,6 +1,9 @@
 //! The limits of a platform or a dial.
 
+use alloc::format;
 use core::time::Duration;
+
+use crate::OptionError;
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
@@ -17,7 +20,7 @@ const MAX_BYTES: usize = 1024 * MIB;
 /// let limits = Limits::default().with_read_buffer(1024 * 1024)?;
 /// assert_eq!(limits.read_buffer(), 1024 * 1024);
 /// assert!(limits.with_send_buffer(0).is_err());
-/// # Ok::<(), platform_core::LimitError>(())
+/// # Ok::<(), platform_core::OptionError>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -42,28 +45,15 @@ impl Default for Limits {
     }
 }
 
-/// A limit was given a senseless value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the limit `{limit}` must be {allowed}")]
-pub struct LimitError {
-    limit: &'static str,
-    allowed: &'static str,
+fn refuse(limit: &'static str, allowed: &str) -> OptionError {
+    OptionError::new(limit, format!("the limit `{limit}` must be {allowed}"))
 }
 
-impl LimitError {
-    /// The name of the limit, as in its accessor.
-    pub fn limit(&self) -> &'static str {
-        self.limit
+fn size(limit: &'static str, bytes: usize) -> Result<usize, OptionError> {
+    if !(1..=MAX_BYTES).contains(&bytes) {
+        return Err(refuse(limit, "from 1 byte to 1 GiB"));
     }
-}
-
-fn require(holds: bool, limit: &'static str, allowed: &'static str) -> Result<(), LimitError> {
-    holds.then_some(()).ok_or(LimitError { limit, allowed })
-}
-
-fn size(limit: &'static str, bytes: usize) -> Result<usize, LimitError> {
-    let sensible = (1..=MAX_BYTES).contains(&bytes);
-    require(sensible, limit, "from 1 byte to 1 GiB").map(|()| bytes)
+    Ok(bytes)
 }
 
 impl Limits {
@@ -100,39 +90,43 @@ impl Limits {
     }
 
     /// Sets [`send_buffer`](Self::send_buffer).
-    pub fn with_send_buffer(mut self, bytes: usize) -> Result<Self, LimitError> {
+    pub fn with_send_buffer(mut self, bytes: usize) -> Result<Self, OptionError> {
         self.send_buffer = size("send_buffer", bytes)?;
         Ok(self)
     }
 
     /// Sets [`read_buffer`](Self::read_buffer).
-    pub fn with_read_buffer(mut self, bytes: usize) -> Result<Self, LimitError> {
+    pub fn with_read_buffer(mut self, bytes: usize) -> Result<Self, OptionError> {
         self.read_buffer = size("read_buffer", bytes)?;
         Ok(self)
     }
 
     /// Sets [`websocket_message`](Self::websocket_message).
-    pub fn with_websocket_message(mut self, bytes: usize) -> Result<Self, LimitError> {
+    pub fn with_websocket_message(mut self, bytes: usize) -> Result<Self, OptionError> {
         self.websocket_message = size("websocket_message", bytes)?;
         Ok(self)
     }
 
     /// Sets [`inbound_queue`](Self::inbound_queue).
-    pub fn with_inbound_queue(mut self, bytes: usize) -> Result<Self, LimitError> {
+    pub fn with_inbound_queue(mut self, bytes: usize) -> Result<Self, OptionError> {
         self.inbound_queue = size("inbound_queue", bytes)?;
         Ok(self)
     }
 
     /// Sets [`inbound_substreams`](Self::inbound_substreams), up to 65,535. Zero refuses them all.
-    pub fn with_inbound_substreams(mut self, count: usize) -> Result<Self, LimitError> {
-        require(count <= 65_535, "inbound_substreams", "at most 65535")?;
+    pub fn with_inbound_substreams(mut self, count: usize) -> Result<Self, OptionError> {
+        if count > 65_535 {
+            return Err(refuse("inbound_substreams", "at most 65535"));
+        }
         self.inbound_substreams = count;
         Ok(self)
     }
 
     /// Sets [`connect_timeout`](Self::connect_timeout), to anything but zero.
-    pub fn with_connect_timeout(mut self, timeout: Duration) -> Result<Self, LimitError> {
-        require(!timeout.is_zero(), "connect_timeout", "above zero")?;
+    pub fn with_connect_timeout(mut self, timeout: Duration) -> Result<Self, OptionError> {
+        if timeout.is_zero() {
+            return Err(refuse("connect_timeout", "above zero"));
+        }
         self.connect_timeout = timeout;
         Ok(self)
     }

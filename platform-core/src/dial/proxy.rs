@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::{Address, AddressError, AddressErrorKind, Host};
 
-/// A SOCKS5 or HTTP proxy, for a platform's builder or for one [`Request`](crate::Request).
+/// A SOCKS5 or HTTP proxy, for a platform's builder or for the [`DialOptions`](crate::DialOptions) of one dial.
 ///
 /// It parses from `socks5://user:password@host:port` or `http://user:password@host:port`. The
 /// credentials are optional and percent-decoded, and the port is 1080 or 80 by default. Names always
@@ -15,13 +15,13 @@ use crate::{Address, AddressError, AddressErrorKind, Host};
 /// error shows the credentials.
 ///
 /// ```
-/// use platform_core::{Proxy, Request};
+/// use platform_core::{DialOptions, Proxy};
 ///
 /// let tor: Proxy = "socks5://127.0.0.1:9050".parse()?;
 /// // Tor gives dials with different credentials different circuits.
 /// let apart = tor.with_credentials("wallet", "broadcast-7")?;
 /// assert_eq!(apart.to_string(), "socks5://127.0.0.1:9050");
-/// let request = Request::default().with_proxy(apart);
+/// let options = DialOptions::default().with_proxy(apart);
 /// # Ok::<(), platform_core::AddressError>(())
 /// ```
 #[derive(Clone, PartialEq, Eq)]
@@ -140,12 +140,15 @@ impl FromStr for Proxy {
         let (credentials, place) = rest.rsplit_once('@').unzip();
         let place = place.unwrap_or(rest);
         let place = place.strip_suffix('/').unwrap_or(place);
-        let address: Address = match place.ends_with(']') || !place.contains(':') {
-            true => format!("tcp://{place}:{default_port}").parse(),
-            false => format!("tcp://{place}").parse(),
-        }
+        let has_port = place.contains(':') && !place.ends_with(']');
+        let url = if has_port {
+            format!("tcp://{place}")
+        } else {
+            format!("tcp://{place}:{default_port}")
+        };
         // Without its `@`, a credential stands in place of the host, which the error would quote.
-        .map_err(|_| malformed("the proxy's URL must end in a host, or a host and a port"))?;
+        let no_host = |_| malformed("the proxy's URL must end in a host, or a host and a port");
+        let address: Address = url.parse().map_err(no_host)?;
 
         let proxy = Self::new(protocol, address.host().clone(), address.port());
         let Some(credentials) = credentials else {

@@ -1,14 +1,17 @@
 //! Why a stream or a connection was reset.
 
 use alloc::borrow::Cow;
+use core::{error::Error, fmt};
+
+use crate::source::Source;
 
 /// The reason for a reset. It is final, and the first reason stays (rule 12).
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}: {message}", kind.as_str())]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reset {
     kind: ResetKind,
     close_code: Option<u16>,
     message: Cow<'static, str>,
+    source: Source,
 }
 
 /// The part of a [`Reset`] that code can match.
@@ -52,6 +55,7 @@ impl Reset {
             kind,
             close_code: None,
             message: message.into(),
+            source: Source::default(),
         }
     }
 
@@ -64,6 +68,14 @@ impl Reset {
     #[must_use]
     pub fn with_close_code(mut self, code: u16) -> Self {
         self.close_code = Some(code);
+        self
+    }
+
+    /// Adds the error that caused it, such as the system's, for [`Error::source`] to give.
+    #[cfg(feature = "std")]
+    #[must_use]
+    pub fn with_source(mut self, source: impl Error + Send + Sync + 'static) -> Self {
+        self.source = Source::new(source);
         self
     }
 
@@ -80,5 +92,17 @@ impl Reset {
     /// The cause, for people.
     pub fn message(&self) -> &str {
         &self.message
+    }
+}
+
+impl fmt::Display for Reset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.kind.as_str(), self.message)
+    }
+}
+
+impl Error for Reset {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.source.get()
     }
 }

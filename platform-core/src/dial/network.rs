@@ -1,0 +1,120 @@
+//! The trait for dialling.
+
+use alloc::format;
+
+use super::unsupported;
+use crate::{
+    Address, AddressKind, ConnectError, Connection, Dial, DialOptions, Limits, Mode, Needs, Stream,
+    Transport,
+    future::{Connect, ConnectMessages},
+};
+
+/// Dials peers.
+///
+/// A client calls the three `connect_` methods. Each honours all of its [`DialOptions`], or fails as
+/// `Unsupported` before anything is sent (rule 23). A dial, and its time limit, begin no later than
+/// the first poll of its future, and dropping the future frees the socket. If several things are
+/// wrong with a dial, its error may name any one.
+///
+/// A backend or a wrapper writes the other methods, and leaves those three as they are.
+pub trait Network {
+    /// The backend's one stream type, for substreams too.
+    type Stream: Stream + 'static;
+    /// [`NoConnection`](crate::NoConnection) if the backend has no multi-stream transport.
+    type Connection: Connection<Stream = Self::Stream> + 'static;
+    /// What [`dial_stream`](Self::dial_stream) returns.
+    type ConnectStream: Future<Output = Result<Self::Stream, ConnectError>> + 'static;
+    /// What [`dial_multistream`](Self::dial_multistream) returns.
+    type ConnectMultistream: Future<Output = Result<Self::Connection, ConnectError>> + 'static;
+
+    /// Dials a TCP, TLS or WebSocket address for a stream of bytes.
+    fn connect_stream(
+        &self,
+        address: &Address,
+        options: DialOptions,
+    ) -> Connect<Self::ConnectStream> {
+        let dial = Dial::for_stream(self, address, options, Mode::Bytes);
+        Connect::new(dial.map(|dial| self.dial_stream(dial)))
+    }
+
+    /// Dials a ws or wss address for its [`Messages`](crate::Messages).
+    fn connect_messages(
+        &self,
+        address: &Address,
+        options: DialOptions,
+    ) -> ConnectMessages<Self::ConnectStream> {
+        let dial = Dial::for_stream(self, address, options, Mode::Messages);
+        let limits = dial.as_ref().map_or(Limits::default(), |dial| dial.limits);
+        ConnectMessages::new(dial.map(|dial| self.dial_stream(dial)), limits)
+    }
+
+    /// Dials a WebRTC or WebTransport address for a [`Connection`].
+    ///
+    /// This resolves without waiting for the peer. A failure to reach the peer arrives
+    /// later, as the connection's reset (rule 18).
+    fn connect_multistream(
+        &self,
+        address: &Address,
+        options: DialOptions,
+    ) -> Connect<Self::ConnectMultistream> {
+        let dial = Dial::for_multistream(self, address, options);
+        Connect::new(dial.map(|dial| self.dial_multistream(dial)))
+    }
+
+    /// Whether this platform can dial such addresses, and its policy allows the transport.
+    ///
+    /// A ban on private addresses does not show here (rule 19).
+    fn supports(&self, kind: AddressKind) -> bool;
+
+    /// What a dial on `transport` may ask for. A dial that asks for more is refused.
+    fn honours(&self, transport: Transport) -> Needs;
+
+    /// The limits of a dial that sets none of its own.
+    fn limits(&self) -> Limits;
+
+    /// For a backend that can say more than "cannot dial": the error for an address that it does not
+    /// [support](Self::supports). That of a policy's ban is `Forbidden`.
+    fn refusal(&self, address: &Address) -> ConnectError {
+        let transport = address.transport();
+        unsupported(format!(
+            "this platform cannot dial such an address on {transport}"
+        ))
+    }
+
+    /// For a backend: begins a dial whose transport has one stream.
+    fn dial_stream(&self, dial: Dial) -> Self::ConnectStream;
+
+    /// For a backend: begins a dial whose transport has substreams.
+    fn dial_multistream(&self, dial: Dial) -> Self::ConnectMultistream;
+}
+
+impl<N: Network + ?Sized> Network for &N {
+    type Stream = N::Stream;
+    type Connection = N::Connection;
+    type ConnectStream = N::ConnectStream;
+    type ConnectMultistream = N::ConnectMultistream;
+
+    fn supports(&self, kind: AddressKind) -> bool {
+        N::supports(self, kind)
+    }
+
+    fn honours(&self, transport: Transport) -> Needs {
+        N::honours(self, transport)
+    }
+
+    fn limits(&self) -> Limits {
+        N::limits(self)
+    }
+
+    fn refusal(&self, address: &Address) -> ConnectError {
+        N::refusal(self, address)
+    }
+
+    fn dial_stream(&self, dial: Dial) -> N::ConnectStream {
+        N::dial_stream(self, dial)
+    }
+
+    fn dial_multistream(&self, dial: Dial) -> N::ConnectMultistream {
+        N::dial_multistream(self, dial)
+    }
+}

@@ -91,7 +91,7 @@ pub fn take<T: Argument>(raw: f64, kinds: &mut u32, place: &str) -> Option<T> {
     let kind = *kinds % (1 << KIND_BITS);
     *kinds >>= KIND_BITS;
     T::from_host(raw, kind)
-        .map_err(|why| refuse::<()>(&(String::from(place) + why)))
+        .map_err(|why| refuse::<()>(&format!("{place}{why}")))
         .ok()
 }
 

@@ -15,9 +15,8 @@ use crate::{
     },
     net::{
         connection::{ConnectMultistream, WasmConnection},
-        dial::{self, Attempt, ConnectStream},
+        dial::{self, ConnectStream},
         request,
-        socket::Socket,
     },
     time::{HostClock, Sleep},
 };
@@ -85,31 +84,16 @@ impl Network for WasmPlatform {
     }
 
     fn refusal(&self, address: &Address) -> ConnectError {
-        self.settings
-            .policy
-            .check(address)
-            .err()
-            .unwrap_or_else(|| {
-                let cause = format!(
-                    "the host cannot reach this address over {}",
-                    address.transport()
-                );
-                ConnectError::new(ConnectErrorKind::Unsupported, cause)
-            })
+        if let Err(forbidden) = self.settings.policy.check(address) {
+            return forbidden;
+        }
+        let transport = address.transport();
+        let cause = format!("the host cannot reach this address over {transport}");
+        ConnectError::new(ConnectErrorKind::Unsupported, cause)
     }
 
     fn dial_stream(&self, dial: Dial) -> ConnectStream {
-        let entries = request::encode(&dial);
-        let connect = |target: &abi::Target<'_>| {
-            Socket::connect(|id| {
-                if entries.is_empty() {
-                    abi::connect(id, target);
-                } else {
-                    abi::connect_with(id, target, &entries);
-                }
-            })
-        };
-        ConnectStream(Attempt::start(&self.settings, &dial, connect))
+        ConnectStream::start(&self.settings, &dial)
     }
 
     fn dial_multistream(&self, dial: Dial) -> ConnectMultistream {

@@ -1,4 +1,4 @@
-import { VERSION, type Exports } from './module/abi.js';
+import { REBUILD, VERSION, type Exports } from './module/abi.js';
 import { Guest, messageOf, SHUT_DOWN, tagOf, type Argument, type Result, type Value } from './module/guest.js';
 import { platformImports } from './module/imports.js';
 import { checkImports, linkImports } from './module/link.js';
@@ -78,8 +78,8 @@ export function begin(guest: Guest): void {
     throw new TypeError('the module does not export platform_version: build it on backend-wasm');
   }
   const version = guest.result(exports.platform_version) as number;
-  if (!(version >= 1 && version <= VERSION)) {
-    throw new Error(`the module has version ${version} of the interface, and this host ${VERSION}`);
+  if (version !== VERSION) {
+    throw new Error(`the module has version ${version} of the interface, and this host ${VERSION}: ${REBUILD}`);
   }
   try {
     guest.result(exports.platform_start);

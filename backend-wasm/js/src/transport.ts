@@ -96,7 +96,8 @@ export interface SocketEvents {
   sendFailed(reason: ResetReason, message: string): void;
   /**
    * The socket is dead; before `open`, the connect has failed. Bytes and an `end` that were
-   * reported earlier still reach the module. `closeCode` is the WebSocket peer's.
+   * reported earlier still reach the module. `closeCode` is the WebSocket peer's. With a `refusal`
+   * the module's error is `Handshake`, and is worded from that in place of `message`.
    */
   fail(reason: Failure, message: string, closeCode?: number, refusal?: Refusal): void;
 }

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { MockHost, TAKEN, UNKNOWN_HANDLE, VIOLATION } from './support/mock-host.js';
+import { MockHost, NOT_UNDERSTOOD, TAKEN, UNKNOWN_HANDLE, VIOLATION } from './support/mock-host.js';
 import { TCP, textOf, WEBRTC } from './support/probe.js';
 
 const LIMITS = { read_buffer: 16, send_buffer: 16 };
@@ -172,5 +172,36 @@ test('seeded nonsense never panics, passes a bound or leaks a handle', () => {
     }
     host.call('discard', 0);
     assert.equal(host.live.size, 0);
+  }
+});
+
+test('an unknown event changes nothing, and is answered as not understood', () => {
+  const host = new MockHost();
+  host.dial(2, TCP);
+  const stream = host.open(0, TCP);
+  host.event(host.dial(1, WEBRTC), 'open', { buffer: new Uint8Array(32) });
+  const states = () => [0, 1, 2].map((slot) => host.call('poll', slot));
+  const before = states();
+  const handles = [...host.live.values()];
+  for (const to of handles) assert.equal(host.event(to, 99, { buffer: 'x' }), NOT_UNDERSTOOD);
+  assert.deepEqual(states(), before);
+  assert.deepEqual([...host.live.values()], handles);
+  assert.equal(host.event(stream, 'data', { buffer: 'after' }), TAKEN);
+  host.call('poll', 0);
+  assert.equal(textOf(host.call('read', 0)), 'after');
+});
+
+test('unknown bits of `open` are ignored', () => {
+  const host = new MockHost();
+  for (const [value, calls] of [
+    [0b111, ['end_send']],
+    [0b110, []],
+  ]) {
+    const stream = host.dial(0, TCP);
+    host.event(stream, 'open', { value });
+    host.call('poll', 0);
+    host.call('close_send', 0);
+    host.call('poll', 0);
+    assert.deepEqual(stream.calls, calls);
   }
 });

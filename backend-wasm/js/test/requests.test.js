@@ -1,20 +1,24 @@
 // A request on its way from the module to a transport, and what comes back.
 
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { test } from 'node:test';
 
 import { nodeTransports, wrapTransport } from '../dist/node.js';
 import { mockTransports } from './support/mock-transport.js';
-import { bytesOf, startProbe, turn } from './support/probe.js';
+import { bytesOf, startProbe, turn, until } from './support/probe.js';
 
 const WSS = 'wss://127.0.0.1:1';
 const NEEDS = ['headers', 'subprotocols', 'alpn', 'pin', 'keepAlive', 'messages'];
 
 async function requesting(t, change) {
   const { transports, sockets } = mockTransports();
-  const { client } = await startProbe(t, { transports: { wss: change(transports.wss) } });
+  const logs = [];
+  const log = (...record) => void logs.push(record.join(' '));
+  const { client } = await startProbe(t, { transports: { wss: change(transports.wss) }, log });
   client.call('request', 0, WSS);
-  return { client, sockets };
+  return { client, sockets, logs };
 }
 
 const honouringAll = (wss) => ({ ...wss, honours: NEEDS });
@@ -48,10 +52,13 @@ test('a transport that lacks any part is never asked to connect', async (t) => {
   }
 });
 
-test('a spread of our transport with another connect honours nothing', async (t) => {
-  const { client, sockets } = await requesting(t, ({ connect }) => ({ ...nodeTransports().wss, connect }));
+test('a spread of our transport with another connect honours nothing, and the host says why', async (t) => {
+  const { client, sockets, logs } = await requesting(t, ({ connect }) => ({ ...nodeTransports().wss, connect }));
   assert.match(client.call('poll', 0), /^Unsupported: .* send headers/);
   assert.deepEqual(sockets, []);
+  client.call('request', 1, WSS);
+  assert.equal(logs.length, 1);
+  assert.match(logs[0], /^warn .* the wss transport has no list `honours`.* wrapTransport/);
 });
 
 test('a wrapper of our transport supports and honours what that does', async (t) => {
@@ -64,9 +71,24 @@ test('a wrapper of our transport supports and honours what that does', async (t)
   assert.equal(wrapTransport(undefined, assert.fail), undefined);
 });
 
-test('a refusal shows the host\'s message, and none of its headers', async (t) => {
-  const { client, sockets } = await requesting(t, honouringAll);
-  sockets[0].events.fail('handshake', 'refused', undefined, ['Location: wss://b.test/key\n', 307]);
-  await turn();
-  assert.match(client.call('poll', 0), /^Handshake: refused$/);
+test('the message of a refusal has the wait and the origin of a redirect, and no key', async (t) => {
+  const { client } = await startProbe(t, { transports: nodeTransports() });
+  for (const [head, ending] of [
+    ['403 ', 'HTTP 403, and did not upgrade'],
+    ['429 \r\nRetry-After: 30', 'HTTP 429, and did not upgrade; Retry-After: 30'],
+    ['307 \r\nLocation: wss://b.test:8/SECRET', 'redirects to wss://b.test:8'],
+    ['301 \r\nLocation: https://u:SECRET@b.test?SECRET', 'redirects to https://b.test'],
+    ['301 \r\nLocation: //b.test#SECRET', 'redirects to //b.test'],
+    ['301 \r\nLocation: SECRET//x', 'redirects to another path'],
+    ['301 \r\nLocation: ?SECRET://x', 'redirects to another path'],
+  ]) {
+    const refuse = (peer) => peer.on('error', () => {}).once('data', () => peer.end(`HTTP/1.1 ${head}\r\n\r\n`));
+    const server = createServer(refuse).listen(0, '127.0.0.1');
+    t.after(() => server.close());
+    await once(server, 'listening');
+    client.call('connect', 0, `ws://127.0.0.1:${server.address().port}`);
+    await until(() => client.call('poll', 0) !== 'connecting');
+    const error = client.call('poll', 0);
+    assert(error.startsWith('Handshake: ') && error.endsWith(ending), error);
+  }
 });

@@ -18,7 +18,7 @@ use crate::{
     host::{
         abi,
         event::{Event, Violation},
-        handle::{Handle, LastWord, Listener, lock, wake},
+        handle::{Handle, Listener, OnDrop, lock, wake},
     },
 };
 
@@ -61,9 +61,10 @@ impl<T: Deferred<How> + 'static, How: 'static> Outcome<Awaited<How>> for T {
         let Some(mut caller) = Caller::new(T::MANY) else {
             // First, as a destructor may call an import, which would clear what was handed over.
             drop(self);
-            return refuse(match T::MANY {
-                true => "this function gives a stream: read it with subscribe",
-                false => "this function is async: call it with callAsync",
+            return refuse(if T::MANY {
+                "this function gives a stream: read it with subscribe"
+            } else {
+                "this function is async: call it with callAsync"
             });
         };
         spawn_local(async move {
@@ -112,11 +113,10 @@ impl<S: futures_core::Stream<Item: Returned>> Deferred<Streamed> for S {
         let mut stream = pin!(self);
         // While the host wants nothing, its next event wakes the task: see `unless_cancelled`.
         while let Some(item) = poll_fn(|cx| {
-            let wanted = lock(&caller.wishes).wanted;
-            match wanted {
-                0 => Poll::Pending,
-                _ => stream.as_mut().poll_next(cx),
+            if lock(&caller.demand).wanted == 0 {
+                return Poll::Pending;
             }
+            stream.as_mut().poll_next(cx)
         })
         .await
         {
@@ -128,32 +128,33 @@ impl<S: futures_core::Stream<Item: Returned>> Deferred<Streamed> for S {
 /// The host's end of one call.
 pub struct Caller {
     handle: Handle,
-    wishes: Arc<Mutex<Wishes>>,
+    demand: Arc<Mutex<Demand>>,
 }
 
+/// What the caller has asked for.
 #[derive(Default)]
-struct Wishes {
+struct Demand {
     /// How many items the host has asked for and not been given.
     wanted: usize,
     cancelled: bool,
     waker: Option<Waker>,
 }
 
-impl Listener for Mutex<Wishes> {
+impl Listener for Mutex<Demand> {
     fn on_event(&self, _: u32, event: Event) -> Result<(), Violation> {
-        let mut wishes = lock(self);
+        let mut demand = lock(self);
         let outcome = match event {
             Event::Drained(more) => {
-                wishes.wanted = wishes.wanted.saturating_add(more);
+                demand.wanted = demand.wanted.saturating_add(more);
                 Ok(())
             }
             other => {
-                wishes.cancelled = true;
+                demand.cancelled = true;
                 let is_cancel = matches!(other, Event::Stopped);
                 is_cancel.then_some(()).ok_or(Violation::ORDER)
             }
         };
-        wake(wishes, |wishes| &mut wishes.waker);
+        wake(demand, |demand| &mut demand.waker);
         outcome
     }
 }
@@ -161,39 +162,39 @@ impl Listener for Mutex<Wishes> {
 impl Caller {
     /// `None` if the host does not expect such a reply to the call in progress.
     fn new(many: bool) -> Option<Self> {
-        let wishes = Arc::new(Mutex::new(Wishes::default()));
-        let mut handle = Handle::new(wishes.clone());
+        let demand = Arc::new(Mutex::new(Demand::default()));
+        let mut handle = Handle::new(demand.clone());
         // A task that is dropped half way must not pass for a stream that has ended.
-        handle.last_word = LastWord::Abort;
-        (abi::reply_start(handle.id, many.into()) == 1).then_some(Self { handle, wishes })
+        handle.on_drop = OnDrop::Abort;
+        (abi::reply_start(handle.id, many.into()) == 1).then_some(Self { handle, demand })
     }
 
     fn send(&self, value: impl Returned) {
         abi::reply(self.handle.id, value.into_host().number());
-        let mut wishes = lock(&self.wishes);
-        wishes.wanted = wishes.wanted.saturating_sub(1);
+        let mut demand = lock(&self.demand);
+        demand.wanted = demand.wanted.saturating_sub(1);
     }
 
     /// Runs `work`, and polls it after each of the host's events too. True if it ran to its end.
     async fn unless_cancelled(&self, work: impl Future<Output = ()>) -> bool {
         let mut work = pin!(work);
         poll_fn(|cx| {
-            let mut wishes = lock(&self.wishes);
-            if wishes.cancelled {
+            let mut demand = lock(&self.demand);
+            if demand.cancelled {
                 return Poll::Ready(false);
             }
-            wishes.waker = Some(cx.waker().clone());
-            drop(wishes);
+            demand.waker = Some(cx.waker().clone());
+            drop(demand);
             work.as_mut().poll(cx).map(|()| true)
         })
         .await
     }
 
     fn finish(&mut self, in_order: bool) {
-        self.handle.last_word = if in_order {
-            LastWord::Release
+        self.handle.on_drop = if in_order {
+            OnDrop::Release
         } else {
-            LastWord::Abort
+            OnDrop::Abort
         };
     }
 }

@@ -7,7 +7,8 @@
 
 use platform_core::Transport;
 
-pub(crate) const VERSION: u32 = 1;
+/// The host must have exactly this version. Any change to the interface raises it.
+pub(crate) const VERSION: u32 = 2;
 
 /// In the order of their codes.
 pub(crate) const TRANSPORTS: [Transport; 6] = [
@@ -21,10 +22,8 @@ pub(crate) const TRANSPORTS: [Transport; 6] = [
 
 /// A transport that the interface lacks gets a code that no host supports.
 pub(crate) fn transport_code(transport: Transport) -> u32 {
-    TRANSPORTS
-        .iter()
-        .take_while(|&&known| known != transport)
-        .count() as u32
+    let code = TRANSPORTS.iter().position(|&known| known == transport);
+    code.unwrap_or(TRANSPORTS.len()) as u32
 }
 
 #[derive(Clone, Copy)]
@@ -68,8 +67,6 @@ impl Setting {
 /// What `connect` points to.
 #[repr(C)]
 pub(crate) struct Target<'a> {
-    /// The record's own length, so that it can grow.
-    pub(crate) words: usize,
     pub(crate) transport: u32,
     pub(crate) host_kind: u32,
     pub(crate) port: u32,
@@ -81,6 +78,7 @@ pub(crate) struct Target<'a> {
     pub(crate) websocket_message: usize,
     pub(crate) inbound_queue: usize,
     pub(crate) webrtc_version: u32,
+    pub(crate) request: Span<'a>,
 }
 
 /// A slice with a fixed layout.
@@ -154,20 +152,18 @@ mod raw {
             fn panic(message: *const u8, length: usize);
             fn random(pointer: *mut u8, length: usize);
             fn connect(handle: u32, target: *const u32);
-            fn connect_with(handle: u32, target: *const u32, request: *const u8, length: usize);
             fn stream_send(handle: u32, pointer: *const u8, length: usize);
         }
     }
 }
 
 pub(crate) use raw::{
-    abort, buffer_size, channel_accept, channel_open, honours, now, release, request_run,
-    stream_close, stream_credit, stream_end_send, supports, timer_start, unix_time,
+    abort, buffer_size, channel_accept, channel_open, honours, now, release, reply_start,
+    request_run, stream_close, stream_credit, stream_end_send, supports, timer_start, unix_time,
 };
 
 #[cfg(all(target_family = "wasm", feature = "wasm-bindgen"))]
 pub(crate) use raw::IMPORTS;
-pub(crate) use raw::reply_start;
 
 pub(crate) fn buffer_copy(index: u32, destination: &mut [u8]) -> bool {
     // SAFETY: the host writes only inside the slice, during the call, and any bytes are valid.
@@ -223,18 +219,6 @@ pub(crate) fn panic(message: &str) {
 pub(crate) fn connect(handle: u32, target: &Target<'_>) {
     // SAFETY: the host only reads the record and the slices that it borrows, during the call.
     unsafe { raw::connect(handle, std::ptr::from_ref(target).cast()) }
-}
-
-pub(crate) fn connect_with(handle: u32, target: &Target<'_>, request: &[u8]) {
-    // SAFETY: the host only reads the record and the slices, during the call.
-    unsafe {
-        raw::connect_with(
-            handle,
-            std::ptr::from_ref(target).cast(),
-            request.as_ptr(),
-            request.len(),
-        )
-    }
 }
 
 pub(crate) fn stream_send(handle: u32, bytes: &[u8]) {

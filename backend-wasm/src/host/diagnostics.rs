@@ -22,7 +22,7 @@ impl Log for HostLog {
     fn flush(&self) {}
 }
 
-/// `to_string`, without its second panic if `value` fails, and in one copy for all types.
+/// `to_string`, except that it does not panic if `value` fails. The panic hook uses it.
 pub(crate) fn render(value: &dyn Display) -> String {
     let mut text = String::new();
     let _ = write!(text, "{value}");

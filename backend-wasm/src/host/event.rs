@@ -11,6 +11,9 @@ const MAX_MESSAGE: usize = 16 * 1024;
 /// Room for the headers of a refusal.
 const MAX_DETAIL: usize = 128 * 1024;
 
+/// The `code` of a failure that no Close frame caused.
+const NO_CLOSE_CODE: u16 = 0;
+
 /// The bits in the value of `open`.
 const HALF_CLOSE: u32 = 1;
 const VERSION_2: u32 = 2;
@@ -43,24 +46,24 @@ pub(crate) enum Detail {
 
 impl Detail {
     fn decode(kind: u32, code: u32, buffer: &HostBuffer) -> Option<Self> {
-        let (code, mut bytes) = (u16::try_from(code).ok()?, Vec::new());
+        let code = u16::try_from(code).ok()?;
+        let mut bytes = Vec::new();
         buffer.append_to(&mut bytes, MAX_DETAIL).ok()?;
-        let text = || buffer.text_within(MAX_DETAIL).ok();
         Some(match kind {
             0 => Self::PeerAddress(match <[u8; 4]>::try_from(&*bytes) {
                 Ok(ip) => (ip, code).into(),
                 Err(_) => (<[u8; 16]>::try_from(&*bytes).ok()?, code).into(),
             }),
-            1 => Self::Subprotocol(text()?),
+            1 => Self::Subprotocol(String::from_utf8(bytes).ok()?),
             2 => Self::Alpn(bytes),
-            3 => Self::Refusal(code, text()?),
+            3 => Self::Refusal(code, String::from_utf8(bytes).ok()?),
             _ => return None,
         })
     }
 }
 
 impl Event {
-    /// `None` for an event of a later host.
+    /// `None` if the code is unknown, or a detail is malformed.
     pub(crate) fn decode(event: u32, value: u32, code: u32, buffer: u32) -> Option<Self> {
         let buffer = HostBuffer::from_index(buffer);
         Some(match event {
@@ -93,6 +96,7 @@ pub(crate) struct Failure {
 impl Failure {
     fn decode(reason: u32, close_code: u32, message: &HostBuffer) -> Self {
         use {ConnectErrorKind as Connect, ResetKind as Kind};
+        /// By the failure's code: what it means before `open`, and after.
         const KINDS: [(Connect, Kind); 13] = [
             (Connect::Unreachable, Kind::Io),
             (Connect::Unsupported, Kind::Io),
@@ -114,7 +118,9 @@ impl Failure {
             _ => Cow::Borrowed("the host gave no reason"),
         };
         let mut reset = Reset::new(kind, message);
-        if let Ok(code @ 1..) = u16::try_from(close_code) {
+        if let Ok(code) = u16::try_from(close_code)
+            && code != NO_CLOSE_CODE
+        {
             reset = reset.with_close_code(code);
         }
         Self { before_open, reset }

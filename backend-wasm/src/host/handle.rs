@@ -24,7 +24,7 @@ pub(crate) enum Delivery {
 }
 
 struct Table {
-    /// Sorted by handle. A map would add kilobytes to every module.
+    /// Sorted by handle. Handles count up, so a new one almost always goes at the end.
     listeners: Vec<(u32, Arc<dyn Listener>)>,
     next: u32,
 }
@@ -35,9 +35,9 @@ static TABLE: Mutex<Table> = Mutex::new(Table {
 });
 
 impl Table {
+    /// The position of `handle`, or else where it belongs.
     fn find(&self, handle: u32) -> Result<usize, usize> {
-        self.listeners
-            .binary_search_by_key(&handle, |entry| entry.0)
+        self.listeners.binary_search_by_key(&handle, |(id, _)| *id)
     }
 
     /// Counts on through all numbers, so that a late event cannot reach a newer handle.
@@ -45,25 +45,33 @@ impl Table {
         loop {
             let handle = self.next;
             self.next = handle.wrapping_add(1);
-            // The second test always holds. It lets the compiler leave out `insert`'s panic.
-            if let Err(position) = self.find(handle)
-                && position <= self.listeners.len()
-            {
+            if let Err(position) = self.find(handle) {
                 self.listeners.insert(position, (handle, listener));
                 return handle;
             }
         }
     }
+
+    fn get(&self, handle: u32) -> Option<Arc<dyn Listener>> {
+        let (_, listener) = &self.listeners[self.find(handle).ok()?];
+        Some(listener.clone())
+    }
+
+    fn remove(&mut self, handle: u32) -> Option<Arc<dyn Listener>> {
+        let (_, listener) = self.listeners.remove(self.find(handle).ok()?);
+        Some(listener)
+    }
 }
 
-/// Dropping it is the module's last word on the handle, so that is said exactly once.
+/// Dropping it frees the host's end, so the host gets exactly one `abort` or `release`.
 pub(crate) struct Handle {
     pub(crate) id: u32,
-    pub(crate) last_word: LastWord,
+    pub(crate) on_drop: OnDrop,
 }
 
+/// The import that frees a handle.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum LastWord {
+pub(crate) enum OnDrop {
     Abort,
     Release,
 }
@@ -73,35 +81,30 @@ impl Handle {
         let id = lock(&TABLE).insert(listener);
         Self {
             id,
-            last_word: LastWord::Release,
+            on_drop: OnDrop::Release,
         }
     }
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        let mut table = lock(&TABLE);
-        let listener = table.find(self.id).map(|at| table.listeners.remove(at));
-        // The listener may own other handles.
-        drop(table);
+        let listener = lock(&TABLE).remove(self.id);
+        // With the table unlocked, because the listener may own other handles.
         drop(listener);
-        match self.last_word {
-            LastWord::Abort => abi::abort(self.id),
-            LastWord::Release => abi::release(self.id),
+        match self.on_drop {
+            OnDrop::Abort => abi::abort(self.id),
+            OnDrop::Release => abi::release(self.id),
         }
     }
 }
 
 pub(crate) fn deliver(handle: u32, event: Option<Event>) -> Delivery {
-    let table = lock(&TABLE);
-    let Ok(at) = table.find(handle) else {
+    let Some(listener) = lock(&TABLE).get(handle) else {
         return Delivery::UnknownHandle;
     };
     let Some(event) = event else {
         return Delivery::NotUnderstood;
     };
-    let listener = table.listeners[at].1.clone();
-    drop(table);
     match listener.on_event(handle, event) {
         Ok(()) => Delivery::Taken,
         Err(_) => Delivery::Violation,
@@ -129,9 +132,9 @@ pub(crate) fn wake<T>(mut guard: MutexGuard<'_, T>, waker: fn(&mut T) -> &mut Op
 mod tests {
     use super::*;
 
-    struct Deaf;
+    struct Ignoring;
 
-    impl Listener for Deaf {
+    impl Listener for Ignoring {
         fn on_event(&self, _: u32, _: Event) -> Result<(), Violation> {
             Ok(())
         }
@@ -145,7 +148,7 @@ mod tests {
         };
         let mut insert = |next| {
             table.next = next;
-            [(); 2].map(|()| table.insert(Arc::new(Deaf)))
+            [(); 2].map(|()| table.insert(Arc::new(Ignoring)))
         };
         assert_eq!(insert(0), [0, 1]);
         assert_eq!(insert(u32::MAX), [u32::MAX, 2]);

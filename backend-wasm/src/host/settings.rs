@@ -36,8 +36,8 @@ pub(crate) fn narrow(mut policy: Policy) -> Policy {
             policy = policy.forbid(transport);
         }
     }
-    match Setting::RefusePrivate.get() {
-        None | Some(0) => policy,
-        Some(_) => policy.refuse_private(),
+    if Setting::RefusePrivate.get().is_some_and(|value| value != 0) {
+        policy = policy.refuse_private();
     }
+    policy
 }

@@ -1,4 +1,4 @@
-//! Checking an address, and asking the host to connect to it.
+//! Asking the host to connect, within the policy and the time limit.
 
 use std::{
     fmt,
@@ -18,7 +18,7 @@ use crate::{
         abi::{self, transport_code},
         settings::Settings,
     },
-    net::socket::Socket,
+    net::{request, socket::Socket},
     time::{self, Sleep},
 };
 
@@ -81,9 +81,10 @@ impl<T> Attempt<T> {
             }
         };
         self.timeout = None;
-        self.attempt.take().map_or(Poll::Pending, |attempt| {
-            Poll::Ready(Ok((attempt?, opened?)))
-        })
+        match self.attempt.take() {
+            Some(attempt) => Poll::Ready(Ok((attempt?, opened?))),
+            None => Poll::Pending,
+        }
     }
 }
 
@@ -104,7 +105,6 @@ fn with_target<T>(dial: &Dial, call: impl FnOnce(&abi::Target<'_>) -> T) -> T {
         _ => (abi::HostKind::Dns, &[]),
     };
     call(&abi::Target {
-        words: size_of::<abi::Target<'_>>() / 4,
         transport: transport_code(address.transport()),
         host_kind: host_kind as u32,
         port: address.port().into(),
@@ -124,12 +124,21 @@ fn with_target<T>(dial: &Dial, call: impl FnOnce(&abi::Target<'_>) -> T) -> T {
             WebRtcVersion::V2 => 2,
             _ => 0,
         },
+        request: request::encode(dial).as_slice().into(),
     })
 }
 
-/// A TCP or WebSocket connect of [`WasmPlatform`](crate::WasmPlatform). Dropping it gives up.
+/// A TCP, TLS or WebSocket connect of [`WasmPlatform`](crate::WasmPlatform). Dropping it gives up.
 #[must_use = "dropping it gives up the connect"]
-pub struct ConnectStream(pub(crate) Attempt<Socket>);
+pub struct ConnectStream(Attempt<Socket>);
+
+impl ConnectStream {
+    pub(crate) fn start(settings: &Settings, dial: &Dial) -> Self {
+        Self(Attempt::start(settings, dial, |target| {
+            Socket::connect(|handle| abi::connect(handle, target))
+        }))
+    }
+}
 
 impl Future for ConnectStream {
     type Output = Result<WasmStream, ConnectError>;
@@ -137,7 +146,7 @@ impl Future for ConnectStream {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let (socket, details) = ready!(self.0.poll(cx, Socket::poll_open))?;
         let stream = WasmStream::boxed(socket, &self.0.limits);
-        Poll::Ready(Ok(stream.with_details(*details)))
+        Poll::Ready(Ok(stream.with_details(details)))
     }
 }
 

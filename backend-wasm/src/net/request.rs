@@ -1,5 +1,7 @@
 //! A dial's options as the host reads them.
 
+use std::time::Duration;
+
 use platform_core::{Dial, Mode, Need, Needs, Transport};
 
 use crate::host::abi;
@@ -16,35 +18,54 @@ const NEEDS: [Need; 6] = [
 
 pub(crate) fn host_honours(transport: Transport) -> Needs {
     let bits = abi::honours(abi::transport_code(transport));
-    let honoured = (0..).zip(NEEDS).filter(|(code, _)| bits & (1 << code) != 0);
-    honoured.map(|(_, need)| need).collect()
+    let is_honoured = |need: &Need| bits & (1 << code(*need)) != 0;
+    NEEDS.into_iter().filter(is_honoured).collect()
 }
 
 /// An entry for each thing that `dial` asks of the host.
 pub(crate) fn encode(dial: &Dial) -> Vec<u8> {
     let options = dial.options();
     let mut entries = Vec::new();
-    let mut add = |code: usize, parts: &[&[u8]]| {
-        let value = parts.concat();
-        entries.extend((code as u32).to_le_bytes());
-        entries.extend((value.len() as u32).to_le_bytes());
-        entries.extend(value);
-    };
-    for (code, need) in NEEDS.into_iter().enumerate() {
-        match need {
-            Need::Headers => (options.headers())
-                .for_each(|(name, value)| add(code, &[name.as_bytes(), b":", value.as_bytes()])),
-            Need::Subprotocols => (options.subprotocols()).for_each(|n| add(code, &[n.as_bytes()])),
-            Need::Alpn => options.alpn().for_each(|protocol| add(code, &[protocol])),
-            Need::Pin => options.pin().into_iter().for_each(|pin| add(code, &[pin])),
-            Need::KeepAlive => options.keep_alive().into_iter().for_each(|times| {
-                let [silence, answer] =
-                    [times.silence, times.answer].map(|t| (t.as_secs_f64() * 1e3).to_le_bytes());
-                add(code, &[&silence, &answer]);
-            }),
-            Need::Messages if dial.mode() == Mode::Messages => add(code, &[]),
-            _ => {}
-        }
+    let mut add = |need, parts: &[&[u8]]| add_entry(&mut entries, need, parts);
+    for (name, value) in options.headers() {
+        add(Need::Headers, &[name.as_bytes(), b":", value.as_bytes()]);
+    }
+    for name in options.subprotocols() {
+        add(Need::Subprotocols, &[name.as_bytes()]);
+    }
+    for protocol in options.alpn() {
+        add(Need::Alpn, &[protocol]);
+    }
+    if let Some(pin) = options.pin() {
+        add(Need::Pin, &[pin]);
+    }
+    if let Some(times) = options.keep_alive() {
+        add(
+            Need::KeepAlive,
+            &[&millis(times.silence), &millis(times.answer)],
+        );
+    }
+    if dial.mode() == Mode::Messages {
+        add(Need::Messages, &[]);
     }
     entries
+}
+
+/// The entry's value is `parts`, end to end.
+fn add_entry(entries: &mut Vec<u8>, need: Need, parts: &[&[u8]]) {
+    let length: usize = parts.iter().map(|part| part.len()).sum();
+    entries.extend_from_slice(&code(need).to_le_bytes());
+    entries.extend_from_slice(&(length as u32).to_le_bytes());
+    for part in parts {
+        entries.extend_from_slice(part);
+    }
+}
+
+fn code(need: Need) -> u32 {
+    let code = NEEDS.iter().position(|&known| known == need);
+    code.unwrap_or(NEEDS.len()) as u32
+}
+
+fn millis(time: Duration) -> [u8; 8] {
+    (time.as_secs_f64() * 1000.0).to_le_bytes()
 }

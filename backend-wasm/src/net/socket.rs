@@ -14,7 +14,7 @@ use platform_core::{
 use crate::host::{
     abi,
     event::{Detail, Event, Failure, Violation},
-    handle::{Handle, LastWord, Listener, lock, wake},
+    handle::{Handle, Listener, OnDrop, lock, wake},
 };
 
 /// Dropped before it is open, it gives up the connect.
@@ -36,8 +36,7 @@ struct State {
     in_flight: usize,
     send_failure: Option<SendFailure>,
     transport: Health,
-    /// Boxed, because each move of a large value is code in a module.
-    details: Box<Details>,
+    details: Details,
     /// The server's answer to the upgrade, for the failure that follows it.
     refusal: Option<(u16, String)>,
     waker: Option<Waker>,
@@ -103,10 +102,10 @@ impl State {
 
     fn fail(&mut self, failure: Failure) {
         if let Phase::Connecting = self.phase {
-            let mut error = failure.connect_error();
-            if let Some((status, headers)) = self.refusal.take() {
-                error = error.with_http_answer(status, headers);
-            }
+            let error = match self.refusal.take() {
+                Some((status, headers)) => ConnectError::http_refusal(status, headers),
+                None => failure.connect_error(),
+            };
             self.phase = Phase::Refused(error);
         }
         self.fail_send(&failure.reset);
@@ -137,7 +136,7 @@ impl Socket {
     pub(crate) fn connect(start: impl FnOnce(u32)) -> Self {
         let state = Arc::new(Mutex::new(State::default()));
         let mut handle = Handle::new(state.clone());
-        handle.last_word = LastWord::Abort;
+        handle.on_drop = OnDrop::Abort;
         start(handle.id);
         Self { handle, state }
     }
@@ -146,10 +145,7 @@ impl Socket {
         self.handle.id
     }
 
-    pub(crate) fn poll_open(
-        &mut self,
-        cx: &Context<'_>,
-    ) -> Poll<Result<Box<Details>, ConnectError>> {
+    pub(crate) fn poll_open(&mut self, cx: &Context<'_>) -> Poll<Result<Details, ConnectError>> {
         let mut state = self.watch(cx);
         let details = match &state.phase {
             Phase::Connecting => return Poll::Pending,
@@ -157,7 +153,7 @@ impl Socket {
             Phase::Open => mem::take(&mut state.details),
         };
         drop(state);
-        self.handle.last_word = LastWord::Release;
+        self.handle.on_drop = OnDrop::Release;
         Poll::Ready(Ok(details))
     }
 
@@ -246,7 +242,7 @@ impl Wire for Socket {
     }
 
     fn abort(&mut self, _: &Reset) {
-        self.handle.last_word = LastWord::Abort;
+        self.handle.on_drop = OnDrop::Abort;
     }
 }
 
@@ -254,7 +250,7 @@ impl Drop for Socket {
     fn drop(&mut self) {
         // The caller may not have polled since the peer's reset, and so not know of it.
         if lock(&self.state).transport == Health::Gone {
-            self.handle.last_word = LastWord::Release;
+            self.handle.on_drop = OnDrop::Release;
         }
     }
 }

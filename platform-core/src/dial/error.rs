@@ -83,8 +83,9 @@ impl ConnectError {
     ///
     /// The message gives the status, the wait that is asked for, and the origin of a redirect.
     pub fn http_refusal(status: u16, headers: impl Into<String>) -> Self {
-        let error = Self::new(ConnectErrorKind::Handshake, "");
-        let mut error = error.with_http_answer(status, headers.into());
+        let mut error = Self::new(ConnectErrorKind::Handshake, "");
+        error.0.http_status = Some(status);
+        error.0.http_headers = headers.into();
         let mut message = format!("the server answered HTTP {status}, and did not upgrade");
         if let Some(wait) = error.http_header("retry-after") {
             message += "; Retry-After: ";
@@ -99,14 +100,6 @@ impl ConnectError {
         }
         error.0.message = message.into();
         error
-    }
-
-    /// For `backend-wasm`, whose host writes the message, which keeps that code out of each module.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn with_http_answer(mut self, status: u16, headers: String) -> Self {
-        (self.0.http_status, self.0.http_headers) = (Some(status), headers);
-        self
     }
 
     /// Adds the error that caused it, such as the system's, for [`Error::source`] to give.

@@ -1,8 +1,11 @@
 // The numbers of the wasm interface, which docs/wasm-abi.md describes. A name's code is its
 // position in its list.
 
-/** The newest version of a module that this host runs. It runs all earlier ones too. */
-export const VERSION = 1;
+/** A module must have exactly this version. Any change to the interface raises it. */
+export const VERSION = 2;
+
+/** The remedy for a module and a host that do not match. */
+export const REBUILD = 'build the module and backend-wasm-host from the same release of backend-wasm';
 
 export const TRANSPORTS = ['tcp', 'ws', 'wss', 'webrtc', 'tls', 'webtransport'] as const;
 

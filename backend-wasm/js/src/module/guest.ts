@@ -30,6 +30,12 @@ export const SHUT_DOWN = 'the module has been shut down';
 /** The `slot` of `hand_over` that is the result of the export being called. */
 const RESULT = 2 ** 32 - 1;
 
+/** The highest index of a buffer. */
+const MAX_INDEX = 2 ** 32 - 1;
+
+/** How many bits each argument has in an export's first parameter, which tells their kinds. */
+const KIND_BITS = 2;
+
 const encoder = new TextEncoder();
 const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
 
@@ -140,7 +146,7 @@ export class Guest {
     return this.result(() => {
       let kinds = 0;
       const numbers = classified.map(([kind, value], position) => {
-        kinds |= ARGUMENT_KINDS.indexOf(kind) << (2 * position);
+        kinds |= ARGUMENT_KINDS.indexOf(kind) << (KIND_BITS * position);
         return typeof value === 'number' ? value : this.#lend(value);
       });
       return target(kinds, ...numbers) as number;
@@ -191,7 +197,7 @@ export class Guest {
 
   #lend(value: Uint8Array | string): number {
     // It counts through every index but 0, so that a stale one finds nothing.
-    this.#lastIndex = (this.#lastIndex + 1) >>> 0 || 1;
+    this.#lastIndex = this.#lastIndex === MAX_INDEX ? 1 : this.#lastIndex + 1;
     this.buffers.set(this.#lastIndex, typeof value === 'string' ? encoder.encode(value) : value);
     return this.#lastIndex;
   }

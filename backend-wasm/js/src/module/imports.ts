@@ -1,11 +1,10 @@
 // The functions that a module imports. docs/wasm-abi.md describes each.
 
 import { settingsOf, type LogLevel, type Options } from '../options.js';
-import type { StreamTransport, Target, Transports } from '../transport.js';
+import type { Connection, ConnectionEvents, TransportName, Transports } from '../transport.js';
 import { HOST_KINDS, LOG_LEVELS, NEEDS, SETTINGS, TRANSPORTS, VALUE_KINDS } from './abi.js';
 import { Multistream } from './connection.js';
 import type { Awaiter, Guest, Value } from './guest.js';
-import { readRequest } from './request.js';
 import { Stream } from './stream.js';
 import { readTarget } from './target.js';
 import { Timer } from './timer.js';
@@ -13,11 +12,19 @@ import { Timer } from './timer.js';
 /** The most that `getRandomValues` fills at once. */
 const RANDOM_CHUNK = 65536;
 
+/** Results of `buffer_size` and of `setting`. */
+const NO_SUCH_BUFFER = -1;
+const USE_DEFAULT = -1;
+
 export type Import = (...args: number[]) => number | void;
 
 function logToConsole(level: LogLevel, target: string, message: string): void {
   // No format string, so that a peer's `%c` stays text.
   console[level === 'trace' ? 'debug' : level](`[${target}] ${message}`);
+}
+
+function isMultistream(name: TransportName): name is 'webrtc' | 'webtransport' {
+  return name === 'webrtc' || name === 'webtransport';
 }
 
 /** The functions of the `platform` module. */
@@ -31,9 +38,17 @@ export function platformImports(
   const origin = performance.now();
   const stream = (handle: number): Stream => guest.resources.get(handle) as Stream;
   const connection = (handle: number): Multistream => guest.resources.get(handle) as Multistream;
-  const connectStream = (handle: number, target: Target, queueLimit: number): void => {
-    const transport = transports[target.transport] as StreamTransport;
-    new Stream(guest, queueLimit, (events) => transport.connect(target, events)).bind(handle);
+  /** The transports whose lack of `honours` has been explained. */
+  const explained = new Set<TransportName>();
+  const explainLackOfHonours = (name: TransportName): void => {
+    if (explained.has(name) || settings.logLevel! < LOG_LEVELS.indexOf('warn')) return;
+    explained.add(name);
+    log(
+      'warn',
+      'backend-wasm-host',
+      `the ${name} transport has no list \`honours\`, so a dial that asks for any of ${NEEDS.join(', ')} ` +
+        'is refused. If it wraps one of ours, make it with wrapTransport.',
+    );
   };
   const free = (handle: number, abort: boolean): void => {
     guest.resources.get(handle)!.free(abort);
@@ -41,7 +56,7 @@ export function platformImports(
   };
 
   return {
-    buffer_size: (index) => guest.buffers.get(index)?.length ?? -1,
+    buffer_size: (index) => guest.buffers.get(index)?.length ?? NO_SUCH_BUFFER,
     buffer_copy(index, pointer, length) {
       const buffer = guest.buffers.get(index);
       if (buffer?.length !== length) return 0;
@@ -49,7 +64,7 @@ export function platformImports(
       return 1;
     },
     hand_over(slot, kind, pointer, length) {
-      const name = VALUE_KINDS[kind] ?? 'bytes';
+      const name = VALUE_KINDS[kind];
       const view = guest.view(pointer, length);
       let value: Value;
       if (name === 'bytes') value = view.slice();
@@ -71,13 +86,9 @@ export function platformImports(
       (guest.resources.get(handle) as Awaiter).receive(value);
     },
 
-    setting: (key) => settings[SETTINGS[key]!] ?? -1,
+    setting: (key) => settings[SETTINGS[key]!] ?? USE_DEFAULT,
     log: (level, target, targetLength, message, length) =>
-      log(
-        (LOG_LEVELS[level] ?? 'trace') as LogLevel,
-        guest.text(target, targetLength),
-        guest.text(message, length),
-      ),
+      log(LOG_LEVELS[level] as LogLevel, guest.text(target, targetLength), guest.text(message, length)),
     panic: (message, length) => guest.stop(new Error(`the module ${guest.text(message, length)}`)),
     random(pointer, length) {
       for (let done = 0; done < length; done += RANDOM_CHUNK) {
@@ -93,26 +104,30 @@ export function platformImports(
 
     supports(code, hostKind, local) {
       const transport = transports[TRANSPORTS[code]!];
-      const kind = (['ip4', 'ip6', 'dns'] as const).find((name) => name === HOST_KINDS[hostKind]);
-      return transport && kind && (transport.supports?.(kind, !!local) ?? true) ? 1 : 0;
-    },
-    connect(handle, pointer) {
-      const [target, queueLimit] = readTarget(guest, pointer);
-      const name = target.transport;
-      if (name === 'webrtc' || name === 'webtransport') {
-        const connect = transports[name]!.connect.bind(transports[name], target);
-        guest.resources.set(handle, new Multistream(guest, handle, queueLimit, connect));
-      } else {
-        connectStream(handle, target, queueLimit);
-      }
+      if (!transport) return 0;
+      // The module asks about every name as `dns`.
+      const kind = HOST_KINDS[hostKind] as 'ip4' | 'ip6' | 'dns';
+      return (transport.supports?.(kind, local !== 0) ?? true) ? 1 : 0;
     },
     honours(code) {
-      const honoured = transports[TRANSPORTS[code]!]?.honours ?? [];
-      return NEEDS.reduce((bits, need, bit) => (honoured.includes(need) ? bits | (1 << bit) : bits), 0);
+      const name = TRANSPORTS[code]!;
+      const transport = transports[name];
+      if (transport && !transport.honours && !isMultistream(name)) explainLackOfHonours(name);
+      let bits = 0;
+      NEEDS.forEach((need, bit) => {
+        if (transport?.honours?.includes(need)) bits |= 1 << bit;
+      });
+      return bits;
     },
-    connect_with(handle, pointer, request, length) {
-      const [target, queueLimit] = readTarget(guest, pointer);
-      connectStream(handle, { ...target, ...readRequest(guest.view(request, length)) }, queueLimit);
+    connect(handle, pointer) {
+      const target = readTarget(guest, pointer);
+      const { transport: name, inboundQueue } = target;
+      if (isMultistream(name)) {
+        const connect = (events: ConnectionEvents): Connection => transports[name]!.connect(target, events);
+        guest.resources.set(handle, new Multistream(guest, handle, inboundQueue, connect));
+      } else {
+        new Stream(guest, inboundQueue, (events) => transports[name]!.connect(target, events)).bind(handle);
+      }
     },
     channel_open: (parent, handle, handshake) =>
       connection(parent).openChannel(handle, !!handshake),

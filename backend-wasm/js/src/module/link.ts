@@ -1,6 +1,7 @@
 // Joins a module to its imports.
 
 import type { Imports } from '../options.js';
+import { REBUILD } from './abi.js';
 import { empty, type Guest } from './guest.js';
 import type { Import } from './imports.js';
 
@@ -31,7 +32,7 @@ export function checkImports(module: WebAssembly.Module, platform: object, own: 
   for (const { module: from, name, kind } of needed) {
     if (from === 'platform') {
       if (Object.hasOwn(platform, name)) continue;
-      throw new Error(`the module needs a newer host: this one lacks the import ${name}`);
+      throw new Error(`this host lacks the module's import ${name}: ${REBUILD}`);
     }
     const given = own[from]?.[name];
     const isGiven = kind === 'function' ? typeof given === 'function' : given !== undefined;

@@ -1,45 +1,68 @@
-import type { Target } from '../transport.js';
+import type { HostKind, Target, TransportName } from '../transport.js';
 import { HOST_KINDS, TRANSPORTS } from './abi.js';
 import type { Guest } from './guest.js';
+import { readRequest } from './request.js';
 
-/** Reads the record that `connect` points to: a target, and the limit of its inbound queue. */
-export function readTarget(guest: Guest, pointer: number): [Target, number] {
-  const memory = new DataView(guest.exports.memory.buffer, pointer);
-  const words = memory.getUint32(0, true);
-  // An older module's record is shorter.
-  const word = (index: number): number => (index < words ? memory.getUint32(4 * index, true) : 0);
-  const bytes = (index: number): Uint8Array => guest.view(word(index), word(index + 1)).slice();
-  const text = (index: number): string => guest.text(word(index), word(index + 1));
+/** By their codes. With 0 the dial leaves the choice to the host. */
+const WEBRTC_VERSIONS = [undefined, 1, 2] as const;
 
-  const transport = TRANSPORTS[word(1)]!;
-  const hostKind = HOST_KINDS[word(2)]!;
-  const port = word(3);
-  const path = text(6);
-  const serverName = text(8);
-  let host = hostKind === 'ip4' ? bytes(4).join('.') : text(4);
-  let authority = host;
-  if (hostKind === 'ip6') {
-    const address = new DataView(bytes(4).buffer);
-    const groups = Array.from({ length: 8 }, (_, i) => address.getUint16(2 * i).toString(16));
-    // The URL parser knows the usual short form.
-    authority = new URL(`ws://[${groups.join(':')}]`).host;
-    host = authority.slice(1, -1);
-  }
-  let url = transport.startsWith('ws') ? `${transport}://${serverName || authority}:${port}${path}` : '';
-  if (transport === 'webtransport') url = `https://${authority}:${port}/.well-known/libp2p-webtransport?type=noise`;
-  const target: Target = {
+/** Where libp2p's specification has a listener accept WebTransport sessions. */
+const WEBTRANSPORT_PATH = '/.well-known/libp2p-webtransport?type=noise';
+
+const decoder = new TextDecoder();
+
+/** Reads the record that `connect` points to, one field after another. */
+export function readTarget(guest: Guest, pointer: number): Target {
+  const record = new DataView(guest.exports.memory.buffer, pointer);
+  let wordsRead = 0;
+  const word = (): number => record.getUint32(4 * wordsRead++, true);
+  const bytes = (): Uint8Array => {
+    const start = word();
+    return guest.view(start, word()).slice();
+  };
+
+  const transport = TRANSPORTS[word()]!;
+  const hostKind = HOST_KINDS[word()]!;
+  const port = word();
+  const host = hostOf(hostKind, bytes());
+  const path = decoder.decode(bytes());
+  const serverName = decoder.decode(bytes());
+  const certhash = bytes();
+  const sendBuffer = word();
+  const websocketMessage = word();
+  const inboundQueue = word();
+  const webRtcVersion = WEBRTC_VERSIONS[word()];
+  const request = readRequest(bytes());
+
+  const urlHost = serverName || (hostKind === 'ip6' ? `[${host}]` : host);
+  return {
     transport,
     hostKind,
     host,
     port,
     path,
     serverName,
-    url,
-    certhash: bytes(10),
-    webRtcVersion: ([undefined, 1, 2] as const)[word(15)],
-    sendBuffer: word(12),
-    websocketMessage: word(13),
-    inboundQueue: word(14),
+    url: urlOf(transport, `${urlHost}:${port}`, path),
+    certhash,
+    webRtcVersion,
+    sendBuffer,
+    websocketMessage,
+    inboundQueue,
+    ...request,
   };
-  return [target, word(14)];
+}
+
+function hostOf(kind: HostKind, bytes: Uint8Array): string {
+  if (kind === 'ip4') return bytes.join('.');
+  if (kind !== 'ip6') return decoder.decode(bytes);
+  const address = new DataView(bytes.buffer);
+  const groups = Array.from({ length: 8 }, (_, index) => address.getUint16(2 * index).toString(16));
+  // The URL parser knows the usual short form, which it gives in brackets.
+  return new URL(`ws://[${groups.join(':')}]`).hostname.slice(1, -1);
+}
+
+function urlOf(transport: TransportName, authority: string, path: string): string {
+  if (transport === 'ws' || transport === 'wss') return `${transport}://${authority}${path}`;
+  if (transport === 'webtransport') return `https://${authority}${WEBTRANSPORT_PATH}`;
+  return '';
 }

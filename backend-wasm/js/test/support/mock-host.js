@@ -159,11 +159,10 @@ export class MockHost {
       timer_start: (handle, delay) => this.#add(handle, { delay }),
       supports: () => 1,
       honours: () => 0,
-      connect_with: () => assert.fail('this host honours nothing'),
       connect: (handle, pointer) => {
-        const words = new Uint32Array(this.view(pointer, 64).slice().buffer);
-        assert.equal(words[0], 16);
-        this.#add(handle, { transport: TRANSPORTS[words[1]], sendBuffer: words[12] });
+        const words = new Uint32Array(this.view(pointer, 4 * 17).slice().buffer);
+        assert.equal(words[16], 0, 'this host honours no request');
+        this.#add(handle, { transport: TRANSPORTS[words[0]], sendBuffer: words[11] });
       },
       channel_open: (parent, handle, handshake) =>
         this.#add(handle, { connection: this.#get(parent), handshake }),

@@ -68,21 +68,6 @@ test('a refusal in HTTP/1.0 has its status and headers', () =>
     assert.deepEqual([reason, headers.toLowerCase(), status], ['handshake', 'retry-after: 9\n', 503]);
   }));
 
-test('the message of a refusal has the wait and the origin of a redirect, and no key', async () => {
-  for (const [head, ending] of [
-    ['429 \r\nRetry-After: 30', 'HTTP 429, and did not upgrade; Retry-After: 30'],
-    ['307 \r\nLocation: wss://b.test:8/SECRET', 'redirects to wss://b.test:8'],
-    ['301 \r\nLocation: https://u:SECRET@b.test?SECRET', 'redirects to https://b.test'],
-    ['301 \r\nLocation: //b.test#SECRET', 'redirects to //b.test'],
-    ['301 \r\nLocation: SECRET//x', 'redirects to another path'],
-    ['301 \r\nLocation: ?SECRET://x', 'redirects to another path'],
-  ]) {
-    await answering(() => `HTTP/1.1 ${head}\r\n\r\n`, {}, ({ outcome: [, , message] }) => {
-      assert.ok(message.endsWith(ending), message);
-    });
-  }
-});
-
 test('a valid close code is kept with its reason, and an invalid one is a protocol error', async () => {
   for (const [code, expected] of [[1014, 'peer'], [1005, 'protocol'], [2000, 'protocol']]) {
     await answering(good, {}, async ({ seen, peer }) => {

@@ -19,7 +19,10 @@ pub fn link_platform(
     };
     let mut names = IMPORTS.iter();
     if let Some(name) = names.find(|name| !platform.get(name).is_function()) {
-        let message = format!("the module needs a newer host: this one lacks the import {name}");
+        let message = format!(
+            "this host lacks the module's import {name}: \
+             build the module and backend-wasm-host from the same release of backend-wasm"
+        );
         return Err(JsError::new(&message));
     }
     set_host(platform);

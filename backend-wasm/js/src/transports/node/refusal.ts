@@ -4,24 +4,9 @@ import type { IncomingMessage } from 'node:http';
 
 import type { Refusal } from '../../transport.js';
 
-/** The most of a header that a message shows. */
-const MAX_SHOWN = 80;
-
-const shown = (text: string): string => text.slice(0, MAX_SHOWN).replace(/[^ -~]/g, '?');
-
+/** The module words the error from this, and leaves out what may hold a key. */
 export function refusalOf({ rawHeaders, statusCode = 0 }: IncomingMessage): Refusal {
-  return [rawHeaders.map((text, at) => text + (at % 2 ? '\n' : ': ')).join('') || '\n', statusCode];
-}
-
-/** In the words of `ConnectError::http_refusal`, which would add over a kilobyte to every module. */
-export function describeRefusal({ headers, statusCode = 0 }: IncomingMessage): string {
-  const { location, 'retry-after': wait } = headers;
-  let message = `the server answered HTTP ${statusCode}, and did not upgrade`;
-  if (wait !== undefined) message += `; Retry-After: ${shown(wait)}`;
-  if (location !== undefined && statusCode >= 300 && statusCode < 400) {
-    // All but the scheme, host and port may hold a key.
-    const [, scheme, host] = /^((?:[a-z]+:)?\/\/)(?:[^/\\?#]*@)?([^/\\?#]*)/i.exec(location) ?? [];
-    message += `; it redirects to ${scheme ? shown(scheme + host) : 'another path'}`;
-  }
-  return message;
+  let headers = '';
+  for (let at = 0; at < rawHeaders.length; at += 2) headers += `${rawHeaders[at]}: ${rawHeaders[at + 1]}\n`;
+  return [headers, statusCode];
 }

@@ -17,7 +17,7 @@ import { compactFragments, mostFragments } from './fragments.js';
 import { isWorthCopying, largeReads } from './large-reads.js';
 import { maskFrames, roomFor, type Frame } from './mask.js';
 import { answerPings, KeepAlive } from './ping.js';
-import { describeRefusal, refusalOf } from './refusal.js';
+import { refusalOf } from './refusal.js';
 import { agreedProtocol, secure } from './secure.js';
 import { writeFilled } from './send.js';
 import {
@@ -198,7 +198,7 @@ class NodeWebSocket implements Socket {
     answerPings(webSocket);
     webSocket.on('open', () => this.#opened(webSocket, target));
     webSocket.on('unexpected-response', (_, response) => {
-      this.#events.fail('handshake', describeRefusal(response), undefined, refusalOf(response));
+      this.#events.fail('handshake', 'the server refused the upgrade', undefined, refusalOf(response));
       this.#destroy();
     });
     const input = { data: (bytes: Uint8Array) => this.#events.data(bytes, isWorthCopying(bytes)) };

@@ -10,22 +10,16 @@ use self::{client::Client, nginx::Nginx};
 use crate::{
     autobahn,
     interop::kubo::Kubo,
-    light_client::program,
     servers::site::Site,
     shell,
-    tools::{self, Host, Process},
+    tools::{self, Host, Process, program},
 };
-
-/// Always named together, so that their dependencies are compiled with one set of features.
-const PACKAGES: &str = "-p adapter-jsonrpsee -p adapter-hyper -p adapter-libp2p -p adapter-checks";
 
 const NATIVE: [Client; 2] = [Client::AsyncStd, Client::Tokio];
 const NODE: Client = Client::Wasm(Host::Node);
 const CHROMIUM: Client = Client::Wasm(Host::Chromium);
 
 pub(crate) fn test() -> Result<()> {
-    // This builds the examples and the program too.
-    shell::run(&mut shell::cargo(&format!("test {PACKAGES}")))?;
     let lint = "clippy -p adapter-checks --lib -- -D warnings";
     shell::run(&mut tools::wasm_cargo(lint)?)?;
     client::build_module()?;
@@ -41,12 +35,12 @@ pub(crate) fn test() -> Result<()> {
 
 fn json_rpc(site: &Site) -> Result<()> {
     for is_anvil in [false, true] {
-        let serve = || match is_anvil {
-            true => autobahn::start_anvil(&site.network),
-            false => {
-                let mut server = site.network.command(program("adapter-checks"));
-                autobahn::serve(server.args(["--tokio", "serve"]))
+        let serve = || {
+            if is_anvil {
+                return autobahn::start_anvil(&site.network);
             }
+            let mut server = site.network.command(program("adapter-checks")?);
+            autobahn::serve(server.args(["--tokio", "serve"]))
         };
         for client in NATIVE.into_iter().chain([NODE, CHROMIUM]) {
             let (server, url) = serve()?;
@@ -111,7 +105,7 @@ fn swarm(site: &Site, kubo: &Kubo, nginx: &Nginx) -> Result<()> {
 }
 
 fn example(site: &Site, name: &str, arguments: &[&str], expected: &str) -> Result<()> {
-    let mut command = site.network.command(program(&format!("examples/{name}")));
+    let mut command = site.network.command(tools::example(name)?);
     eprintln!("$ {name} {}", arguments.join(" "));
     let mut example = Process::spawn(command.args(arguments))?;
     let (status, said) = (example.wait_for_exit()?, example.tail());

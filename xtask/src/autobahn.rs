@@ -15,7 +15,7 @@ use crate::{
     tools::{self, Host, Loopback, Process, install, programs},
 };
 
-const FOLDER: &str = "tests/end-to-end/websocket";
+const FOLDER: &str = "tests/clients";
 const AUTOBAHN: &str = "25.10.1";
 const ANVIL: &str = "1.7.1";
 /// All but those of compression.
@@ -43,7 +43,6 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 }
 
 pub(crate) fn test() -> Result<()> {
-    shell::run(&mut shell::cargo("test --package websocket-client --doc"))?;
     let network = Loopback::new();
     for &client in Client::value_variants() {
         json_rpc(&network, client)?;
@@ -56,13 +55,12 @@ impl Client {
     /// Builds it, and gives the command that takes a job and a URL.
     fn command(self, network: &Loopback) -> Result<Command> {
         if self == Self::Native {
-            install::run_aside(&mut shell::cargo("build --package websocket-client --bins"))?;
-            return Ok(network.command(shell::target_dir().join("debug/websocket-client")));
+            return Ok(network.command(tools::program("websocket")?));
         }
-        let module = tools::build_wasm("websocket-client", "dev")?;
+        let module = tools::client_module("websocket", "")?;
         tools::build_js_host()?;
         let mut node = Host::Node.runner(network)?;
-        node.arg(format!("{FOLDER}/run.js")).arg(module);
+        node.arg(format!("{FOLDER}/websocket.js")).arg(module);
         Ok(node)
     }
 }

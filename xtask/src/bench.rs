@@ -49,7 +49,9 @@ struct Bench {
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
-    shell::run(&mut shell::cargo("build --release --package bench --bins"))?;
+    shell::run(&mut shell::cargo(
+        "build --release --package bench --features sockets --bins",
+    ))?;
     let path = shell::target_dir().join("bench.tsv");
     let mut bench = Bench {
         network: Loopback::new(),
@@ -148,11 +150,4 @@ impl Bench {
         eprintln!("{}: {} s", row.name, start.elapsed().as_secs());
         Ok(status.success())
     }
-}
-
-/// Keeps the wasm side compiling. The lint stage has the native side.
-pub(crate) fn test() -> Result<()> {
-    shell::run(&mut tools::wasm_cargo(
-        "clippy --package bench --lib -- -D warnings",
-    )?)
 }

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs,
-    process::{self, ExitCode, Stdio},
+    process::{self, Command, ExitCode, Stdio},
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,7 +12,14 @@ use clap::{
     builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
 };
 
-use crate::{hosts, shell, sim, tools::Host};
+use crate::{
+    hosts, shell, sim,
+    tools::{Host, workspace},
+};
+
+/// The arguments of `cargo test` for the suite alone. Most cases spend their time waiting, so more
+/// threads than cores is faster.
+pub(crate) const SUITE: &str = "--quiet --no-fail-fast --test conformance -- --test-threads=24";
 
 const NATIVE_BACKENDS: [&str; 2] = ["backend-async-std", "backend-tokio"];
 const COLUMNS: [&str; 7] = [
@@ -57,42 +64,30 @@ fn place() -> impl TypedValueParser<Value = Place> {
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let filter = args.filter.as_deref();
     match args.host {
-        Place::Native => native(filter)?,
+        Place::Native => with_tables(workspace::cargo("test", SUITE).args(filter))?,
         Place::Sim => check("backend-sim", &sim::conformance(filter)?)?,
         Place::JavaScript(host) => check(&host.to_string(), &hosts::conformance(host, filter)?)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
-pub(crate) fn test() -> Result<()> {
-    native(None)
-}
-
-/// Runs the backends' own `tests/conformance.rs`, and gathers the lines that those write.
-fn native(filter: Option<&str>) -> Result<()> {
+/// Runs tests among which are the backends' own `tests/conformance.rs`, and prints the tables of the
+/// lines that those write.
+pub(crate) fn with_tables(cargo: &mut Command) -> Result<()> {
     let folder = shell::target_dir().join(format!("conformance-{}", process::id()));
     fs::create_dir_all(&folder)?;
-    let mut cargo = shell::cargo("test --quiet --no-fail-fast --test conformance");
-    for backend in NATIVE_BACKENDS {
-        cargo.args([
-            "--features",
-            &format!("{backend}/webrtc,{backend}/webtransport"),
-        ]);
-    }
-    // Most cases spend their time waiting, so more threads than cores is faster.
-    cargo.args(["--", "--test-threads=24"]).args(filter);
     cargo.env("CONFORMANCE_REPORT_DIR", &folder);
     let tested = shell::run(cargo.stdout(Stdio::from(std::io::stderr())));
     let reports = NATIVE_BACKENDS.map(|backend| fs::read_to_string(folder.join(backend)));
     fs::remove_dir_all(&folder)?;
 
-    let mut verdict = Ok(());
+    let mut checked = Ok(());
     for (backend, report) in NATIVE_BACKENDS.into_iter().zip(reports) {
         let report = report.unwrap_or_default();
         let lines: Vec<_> = report.lines().map(String::from).collect();
-        verdict = verdict.and(check(backend, &lines));
+        checked = checked.and(check(backend, &lines));
     }
-    tested.and(verdict)
+    tested.and(checked)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -54,11 +54,6 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The targets' checks on seeded input, which needs no fuzzer.
-pub(crate) fn test() -> Result<()> {
-    shell::run(&mut shell::cargo("test --package platform-fuzz"))
-}
-
 /// No fuzzer would guess a certhash, so it starts from the table that the tests use.
 fn seed_addresses(corpus: &Path) -> Result<()> {
     let table = fs::read_to_string(shell::root().join("platform-core/tests/addresses.tsv"))?;

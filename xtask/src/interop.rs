@@ -16,14 +16,7 @@ use std::{
 use anyhow::{Result, ensure};
 
 use self::listener::{Kind, Listener};
-use crate::{
-    light_client::program,
-    shell,
-    tools::{self, Host, Loopback, Process},
-};
-
-/// Always named together, so that their dependencies are compiled with one set of features.
-pub(crate) const BUILD_CLIENTS: &str = "build -p interop -p platform-soak";
+use crate::tools::{self, Host, Loopback, Process, program};
 
 pub(crate) const WEBRTC: &str = "webrtc-direct";
 const WEBTRANSPORT: &str = "webtransport";
@@ -81,24 +74,17 @@ pub(crate) fn test() -> Result<()> {
     let cases = lanes.concat();
     ensure!(!cases.is_empty(), "no case has `{filter}` in its name");
 
-    shell::run(&mut shell::cargo(BUILD_CLIENTS))?;
+    // Built here, so that no case's time includes that.
+    program("interop")?;
     let any = |is_wanted: fn(Client) -> bool| cases.iter().any(|case| is_wanted(case.2));
     if any(|client| client == Client::Smoldot) {
-        // With the light client, to use the smoldot that its stage has compiled.
-        let build = "build -p adapter-smoldot -p light-client -p interop-smoldot";
-        shell::run(&mut shell::cargo(build))?;
-    }
-    if filter.is_empty() {
-        shell::run(&mut shell::cargo("test -p interop -p platform-soak --doc"))?;
-        // The native lint does not see the wasm entry point.
-        let lint = "clippy -p interop --lib -- -D warnings";
-        shell::run(&mut tools::wasm_cargo(lint)?)?;
+        program("interop-smoldot")?;
     }
     let mut module = PathBuf::new();
     if any(|client| matches!(client, Client::Browser(_))) {
         tools::build_js_host()?;
         Host::Chromium.runner(&Loopback::host())?;
-        module = tools::build_wasm("interop", "dev")?;
+        module = tools::client_module("interop", "--features libp2p")?;
     }
     for kind in Kind::ALL {
         if cases.iter().any(|case| case.0 == kind) {
@@ -174,11 +160,11 @@ impl Case {
 
     fn client(self, network: &Loopback, module: &Path) -> Result<Command> {
         Ok(match self.2 {
-            Client::Native => network.command(program("interop")),
-            Client::Smoldot => network.command(program("interop-smoldot")),
+            Client::Native => network.command(program("interop")?),
+            Client::Smoldot => network.command(program("interop-smoldot")?),
             Client::Browser(host) => {
                 let mut runner = host.runner(network)?;
-                runner.arg("tests/end-to-end/interop/run.js").arg(module);
+                runner.arg("tests/clients/interop.js").arg(module);
                 runner
             }
         })

@@ -6,7 +6,7 @@ mod client;
 mod suite;
 
 use std::{
-    env, fmt,
+    fmt,
     fs::File,
     path::{self, PathBuf},
     process::{Command, ExitCode},
@@ -19,10 +19,7 @@ use self::{
     chain::Chain,
     client::{Client, Job},
 };
-use crate::{shell, tools::Loopback};
-
-/// Always named together, and with their tests, so that smoldot is compiled with one set of features.
-const NATIVE_PACKAGES: &str = "-p adapter-smoldot -p light-client -p sim-smoldot";
+use crate::tools::Loopback;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -97,7 +94,6 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         (Host::Chromium | Host::ChromiumRelay, None) => Transport::Ws,
         (_, None) => Transport::Tcp,
     };
-    build_chain()?;
     let client = Client::build(args.host)?;
     let mut chain = Chain::start(&[])?;
     eprintln!("the chain is at {}", chain.address(transport)?);
@@ -110,18 +106,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 }
 
 pub(crate) fn test() -> Result<()> {
-    shell::run(&mut shell::cargo(&format!("test {NATIVE_PACKAGES}")))?;
     suite::run("")
-}
-
-pub(crate) fn build_chain() -> Result<()> {
-    shell::run(&mut shell::cargo("build -p dev-chain"))
-}
-
-/// The path of a program that the native toolchain has built.
-pub(crate) fn program(name: &str) -> PathBuf {
-    let file = format!("{name}{}", env::consts::EXE_SUFFIX);
-    shell::target_dir().join("debug").join(file)
 }
 
 fn exit_code(mut command: Command) -> Result<ExitCode> {

@@ -8,6 +8,7 @@ mod fuzz;
 mod hosts;
 mod interop;
 mod light_client;
+mod native;
 mod package;
 mod portability;
 mod servers;
@@ -17,7 +18,6 @@ mod soak;
 mod test;
 mod tools;
 mod wasm;
-mod webrtc;
 
 use std::process::ExitCode;
 

@@ -12,17 +12,13 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use self::site::{CREDENTIALS, Site};
-use crate::{shell, tools::Loopback};
+use crate::tools::{self, Loopback};
 
 /// More than the 2,000 headers that one message holds.
 const BLOCKS: u32 = 2010;
 const GREETING: &[u8] = b"there and back";
 
 pub(crate) fn test() -> Result<()> {
-    // With the features of the `native` stage, which has then built both.
-    shell::run(&mut shell::cargo(
-        "build --features platform-core/multiaddr,platform-sockets/rustls --example bitcoin --example dial",
-    ))?;
     let mut site = Site::on(Loopback::new())?;
     let proxies = [site.microsocks()?, site.tinyproxy()?];
     bitcoin(&mut site, &proxies)?;
@@ -36,16 +32,16 @@ fn routes(proxies: &[String]) -> Vec<String> {
     [String::new()].into_iter().chain(proxied).collect()
 }
 
-fn example(site: &Site, name: &str, arguments: &str) -> Command {
+fn example(site: &Site, name: &str, arguments: &str) -> Result<Command> {
     eprintln!("$ {name} {arguments}");
     // A hang must end, and what is written on a hung pipe must fail.
     let mut command = site.network.command("timeout");
     command
         .arg("120")
-        .arg(shell::target_dir().join("debug/examples").join(name))
+        .arg(tools::example(name)?)
         .args(arguments.split_whitespace())
         .current_dir(&site.folder);
-    command
+    Ok(command)
 }
 
 fn errors(output: &Output) -> String {
@@ -71,7 +67,7 @@ fn bitcoin(site: &mut Site, proxies: &[String]) -> Result<()> {
     let expected = format!("height {BLOCKS}\ntip {tip}\nfilter {filter}\n");
     for route in routes(proxies) {
         let arguments = format!("{route} tcp://localhost:{}", node.port);
-        let output = example(site, "bitcoin", &arguments).output()?;
+        let output = example(site, "bitcoin", &arguments)?.output()?;
         ensure!(output.status.success(), errors(&output));
         let found = String::from_utf8_lossy(&output.stdout);
         ensure!(
@@ -100,7 +96,7 @@ fn transports(site: &mut Site, proxies: &[String]) -> Result<()> {
                 site,
                 "dial",
                 &format!("{route} --linger 0.1 {peer}"),
-            ))?;
+            )?)?;
         }
     }
     let wrong = "0".repeat(64);
@@ -158,7 +154,7 @@ fn echoes(mut dial: Command) -> Result<()> {
 }
 
 fn fails(site: &Site, arguments: &str, words: &str) -> Result<()> {
-    let output = example(site, "dial", arguments).output()?;
+    let output = example(site, "dial", arguments)?.output()?;
     let errors = errors(&output);
     let is_right = output.status.code() == Some(1) && errors.contains(words);
     ensure!(

@@ -1,24 +1,25 @@
-//! The `sim` stage: the simulator's tests, the conformance suite on it, and its example.
+//! The `sim` stage: the conformance suite on the simulator, and its example.
 
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
 use crate::{
     conformance,
     shell::{self, cargo},
+    tools,
 };
 
-const EXAMPLE: &str = "run --quiet --package backend-sim --example simulate";
-
 pub(crate) fn test() -> Result<()> {
-    shell::run(&mut cargo("test --package backend-sim"))?;
     conformance::check("backend-sim", &conformance(None)?)?;
     conformance::check("backend-sim as a browser", &suite("browser", None)?)?;
 
-    shell::run(&mut cargo(EXAMPLE))?;
-    let debug = lines(&format!("{EXAMPLE} -- --seed 7"), None)?;
-    let release = lines(&format!("{EXAMPLE} --release -- --seed 7"), None)?;
+    let example = tools::example("simulate")?;
+    shell::run(&mut shell::command(&example))?;
+    let debug = lines(shell::command(example).args(["--seed", "7"]))?;
+    let release = lines(&mut cargo(
+        "run --quiet --package backend-sim --example simulate --release -- --seed 7",
+    ))?;
     ensure!(
         !debug.is_empty() && debug == release,
         "one seed gave {debug:#?} in debug, and {release:#?} in release"
@@ -32,18 +33,15 @@ pub(crate) fn conformance(filter: Option<&str>) -> Result<Vec<String>> {
 }
 
 fn suite(host: &str, filter: Option<&str>) -> Result<Vec<String>> {
-    lines(
-        &format!("run --quiet --package sim-conformance -- {host}"),
-        filter,
-    )
+    let mut suite = shell::command(tools::program("sim-conformance")?);
+    lines(suite.arg(host).args(filter))
 }
 
-/// Runs cargo, and gives what the program prints.
-fn lines(arguments: &str, last: Option<&str>) -> Result<Vec<String>> {
-    let mut cargo = cargo(arguments);
-    let line = shell::describe(cargo.args(last));
+/// Runs a program, and gives what it prints.
+fn lines(command: &mut Command) -> Result<Vec<String>> {
+    let line = shell::describe(command);
     eprintln!("$ {line}");
-    let output = cargo.stderr(Stdio::inherit()).output();
+    let output = command.stderr(Stdio::inherit()).output();
     let output = output.with_context(|| format!("cannot start `{line}`"))?;
     ensure!(
         output.status.success(),

@@ -15,14 +15,13 @@ use clap::ValueEnum;
 
 use crate::{
     interop::{
-        BUILD_CLIENTS, WEBRTC,
+        WEBRTC,
         listener::{Kind, address_of, js_libp2p},
     },
-    shell,
     tools::{self, Host, Loopback, Peer},
 };
 
-/// The faults of tests/stress/soak/src/fault.rs, and what the soak must say of each.
+/// The faults of tests/clients/src/bin/soak/fault.rs, and what the soak must say of each.
 const FAULTS: [(&str, &str); 8] = [
     ("skips-input", "of the download is wrong"),
     ("garbles-output", "the upload is not a prefix"),
@@ -158,15 +157,12 @@ struct Rig {
 
 impl Rig {
     fn build(backends: &[Backend]) -> Result<Vec<Self>> {
-        if backends.iter().any(|backend| *backend != Backend::Node) {
-            shell::run(&mut shell::cargo(BUILD_CLIENTS))?;
-        }
         let build = |&backend| {
             let client = if backend == Backend::Node {
                 tools::build_js_host()?;
-                tools::build_wasm("soak-wasm", "release")?
+                tools::client_module("soak", "--release")?
             } else {
-                shell::target_dir().join("debug/soak-native")
+                tools::program("soak")?
             };
             let network = Loopback::new();
             let mut peer = Peer::start(&network)?;
@@ -189,9 +185,7 @@ impl Rig {
         if self.backend == Backend::Node {
             command = Host::Node.runner(&self.network)?;
             command.arg("--trust").arg(&self.peer.authority);
-            command
-                .arg("tests/stress/soak-wasm/soak.js")
-                .arg(&self.client);
+            command.arg("tests/clients/soak.js").arg(&self.client);
         } else {
             command = self.network.command(&self.client);
             // The heap's allowance counts on this number.

@@ -6,10 +6,11 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::{
-    adapters, autobahn, bench, conformance, fuzz, hosts, interop, light_client, package,
-    portability, servers,
+    adapters, autobahn, hosts, interop, light_client, native, package, portability, servers,
     shell::{self, cargo},
-    sim, soak, wasm, webrtc,
+    sim, soak,
+    tools::workspace::{self, WITH_DEV_FEATURES},
+    wasm,
 };
 
 #[derive(clap::Args)]
@@ -28,19 +29,17 @@ pub(crate) struct Args {
 enum Stage {
     /// rustfmt, clippy and rustdoc.
     Lint,
-    /// The default crates' tests, and the tour.
+    /// Every crate's tests with all features, the manual's samples, and the tour.
     Native,
-    /// Native WebRTC and WebTransport.
-    Webrtc,
-    /// The conformance suite on the native backends.
-    Conformance,
+    /// The conformance suite and the tour, with the default features.
+    Defaults,
     /// The wasm guest and its JavaScript host.
     Wasm,
     /// The conformance suite in each JavaScript runtime and browser.
     Hosts,
-    /// The simulator, and its example.
+    /// The conformance suite on the simulator, and its example.
     Sim,
-    /// smoldot end to end, and on the simulator.
+    /// smoldot end to end.
     LightClient,
     /// Connections to libp2p listeners that are not ours.
     Interop,
@@ -50,10 +49,8 @@ enum Stage {
     Autobahn,
     /// The jsonrpsee, hyper and libp2p adapters, against servers that are not ours.
     Adapters,
-    /// A few seconds of the soak test, the faults that it must find, and the fuzz targets' checks.
+    /// A few seconds of the soak test, and the faults that it must find.
     Stress,
-    /// That the benchmark still compiles for wasm.
-    Bench,
     /// The packages, used from outside the checkout, and each feature alone.
     Package,
     /// That the crates type-check for other systems, and the core for bare metal.
@@ -63,8 +60,7 @@ enum Stage {
 impl Stage {
     /// Each of these has a long build of its own.
     fn is_slow(self) -> bool {
-        use Stage::{Adapters, Interop, Package, Portability};
-        matches!(self, Interop | Adapters | Package | Portability)
+        matches!(self, Self::Interop | Self::Package | Self::Portability)
     }
 }
 
@@ -78,9 +74,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         let start = Instant::now();
         match stage {
             Stage::Lint => lint(),
-            Stage::Native => native(),
-            Stage::Webrtc => webrtc::test(),
-            Stage::Conformance => conformance::test(),
+            Stage::Native => native::test(),
+            Stage::Defaults => native::test_default_features(),
             Stage::Wasm => wasm::test(),
             Stage::Hosts => hosts::test(),
             Stage::LightClient => light_client::test(),
@@ -90,8 +85,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             Stage::Autobahn => autobahn::test(),
             Stage::Adapters => adapters::test(),
             Stage::Portability => portability::test(),
-            Stage::Stress => soak::test().and_then(|()| fuzz::test()),
-            Stage::Bench => bench::test(),
+            Stage::Stress => soak::test(),
             Stage::Package => package::test(),
         }
         .with_context(|| format!("stage {stage:?}"))?;
@@ -102,16 +96,11 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 fn lint() -> Result<()> {
     shell::run(&mut cargo("fmt --all --check"))?;
-    shell::run(&mut cargo(
-        "clippy --workspace --all-targets --all-features -- -D warnings",
+    shell::run(&mut workspace::cargo(
+        "clippy",
+        "--all-targets -- -D warnings",
     ))?;
-    shell::run(cargo("doc --workspace --all-features --no-deps").env("RUSTDOCFLAGS", "-D warnings"))
-}
-
-fn native() -> Result<()> {
-    // Most of these tests spend their time waiting, so more threads than cores is faster.
-    shell::run(&mut cargo(
-        "test --features platform-core/multiaddr,platform-sockets/rustls -- --test-threads=8",
-    ))?;
-    shell::run(&mut cargo("run --example tour"))
+    // With clippy's features, so that the dependencies are checked once for both.
+    let targets = format!("--no-deps --lib --bins {WITH_DEV_FEATURES}");
+    shell::run(workspace::cargo("doc", &targets).env("RUSTDOCFLAGS", "-D warnings"))
 }

@@ -8,6 +8,7 @@ mod process;
 pub(crate) mod programs;
 mod revision;
 mod toolchain;
+pub(crate) mod workspace;
 
 pub(crate) use host::Host;
 pub(crate) use loopback::Loopback;
@@ -18,4 +19,5 @@ pub(crate) use programs::{
     wasm_pack,
 };
 pub(crate) use revision::extract_revision;
-pub(crate) use toolchain::{CrossToolchain, build_wasm, built_module, wasm_cargo};
+pub(crate) use toolchain::{CrossToolchain, build_wasm, built_module, client_module, wasm_cargo};
+pub(crate) use workspace::{example, program};

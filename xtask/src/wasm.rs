@@ -40,9 +40,12 @@ pub(crate) fn test() -> Result<()> {
     shell::run(&mut tools::npm(JS, "run --silent check-examples")?)?;
     shell::run(&mut tools::npm(JS, "run --silent lint")?)?;
     shell::run(&mut tools::wasm_cargo(
-        "clippy -p backend-wasm -p wasm-minimal -p wasm-probe -p wasm-dial -p example-web \
-         -- -D warnings",
+        "clippy -p backend-wasm -p wasm-minimal -p wasm-probe -p example-web -p bench -p clients \
+         -p platform-examples --lib --bins --example dial_wasm -- -D warnings",
     )?)?;
+    // From its folder, for getrandom's flag.
+    let mut samples = tools::wasm_cargo("clippy --lib --examples -- -D warnings")?;
+    shell::run(samples.current_dir(shell::root().join("tests/samples")))?;
     shell::run(&mut tools::wasm_cargo(
         "clippy -p package-bindgen -- -D warnings",
     )?)?;

@@ -30,6 +30,8 @@
 //! private, so both ends must be of the same version.
 
 mod client;
+#[cfg(not(target_family = "wasm"))]
+pub mod engine;
 mod messages;
 pub mod pattern;
 mod protocol;

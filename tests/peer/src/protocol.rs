@@ -308,7 +308,6 @@ impl Seen {
 
 /// A reading of the peer's clocks, against which a backend's can be checked.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Time {
     /// Monotonic time since the peer started.
     pub uptime: Duration,
@@ -331,8 +330,13 @@ pub struct Greeting {
     pub spki: String,
 }
 
+/// A call of [`Control`](crate::Control), or of one of its handles.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Request {
+#[allow(
+    missing_docs,
+    reason = "the methods that send them say what each means"
+)]
+pub enum Request {
     Sleep(Duration),
     Listen(Listen),
     Release(u64),
@@ -346,16 +350,26 @@ pub(crate) enum Request {
     },
 }
 
+/// A call of [`Remote`](crate::Remote), which concerns one stream.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Order {
+#[allow(
+    missing_docs,
+    reason = "the methods that send them say what each means"
+)]
+pub enum Order {
     Run(Vec<Step>),
     Pause(bool),
     Abort,
     Wait(Until),
 }
 
+/// What a [`Request`] gives.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Reply {
+#[allow(
+    missing_docs,
+    reason = "the methods that send them say what each means"
+)]
+pub enum Reply {
     Time(Time),
     Listening {
         id: u64,
@@ -370,4 +384,4 @@ pub(crate) enum Reply {
 }
 
 /// A reply, or why there is none.
-pub(crate) type Answer = Result<Reply, String>;
+pub type Answer = Result<Reply, String>;

@@ -1,4 +1,4 @@
-//! The checks of tests/end-to-end/adapters, on each backend.
+//! The checks of tests/adapters, on each backend.
 
 use std::path::PathBuf;
 
@@ -6,11 +6,10 @@ use anyhow::{Result, ensure};
 
 use super::nginx::AUTHORITY;
 use crate::{
-    light_client::program,
     package::bindgen,
     servers::site::Site,
     shell,
-    tools::{self, Host, Process},
+    tools::{self, Host, Process, program},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -35,14 +34,14 @@ impl Client {
         eprintln!("$ {self:?}: {}", words.join(" "));
         let mut command = match self {
             Self::Wasm(host) => host.runner(&site.network)?,
-            _ => site.network.command(program("adapter-checks")),
+            _ => site.network.command(program("adapter-checks")?),
         };
         command.arg("--trust").arg(site.folder.join(AUTHORITY));
         match self {
             Self::AsyncStd => &mut command,
             Self::Tokio => command.arg("--tokio"),
             Self::Wasm(_) => command
-                .arg("tests/end-to-end/adapters/run.js")
+                .arg("tests/adapters/run.js")
                 .args(["app.js", "app_bg.wasm"].map(|name| glue_folder().join(name))),
         };
         Process::spawn(command.args(words))

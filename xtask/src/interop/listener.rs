@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 
 use super::kubo::{self, Kubo};
 use crate::{
-    light_client::{build_chain, chain::Chain, program},
+    light_client::chain::Chain,
     shell,
-    tools::{self, Loopback, Process, install},
+    tools::{self, Loopback, Process, install, workspace},
 };
 
 const JS_LIBP2P: &str = "tests/listeners/js-libp2p";
@@ -37,7 +37,7 @@ impl Kind {
             Self::Kubo => kubo::install(),
             Self::JsLibp2p => tools::npm_install(JS_LIBP2P),
             Self::Litep2p => build_litep2p(),
-            Self::RustLibp2p => build_chain(),
+            Self::RustLibp2p => tools::program("dev-chain").map(drop),
         }
     }
 }
@@ -55,7 +55,7 @@ fn build_litep2p() -> Result<()> {
 }
 
 fn litep2p(network: &Loopback) -> Result<Process> {
-    Process::spawn(&mut network.command(program("litep2p-listener")))
+    Process::spawn(&mut network.command(workspace::output("litep2p-listener")))
 }
 
 pub(crate) fn js_libp2p(network: &Loopback) -> Result<Process> {

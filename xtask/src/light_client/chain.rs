@@ -9,10 +9,10 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Transport, program};
+use super::Transport;
 use crate::{
     shell,
-    tools::{Loopback, Process},
+    tools::{Loopback, Process, program},
 };
 
 /// `:slot`, whose value differs in every block.
@@ -59,7 +59,7 @@ impl Chain {
                 .status()?;
             anyhow::ensure!(status.success(), "cannot add an address in the namespace");
         }
-        let mut command = network.command(program("dev-chain"));
+        let mut command = network.command(program("dev-chain")?);
         let mut chain = Self {
             process: Process::spawn(command.arg(&directory).args(options))?,
             network,

@@ -8,11 +8,8 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Host, NATIVE_PACKAGES, program};
-use crate::{
-    shell,
-    tools::{self, Loopback},
-};
+use super::Host;
+use crate::tools::{self, Loopback};
 
 /// What a client is to do.
 pub(super) struct Job<'a> {
@@ -25,19 +22,14 @@ pub(super) struct Job<'a> {
 
 /// A client that is built and ready to start.
 pub(super) enum Client {
-    Native,
+    Native(PathBuf),
     Wasm { host: tools::Host, module: PathBuf },
 }
 
 impl Client {
     pub(super) fn build(host: Host) -> Result<Self> {
         let host = match host {
-            Host::Native => {
-                shell::run(&mut shell::cargo(&format!(
-                    "build {NATIVE_PACKAGES} --bins --tests"
-                )))?;
-                return Ok(Self::Native);
-            }
+            Host::Native => return tools::program("light-client").map(Self::Native),
             Host::Node => tools::Host::Node,
             Host::Chromium => tools::Host::Chromium,
             Host::ChromiumRelay => tools::Host::ChromiumRelay,
@@ -45,7 +37,7 @@ impl Client {
         tools::build_js_host()?;
         // Installs the host now, before several threads ask for it at once.
         host.runner(&Loopback::host())?;
-        let module = tools::build_wasm("light-client-wasm", "dev")?;
+        let module = tools::build_wasm("light-client", "dev")?;
         Ok(Self::Wasm { host, module })
     }
 
@@ -53,8 +45,8 @@ impl Client {
         let blocks = job.blocks.to_string();
         let mut command;
         match self {
-            Self::Native => {
-                command = network.command(program("light-client"));
+            Self::Native(program) => {
+                command = network.command(program);
                 command
                     .arg(job.spec)
                     .args(["--blocks", &blocks, "--log", job.log])
@@ -65,7 +57,7 @@ impl Client {
                 command = host.runner(network)?;
                 command
                     .args(option("--trust", job.ca))
-                    .arg("tests/end-to-end/light-client-wasm/follow.js")
+                    .arg("tests/light-client/follow.js")
                     .args([module, job.spec])
                     .args([&blocks, job.log])
                     .args(job.storage_key);

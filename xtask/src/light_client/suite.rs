@@ -8,7 +8,8 @@ use std::{
 
 use anyhow::{Result, ensure};
 
-use super::{Host, Transport, build_chain, cases::Case, client::Client};
+use super::{Host, Transport, cases::Case, client::Client};
+use crate::tools;
 
 #[derive(Clone, Copy)]
 struct Test(Host, Transport, Case);
@@ -70,7 +71,8 @@ pub(super) fn run(filter: &str) -> Result<()> {
     let tests = lanes.concat();
     ensure!(!tests.is_empty(), "no case has `{filter}` in its name");
 
-    build_chain()?;
+    // Built here, so that no case's time includes that.
+    tools::program("dev-chain")?;
     let mut clients = HashMap::new();
     for &Test(host, ..) in &tests {
         if let Entry::Vacant(entry) = clients.entry(host) {

@@ -83,10 +83,12 @@ impl App {
         Ok(())
     }
 
-    /// Builds the module of tests/packaging/getrandom with that folder's flags, and runs it.
+    /// Builds the `entropy` module of tests/samples with that folder's flags, and runs it.
     pub(super) fn run_with_getrandom(&self, network: &Loopback) -> Result<()> {
-        let folder = shell::root().join("tests/packaging/getrandom");
-        let module = tools::built_module(tools::wasm_cargo("build --quiet")?.current_dir(folder))?;
+        let folder = shell::root().join("tests/samples");
+        let module = tools::built_module(
+            tools::wasm_cargo("build --quiet --example entropy")?.current_dir(folder),
+        )?;
         shell::run(self.node(network, "getrandom.test.js")?.arg(module))
     }
 

@@ -58,13 +58,10 @@ pub(crate) fn generate(module: &Path, target: &str, folder: &Path) -> Result<()>
 
 /// The path of a program named `wasm-bindgen`. rustc refuses that name for the example itself.
 fn generator() -> Result<PathBuf> {
-    shell::run(&mut shell::cargo(
-        "build --quiet -p package-bindgen --example glue",
-    ))?;
     let folder = shell::target_dir().join("glue");
     let program = folder.join("wasm-bindgen");
     fs::create_dir_all(folder)?;
-    fs::copy(shell::target_dir().join("debug/examples/glue"), &program)?;
+    fs::copy(tools::example("glue")?, &program)?;
     Ok(program)
 }
 

@@ -98,8 +98,8 @@ impl Consumer {
     /// Runs the conformance macro's tests, and then the client on both backends.
     pub(super) fn run_natively(&self, network: &Loopback, peer: &Peer) -> Result<()> {
         eprintln!("building in {}", self.folder.display());
-        // This builds the client's program too. The conformance stage runs the other transports.
-        let mut test = self.cargo("test --quiet -p package-client --test conformance");
+        // This builds the client's program too. The `native` stage runs the other transports.
+        let mut test = self.cargo("test --quiet -p package-client --test suite");
         let report = output(test.args(["--", "platform::", "wss::"]))?;
         eprintln!("{}", report.trim());
         ensure!(

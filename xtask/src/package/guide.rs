@@ -15,9 +15,9 @@ const PAGES: [(&str, &[Quotation]); 3] = [
         GUIDE,
         &[
             ("rust", "examples/ping.rs"),
-            ("rust", "tests/packaging/getrandom/src/lib.rs"),
-            ("toml", "tests/packaging/getrandom/.cargo/config.toml"),
-            ("rust", "tests/packaging/getrandom/src/lib.rs"),
+            ("rust", "tests/samples/examples/entropy.rs"),
+            ("toml", "tests/samples/.cargo/config.toml"),
+            ("rust", "tests/samples/examples/entropy.rs"),
         ],
     ),
     (

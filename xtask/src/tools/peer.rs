@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{Loopback, install::run_aside};
+use super::{Loopback, program};
 use crate::shell;
 
 /// A running reference peer, with its WebRTC and WebTransport listeners. It stops when dropped.
@@ -24,9 +24,6 @@ pub(crate) struct Peer {
 
 impl Peer {
     pub(crate) fn start(network: &Loopback) -> Result<Self> {
-        run_aside(&mut shell::cargo(
-            "build --quiet --package platform-peer --features webrtc,webtransport",
-        ))?;
         static STARTED: AtomicU32 = AtomicU32::new(0);
         let name = format!(
             "peer-{}-{}.pem",
@@ -35,7 +32,7 @@ impl Peer {
         );
         let authority = shell::target_dir().join(name);
         let mut process = network
-            .command(shell::target_dir().join("debug/platform-peer"))
+            .command(program("platform-peer")?)
             .arg("--ca")
             .arg(&authority)
             .stdin(Stdio::piped())

@@ -40,6 +40,13 @@ pub(crate) fn build_wasm(package: &str, profile: &str) -> Result<PathBuf> {
     Ok(module)
 }
 
+/// Builds a program of tests/clients as a module. `options` are cargo's.
+pub(crate) fn client_module(name: &str, options: &str) -> Result<PathBuf> {
+    built_module(&mut wasm_cargo(&format!(
+        "build --package clients --no-default-features --bin {name} {options}"
+    ))?)
+}
+
 /// Runs a build for wasm, wherever its output goes, and returns the path of its module.
 pub(crate) fn built_module(cargo: &mut Command) -> Result<PathBuf> {
     cargo.args(["--message-format", "json-render-diagnostics"]);

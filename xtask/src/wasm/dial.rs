@@ -60,8 +60,14 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number of seconds, such as 5 or 0.5")
 }
 
+fn build() -> Result<PathBuf> {
+    tools::built_module(&mut tools::wasm_cargo(
+        "build --package platform-examples --example dial_wasm --profile wasm",
+    )?)
+}
+
 pub(super) fn run(args: Args) -> Result<ExitCode> {
-    let module = tools::build_wasm("wasm-dial", "wasm")?;
+    let module = build()?;
     tools::build_js_host()?;
     let (host, flags) = match args.host {
         Runtime::Node => (Host::Node, ""),
@@ -77,7 +83,7 @@ pub(super) fn run(args: Args) -> Result<ExitCode> {
         .env("DENO_NO_UPDATE_CHECK", "1")
         .env("DO_NOT_TRACK", "1")
         .args(flags.split_whitespace())
-        .arg(shell::root().join("tests/wasm/dial/dial.ts"))
+        .arg(shell::root().join("examples/dial-wasm/dial.ts"))
         .args(
             args.header
                 .iter()
@@ -111,12 +117,12 @@ pub(super) fn run(args: Args) -> Result<ExitCode> {
 
 pub(super) fn test() -> Result<()> {
     // Built and installed here, so that no test's time limit covers that.
-    tools::build_wasm("wasm-dial", "wasm")?;
+    build()?;
     Host::Deno.program()?;
     Host::Bun.program()?;
     let peer = tools::Peer::start(&tools::Loopback::host())?;
     shell::run(
-        super::node_test("tests/wasm/dial/dial.test.js")?
+        super::node_test("examples/dial-wasm/dial.test.js")?
             .env("XTASK", env::current_exe()?)
             .env("PEER_CA", &peer.authority)
             .env("PEER_TCP", peer.address("tcp")?)

@@ -1,4 +1,4 @@
-// `node getrandom.test.js MODULE`, with the module of tests/packaging/getrandom.
+// `node getrandom.test.js MODULE`, with the module of tests/samples/examples/entropy.rs.
 
 import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';

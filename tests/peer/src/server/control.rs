@@ -7,13 +7,15 @@ use ring::rand::{SystemRandom, generate};
 use tokio::task::spawn_local;
 
 use super::{
-    link::Input,
     listeners::Listeners,
     tcp::{self, Socket},
-    websocket::{self, Reader, Upgrade},
 };
 use crate::{
     Host,
+    engine::{
+        Input,
+        websocket::{self, Reader, Upgrade},
+    },
     protocol::{Answer, Reply, Request},
 };
 

@@ -11,14 +11,10 @@ use std::{
 use futures::future::{self, LocalBoxFuture};
 use tokio::{sync::watch, task::spawn_local};
 
-use super::{
-    certificates::Certificates,
-    link::{Sink, Source},
-    stream::Stream,
-    tcp,
-};
+use super::{certificates::Certificates, tcp};
 use crate::{
     Listen, Seen, Step, Time, Transport,
+    engine::{Accept, Sink, Source, Stream},
     protocol::{Answer, Reply, Request},
     relay::Relay,
     webrtc,
@@ -44,6 +40,16 @@ pub(crate) struct Acceptor {
     released: watch::Sender<bool>,
 }
 
+impl Accept for Acceptor {
+    fn accept(&self, source: impl Source, sink: impl Sink, seen: Seen) {
+        let (stream, task) = Stream::new(source, sink, seen, self.script.to_vec());
+        if let Some(streams) = &self.streams {
+            streams.send_modify(|streams| streams.push(stream));
+        }
+        self.spawn(task);
+    }
+}
+
 impl Acceptor {
     /// Runs a task until it ends or the listener is released.
     pub(crate) fn spawn(&self, task: impl Future<Output = ()> + 'static) {
@@ -51,15 +57,6 @@ impl Acceptor {
         spawn_local(async move {
             this.unless_released(task).await;
         });
-    }
-
-    /// Starts a stream on the listener's script, and gives it the next index.
-    pub(crate) fn accept(&self, source: impl Source, sink: impl Sink, seen: Seen) {
-        let (stream, task) = Stream::new(source, sink, seen, self.script.to_vec());
-        if let Some(streams) = &self.streams {
-            streams.send_modify(|streams| streams.push(stream));
-        }
-        self.spawn(task);
     }
 
     async fn unless_released<T>(&self, task: impl Future<Output = T>) -> Option<T> {

@@ -2,14 +2,11 @@
 
 mod certificates;
 mod control;
-pub(crate) mod link;
 pub(crate) mod listeners;
-mod stream;
 mod tcp;
 mod tls;
 #[cfg(any(feature = "webrtc", feature = "webtransport"))]
 pub(crate) mod udp;
-mod websocket;
 #[cfg(feature = "webtransport")]
 mod webtransport;
 

@@ -17,17 +17,17 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 
 use super::{
-    link::{Input, Output, Sink, Source},
     listeners::{Acceptor, Bound},
-    tls, websocket,
+    tls,
 };
-use crate::{End, Host, Listen, Seen, Transport, Welcome};
+use crate::{
+    End, Host, Listen, Seen, Transport, Welcome,
+    engine::{Accept, Input, Output, READ_SIZE, Sink, Source, end_of, websocket},
+};
 
 /// Left to itself the kernel grows its buffers to many megabytes, which a case must fill before it
 /// sees backpressure. Much less than this stalls on loopback, whose segments are 64 KiB.
 const KERNEL_BUFFER: u32 = 256 * 1024;
-
-pub(super) const READ_SIZE: usize = 64 * 1024;
 
 pub(super) fn bind(host: Host) -> io::Result<TcpSocket> {
     let socket = match host {
@@ -103,15 +103,6 @@ async fn greet(
         websocket::greet(tls.accept(socket).await?, welcome, acceptor).await
     } else {
         websocket::greet(socket, welcome, acceptor).await
-    }
-}
-
-/// The end that a failed read stands for.
-pub(super) fn end_of(error: &io::Error) -> End {
-    match error.kind() {
-        io::ErrorKind::ConnectionReset | io::ErrorKind::ConnectionAborted => End::Reset,
-        io::ErrorKind::UnexpectedEof => End::Cut,
-        _ => End::Error(error.to_string()),
     }
 }
 

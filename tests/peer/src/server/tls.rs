@@ -13,11 +13,13 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio_rustls::server::TlsStream;
 
 use super::{
-    link::{Output, Sink},
     listeners::Acceptor,
     tcp::{Reader, Socket, write},
 };
-use crate::Seen;
+use crate::{
+    Seen,
+    engine::{Accept, Output, Sink},
+};
 
 pub(super) fn greet(stream: TlsStream<Socket>, acceptor: &Acceptor) {
     let seen = Seen {

@@ -25,6 +25,7 @@ use super::{
 };
 use crate::{
     Listen, Seen, Welcome,
+    engine::Accept,
     webrtc::{Answer, Order},
 };
 

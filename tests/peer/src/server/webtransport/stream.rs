@@ -18,10 +18,7 @@ use wtransport::{
 
 use crate::{
     End,
-    server::{
-        link::{Input, Output, Sink, Source},
-        tcp::READ_SIZE,
-    },
+    engine::{Input, Output, READ_SIZE, Sink, Source},
     webrtc::Answer,
 };
 

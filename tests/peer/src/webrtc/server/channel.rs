@@ -10,14 +10,13 @@ use std::{
 use str0m::channel::ChannelId;
 use tokio::sync::Notify;
 
-use super::{
-    Port,
-    frame::{self, FIN, FIN_ACK, MAX_DATA, RESET_STREAM, STOP_SENDING},
-    session::Session,
-};
+use super::{Port, session::Session};
 use crate::{
     End,
-    server::link::{Input, Output, Sink, Source},
+    engine::{
+        Input, Output, Sink, Source,
+        frame::{self, FIN, FIN_ACK, MAX_DATA, RESET_STREAM, STOP_SENDING},
+    },
 };
 
 /// A channel cannot slow the dialler, so one that is this far behind gives up.

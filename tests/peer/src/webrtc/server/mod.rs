@@ -1,7 +1,6 @@
 //! An ICE-lite listener: one UDP socket, and a session for each dialler.
 
 mod channel;
-mod frame;
 mod session;
 
 use std::{

@@ -21,9 +21,11 @@ use tokio::sync::Notify;
 use super::{
     Port,
     channel::{Channel, Chore},
-    frame,
 };
-use crate::Seen;
+use crate::{
+    Seen,
+    engine::{Accept, frame},
+};
 
 /// Datagrams that a stall keeps for later, so that its end need not wait for retransmissions.
 const HELD_LIMIT: usize = 4096;

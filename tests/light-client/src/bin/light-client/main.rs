@@ -1,0 +1,57 @@
+//! Follows a chain with unmodified smoldot-light, on the native backend.
+
+mod follow;
+mod rpc;
+
+use std::{fs, path::PathBuf, process::ExitCode};
+
+use adapter_smoldot::SmoldotPlatform;
+use anyhow::{Context, Result};
+use backend_async_std::AsyncStdPlatform;
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(about = "Follows a chain with smoldot, on the native backend.")]
+struct Args {
+    /// The chain spec.
+    spec: PathBuf,
+    /// Exit after this many finalised blocks.
+    #[arg(long, default_value_t = 3)]
+    blocks: u32,
+    /// Read this storage key, in hexadecimal, before exiting.
+    #[arg(long)]
+    storage: Option<String>,
+    /// Also trust these PEM roots for wss.
+    #[arg(long)]
+    ca: Option<PathBuf>,
+    /// How much of smoldot's log to show.
+    #[arg(long, default_value = "warn")]
+    log: log::LevelFilter,
+}
+
+fn main() -> ExitCode {
+    match run(Args::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(args: Args) -> Result<()> {
+    env_logger::Builder::new().filter_level(args.log).init();
+    let read = |path: &PathBuf| {
+        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+    };
+    let mut builder = AsyncStdPlatform::builder();
+    if let Some(ca) = &args.ca {
+        builder = builder.add_roots_pem(read(ca)?.as_bytes())?;
+    }
+
+    let client = smoldot_light::Client::new(SmoldotPlatform::new(builder.build()));
+
+    let rpc = rpc::Rpc::add_chain(client, &read(&args.spec)?)
+        .with_context(|| format!("invalid chain spec {}", args.spec.display()))?;
+    futures::executor::block_on(follow::follow(rpc, args.blocks, args.storage.as_deref()))
+}

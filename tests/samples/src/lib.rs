@@ -1,0 +1,1 @@
+//! The samples of the README and the guides.

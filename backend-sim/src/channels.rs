@@ -8,7 +8,8 @@ use std::{
 
 use futures::future::BoxFuture;
 use platform_core::{
-    Address, Connection, DialOptions, Fingerprints, Reset, ResetKind, WebRtcVersion, prelude::*,
+    Address, BoxedConnection, DialOptions, Fingerprints, Reset, ResetKind, WebRtcVersion,
+    prelude::*,
 };
 use platform_proto::webrtc::{ChannelEvent, ChannelId, DataChannels, Setup, WebRtcConnection};
 
@@ -25,60 +26,50 @@ const MESSAGE: u8 = 2;
 const CLOSE: u8 = 3;
 
 /// A simulated WebRTC connection, at either end.
-#[derive(Debug)]
-pub struct SimConnection(WebRtcConnection<Channels, SimStream>);
+pub type SimConnection = BoxedConnection<SimStream>;
 
-impl SimConnection {
-    pub(crate) fn dial(host: &SimPlatform, address: Address, options: &DialOptions) -> Self {
-        let remote = address.certhashes().first().copied().unwrap_or_default();
-        let (mut local, dialler) = ([0; 32], host.clone());
-        host.fill_random(&mut local);
-        let hello = Hello {
-            fingerprint: local,
-            version: options.webrtc_version,
-        };
-        let dial = Box::pin(async move {
-            let reached = dialler.reach(&address).await;
-            let (mut socket, _) = reached.map_err(|e| Reset::new(ResetKind::Io, e.to_string()))?;
-            hello.say(&mut socket, remote).await?;
-            Ok(socket)
-        });
-        let channels = Channels::new(State::Dialling(dial), 2);
-        Self::new(host, channels, Fingerprints { local, remote }, options)
-    }
-
-    pub(crate) fn accept(host: &SimPlatform, channels: Channels, hello: Hello) -> Self {
-        let (local, remote) = (host.certificate_hash(), hello.fingerprint);
-        Self::new(
-            host,
-            channels,
-            Fingerprints { local, remote },
-            &DialOptions::default(),
-        )
-    }
-
-    fn new(
-        host: &SimPlatform,
-        channels: Channels,
-        both: Fingerprints,
-        options: &DialOptions,
-    ) -> Self {
-        let mut setup = Setup::new(HANDSHAKE_CHANNEL, both, host.now());
-        setup.limits = options.limits.unwrap_or(host.limits());
-        setup.framing = options.framing;
-        setup.version = options.webrtc_version;
-        Self(WebRtcConnection::new(
-            channels,
-            host.sim.clone(),
-            setup,
-            SimStream::boxed,
-        ))
-    }
+/// The dialler's end. It exists before the peer is reached (rule 18).
+pub(crate) fn dial(host: &SimPlatform, address: Address, options: &DialOptions) -> SimConnection {
+    let remote = address.certhashes().first().copied().unwrap_or_default();
+    let (mut local, dialler) = ([0; 32], host.clone());
+    host.fill_random(&mut local);
+    let hello = Hello {
+        fingerprint: local,
+        version: options.webrtc_version,
+    };
+    let dial = Box::pin(async move {
+        let reached = dialler.reach(&address).await;
+        let (mut socket, _) = reached.map_err(|e| Reset::new(ResetKind::Io, e.to_string()))?;
+        hello.say(&mut socket, remote).await?;
+        Ok(socket)
+    });
+    let channels = Channels::new(State::Dialling(dial), 2);
+    connection(host, channels, Fingerprints { local, remote }, options)
 }
 
-impl Connection for SimConnection {
-    type Stream = SimStream;
-    platform_core::__forward_connection!(self => self.0);
+/// The listener's end.
+pub(crate) fn accept(host: &SimPlatform, channels: Channels, hello: Hello) -> SimConnection {
+    let (local, remote) = (host.certificate_hash(), hello.fingerprint);
+    let fingerprints = Fingerprints { local, remote };
+    connection(host, channels, fingerprints, &DialOptions::default())
+}
+
+fn connection(
+    host: &SimPlatform,
+    channels: Channels,
+    fingerprints: Fingerprints,
+    options: &DialOptions,
+) -> SimConnection {
+    let mut setup = Setup::new(HANDSHAKE_CHANNEL, fingerprints, host.now());
+    setup.limits = options.limits.unwrap_or(host.limits());
+    setup.framing = options.framing;
+    setup.version = options.webrtc_version;
+    BoxedConnection::new(WebRtcConnection::new(
+        channels,
+        host.sim.clone(),
+        setup,
+        SimStream::boxed,
+    ))
 }
 
 /// What stands for ICE and DTLS: the dialler's hello, the listener's fingerprint, and a confirmation.

@@ -105,7 +105,7 @@ impl Listener {
     /// handshake channel.
     pub async fn accept_connection(&mut self) -> Result<SimConnection, SetupError> {
         let (channels, hello) = self.next_channels().await?;
-        Ok(SimConnection::accept(&self.host, channels, hello))
+        Ok(crate::channels::accept(&self.host, channels, hello))
     }
 
     /// For the conformance suite's peer, which writes its own frames: the bare channels, and the

@@ -139,7 +139,7 @@ impl Network for SimPlatform {
     fn dial_multistream(&self, dial: Dial) -> Self::ConnectMultistream {
         let host = self.clone();
         Box::pin(async move {
-            Ok(SimConnection::dial(
+            Ok(crate::channels::dial(
                 &host,
                 dial.address().clone(),
                 dial.options(),

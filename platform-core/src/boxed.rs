@@ -5,11 +5,11 @@ mod handles;
 use alloc::{boxed::Box, sync::Arc};
 use core::{fmt, pin::Pin, time::Duration};
 
-pub use handles::{BoxedConnection, BoxedStream};
+pub use handles::BoxedStream;
 
 use crate::{
-    Address, AddressKind, Clock, ConnectError, Dial, Entropy, Instant, Limits, Needs, Network,
-    Platform, Spawn, Transport,
+    Address, AddressKind, BoxedConnection, Clock, ConnectError, Dial, Entropy, Instant, Limits,
+    Needs, Network, Platform, Spawn, Transport,
 };
 
 type Boxed<T> = Pin<Box<dyn Future<Output = T> + Send>>;
@@ -57,7 +57,7 @@ trait Erased: Send + Sync {
     fn honours(&self, transport: Transport) -> Needs;
     fn refusal(&self, address: &Address) -> ConnectError;
     fn dial_stream(&self, dial: Dial) -> Dialling<BoxedStream>;
-    fn dial_multistream(&self, dial: Dial) -> Dialling<BoxedConnection>;
+    fn dial_multistream(&self, dial: Dial) -> Dialling<BoxedConnection<BoxedStream>>;
     fn now(&self) -> Instant;
     fn unix_time(&self) -> Duration;
     fn sleep_until(&self, deadline: Instant) -> Boxed<()>;
@@ -95,8 +95,10 @@ impl<P: Platform> Erased for Backend<P> {
         boxed(self.0.dial_stream(dial), BoxedStream::new)
     }
 
-    fn dial_multistream(&self, dial: Dial) -> Dialling<BoxedConnection> {
-        boxed(self.0.dial_multistream(dial), BoxedConnection::new)
+    fn dial_multistream(&self, dial: Dial) -> Dialling<BoxedConnection<BoxedStream>> {
+        boxed(self.0.dial_multistream(dial), |connection| {
+            BoxedConnection::wrapping(connection, BoxedStream::new)
+        })
     }
 
     fn now(&self) -> Instant {
@@ -130,9 +132,9 @@ impl<P: Platform> Erased for Backend<P> {
 
 impl Network for BoxedPlatform {
     type Stream = BoxedStream;
-    type Connection = BoxedConnection;
+    type Connection = BoxedConnection<BoxedStream>;
     type ConnectStream = Dialling<BoxedStream>;
-    type ConnectMultistream = Dialling<BoxedConnection>;
+    type ConnectMultistream = Dialling<BoxedConnection<BoxedStream>>;
 
     fn supports(&self, kind: AddressKind) -> bool {
         self.0.supports(kind)
@@ -154,7 +156,7 @@ impl Network for BoxedPlatform {
         self.0.dial_stream(dial)
     }
 
-    fn dial_multistream(&self, dial: Dial) -> Dialling<BoxedConnection> {
+    fn dial_multistream(&self, dial: Dial) -> Dialling<BoxedConnection<BoxedStream>> {
         self.0.dial_multistream(dial)
     }
 }

@@ -1,16 +1,38 @@
 //! Connections that carry many substreams (rules 16 to 18).
 
+/// The methods that a wrapper hands on to `$inner` unchanged.
+macro_rules! forward {
+    ($this:ident => $inner:expr) => {
+        fn open_substream(&mut $this) -> Result<(), OpenError> {
+            $inner.open_substream()
+        }
+        fn pending_opens(&$this) -> usize {
+            $inner.pending_opens()
+        }
+        fn drive(&mut $this, cx: &mut Context<'_>) -> Result<(), Reset> {
+            $inner.drive(cx)
+        }
+        fn fingerprints(&$this) -> Option<&Fingerprints> {
+            $inner.fingerprints()
+        }
+        fn reset(&mut $this) {
+            $inner.reset();
+        }
+    };
+}
+
+pub(crate) mod boxed;
+pub(crate) mod wait;
+
 use alloc::boxed::Box;
-use core::{
-    convert::Infallible,
-    marker::PhantomData,
-    pin::Pin,
-    task::{Context, Poll},
-};
+use core::{convert::Infallible, marker::PhantomData, task::Context};
 
 use crate::{Reset, Stream};
 
 /// A connection whose transport has substreams of its own, as WebRTC and WebTransport do.
+///
+/// A client calls [`open`](crate::ConnectionExt::open) and [`accept`](crate::ConnectionExt::accept),
+/// which are built on these methods.
 ///
 /// Polling it, or any of its substreams, drives the transport for all of them. The transport
 /// lives until the last of these handles is dropped.
@@ -18,16 +40,20 @@ pub trait Connection {
     /// A substream.
     type Stream: Stream;
 
-    /// Asks for one outbound substream, which
-    /// [`poll_next_substream`](Self::poll_next_substream) will yield. If it does not open in
-    /// time, the connection resets. The first is the one for the Noise handshake.
+    /// Asks for one outbound substream, and does not wait for it. If it does not open in time, the
+    /// connection resets. The first is the one for the Noise handshake.
     fn open_substream(&mut self) -> Result<(), OpenError>;
 
-    /// Yields the next substream that either side has opened, or the connection's reset.
-    fn poll_next_substream(
-        &mut self,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<(Self::Stream, Direction), Reset>>;
+    /// How many substreams have been asked for and not yet taken, whether or not they have opened.
+    fn pending_opens(&self) -> usize;
+
+    /// Does a bounded amount of the transport's work, and gives the connection's reset if it has
+    /// one. It has `cx` woken when there is more work, a new substream to take, or a reset.
+    fn drive(&mut self, cx: &mut Context<'_>) -> Result<(), Reset>;
+
+    /// Takes the oldest substream of `direction` that has opened. Outbound ones come in the order
+    /// in which they were asked for. Call [`drive`](Self::drive) first, to be woken if there is none.
+    fn take_substream(&mut self, direction: Direction) -> Option<Self::Stream>;
 
     /// Both certificates' hashes, for the Noise prologue. A WebRTC connection always has them; a
     /// transport that authenticates in another way may not.
@@ -39,12 +65,22 @@ pub trait Connection {
 
 impl<C: Connection + ?Sized> Connection for &mut C {
     type Stream = C::Stream;
-    crate::__forward_connection!(self => **self);
+
+    fn take_substream(&mut self, direction: Direction) -> Option<C::Stream> {
+        (**self).take_substream(direction)
+    }
+
+    forward!(self => **self);
 }
 
 impl<C: Connection + ?Sized> Connection for Box<C> {
     type Stream = C::Stream;
-    crate::__forward_connection!(self => **self);
+
+    fn take_substream(&mut self, direction: Direction) -> Option<C::Stream> {
+        (**self).take_substream(direction)
+    }
+
+    forward!(self => **self);
 }
 
 /// Which side opened a substream.
@@ -65,7 +101,7 @@ pub struct Fingerprints {
     pub remote: [u8; 32],
 }
 
-/// Why [`Connection::open_substream`] refused.
+/// Why a substream could not be opened.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum OpenError {
@@ -75,29 +111,6 @@ pub enum OpenError {
     /// The connection is reset.
     #[error(transparent)]
     Reset(#[from] Reset),
-}
-
-/// Named futures for every [`Connection`].
-pub trait ConnectionExt: Connection {
-    /// Waits for the next substream that either side opens. It is cancel-safe.
-    fn next_substream(&mut self) -> NextSubstream<'_, Self> {
-        NextSubstream(self)
-    }
-}
-
-impl<C: Connection + ?Sized> ConnectionExt for C {}
-
-/// See [`ConnectionExt::next_substream`].
-#[derive(Debug)]
-#[must_use = "futures do nothing unless polled"]
-pub struct NextSubstream<'a, C: ?Sized>(&'a mut C);
-
-impl<C: Connection + ?Sized> Future for NextSubstream<'_, C> {
-    type Output = Result<(C::Stream, Direction), Reset>;
-
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.0.poll_next_substream(cx)
-    }
 }
 
 /// The connection type of a backend that has none. No value of it exists.
@@ -111,7 +124,15 @@ impl<S: Stream> Connection for NoConnection<S> {
         match self.0 {}
     }
 
-    fn poll_next_substream(&mut self, _: &mut Context<'_>) -> Poll<Result<(S, Direction), Reset>> {
+    fn pending_opens(&self) -> usize {
+        match self.0 {}
+    }
+
+    fn drive(&mut self, _: &mut Context<'_>) -> Result<(), Reset> {
+        match self.0 {}
+    }
+
+    fn take_substream(&mut self, _: Direction) -> Option<S> {
         match self.0 {}
     }
 

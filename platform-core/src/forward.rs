@@ -52,26 +52,3 @@ macro_rules! forward_stream {
 }
 
 pub(crate) use forward_stream;
-
-/// Every method of `Connection`, handed on to `$inner`.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __forward_connection {
-    ($this:ident => $inner:expr) => {
-        fn open_substream(&mut $this) -> Result<(), $crate::OpenError> {
-            $crate::Connection::open_substream(&mut $inner)
-        }
-        fn poll_next_substream(
-            &mut $this,
-            cx: &mut ::core::task::Context<'_>,
-        ) -> ::core::task::Poll<Result<(Self::Stream, $crate::Direction), $crate::Reset>> {
-            $crate::Connection::poll_next_substream(&mut $inner, cx)
-        }
-        fn fingerprints(&$this) -> Option<&$crate::Fingerprints> {
-            $crate::Connection::fingerprints(&$inner)
-        }
-        fn reset(&mut $this) {
-            $crate::Connection::reset(&mut $inner);
-        }
-    };
-}

@@ -41,7 +41,7 @@
 //! | `multiaddr` | `Address: TryFrom<&multiaddr::Multiaddr>` |
 //! | `bytes` | `wire::Chunk: From<bytes::Bytes>` |
 //!
-//! A target with no atomic compare-and-swap, such as thumbv6m, has everything but the boxed types.
+//! A target with no atomic compare-and-swap, such as thumbv6m, has everything but `BoxedPlatform`.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -70,8 +70,11 @@ pub use address::{
     Transport,
 };
 #[cfg(target_has_atomic = "ptr")]
-pub use boxed::{BoxedConnection, BoxedPlatform, BoxedStream};
-pub use connection::{Connection, ConnectionExt, Direction, Fingerprints, NoConnection, OpenError};
+pub use boxed::{BoxedPlatform, BoxedStream};
+pub use connection::{
+    Connection, Direction, Fingerprints, NoConnection, OpenError, boxed::BoxedConnection,
+    wait::ConnectionExt,
+};
 pub use dial::{
     Dial, Mode,
     error::{ConnectError, ConnectErrorKind},
@@ -105,7 +108,7 @@ pub use time::{Clock, ClockExt, Elapsed, Instant};
 /// The futures that the traits' methods return, and one for backends.
 pub mod future {
     pub use crate::{
-        connection::NextSubstream,
+        connection::wait::{Accept, NextSubstream, Open},
         dial::connect::{Connect, ConnectMessages},
         stream::wait::{Close, Fill, Flush, SendFrom, Update, Writable},
         time::{Timeout, YieldNow},

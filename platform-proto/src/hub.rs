@@ -4,22 +4,20 @@
 //! and each substream hold the hub, and reach the machine through [`Hub::poll`] and [`Hub::run`].
 //! Whichever of them is polled drives the transport for all, and wakes those whose state changed.
 
+mod fallback;
 mod lock;
 mod waiters;
 
-use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use alloc::{sync::Arc, vec::Vec};
 use core::{
     fmt,
-    pin::Pin,
     task::{Context, Waker},
 };
 
 use platform_core::{Clock, Instant};
 
-use self::{
-    lock::Lock,
-    waiters::{Waiters, Watch},
-};
+use self::{fallback::Fallback, lock::Lock, waiters::Waiters};
+use crate::Timer;
 
 /// A handle that may be waiting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +38,7 @@ pub trait Machine {
     fn has_work(&self) -> bool;
 
     /// The handles that have something new to see.
-    fn take_news(&mut self) -> Vec<Handle>;
+    fn take_changed(&mut self) -> Vec<Handle>;
 
     /// The handle is being dropped.
     fn release(&mut self, handle: Handle, now: Instant);
@@ -54,49 +52,24 @@ pub struct Hub<M, C: Clock> {
     waker: Waker,
 }
 
-type Timer<C> = Option<(Instant, Pin<Box<<C as Clock>::Sleep>>)>;
-
 struct State<M, C: Clock> {
     machine: M,
     clock: C,
-    /// Set for the machine's deadline or earlier. That may move with every packet.
-    timer: Timer<C>,
-    /// See [`Watch`].
-    watch: Timer<C>,
+    /// For the machine's deadline.
+    timer: Timer<C::Sleep>,
+    fallback: Fallback<C>,
 }
 
 impl<M: Machine, C: Clock> State<M, C> {
     fn drive(&mut self, waker: &Waker) {
         let cx = &mut Context::from_waker(waker);
         let Some(deadline) = self.machine.drive(cx, self.clock.now()) else {
-            return self.timer = None;
+            self.timer.clear();
+            return;
         };
-        self.timer.take_if(|(set_for, _)| *set_for > deadline);
-        let (_, sleep) = self
-            .timer
-            .get_or_insert_with(|| (deadline, Box::pin(self.clock.sleep_until(deadline))));
-        if sleep.as_mut().poll(cx).is_ready() {
-            self.timer = None;
+        if self.timer.poll_until(cx, &self.clock, deadline).is_ready() {
             waker.wake_by_ref();
         }
-    }
-
-    /// Starts the watch if there is a crowd, or starts it again once half of it has passed.
-    fn keep_watch(&mut self, waiters: &Arc<Waiters>) {
-        let Some(length) = waiters.watch_length() else {
-            return;
-        };
-        let now = self.clock.now();
-        let is_fresh = |(renew_at, _): &(Instant, _)| now < *renew_at;
-        if waiters.is_watched() && self.watch.as_ref().is_some_and(is_fresh) {
-            return;
-        }
-        let mut sleep = Box::pin(self.clock.sleep_until(now + length));
-        let waker = Watch::start(waiters);
-        if (sleep.as_mut().poll(&mut Context::from_waker(&waker))).is_ready() {
-            waker.wake();
-        }
-        self.watch = Some((now + length / 2, sleep));
     }
 }
 
@@ -108,8 +81,8 @@ impl<M: Machine, C: Clock> Hub<M, C> {
             state: Lock::new(State {
                 machine,
                 clock,
-                timer: None,
-                watch: None,
+                timer: Timer::default(),
+                fallback: Fallback::new(),
             }),
             waker: waiters.clone().into(),
             waiters,
@@ -137,12 +110,13 @@ impl<M: Machine, C: Clock> Hub<M, C> {
         if state.machine.has_work() {
             state.drive(&self.waker);
         }
-        if was_due || !self.waiters.is_watched() {
-            state.keep_watch(&self.waiters);
+        if was_due || !self.waiters.has_fallback() {
+            let state = &mut *state;
+            state.fallback.renew(&state.clock, &self.waiters);
         }
-        let news = state.machine.take_news();
+        let changed = state.machine.take_changed();
         self.waiters.let_go(state);
-        for handle in news {
+        for handle in changed {
             self.waiters.wake_one(handle);
         }
         result

@@ -11,6 +11,8 @@ extern crate std;
 
 #[cfg(target_has_atomic = "ptr")]
 pub mod hub;
+#[cfg(target_has_atomic = "ptr")]
+pub mod substreams;
 mod timer;
 #[cfg(target_has_atomic = "ptr")]
 pub mod webrtc;

@@ -123,7 +123,7 @@ impl<R: Runtime> Dialler<R> {
                     limits,
                     options,
                 )?;
-                Ok(SocketConnection(Box::new(connection)))
+                Ok(SocketConnection::new(connection))
             }
             #[cfg(feature = "webtransport")]
             (Transport::WebTransport, _) => {
@@ -139,7 +139,7 @@ impl<R: Runtime> Dialler<R> {
                     self.began,
                     *self.dial.limits(),
                 )?;
-                Ok(SocketConnection(Box::new(connection)))
+                Ok(SocketConnection::new(connection))
             }
             _ => Err(self.platform.refusal(self.dial.address())),
         }

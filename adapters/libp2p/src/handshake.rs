@@ -60,7 +60,7 @@ async fn connection(
     let connection = platform.connect_multistream(address, DialOptions::default());
     let connection = connection.await?;
     let fingerprints = connection.fingerprints().copied();
-    let mut muxer = Muxer::new(connection, platform.limits().inbound_substreams());
+    let mut muxer = Muxer(connection);
     let first = poll_fn(|cx| muxer.poll_outbound_unpin(cx)).await?;
     let securing = match fingerprints {
         // On WebRTC the listener begins the handshake.

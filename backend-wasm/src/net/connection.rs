@@ -2,12 +2,13 @@
 
 use std::{
     fmt,
-    panic::AssertUnwindSafe,
     pin::Pin,
     task::{Context, Poll, ready},
 };
 
-use platform_core::{ConnectError, Connection, Dial, Fingerprints, Framing, Instant, Transport};
+use platform_core::{
+    BoxedConnection, ConnectError, Dial, Fingerprints, Framing, Instant, Transport,
+};
 use platform_proto::webrtc::{Setup, WebRtcConnection};
 
 use crate::{
@@ -21,22 +22,8 @@ use crate::{
     time::{self, HostClock},
 };
 
-type Multiplexed = Box<dyn Connection<Stream = WasmStream> + Send + Sync>;
-
 /// A WebRTC or WebTransport connection of [`WasmPlatform`](crate::WasmPlatform).
-// A panic ends the instance, so no broken state can be seen after one.
-pub struct WasmConnection(AssertUnwindSafe<Multiplexed>);
-
-impl Connection for WasmConnection {
-    type Stream = WasmStream;
-    platform_core::__forward_connection!(self => self.0.0);
-}
-
-impl fmt::Debug for WasmConnection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("WasmConnection").finish_non_exhaustive()
-    }
-}
+pub type WasmConnection = BoxedConnection<WasmStream>;
 
 /// A WebRTC or WebTransport connect of [`WasmPlatform`](crate::WasmPlatform). Dropping it gives up.
 #[must_use = "dropping it gives up the connect"]
@@ -60,7 +47,9 @@ impl ConnectMultistream {
                 dial::Attempt::start(settings, dial, HostChannels::connect),
                 remote,
             ),
-            _ => Attempt::WebTransport(dial::Attempt::start(settings, dial, Session::connect)),
+            _ => Attempt::WebTransport(dial::Attempt::start(settings, dial, |target| {
+                Session::connect(target, dial.limits())
+            })),
         };
         Self {
             attempt,
@@ -75,10 +64,10 @@ impl Future for ConnectMultistream {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let (began, framing) = (self.began, self.framing);
-        let connection: Multiplexed = match &mut self.attempt {
+        let connection = match &mut self.attempt {
             Attempt::WebTransport(dial) => {
                 let (session, ()) = ready!(dial.poll(cx, |_, _| Poll::Ready(Ok(()))))?;
-                Box::new(WebTransportConnection::new(session, began, dial.limits))
+                BoxedConnection::new(WebTransportConnection::new(session, dial.limits))
             }
             &mut Attempt::WebRtc(ref mut dial, remote) => {
                 let (mut channels, (local, version)) =
@@ -89,10 +78,10 @@ impl Future for ConnectMultistream {
                 let connection =
                     WebRtcConnection::new(channels, HostClock, setup, WasmStream::boxed);
                 shared.set_driver(connection.driver());
-                Box::new(connection)
+                BoxedConnection::new(connection)
             }
         };
-        Poll::Ready(Ok(WasmConnection(AssertUnwindSafe(connection))))
+        Poll::Ready(Ok(connection))
     }
 }
 

@@ -145,6 +145,13 @@ impl Socket {
         self.handle.id
     }
 
+    /// Whether the peer's end has arrived, and the peer has our end or takes no more.
+    pub(crate) fn has_ended_both_ways(&self) -> bool {
+        let state = lock(&self.state);
+        matches!(state.end, Some(Ok(())))
+            && matches!(state.send_failure, Some(SendFailure::Stopped))
+    }
+
     pub(crate) fn poll_open(&mut self, cx: &Context<'_>) -> Poll<Result<Details, ConnectError>> {
         let mut state = self.watch(cx);
         let details = match &state.phase {

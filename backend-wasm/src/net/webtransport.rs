@@ -1,21 +1,17 @@
 //! A WebTransport session of the host (rules 16 to 18). Each substream is one of the host's streams,
-//! with its own credit and its own ends.
+//! with its own credit, its own ends and its own waker, so no hub is needed to share the session.
 
 mod substream;
 
 use std::{
-    collections::{BTreeSet, VecDeque},
-    mem,
-    pin::Pin,
-    sync::{Arc, Mutex},
-    task::{Context, Poll, Waker},
+    sync::{Arc, Mutex, MutexGuard},
+    task::{Context, Waker},
 };
 
-use platform_core::{
-    Connection, Direction, Fingerprints, Instant, Limits, OpenError, Reset, ResetKind,
-};
+use platform_core::{Connection, Direction, Fingerprints, Limits, OpenError, Reset, ResetKind};
+use platform_proto::{Timer, substreams::Table};
 
-use self::substream::Substream;
+use self::substream::{SharedSocket, Substream};
 use crate::{
     WasmStream,
     host::{
@@ -23,74 +19,87 @@ use crate::{
         event::{Event, Violation},
         handle::{self, Handle, Listener, lock, wake},
     },
-    net::socket::Socket,
-    time::{self, Sleep},
+    time::{self, HostClock, Sleep},
 };
-
-/// With this many substreams, no more is opened.
-const MAX_SUBSTREAMS: usize = 8192;
 
 /// Shared by every handle. Dropping the last closes the session.
 #[derive(Clone)]
 pub(crate) struct Session(Arc<Owner>);
 
 struct Owner {
-    /// `None` once the session is reset.
+    /// `None` once this side has reset the session.
     handle: Mutex<Option<Handle>>,
-    state: Arc<Events>,
+    events: Arc<Events>,
 }
 
-#[derive(Default)]
+/// Takes the host's events for the session itself.
 struct Events(Mutex<State>);
 
-#[derive(Default)]
 struct State {
-    is_established: bool,
-    reset: Option<Reset>,
-    /// Opens that wait for the session.
-    unstarted: usize,
-    outbound: VecDeque<Socket>,
-    inbound: VecDeque<Socket>,
-    /// How many may be in `inbound`.
-    backlog: usize,
-    /// The handles of the substreams that have been yielded.
-    yielded: BTreeSet<u32>,
+    /// A substream's number is its socket's handle.
+    table: Table<SharedSocket>,
+    /// Of the task that waits on the connection.
     waker: Option<Waker>,
 }
 
 impl State {
+    /// The host can open no stream before the session is established.
     fn start_opens(&mut self, session: u32) {
-        while self.is_established && self.unstarted > 0 {
-            self.unstarted -= 1;
-            let open = |id| abi::channel_open(session, id, 0);
-            self.outbound.push_back(Socket::connect(open));
+        while self.table.is_established() && self.table.unstarted_opens() > 0 {
+            let (id, socket) = SharedSocket::connect(|new| abi::channel_open(session, new, 0));
+            self.table.insert(id, socket);
+            self.table.start_open(id);
         }
     }
 
-    fn drop_unclaimed(&mut self) {
-        (self.unstarted, self.backlog) = (0, 0);
-        self.outbound.clear();
-        self.inbound.clear();
+    /// Makes the sockets that have opened ready to be taken, and has `cx` woken by the next in each
+    /// direction. One that failed before it opened is yielded too, and shows its reset.
+    fn collect_opened(&mut self, cx: &Context<'_>) {
+        while let Some(id) = self.table.oldest_open()
+            && self.has_opened(id, cx)
+        {
+            self.table.finish_open();
+        }
+        while let Some(id) = self.table.oldest_arrival()
+            && self.has_opened(id, cx)
+        {
+            self.table.announce(id);
+        }
+    }
+
+    fn has_opened(&self, id: u64, cx: &Context<'_>) -> bool {
+        let socket = self.table.get(id);
+        socket.is_some_and(|socket| socket.lock().poll_open(cx).is_ready())
+    }
+
+    fn abort_untaken(&mut self) {
+        for id in self.table.abandon_untaken() {
+            if let Some(socket) = self.table.remove(id) {
+                socket.abort();
+            }
+        }
     }
 }
 
+/// Wakes the connection's task. Each socket wakes its own, so the table's list is not needed.
+fn unlock_and_wake(mut state: MutexGuard<'_, State>) {
+    state.table.take_changed();
+    wake(state, |state| &mut state.waker);
+}
+
 impl Events {
-    /// The host's one event stands for every substream, so each is told from here.
+    /// The host's one event stands for every substream, so each is told from here. That wakes their
+    /// tasks, and so waits until the lock is free.
     fn fail(&self, reset: Reset) {
         let mut state = lock(&self.0);
-        if state.reset.is_some() {
-            return;
-        }
-        let lost = match reset.kind() {
-            ResetKind::Local | ResetKind::ConnectionLost => reset.clone(),
-            _ => Reset::new(ResetKind::ConnectionLost, reset.to_string()),
-        };
-        state.reset = Some(reset);
-        state.drop_unclaimed();
-        let yielded = mem::take(&mut state.yielded);
-        wake(state, |state| &mut state.waker);
-        for id in yielded {
-            handle::deliver(id, Some(Event::Failed(lost.clone().into())));
+        state.abort_untaken();
+        let mut lost = Vec::new();
+        state.table.fail(reset, |_, socket, loss| {
+            lost.push((socket.lock().id(), loss))
+        });
+        unlock_and_wake(state);
+        for (socket, loss) in lost {
+            handle::deliver(socket, Some(Event::Failed(loss.into())));
         }
     }
 }
@@ -98,19 +107,20 @@ impl Events {
 impl Listener for Events {
     fn on_event(&self, session: u32, event: Event) -> Result<(), Violation> {
         let mut state = lock(&self.0);
-        match (event, state.is_established) {
-            _ if state.reset.is_some() => {}
-            (Event::Open { .. }, false) => {
-                state.is_established = true;
+        if state.table.check_reset().is_err() {
+            return Ok(());
+        }
+        match event {
+            Event::Open { .. } if !state.table.is_established() => {
+                state.table.establish();
                 state.start_opens(session);
             }
-            (Event::Channel, true) if state.inbound.len() < state.backlog => {
-                let accept = |id| abi::channel_accept(session, id);
-                state.inbound.push_back(Socket::connect(accept));
+            Event::Channel if state.table.is_established() => {
+                // The host refuses a stream that is not accepted during this event.
+                let accept = || SharedSocket::connect(|new| abi::channel_accept(session, new));
+                let _ = state.table.admit(accept);
             }
-            // The host refuses it.
-            (Event::Channel, true) => {}
-            (Event::Failed(failure), _) => {
+            Event::Failed(failure) => {
                 drop(state);
                 self.fail(failure.reset);
                 return Ok(());
@@ -121,26 +131,27 @@ impl Listener for Events {
                 return Err(Violation::ORDER);
             }
         }
-        wake(state, |state| &mut state.waker);
+        unlock_and_wake(state);
         Ok(())
     }
 }
 
 impl Session {
-    pub(crate) fn connect(target: &abi::Target<'_>) -> Self {
-        let state = Arc::<Events>::default();
-        let handle = Handle::new(state.clone());
+    pub(crate) fn connect(target: &abi::Target<'_>, limits: &Limits) -> Self {
+        let table = Table::new(limits, time::now());
+        let events = Arc::new(Events(Mutex::new(State { table, waker: None })));
+        let handle = Handle::new(events.clone());
         abi::connect(handle.id, target);
         let handle = Mutex::new(Some(handle));
-        Self(Arc::new(Owner { handle, state }))
+        Self(Arc::new(Owner { handle, events }))
     }
 
-    fn state(&self) -> std::sync::MutexGuard<'_, State> {
-        lock(&self.0.state.0)
+    fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.0.events.0)
     }
 
     fn fail(&self, reset: Reset) {
-        self.0.state.fail(reset);
+        self.0.events.fail(reset);
         drop(lock(&self.0.handle).take());
     }
 }
@@ -148,55 +159,30 @@ impl Session {
 pub(crate) struct WebTransportConnection {
     session: Session,
     limits: Limits,
-    dial_deadline: Instant,
-    /// Of each open that has not been yielded.
-    deadlines: VecDeque<Instant>,
-    timer: Option<(Instant, Sleep)>,
+    timer: Timer<Sleep>,
 }
 
 impl WebTransportConnection {
-    pub(crate) fn new(session: Session, began: Instant, limits: Limits) -> Self {
-        session.state().backlog = limits.inbound_substreams();
+    pub(crate) fn new(session: Session, limits: Limits) -> Self {
         Self {
             session,
             limits,
-            dial_deadline: began + limits.connect_timeout(),
-            deadlines: VecDeque::new(),
-            timer: None,
+            timer: Timer::default(),
         }
     }
 
-    /// A socket that failed before it opened is yielded too, and shows its reset.
-    fn take_opened(&mut self, cx: &Context<'_>) -> Option<(Socket, Direction)> {
-        let mut state = self.session.state();
-        state.waker = Some(cx.waker().clone());
-        let has_opened = |socket: &mut Socket| socket.poll_open(cx).is_ready();
-        let next = match state.outbound.pop_front_if(has_opened) {
-            Some(socket) => {
-                self.deadlines.pop_front();
-                (socket, Direction::Outbound)
-            }
-            None => (state.inbound.pop_front_if(has_opened)?, Direction::Inbound),
+    /// Fails the session if the dial or an open is out of time, and else has `cx` woken then.
+    fn enforce_deadline(&mut self, cx: &mut Context<'_>) {
+        let Some(deadline) = self.session.state().table.deadline() else {
+            self.timer.clear();
+            return;
         };
-        state.yielded.insert(next.0.id());
-        Some(next)
-    }
-
-    fn watch_deadline(&mut self, cx: &mut Context<'_>) {
-        let (deadline, cause) = match (self.session.state().is_established, self.deadlines.front())
-        {
-            (false, _) => (
-                self.dial_deadline,
-                "the peer did not answer the dial: UDP may be blocked",
-            ),
-            (true, Some(&deadline)) => (deadline, "the peer allows no more substreams"),
-            (true, None) => return self.timer = None,
-        };
-        self.timer.take_if(|(set_for, _)| *set_for != deadline);
-        let (_, sleep) = self
-            .timer
-            .get_or_insert_with(|| (deadline, Sleep::until(deadline)));
-        if Pin::new(sleep).poll(cx).is_ready() {
+        if self.timer.poll_until(cx, &HostClock, deadline).is_ready() {
+            let cause = if self.session.state().table.is_established() {
+                "the peer allows no more substreams"
+            } else {
+                "the peer did not answer the dial: UDP may be blocked"
+            };
             self.session.fail(Reset::new(ResetKind::TimedOut, cause));
         }
     }
@@ -207,36 +193,36 @@ impl Connection for WebTransportConnection {
 
     fn open_substream(&mut self) -> Result<(), OpenError> {
         let mut state = self.session.state();
-        state.reset.clone().map_or(Ok(()), Err)?;
-        if state.yielded.len() + self.deadlines.len() >= MAX_SUBSTREAMS {
-            return Err(OpenError::TooMany);
-        }
-        self.deadlines
-            .push_back(time::now() + self.limits.connect_timeout());
-        state.unstarted += 1;
+        state.table.request_open(time::now())?;
         if let Some(handle) = &*lock(&self.session.0.handle) {
             state.start_opens(handle.id);
         }
-        wake(state, |state| &mut state.waker);
+        // Only a poll sets the timer, and gives the new socket a waker.
+        unlock_and_wake(state);
         Ok(())
     }
 
-    fn poll_next_substream(
-        &mut self,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<(WasmStream, Direction), Reset>> {
-        if let Some((socket, direction)) = self.take_opened(cx) {
-            let wire = Substream::new(socket, self.session.clone());
-            return Poll::Ready(Ok((WasmStream::boxed(wire, &self.limits), direction)));
-        }
-        if self.session.state().reset.is_none() {
-            self.watch_deadline(cx);
-        }
-        let Some(reset) = self.session.state().reset.clone() else {
-            return Poll::Pending;
-        };
-        self.timer = None;
-        Poll::Ready(Err(reset))
+    fn pending_opens(&self) -> usize {
+        self.session.state().table.pending_opens()
+    }
+
+    fn drive(&mut self, cx: &mut Context<'_>) -> Result<(), Reset> {
+        let mut state = self.session.state();
+        state.waker = Some(cx.waker().clone());
+        state.collect_opened(cx);
+        // The caller is about to see what has changed, so it needs no wake-up.
+        state.table.take_changed();
+        drop(state);
+        self.enforce_deadline(cx);
+        self.session.state().table.check_reset()
+    }
+
+    fn take_substream(&mut self, direction: Direction) -> Option<WasmStream> {
+        let mut state = self.session.state();
+        let id = state.table.take(direction)?;
+        let wire = Substream::new(state.table.get(id)?.clone(), self.session.clone());
+        drop(state);
+        Some(WasmStream::boxed(wire, &self.limits))
     }
 
     fn fingerprints(&self) -> Option<&Fingerprints> {
@@ -250,6 +236,6 @@ impl Connection for WebTransportConnection {
 
 impl Drop for WebTransportConnection {
     fn drop(&mut self) {
-        self.session.state().drop_unclaimed();
+        self.session.state().abort_untaken();
     }
 }

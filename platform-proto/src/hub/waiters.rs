@@ -1,24 +1,19 @@
 //! Whom to wake when a shared transport needs a poll.
 //!
-//! Any handle will do, but its task may have given up its wait, and nothing tells us so. So all are
-//! woken, unless there is a crowd. Then only the latest few are, while a [`Watch`] stands by to wake
-//! the rest if none of those comes.
+//! All the handles that wait are woken, unless the [fallback timer](super::fallback) is running. Then
+//! only those that polled last are.
 
 use alloc::{collections::BTreeMap, sync::Arc, task::Wake};
 use core::{
     ops::Bound::{self, Excluded, Unbounded},
     sync::atomic::{AtomicBool, Ordering::SeqCst},
     task::Waker,
-    time::Duration,
 };
 
 use super::{Handle, lock::Lock};
 
-const CROWD: usize = 32;
+/// How many of the handles that polled last are remembered.
 const LATEST: usize = 4;
-/// Several times the cost of waking a task. The crowd is woken at most once for each watch, so that
-/// takes a small share of the time however large it is.
-const WATCH_PER_WAITER: Duration = Duration::from_micros(50);
 
 /// A waker is never woken or dropped under a lock: that may drop its task, and so a handle.
 pub(super) struct Waiters {
@@ -27,7 +22,8 @@ pub(super) struct Waiters {
     due: AtomicBool,
     /// The machine is locked, and its holder will look at `due` when it lets go.
     held: AtomicBool,
-    watched: AtomicBool,
+    /// The fallback timer is running.
+    has_fallback: AtomicBool,
 }
 
 struct Table {
@@ -45,7 +41,7 @@ impl Waiters {
             }),
             due: AtomicBool::new(true),
             held: AtomicBool::new(false),
-            watched: AtomicBool::new(false),
+            has_fallback: AtomicBool::new(false),
         }
     }
 
@@ -81,24 +77,31 @@ impl Waiters {
     pub(super) fn let_go(&self, guard: impl Sized) {
         self.held.store(false, SeqCst);
         drop(guard);
-        self.rouse();
+        self.wake_if_due();
     }
 
-    pub(super) fn is_watched(&self) -> bool {
-        self.watched.load(SeqCst)
+    pub(super) fn count(&self) -> usize {
+        self.table.lock().wakers.len()
     }
 
-    /// How long a watch should last, if there is a crowd.
-    pub(super) fn watch_length(&self) -> Option<Duration> {
-        let count = self.table.lock().wakers.len();
-        (count >= CROWD).then(|| WATCH_PER_WAITER * count as u32)
+    pub(super) fn has_fallback(&self) -> bool {
+        self.has_fallback.load(SeqCst)
     }
 
-    fn rouse(&self) {
+    pub(super) fn start_fallback(&self) {
+        self.has_fallback.store(true, SeqCst);
+    }
+
+    pub(super) fn end_fallback(&self) {
+        self.has_fallback.store(false, SeqCst);
+        self.wake_if_due();
+    }
+
+    fn wake_if_due(&self) {
         if !self.due.load(SeqCst) || self.held.load(SeqCst) {
             return;
         }
-        if !(self.is_watched() && self.wake_latest()) {
+        if !(self.has_fallback() && self.wake_latest()) {
             self.wake_all();
         }
     }
@@ -128,23 +131,6 @@ impl Waiters {
 impl Wake for Waiters {
     fn wake(self: Arc<Self>) {
         self.set_due();
-        self.rouse();
-    }
-}
-
-/// The waker of a timer. Until that fires, it is safe to wake only a few of the waiters.
-pub(super) struct Watch(Arc<Waiters>);
-
-impl Watch {
-    pub(super) fn start(waiters: &Arc<Waiters>) -> Waker {
-        waiters.watched.store(true, SeqCst);
-        Arc::new(Self(waiters.clone())).into()
-    }
-}
-
-impl Wake for Watch {
-    fn wake(self: Arc<Self>) {
-        self.0.watched.store(false, SeqCst);
-        self.0.rouse();
+        self.wake_if_due();
     }
 }

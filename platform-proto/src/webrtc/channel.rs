@@ -16,6 +16,7 @@ use super::{
     outbox::Outbox,
     queue::ByteQueue,
 };
+use crate::substreams::Entry;
 /// How long a drained FIN waits for its FIN_ACK. Some implementations never send one.
 pub(super) const FIN_ACK_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long our FIN_ACK waits for our FIN, while the peer may be one that cannot read it. js-libp2p
@@ -94,6 +95,8 @@ enum Protocol {
 pub(super) struct Channel {
     protocol: Protocol,
     pub(super) phase: Phase,
+    /// How often another channel may be tried, if this one closes before it opens.
+    pub(super) open_retries: u8,
     owner: Owner,
     reset: Option<Reset>,
     /// Unlike `reset`, it lets input go on.
@@ -117,6 +120,7 @@ impl Channel {
                 Protocol::Framed
             },
             phase,
+            open_retries: 0,
             owner: Owner::Handle,
             reset: None,
             send_failure: None,
@@ -140,11 +144,6 @@ impl Channel {
             Protocol::Framed => self.unread() + self.splitter.held(),
             Protocol::Unframed => self.unread(),
         }
-    }
-
-    /// Whether it ended in order, so that nothing can reset it but an overflow.
-    pub(super) fn is_finished(&self) -> bool {
-        self.phase == Phase::Closed && self.reset.is_none() && self.send_failure.is_none()
     }
 
     pub(super) fn is_spent(&self) -> bool {
@@ -302,9 +301,9 @@ impl Channel {
 
     /// Resets the substream from this side. The peer is told at most once (rule 15).
     pub(super) fn abort(&mut self, reset: Reset) {
-        let is_news = self.reset.is_none() && self.phase == Phase::Open;
+        let must_tell_peer = self.reset.is_none() && self.phase == Phase::Open;
         self.fail(reset);
-        if is_news && self.protocol == Protocol::Framed {
+        if must_tell_peer && self.protocol == Protocol::Framed {
             self.outbox.push_flag(Flag::ResetStream);
         }
     }
@@ -384,11 +383,19 @@ impl Channel {
     pub(super) fn release(&mut self, now: Instant) {
         self.abandon(&[]);
         self.close();
+        self.open_retries = 0;
         self.owner = Owner::Gone(now + LINGER);
         self.unread = ByteQueue::default();
         if self.protocol == Protocol::Framed {
             self.decline_input();
         }
+    }
+}
+
+impl Entry for Channel {
+    /// Nothing can reset it then but an overflow.
+    fn is_finished(&self) -> bool {
+        self.phase == Phase::Closed && self.reset.is_none() && self.send_failure.is_none()
     }
 }
 

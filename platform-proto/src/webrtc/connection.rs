@@ -1,17 +1,14 @@
 //! The connection's handle.
 
 use alloc::sync::{Arc, Weak};
-use core::{
-    fmt,
-    task::{Context, Poll},
-};
+use core::{fmt, task::Context};
 
 use platform_core::{
     Connection, Direction, Fingerprints, Framing, Limits, OpenError, Reset, Stream,
 };
 
 use super::{
-    DataChannels, Setup, SubstreamWire,
+    ChannelId, DataChannels, Setup, SubstreamWire,
     multiplexer::{Multiplexer, Shared},
 };
 use crate::hub::{Handle, Hub};
@@ -60,14 +57,19 @@ impl<C: DataChannels, S: Stream> Connection for WebRtcConnection<C, S> {
         self.shared.run(|multiplexer| multiplexer.open(now))
     }
 
-    fn poll_next_substream(&mut self, cx: &mut Context<'_>) -> Poll<Result<(S, Direction), Reset>> {
-        let next = self
-            .shared
-            .poll(Handle::Connection, cx, Multiplexer::next_substream);
-        next.map_ok(|(id, direction)| {
-            let wire = SubstreamWire::new(self.shared.clone(), id, self.framing);
-            ((self.wrap)(wire, &self.limits), direction)
-        })
+    fn pending_opens(&self) -> usize {
+        self.shared.peek(|all| all.table.pending_opens())
+    }
+
+    fn drive(&mut self, cx: &mut Context<'_>) -> Result<(), Reset> {
+        self.shared
+            .poll(Handle::Connection, cx, |all| all.table.check_reset())
+    }
+
+    fn take_substream(&mut self, direction: Direction) -> Option<S> {
+        let id = self.shared.peek(|all| all.table.take(direction))?;
+        let wire = SubstreamWire::new(self.shared.clone(), ChannelId(id), self.framing);
+        Some((self.wrap)(wire, &self.limits))
     }
 
     fn fingerprints(&self) -> Option<&Fingerprints> {

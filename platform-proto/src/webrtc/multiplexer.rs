@@ -1,8 +1,7 @@
-//! All the channels of one connection: opening, accepting, taking turns and failing together.
+//! All the channels of one connection: their events, their turns to send, and their closing.
 
 use alloc::{
-    collections::{BTreeMap, BTreeSet, VecDeque},
-    string::ToString,
+    collections::{BTreeSet, VecDeque},
     vec::Vec,
 };
 use core::{
@@ -11,50 +10,37 @@ use core::{
     time::Duration,
 };
 
-use platform_core::{
-    Direction, Framing, Instant, Limits, OpenError, Reset, ResetKind, WebRtcVersion,
-};
+use platform_core::{Framing, Instant, Limits, OpenError, Reset, ResetKind, WebRtcVersion};
 
 use super::{
     ChannelEvent, ChannelId, DataChannels, Setup,
     agenda::Agenda,
     channel::{Channel, PeerAcks, Phase},
 };
-use crate::hub::{Handle, Hub, Machine};
+use crate::{
+    hub::{Handle, Hub, Machine},
+    substreams::Table,
+};
 
-/// With this many channels, no more is opened or accepted. It is well below SCTP's 32,768 for each side.
-pub(super) const MAX_CHANNELS: usize = 8192;
 /// How often an open is tried again before its substream is yielded reset.
 pub(super) const OPEN_RETRIES: u8 = 8;
 /// Events that one call handles before it lets other tasks run.
 const EVENTS_PER_DRIVE: usize = 256;
 
-/// A call of `open_substream` whose substream has not been yielded.
-struct Open {
-    id: ChannelId,
-    deadline: Instant,
-    retries: u8,
-}
-
 pub(super) type Shared<C> = Hub<Multiplexer<C>, <C as DataChannels>::Clock>;
 
 pub(super) struct Multiplexer<C: DataChannels> {
-    /// A reset takes the transport's place, which closes it.
-    transport: Result<C, Reset>,
+    /// A reset drops it, which closes the peer connection.
+    transport: Option<C>,
     limits: Limits,
     framing: Framing,
     version: WebRtcVersion,
     peer_acks: PeerAcks,
-    /// When the dial fails, until any channel has opened.
-    dial_deadline: Option<Instant>,
 
-    channels: BTreeMap<ChannelId, Channel>,
+    pub(super) table: Table<Channel>,
     agenda: Agenda,
     handshake: ChannelId,
     handshake_is_claimed: bool,
-    outbound: VecDeque<Open>,
-    /// The backlog, which is `None` once nobody can accept.
-    inbound: Option<VecDeque<ChannelId>>,
     /// The channels that have data to send, in turn.
     turns: VecDeque<ChannelId>,
     /// At least the unread bytes of all channels. They are counted only when it passes the limit.
@@ -62,32 +48,26 @@ pub(super) struct Multiplexer<C: DataChannels> {
 
     /// A handle has made work for [`drive`](Self::drive).
     has_work: bool,
-    /// The handles that have something new to see.
-    news: Vec<Handle>,
 }
 
 impl<C: DataChannels> Multiplexer<C> {
     pub(super) fn new(transport: C, setup: &Setup) -> Self {
         let (handshake, limits, framing) = (setup.handshake, setup.limits, setup.framing);
-        let mut channels = BTreeMap::new();
-        channels.insert(handshake, Channel::new(Phase::Opening, framing));
+        let mut table = Table::new(&limits, setup.began);
+        table.insert(handshake.0, Channel::new(Phase::Opening, framing));
         Self {
-            transport: Ok(transport),
+            transport: Some(transport),
             version: setup.version,
             peer_acks: PeerAcks::Unknown,
             agenda: Agenda::default(),
-            dial_deadline: Some(setup.began + limits.connect_timeout()),
             limits,
             framing,
-            channels,
+            table,
             handshake,
             handshake_is_claimed: false,
-            outbound: VecDeque::new(),
-            inbound: Some(VecDeque::new()),
             turns: VecDeque::new(),
             unread_at_most: 0,
             has_work: false,
-            news: Vec::new(),
         }
     }
 
@@ -95,15 +75,10 @@ impl<C: DataChannels> Multiplexer<C> {
         &self.limits
     }
 
-    #[cfg(test)]
-    pub(super) fn channel_count(&self) -> usize {
-        self.channels.len()
-    }
-
     /// A substream's channel, for what gives the transport nothing to do.
     pub(super) fn channel(&mut self, id: ChannelId) -> &mut Channel {
-        self.channels
-            .get_mut(&id)
+        self.table
+            .get_mut(id.0)
             .expect("a channel outlives its substream")
     }
 
@@ -121,114 +96,82 @@ impl<C: DataChannels> Multiplexer<C> {
     }
 
     pub(super) fn open(&mut self, now: Instant) -> Result<(), OpenError> {
-        self.transport.as_ref().map_err(Reset::clone)?;
-        if self.channels.len() >= MAX_CHANNELS {
-            return Err(OpenError::TooMany);
-        }
-        let (id, retries) = match mem::replace(&mut self.handshake_is_claimed, true) {
-            false => (self.handshake, 0),
-            true => (self.open_channel()?, OPEN_RETRIES),
+        self.table.request_open(now)?;
+        let id = if mem::replace(&mut self.handshake_is_claimed, true) {
+            self.open_channel(OPEN_RETRIES)
+        } else {
+            Some(self.handshake)
         };
-        let deadline = now + self.limits.connect_timeout();
-        self.outbound.push_back(Open {
-            id,
-            deadline,
-            retries,
-        });
+        if let Some(id) = id {
+            self.table.start_open(id.0);
+        }
         self.has_work = true;
-        self.news.push(Handle::Connection);
-        Ok(())
+        Ok(self.table.check_reset()?)
     }
 
-    fn open_channel(&mut self) -> Result<ChannelId, Reset> {
-        let id = self
-            .transport
-            .as_mut()
-            .map_err(|reset| reset.clone())?
-            .open();
-        if self.channels.contains_key(&id) {
-            let reset = Reset::new(ResetKind::Io, "the backend used a channel's id twice");
-            self.fail(reset.clone());
-            return Err(reset);
+    /// Gives `None` only if the connection is reset.
+    fn open_channel(&mut self, retries: u8) -> Option<ChannelId> {
+        let id = self.transport.as_mut()?.open();
+        if self.table.get(id.0).is_some() {
+            let cause = "the backend used a channel's id twice";
+            self.fail(Reset::new(ResetKind::Io, cause));
+            return None;
         }
-        self.channels
-            .insert(id, Channel::new(Phase::Opening, self.framing));
-        Ok(id)
+        let mut channel = Channel::new(Phase::Opening, self.framing);
+        channel.open_retries = retries;
+        self.table.insert(id.0, channel);
+        Some(id)
     }
 
     /// When both sides close a channel at once, the peer's last SCTP reset can come after the
     /// stream's number is in use again. It then closes a new channel before that opens.
     fn retry_open(&mut self, closed: ChannelId) {
-        let may_retry = |open: &Open| open.id == closed && open.retries > 0;
-        if let Some(place) = self.outbound.iter().position(may_retry)
-            && let Ok(id) = self.open_channel()
+        if let Some(retries) = self.channel(closed).open_retries.checked_sub(1)
+            && let Some(id) = self.open_channel(retries)
         {
-            self.channels.remove(&closed);
-            self.outbound[place].id = id;
-            self.outbound[place].retries -= 1;
-        }
-    }
-
-    /// Outbound substreams come in the order of their opens, so the first is the handshake's.
-    pub(super) fn next_substream(&mut self) -> Poll<Result<(ChannelId, Direction), Reset>> {
-        self.transport.as_ref().map_err(Reset::clone)?;
-        if let Some(&Open { id, .. }) = self.outbound.front()
-            && self.is_answered(id)
-        {
-            self.outbound.pop_front();
-            return Poll::Ready(Ok((id, Direction::Outbound)));
-        }
-        match self.inbound.as_mut().and_then(VecDeque::pop_front) {
-            Some(id) => Poll::Ready(Ok((id, Direction::Inbound))),
-            None => Poll::Pending,
+            self.table.restart_open(closed.0, id.0);
+            self.table.remove(closed.0);
         }
     }
 
     /// A channel that keeps closing before it opens is yielded, reset. But while no channel has opened,
     /// that is the dial failing, and the connection's reset will say why.
-    fn is_answered(&self, id: ChannelId) -> bool {
-        let phase = self.channels.get(&id).map(|channel| channel.phase);
-        phase != Some(Phase::Opening) && self.dial_deadline.is_none()
+    fn finish_opens(&mut self) {
+        while self.table.is_established()
+            && let Some(id) = self.table.oldest_open()
+            && self.channel(ChannelId(id)).phase != Phase::Opening
+        {
+            self.table.finish_open();
+        }
     }
 
-    fn give_up(&mut self, handle: Handle, now: Instant) {
-        let mut ids = Vec::new();
-        match handle {
-            Handle::Substream(id) => ids.push(ChannelId(id)),
-            Handle::Connection => {
-                if !mem::replace(&mut self.handshake_is_claimed, true) {
-                    ids.push(self.handshake);
-                }
-                ids.extend(self.outbound.drain(..).map(|open| open.id));
-                ids.extend(self.inbound.take().into_iter().flatten());
-            }
-        }
-        for id in ids {
-            self.change(id, |channel| channel.release(now));
+    /// Releases the channels that no substream will ever stand for.
+    fn release_untaken(&mut self, now: Instant) {
+        let is_claimed = mem::replace(&mut self.handshake_is_claimed, true);
+        let handshake = (!is_claimed).then_some(self.handshake.0);
+        for id in handshake.into_iter().chain(self.table.abandon_untaken()) {
+            self.change(ChannelId(id), |channel| channel.release(now));
         }
     }
 
     pub(super) fn fail(&mut self, reset: Reset) {
-        if self.transport.is_err() {
+        if self.transport.take().is_none() {
             return;
         }
-        let lost = match reset.kind() {
-            ResetKind::Local | ResetKind::ConnectionLost => reset.clone(),
-            _ => Reset::new(ResetKind::ConnectionLost, reset.to_string()),
-        };
-        for (&id, channel) in &mut self.channels {
-            if !channel.is_finished() {
-                channel.fail(lost.clone());
-                channel.phase = Phase::Closed;
-                self.news.push(Handle::Substream(id.0));
-            }
-        }
-        self.transport = Err(reset);
+        self.table.fail(reset, |_, channel, loss| {
+            channel.fail(loss);
+            channel.phase = Phase::Closed;
+        });
         self.turns.clear();
         // Every channel is closed now, so none has time to linger.
-        self.give_up(Handle::Connection, Instant::from_origin(Duration::ZERO));
-        self.channels.retain(|_, channel| !channel.is_spent());
-        self.news.push(Handle::Connection);
+        self.release_untaken(Instant::from_origin(Duration::ZERO));
+        let spent = self
+            .table
+            .iter_mut()
+            .filter(|(_, channel)| channel.is_spent());
+        for id in spent.map(|(id, _)| id).collect::<Vec<_>>() {
+            self.table.remove(id);
+        }
     }
 
     fn handle(&mut self, event: ChannelEvent) {
@@ -242,7 +185,7 @@ impl<C: DataChannels> Multiplexer<C> {
             | ChannelEvent::Broken(id, _)
             | ChannelEvent::Closed(id) => id,
         };
-        let Some(channel) = self.channels.get_mut(&id) else {
+        let Some(channel) = self.table.get_mut(id.0) else {
             return;
         };
         self.agenda.note(id);
@@ -250,7 +193,7 @@ impl<C: DataChannels> Multiplexer<C> {
         match event {
             ChannelEvent::Opened(_) if was_opening => {
                 channel.phase = Phase::Open;
-                self.dial_deadline = None;
+                self.table.establish();
             }
             ChannelEvent::Message(_, message) => {
                 channel.on_message(&message);
@@ -259,55 +202,49 @@ impl<C: DataChannels> Multiplexer<C> {
             }
             ChannelEvent::Drained(_, bytes) => channel.outbox.drained(bytes),
             ChannelEvent::SendFailed(_, reset) => channel.on_send_failed(reset),
-            ChannelEvent::Closed(_) | ChannelEvent::Broken(..) => {
-                match event {
-                    ChannelEvent::Broken(_, reset) => channel.on_broken(reset),
-                    _ => channel.on_closed(id == self.handshake),
-                }
-                if was_opening && channel.unread() == 0 {
-                    self.retry_open(id);
-                }
-            }
+            ChannelEvent::Closed(_) => channel.on_closed(id == self.handshake),
+            ChannelEvent::Broken(_, reset) => channel.on_broken(reset),
             _ => return,
         }
-        self.news.push(if was_opening {
-            Handle::Connection
-        } else {
-            Handle::Substream(id.0)
-        });
+        if !was_opening {
+            self.table.mark_changed(Handle::Substream(id.0));
+        } else if let Some(channel) = self.table.get(id.0)
+            && channel.phase == Phase::Closed
+            && channel.unread() == 0
+        {
+            self.retry_open(id);
+        }
     }
 
     fn admit(&mut self, id: ChannelId) {
-        let (Ok(transport), false) = (&mut self.transport, self.channels.contains_key(&id)) else {
-            return;
-        };
-        self.dial_deadline = None;
-        self.news.push(Handle::Connection);
-        let has_room = self.channels.len() < MAX_CHANNELS;
-        match &mut self.inbound {
-            Some(backlog) if has_room && backlog.len() < self.limits.inbound_substreams() => {
-                backlog.push_back(id);
-                self.channels
-                    .insert(id, Channel::new(Phase::Open, self.framing));
+        if let Some(transport) = &mut self.transport
+            && self.table.get(id.0).is_none()
+        {
+            self.table.establish();
+            let accept = || (id.0, Channel::new(Phase::Open, self.framing));
+            if self.table.admit(accept) {
+                self.table.announce(id.0);
+            } else {
+                transport.close(id);
             }
-            _ => transport.close(id),
         }
     }
 
     /// Data channels cannot slow the peer, so the one that holds the most gives way (rule 17).
     fn limit_unread(&mut self) {
         while self.unread_at_most > self.limits.inbound_queue() {
-            self.unread_at_most = self.channels.values().map(Channel::held).sum();
+            let held = self.table.iter_mut().map(|(_, channel)| channel.held());
+            self.unread_at_most = held.sum();
             if self.unread_at_most > self.limits.inbound_queue()
-                && let Some((&id, fullest)) = self
-                    .channels
+                && let Some((id, fullest)) = self
+                    .table
                     .iter_mut()
                     .max_by_key(|(_, channel)| channel.held())
             {
                 let cause = "the connection's inbound queue is full of unread bytes";
                 fullest.abort(Reset::new(ResetKind::Overflow, cause));
-                self.agenda.note(id);
-                self.news.push(Handle::Substream(id.0));
+                self.agenda.note(ChannelId(id));
+                self.table.mark_changed(Handle::Substream(id));
             }
         }
     }
@@ -315,17 +252,20 @@ impl<C: DataChannels> Multiplexer<C> {
     fn send_flags(&mut self, due: &BTreeSet<ChannelId>, now: Instant) -> bool {
         let mut sent = false;
         for &id in due {
-            if let (Ok(transport), Some(channel)) =
-                (&mut self.transport, self.channels.get_mut(&id))
+            if let Some(transport) = &mut self.transport
+                && let Some(channel) = self.table.get_mut(id.0)
                 && channel.phase == Phase::Open
             {
                 channel.pass_time(now, &mut self.peer_acks);
-                if channel.outbox.send_flags(|m| transport.try_send(id, m)) {
-                    self.news.push(Handle::Substream(id.0));
-                    sent = true;
-                }
+                let sent_any = channel
+                    .outbox
+                    .send_flags(|flag| transport.try_send(id, flag));
                 if channel.outbox.has_flags() {
                     self.agenda.note(id);
+                }
+                if sent_any {
+                    self.table.mark_changed(Handle::Substream(id.0));
+                    sent = true;
                 }
             }
         }
@@ -335,8 +275,10 @@ impl<C: DataChannels> Multiplexer<C> {
     /// Stops at the first refusal, or small messages would starve large ones.
     fn send_data(&mut self) -> bool {
         let mut sent = false;
-        while let (Ok(transport), Some(&id)) = (&mut self.transport, self.turns.front()) {
-            if let Some(channel) = self.channels.get_mut(&id)
+        while let Some(transport) = &mut self.transport
+            && let Some(&id) = self.turns.front()
+        {
+            if let Some(channel) = self.table.get_mut(id.0)
                 && channel.phase == Phase::Open
                 && channel.outbox.has_data()
             {
@@ -349,7 +291,7 @@ impl<C: DataChannels> Multiplexer<C> {
                 if channel.outbox.has_data() {
                     self.turns.push_back(id);
                 }
-                self.news.push(Handle::Substream(id.0));
+                self.table.mark_changed(Handle::Substream(id.0));
                 sent = true;
             }
             self.turns.pop_front();
@@ -360,47 +302,44 @@ impl<C: DataChannels> Multiplexer<C> {
     fn close_channels(&mut self, due: &BTreeSet<ChannelId>, now: Instant) -> bool {
         let mut closed = false;
         for &id in due {
-            let Some(channel) = self.channels.get_mut(&id) else {
+            let Some(channel) = self.table.get_mut(id.0) else {
                 continue;
             };
             // The handshake channel only falls silent. Closed, it would free stream 0 for the next
             // open, after which rust-libp2p's listener accepts no channel at all.
             let stays_open = id == self.handshake;
-            if let Ok(transport) = &mut self.transport
+            let mut is_closing = false;
+            if let Some(transport) = &mut self.transport
                 && channel.should_close(now, stays_open)
             {
                 if !stays_open {
                     transport.close(id);
                 }
                 channel.phase = Phase::Closed;
-                self.news.push(Handle::Substream(id.0));
-                closed = true;
+                is_closing = true;
             }
             self.agenda.schedule(id, channel.deadline());
             if channel.is_spent() {
-                self.channels.remove(&id);
+                self.table.remove(id.0);
+            }
+            if is_closing {
+                self.table.mark_changed(Handle::Substream(id.0));
+                closed = true;
             }
         }
         closed
     }
 
-    /// Fails a dial or an open whose time is up, and gives the next deadline of any kind.
-    fn watch_deadlines(&mut self, now: Instant) -> Option<Instant> {
-        let unanswered = self.outbound.iter().find(|open| !self.is_answered(open.id));
-        let cause = match (self.dial_deadline, self.version) {
-            (Some(_), WebRtcVersion::V2) => {
-                "the peer did not answer the dial: it may know only version 1 of the handshake, \
-                 which some browsers forbid, and this was version 2"
-            }
-            (Some(_), _) => "the peer did not answer the dial",
-            (None, _) => "the peer did not open a substream",
+    fn timed_out(&self) -> Reset {
+        let cause = if self.table.is_established() {
+            "the peer did not open a substream"
+        } else if self.version == WebRtcVersion::V2 {
+            "the peer did not answer the dial: it may know only version 1 of the handshake, \
+             which some browsers forbid, and this was version 2"
+        } else {
+            "the peer did not answer the dial"
         };
-        let fatal = self.dial_deadline.or(unanswered.map(|open| open.deadline));
-        if fatal.is_some_and(|deadline| deadline <= now) {
-            self.fail(Reset::new(ResetKind::TimedOut, cause));
-        }
-        self.transport.as_ref().ok()?;
-        self.agenda.next_deadline().into_iter().chain(fatal).min()
+        Reset::new(ResetKind::TimedOut, cause)
     }
 }
 
@@ -412,12 +351,13 @@ impl<C: DataChannels> Machine for Multiplexer<C> {
         let mut budget = EVENTS_PER_DRIVE;
         loop {
             while budget > 0
-                && let Ok(transport) = &mut self.transport
+                && let Some(transport) = &mut self.transport
                 && let Poll::Ready(event) = transport.poll_event(cx)
             {
                 budget -= 1;
                 self.handle(event);
             }
+            self.finish_opens();
             let due = self.agenda.take_due(now);
             let called =
                 self.send_flags(&due, now) | self.send_data() | self.close_channels(&due, now);
@@ -428,20 +368,27 @@ impl<C: DataChannels> Machine for Multiplexer<C> {
                 break;
             }
         }
-        let deadline = self.watch_deadlines(now);
+        if self.table.is_overdue(now) {
+            self.fail(self.timed_out());
+        }
         self.has_work = false;
-        deadline
+        self.transport.as_ref()?;
+        let deadlines = [self.agenda.next_deadline(), self.table.deadline()];
+        deadlines.into_iter().flatten().min()
     }
 
     fn has_work(&self) -> bool {
         self.has_work
     }
 
-    fn take_news(&mut self) -> Vec<Handle> {
-        mem::take(&mut self.news)
+    fn take_changed(&mut self) -> Vec<Handle> {
+        self.table.take_changed()
     }
 
     fn release(&mut self, handle: Handle, now: Instant) {
-        self.give_up(handle, now);
+        match handle {
+            Handle::Connection => self.release_untaken(now),
+            Handle::Substream(id) => self.change(ChannelId(id), |channel| channel.release(now)),
+        }
     }
 }

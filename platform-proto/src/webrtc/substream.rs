@@ -16,7 +16,7 @@ use super::{
     channel::Channel,
     multiplexer::{Multiplexer, Shared},
 };
-use crate::hub::Handle;
+use crate::{hub::Handle, substreams::Entry};
 
 /// One data channel of a [`WebRtcConnection`](super::WebRtcConnection), with the framing that was
 /// dialled. Polling it drives the whole connection.

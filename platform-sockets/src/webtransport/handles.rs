@@ -12,7 +12,11 @@ use platform_core::{
 use platform_proto::hub::{Handle, Hub};
 use quinn_proto::StreamId;
 
-use super::{session::Session, substream, substreams::handle};
+use super::{
+    session::Session,
+    substream,
+    substreams::{handle, stream_id},
+};
 use crate::{SocketStream, any_clock::AnyClock};
 
 #[derive(Debug)]
@@ -29,20 +33,22 @@ impl Connection for WebTransportConnection {
         self.hub.run(|session| session.open(now))
     }
 
-    fn poll_next_substream(
-        &mut self,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<(SocketStream, Direction), Reset>> {
-        let next = self
+    fn pending_opens(&self) -> usize {
+        self.hub
+            .peek(|session| session.substreams.table.pending_opens())
+    }
+
+    fn drive(&mut self, cx: &mut Context<'_>) -> Result<(), Reset> {
+        let check = |session: &mut Session| session.substreams.table.check_reset();
+        self.hub.poll(Handle::Connection, cx, check)
+    }
+
+    fn take_substream(&mut self, direction: Direction) -> Option<SocketStream> {
+        let number = self
             .hub
-            .poll(Handle::Connection, cx, Session::next_substream);
-        next.map_ok(|(id, direction)| {
-            let hub = self.hub.clone();
-            (
-                SocketStream::boxed(SubstreamWire { hub, id }, &self.limits),
-                direction,
-            )
-        })
+            .peek(|session| session.substreams.table.take(direction))?;
+        let (hub, id) = (self.hub.clone(), stream_id(number));
+        Some(SocketStream::boxed(SubstreamWire { hub, id }, &self.limits))
     }
 
     fn fingerprints(&self) -> Option<&Fingerprints> {
@@ -93,7 +99,7 @@ impl Wire for SubstreamWire {
         self.poll(cx, |session| {
             let (substreams, quic) = session.parts();
             let sent = substreams.get(self.id).send(data, quic);
-            substreams.watch(self.id);
+            substreams.track_sender(self.id);
             session.has_work |= sent.is_ready();
             sent
         })
@@ -112,9 +118,10 @@ impl Wire for SubstreamWire {
         self.poll(cx, |session| {
             let stream = session.substreams.get(self.id);
             stream.check_send()?;
-            match stream.progress().is_flushed {
-                true => Poll::Ready(Ok(())),
-                false => Poll::Pending,
+            if stream.progress().is_flushed {
+                Poll::Ready(Ok(()))
+            } else {
+                Poll::Pending
             }
         })
     }
@@ -131,7 +138,7 @@ impl Wire for SubstreamWire {
         self.poll(cx, |session| session.substreams.get(self.id).poll_finish())
     }
 
-    /// The drop that follows sends it.
+    /// The frames leave with the drop that follows.
     fn abort(&mut self, _: &Reset) {
         self.hub
             .peek(|session| substream::cancel(self.id, session.parts().1));

@@ -1,30 +1,25 @@
 //! A session as a whole: the race between its paths, its events, its deadlines and its failure.
 
-use std::task::{Context, Poll};
+use std::task::Context;
 
-use platform_core::{Direction, Instant, Limits, OpenError, Reset, ResetKind};
+use platform_core::{Instant, Limits, OpenError, Reset, ResetKind};
 use platform_proto::hub::{Handle, Machine};
-use quinn_proto::{Connection, Dir, Event, StreamEvent, StreamId, VarInt};
+use quinn_proto::{Connection, Dir, Event, StreamEvent};
 
 use super::{
     http3::Http3,
     link::{self, QuicLink},
-    substreams::Substreams,
+    substreams::{Substreams, stream_id},
 };
 use crate::any_clock::{from_std, to_std};
-
-/// With this many substreams, no more is opened.
-const MAX_SUBSTREAMS: usize = 8192;
 
 pub(super) struct Session {
     /// One for each family of the peer's addresses, until one is connected. It is never empty.
     links: Vec<QuicLink>,
+    /// QUIC's handshake is over. The session is established only once the CONNECT is answered too.
     is_connected: bool,
     http3: Http3,
     pub(super) substreams: Substreams,
-    reset: Option<Reset>,
-    limits: Limits,
-    dial_deadline: Instant,
     /// The time of the last drive.
     now: Instant,
     pub(super) has_work: bool,
@@ -41,10 +36,7 @@ impl Session {
             links,
             is_connected: false,
             http3: Http3::new(authority),
-            substreams: Substreams::new(limits.inbound_substreams()),
-            reset: None,
-            limits,
-            dial_deadline: began + limits.connect_timeout(),
+            substreams: Substreams::new(&limits, began),
             now: began,
             has_work: false,
         }
@@ -55,33 +47,16 @@ impl Session {
     }
 
     pub(super) fn open(&mut self, now: Instant) -> Result<(), OpenError> {
-        self.reset.clone().map_or(Ok(()), Err)?;
-        if self.substreams.count() >= MAX_SUBSTREAMS {
-            return Err(OpenError::TooMany);
-        }
-        self.substreams
-            .ask_for_one(now + self.limits.connect_timeout());
+        self.substreams.table.request_open(now)?;
         self.has_work = true;
         Ok(())
     }
 
-    pub(super) fn next_substream(&mut self) -> Poll<Result<(StreamId, Direction), Reset>> {
-        self.reset.clone().map_or(Ok(()), Err)?;
-        let next = self.http3.is_established().then(|| self.substreams.next());
-        next.flatten()
-            .map_or(Poll::Pending, |next| Poll::Ready(Ok(next)))
-    }
-
     pub(super) fn fail(&mut self, reset: Reset) {
-        if self.reset.is_some() {
-            return;
-        }
         self.close();
-        self.substreams.fail(&match reset.kind() {
-            ResetKind::Local | ResetKind::ConnectionLost => reset.clone(),
-            _ => Reset::new(ResetKind::ConnectionLost, reset.to_string()),
+        self.substreams.table.fail(reset, |_, stream, loss| {
+            stream.reset.get_or_insert(loss);
         });
-        self.reset = Some(reset);
         self.has_work = true;
     }
 
@@ -109,17 +84,18 @@ impl Session {
                     _ => {}
                 }
             }
-            match (failure, self.links.len()) {
-                (None, _) => {}
-                (Some(reset), 1) => return Err(reset),
-                (Some(_), _) => drop(self.links.remove(index)),
+            if let Some(reset) = failure {
+                if self.links.len() == 1 {
+                    return Err(reset);
+                }
+                self.links.remove(index);
             }
         }
         Ok(())
     }
 
+    /// Hands each event of the connected link to HTTP/3 or to its substream.
     fn take_events(&mut self) -> Result<(), Reset> {
-        let was_established = self.http3.is_established();
         let quic = &mut self.links[0].quic;
         loop {
             // Asked each time, since the race may have passed over the event that tells of one.
@@ -147,26 +123,24 @@ impl Session {
             }
         }
         if self.http3.is_established() {
+            self.substreams.table.establish();
             self.substreams.open(quic);
-            self.substreams
-                .news
-                .extend((!was_established).then_some(Handle::Connection));
         }
         self.links[0].socket_failure(true).map_or(Ok(()), Err)
     }
 
-    /// When the dial or an open fails, and why.
-    fn deadline(&self) -> Option<(Instant, &'static str)> {
-        Some(match (self.is_connected, self.http3.is_established()) {
-            (false, _) => (self.dial_deadline, link::UNANSWERED),
-            (true, false) => (self.dial_deadline, "the peer did not answer the CONNECT"),
-            (true, true) => (
-                self.substreams.deadline()?,
-                "the peer allows no more substreams",
-            ),
-        })
+    fn timed_out(&self) -> Reset {
+        let cause = if self.http3.is_established() {
+            "the peer allows no more substreams"
+        } else if self.is_connected {
+            "the peer did not answer the CONNECT"
+        } else {
+            link::UNANSWERED
+        };
+        Reset::new(ResetKind::TimedOut, cause)
     }
 
+    /// One turn: reads datagrams, acts on them, and sends what is ready.
     fn exchange(&mut self, cx: &mut Context<'_>) -> Result<(), Reset> {
         let now = to_std(self.now);
         for link in &mut self.links {
@@ -182,51 +156,46 @@ impl Session {
             link.send(now);
         }
         self.substreams.note_acknowledgements();
-        match self.deadline() {
-            Some((deadline, cause)) if deadline <= self.now => {
-                Err(Reset::new(ResetKind::TimedOut, cause))
-            }
-            _ => Ok(()),
+        if self.substreams.table.is_overdue(self.now) {
+            return Err(self.timed_out());
         }
+        Ok(())
     }
 }
 
 impl Machine for Session {
     fn drive(&mut self, cx: &mut Context<'_>, now: Instant) -> Option<Instant> {
         self.now = now;
-        if self.reset.is_none()
+        if self.substreams.table.check_reset().is_ok()
             && let Err(reset) = self.exchange(cx)
         {
             self.fail(reset);
         }
         self.has_work = false;
-        let own = self.deadline().map(|(deadline, _)| deadline);
+        self.substreams.table.check_reset().ok()?;
         let timers = self
             .links
             .iter_mut()
             .filter_map(|link| link.quic.poll_timeout());
         timers
             .map(from_std)
-            .chain(own)
+            .chain(self.substreams.table.deadline())
             .min()
-            .filter(|_| self.reset.is_none())
     }
 
     fn has_work(&self) -> bool {
         self.has_work
     }
 
-    fn take_news(&mut self) -> Vec<Handle> {
-        std::mem::take(&mut self.substreams.news)
+    fn take_changed(&mut self) -> Vec<Handle> {
+        self.substreams.table.take_changed()
     }
 
     fn release(&mut self, handle: Handle, _: Instant) {
         let (substreams, quic) = self.parts();
         match handle {
-            Handle::Connection => substreams.release_unclaimed(quic),
-            Handle::Substream(number) => {
-                substreams.release(VarInt::from_u64(number).unwrap_or_default().into(), quic)
-            }
+            Handle::Connection => substreams.release_untaken(quic),
+            Handle::Substream(number) => substreams.release(stream_id(number), quic),
         }
         self.has_work = true;
     }

@@ -13,6 +13,7 @@ use platform_core::{
     Reset, ResetKind,
     wire::{Inbox, Received, SendFailure},
 };
+use platform_proto::substreams::Entry;
 use quinn_proto::{Connection, ReadError, StreamId, VarInt, WriteError};
 
 /// WebTransport's error code 0, as HTTP/3 carries it.
@@ -29,7 +30,11 @@ const TWO_PACKETS: usize = 2200;
 /// A count of the bytes that QUIC holds.
 pub(super) type Held = Arc<AtomicUsize>;
 
-/// quinn-proto tells of no acknowledgement, but it drops the bytes that have had one.
+/// Bytes that count as held until they are dropped.
+///
+/// quinn-proto 0.11.19 tells of no acknowledgement, but it keeps the `Bytes` that it is given, with no
+/// copy, and drops each once it is acknowledged. Its API does not promise that, so the manifest pins
+/// the version.
 struct Counted {
     bytes: Vec<u8>,
     counts: [Held; 2],
@@ -81,7 +86,10 @@ pub(super) struct Progress {
 pub(super) struct Substream {
     id: StreamId,
     sending: Sending,
+    /// The peer's FIN has been read. QUIC does not tell of one that is still behind unread bytes.
+    has_received_end: bool,
     pub(super) reset: Option<Reset>,
+    /// The unacknowledged bytes of this substream, and of the whole connection.
     own: Held,
     all: Held,
     /// What was unacknowledged when the peer stopped us, which will never be flushed.
@@ -102,11 +110,18 @@ fn peers_reset() -> Reset {
     Reset::new(ResetKind::Peer, "it sent RESET_STREAM")
 }
 
+impl Entry for Substream {
+    fn is_finished(&self) -> bool {
+        self.has_received_end && matches!(self.sending, Sending::Ended | Sending::Stopped)
+    }
+}
+
 impl Substream {
     pub(super) fn new(id: StreamId, all: &Held) -> Self {
         Self {
             id,
             sending: Sending::Open,
+            has_received_end: false,
             reset: None,
             own: Held::default(),
             all: all.clone(),
@@ -175,7 +190,10 @@ impl Substream {
                     outcome = Poll::Ready(Ok(Received::Progress));
                     continue;
                 }
-                Ok(None) => outcome = Poll::Ready(Ok(Received::End)),
+                Ok(None) => {
+                    self.has_received_end = true;
+                    outcome = Poll::Ready(Ok(Received::End));
+                }
                 Err(ReadError::Reset(_)) => {
                     outcome = Poll::Ready(Err(self.reset.get_or_insert_with(peers_reset).clone()));
                 }

@@ -1,122 +1,103 @@
-//! All the substreams of a session: opening them, accepting them, and telling each of its events.
+//! QUIC's streams as the substreams of a session: their prefaces, and the events of each.
 
-use std::collections::{HashMap, VecDeque};
+use std::{collections::HashMap, mem};
 
-use platform_core::{Direction, Instant, Reset};
-use platform_proto::hub::Handle;
-use quinn_proto::{Connection, Dir, ReadError, StreamEvent, StreamId};
+use platform_core::{Instant, Limits};
+use platform_proto::{hub::Handle, substreams::Table};
+use quinn_proto::{Connection, Dir, ReadError, StreamEvent, StreamId, VarInt, WriteError};
 use wtransport_proto::bytes::BytesReader;
 
 use super::substream::{Held, Progress, Substream, cancel};
 
 /// Each stream begins with these two numbers: that it is WebTransport's, and of which session.
 const PREFACE: [u64; 2] = [0x41, 0];
+/// The same, as QUIC's variable-length integers.
 const PREFACE_BYTES: &[u8] = &[0x40, 0x41, 0];
 
 pub(super) fn handle(id: StreamId) -> Handle {
     Handle::Substream(id.into())
 }
 
-#[derive(Default)]
+/// The stream that has this number in the table.
+pub(super) fn stream_id(number: u64) -> StreamId {
+    VarInt::from_u64(number).unwrap_or_default().into()
+}
+
 pub(super) struct Substreams {
-    all: HashMap<StreamId, Substream>,
+    pub(super) table: Table<Substream>,
     held: Held,
     /// Those with bytes unacknowledged, and what their handles last saw.
     senders: HashMap<StreamId, Progress>,
-    /// The deadline of each open that has no stream yet.
-    opens: VecDeque<Instant>,
-    /// The first of them, with what is left to write of its preface.
-    opening: Option<(StreamId, &'static [u8])>,
-    outbound: VecDeque<StreamId>,
-    /// The peer's, with what has come of their prefaces.
+    /// What the oldest open has yet to write of its preface.
+    unwritten: &'static [u8],
+    /// The peer's streams whose prefaces are incomplete, with what has come of each.
     unannounced: HashMap<StreamId, Vec<u8>>,
-    inbound: VecDeque<StreamId>,
-    /// How many may be in the last two together.
-    backlog: usize,
-    pub(super) news: Vec<Handle>,
 }
 
 impl Substreams {
-    pub(super) fn new(backlog: usize) -> Self {
+    pub(super) fn new(limits: &Limits, began: Instant) -> Self {
         Self {
-            backlog,
-            ..Self::default()
+            table: Table::new(limits, began),
+            held: Held::default(),
+            senders: HashMap::new(),
+            unwritten: &[],
+            unannounced: HashMap::new(),
         }
     }
 
-    pub(super) fn count(&self) -> usize {
-        self.all.len() + self.opens.len()
-    }
-
     pub(super) fn get(&mut self, id: StreamId) -> &mut Substream {
-        self.all
-            .get_mut(&id)
-            .expect("a substream outlives its wire")
+        let stream = self.table.get_mut(id.into());
+        stream.expect("a substream outlives its wire")
     }
 
     /// Has its handle woken when acknowledgements change what it can do.
-    pub(super) fn watch(&mut self, id: StreamId) {
+    pub(super) fn track_sender(&mut self, id: StreamId) {
         let progress = self.get(id).progress();
         self.senders.insert(id, progress);
     }
 
-    pub(super) fn ask_for_one(&mut self, deadline: Instant) {
-        self.opens.push_back(deadline);
-    }
-
-    pub(super) fn deadline(&self) -> Option<Instant> {
-        self.opens.front().copied()
-    }
-
-    pub(super) fn next(&mut self) -> Option<(StreamId, Direction)> {
-        let outbound = self
-            .outbound
-            .pop_front()
-            .map(|id| (id, Direction::Outbound));
-        outbound.or_else(|| Some((self.inbound.pop_front()?, Direction::Inbound)))
-    }
-
-    /// Opens as many as the peer allows.
+    /// Opens as many as the peer allows. An open is finished once QUIC has taken its preface.
     pub(super) fn open(&mut self, quic: &mut Connection) {
-        while !self.opens.is_empty() {
-            let next = self
-                .opening
-                .take()
-                .or_else(|| Some((quic.streams().open(Dir::Bi)?, PREFACE_BYTES)));
-            let Some((id, preface)) = next else {
-                return;
-            };
-            self.all
-                .entry(id)
-                .or_insert_with(|| Substream::new(id, &self.held));
-            match quic.send_stream(id).write(preface) {
-                Ok(written) if written < preface.len() => {
-                    self.opening = Some((id, &preface[written..]))
+        while let Some(id) = self.next_open(quic) {
+            match quic.send_stream(id).write(self.unwritten) {
+                Ok(written) if written < self.unwritten.len() => {
+                    self.unwritten = &self.unwritten[written..];
                 }
-                Err(quinn_proto::WriteError::Blocked) => return self.opening = Some((id, preface)),
+                Err(WriteError::Blocked) => return,
                 // If the peer has stopped it already, the substream will show that.
-                _ => {
-                    self.opens.pop_front();
-                    self.outbound.push_back(id);
-                    self.news.push(Handle::Connection);
-                }
+                _ => self.table.finish_open(),
             }
         }
     }
 
-    pub(super) fn admit(&mut self, id: StreamId, quic: &mut Connection) {
-        if self.unannounced.len() + self.inbound.len() >= self.backlog {
-            return cancel(id, quic);
+    /// The stream of the open in progress, or else a new stream for the next open.
+    fn next_open(&mut self, quic: &mut Connection) -> Option<StreamId> {
+        if self.table.oldest_open().is_none() && self.table.unstarted_opens() > 0 {
+            let id = quic.streams().open(Dir::Bi)?;
+            self.table.insert(id.into(), Substream::new(id, &self.held));
+            self.table.start_open(id.into());
+            self.unwritten = PREFACE_BYTES;
         }
-        self.all.insert(id, Substream::new(id, &self.held));
-        self.read_preface(id, Vec::new(), quic);
+        self.table.oldest_open().map(stream_id)
     }
 
+    pub(super) fn admit(&mut self, id: StreamId, quic: &mut Connection) {
+        let accept = || (id.into(), Substream::new(id, &self.held));
+        if self.table.admit(accept) {
+            self.read_preface(id, Vec::new(), quic);
+        } else {
+            cancel(id, quic);
+        }
+    }
+
+    /// Reads a byte at a time, since what follows the preface is the caller's and must stay in QUIC.
     fn read_preface(&mut self, id: StreamId, mut seen: Vec<u8>, quic: &mut Connection) {
-        let is_ours = loop {
+        let is_of_this_session = loop {
             let mut bytes = &seen[..];
-            if let Some(numbers) = bytes.get_varint().zip(bytes.get_varint()) {
-                break [numbers.0.into_inner(), numbers.1.into_inner()] == PREFACE;
+            if let Some(kind) = bytes.get_varint()
+                && let Some(session) = bytes.get_varint()
+            {
+                break [kind.into_inner(), session.into_inner()] == PREFACE;
             }
             let mut stream = quic.recv_stream(id);
             let Ok(mut chunks) = stream.read(true) else {
@@ -124,13 +105,15 @@ impl Substreams {
             };
             match chunks.next(1) {
                 Ok(Some(byte)) => seen.extend_from_slice(&byte.bytes),
-                Err(ReadError::Blocked) => return drop(self.unannounced.insert(id, seen)),
+                Err(ReadError::Blocked) => {
+                    self.unannounced.insert(id, seen);
+                    return;
+                }
                 _ => break false,
             }
         };
-        if is_ours {
-            self.inbound.push_back(id);
-            self.news.push(Handle::Connection);
+        if is_of_this_session {
+            self.table.announce(id.into());
         } else {
             self.release(id, quic);
         }
@@ -142,53 +125,49 @@ impl Substreams {
         {
             return self.read_preface(id, seen, quic);
         }
-        match (self.all.get_mut(&id), event) {
-            (Some(stream), StreamEvent::Readable { .. }) => stream.on_readable(quic),
-            (Some(stream), StreamEvent::Writable { .. }) => stream.on_writable(),
-            (Some(stream), StreamEvent::Finished { .. }) => stream.on_acknowledged(),
-            (Some(stream), StreamEvent::Stopped { .. }) => stream.on_stopped(quic),
-            // It was dropped behind its FIN, which QUIC would keep for good.
-            (None, StreamEvent::Stopped { .. }) => return cancel(id, quic),
+        let Some(stream) = self.table.get_mut(id.into()) else {
+            // The substream was dropped after its FIN. QUIC would keep a stopped stream for good,
+            // unless it is reset.
+            if let StreamEvent::Stopped { .. } = event {
+                cancel(id, quic);
+            }
+            return;
+        };
+        match event {
+            StreamEvent::Readable { .. } => stream.on_readable(quic),
+            StreamEvent::Writable { .. } => stream.on_writable(),
+            StreamEvent::Finished { .. } => stream.on_acknowledged(),
+            StreamEvent::Stopped { .. } => stream.on_stopped(quic),
             _ => return,
         }
-        self.news.push(handle(id));
+        self.table.mark_changed(handle(id));
     }
 
+    /// quinn-proto has no event for acknowledged bytes, so each sender is looked at after each turn.
     pub(super) fn note_acknowledgements(&mut self) {
-        self.senders.retain(|id, seen| {
-            let Some(stream) = self.all.get(id) else {
+        self.senders.retain(|&id, seen| {
+            let Some(stream) = self.table.get(id.into()) else {
                 return false;
             };
-            if std::mem::replace(seen, stream.progress()) != *seen {
-                self.news.push(handle(*id));
+            let (progress, is_sending) = (stream.progress(), stream.awaits_acknowledgement());
+            if mem::replace(seen, progress) != progress {
+                self.table.mark_changed(handle(id));
             }
-            stream.awaits_acknowledgement()
+            is_sending
         });
     }
 
     pub(super) fn release(&mut self, id: StreamId, quic: &mut Connection) {
-        if let Some(stream) = self.all.remove(&id) {
+        if let Some(stream) = self.table.remove(id.into()) {
             stream.release(quic);
         }
     }
 
-    /// Nobody can take another substream.
-    pub(super) fn release_unclaimed(&mut self, quic: &mut Connection) {
-        self.backlog = 0;
-        self.opens.clear();
-        let mut ids: Vec<_> = self.unannounced.drain().map(|(id, _)| id).collect();
-        ids.extend(self.opening.take().map(|(id, _)| id));
-        ids.extend(self.outbound.drain(..).chain(self.inbound.drain(..)));
-        for id in ids {
-            self.release(id, quic);
+    /// The connection's handle is gone, so nobody can take another substream.
+    pub(super) fn release_untaken(&mut self, quic: &mut Connection) {
+        self.unannounced.clear();
+        for number in self.table.abandon_untaken() {
+            self.release(stream_id(number), quic);
         }
-    }
-
-    pub(super) fn fail(&mut self, reset: &Reset) {
-        for (id, stream) in &mut self.all {
-            stream.reset.get_or_insert_with(|| reset.clone());
-            self.news.push(handle(*id));
-        }
-        self.news.push(Handle::Connection);
     }
 }

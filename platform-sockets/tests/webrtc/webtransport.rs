@@ -61,7 +61,7 @@ fn unframed_channels_are_refused() {
 fn substreams_on_threads_of_their_own_drive_each_other() {
     let rig = Rig::new(Listen::echo(Transport::WebTransport));
     let mut connection = bounded(rig.dial(Limits::default()));
-    // Enough to be a crowd, of which only a few are woken for a datagram.
+    // So many that only a few of them are woken for a datagram.
     let streams: Vec<_> = (0..48).map(|_| bounded(open(&mut connection))).collect();
     drop(connection);
     thread::scope(|scope| {

@@ -8,7 +8,9 @@ use futures::{
     channel::{mpsc, oneshot},
     stream::FuturesUnordered,
 };
-use platform_core::{Address, Connection, DialOptions, Direction, OpenError, Platform};
+use platform_core::{
+    Address, Connection, ConnectionExt, DialOptions, Direction, OpenError, Platform,
+};
 
 use crate::{
     multistream, noise,

@@ -1,9 +1,6 @@
 //! Any backend behind trait objects, so that the cases are compiled once for all of them.
 
-use std::{
-    task::{Context, Poll},
-    time::Duration,
-};
+use std::{task::Context, time::Duration};
 
 use futures::{FutureExt, TryFutureExt, future::LocalBoxFuture};
 use platform_core::{
@@ -91,12 +88,16 @@ impl<C: Connection<Stream: 'static>> Connection for Boxing<C> {
         self.0.open_substream()
     }
 
-    fn poll_next_substream(
-        &mut self,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<(AnyStream, Direction), Reset>> {
-        let next = self.0.poll_next_substream(cx);
-        next.map_ok(|(stream, direction)| (erase_stream(stream), direction))
+    fn pending_opens(&self) -> usize {
+        self.0.pending_opens()
+    }
+
+    fn drive(&mut self, cx: &mut Context<'_>) -> Result<(), Reset> {
+        self.0.drive(cx)
+    }
+
+    fn take_substream(&mut self, direction: Direction) -> Option<AnyStream> {
+        self.0.take_substream(direction).map(erase_stream)
     }
 
     fn fingerprints(&self) -> Option<&Fingerprints> {

@@ -6,7 +6,7 @@ use std::{
     mem,
     rc::Rc,
     sync::Arc,
-    task::{Context, Poll, Wake, Waker, ready},
+    task::{Context, Poll, Wake, Waker},
     time::Duration,
 };
 
@@ -17,9 +17,9 @@ use futures::{
 };
 use platform_conformance::{Backend, Outcome, Transport, Trial, native};
 use platform_core::{
-    Address, AddressKind, Clock, ConnectError, Connection, ConsumeError, Details, Dial, Direction,
-    Ended, Entropy, Fingerprints, Framing, Instant, Limits, Needs, Network, OpenError, ReadBuffer,
-    Reset, SendError, Spawn, Status, Stream, WebRtcVersion,
+    Address, AddressKind, Clock, ConnectError, Connection, ConnectionExt, ConsumeError, Details,
+    Dial, Direction, Ended, Entropy, Fingerprints, Framing, Instant, Limits, Needs, Network,
+    OpenError, ReadBuffer, Reset, SendError, Spawn, Status, Stream, WebRtcVersion,
 };
 
 /// Each line is a fault, the rule that it breaks, the case that catches it, and what that says.
@@ -235,22 +235,28 @@ impl Connection for FaultyConnection {
         self.inner().open_substream()
     }
 
-    fn poll_next_substream(
-        &mut self,
-        cx: &mut Context<'_>,
-    ) -> Poll<Result<(FaultyStream, Direction), Reset>> {
-        let (stream, direction) = match (ready!(self.inner().poll_next_substream(cx)), self.fault) {
-            (Err(_), Fault::SwallowsTheReset) => return Poll::Pending,
-            (Ok((stream, _)), Fault::CallsAllOutbound) => (stream, Direction::Outbound),
-            (next, _) => next?,
-        };
-        let stream = FaultyStream {
-            inner: Some(stream),
+    fn pending_opens(&self) -> usize {
+        self.inner.as_ref().unwrap().pending_opens()
+    }
+
+    fn drive(&mut self, cx: &mut Context<'_>) -> Result<(), Reset> {
+        match self.inner().drive(cx) {
+            Err(_) if self.fault == Fault::SwallowsTheReset => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    fn take_substream(&mut self, direction: Direction) -> Option<FaultyStream> {
+        let mut stream = self.inner().take_substream(direction);
+        if stream.is_none() && self.fault == Fault::CallsAllOutbound {
+            stream = self.inner().take_substream(Direction::Inbound);
+        }
+        Some(FaultyStream {
+            inner: Some(stream?),
             fault: self.fault,
             common: self.common.clone(),
             changed: std::time::Instant::now(),
-        };
-        Poll::Ready(Ok((stream, direction)))
+        })
     }
 
     fn fingerprints(&self) -> Option<&Fingerprints> {

@@ -130,24 +130,26 @@ impl Connection for Channels {
         Ok(())
     }
 
-    fn poll_next_substream(
-        &mut self,
-        _: &mut Context<'_>,
-    ) -> Poll<Result<(Self::Stream, Direction), Reset>> {
+    fn pending_opens(&self) -> usize {
+        self.wanted
+    }
+
+    fn drive(&mut self, _: &mut Context<'_>) -> Result<(), Reset> {
         if self.is_reset {
-            return Poll::Ready(Err(Reset::local()));
+            return Err(Reset::local());
         }
-        let direction = if self.wanted > 0 {
-            self.wanted -= 1;
-            Direction::Outbound
-        } else if self.script.world().inbound > 0 {
-            self.script.world().inbound -= 1;
-            Direction::Inbound
-        } else {
-            return Poll::Pending;
-        };
-        let stream = Buffered::new(self.script.clone(), &self.limits);
-        Poll::Ready(Ok((stream, direction)))
+        Ok(())
+    }
+
+    fn take_substream(&mut self, direction: Direction) -> Option<Self::Stream> {
+        match direction {
+            Direction::Outbound => self.wanted = self.wanted.checked_sub(1)?,
+            Direction::Inbound => {
+                let mut world = self.script.world();
+                world.inbound = world.inbound.checked_sub(1)?;
+            }
+        }
+        Some(Buffered::new(self.script.clone(), &self.limits))
     }
 
     fn fingerprints(&self) -> Option<&Fingerprints> {

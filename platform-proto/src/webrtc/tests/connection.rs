@@ -1,18 +1,20 @@
 //! Rules 16 to 18.
 
 use alloc::{vec, vec::Vec};
-use core::time::Duration;
+use core::{
+    task::{Context, Poll, Waker},
+    time::Duration,
+};
 
 use platform_core::{
-    Connection, Direction, Framing, Instant, Limits, OpenError, ReadBuffer, Reset, ResetKind,
-    Stream,
+    Connection, ConnectionExt, Direction, Framing, Instant, Limits, OpenError, ReadBuffer, Reset,
+    ResetKind, Stream,
 };
 
 use super::rig::*;
-use crate::webrtc::{
-    ChannelEvent, ChannelId,
-    frame::Flag::*,
-    multiplexer::{MAX_CHANNELS, OPEN_RETRIES},
+use crate::{
+    substreams::MAX_SUBSTREAMS,
+    webrtc::{ChannelEvent, ChannelId, frame::Flag::*, multiplexer::OPEN_RETRIES},
 };
 
 fn dial() -> (Peer, Dialled) {
@@ -48,6 +50,34 @@ fn the_first_outbound_substream_is_the_handshakes_with_what_came_before_it_was_a
         );
     }
     assert!(next(&mut connection).is_none());
+}
+
+#[test]
+fn a_cancelled_open_leaves_its_substream_to_the_next() {
+    let (peer, mut connection, _first) = Peer::connect();
+    let cx = &mut Context::from_waker(Waker::noop());
+    for _ in 0..3 {
+        assert!(connection.poll_open(cx).is_pending());
+    }
+    peer.emit(ChannelEvent::Opened(ChannelId(1)));
+    assert!(connection.poll_accept(cx).is_pending());
+    let Poll::Ready(Ok(_second)) = connection.poll_open(cx) else {
+        panic!("the substream was not kept");
+    };
+    assert_eq!(channel_count(&connection), 2);
+    assert_eq!(connection.pending_opens(), 0);
+}
+
+#[test]
+fn an_open_leaves_the_peers_substream_to_accept() {
+    let (peer, mut connection, _first) = Peer::connect();
+    let cx = &mut Context::from_waker(Waker::noop());
+    peer.say(peer.offer(), b"theirs");
+    assert!(connection.poll_open(cx).is_pending());
+    let Poll::Ready(Ok(mut stream)) = connection.poll_accept(cx) else {
+        panic!("the substream was not kept");
+    };
+    assert_eq!(read(&mut stream), b"theirs");
 }
 
 #[test]
@@ -172,7 +202,7 @@ fn a_peer_that_opens_without_end_fills_only_the_backlog() {
 fn opens_are_refused_at_the_limit() {
     let (_peer, mut connection) = dial();
     connection.shared.peek(|all| {
-        (0..MAX_CHANNELS).for_each(|_| all.open(Instant::from_origin(Duration::ZERO)).unwrap())
+        (0..MAX_SUBSTREAMS).for_each(|_| all.open(Instant::from_origin(Duration::ZERO)).unwrap())
     });
     assert_eq!(connection.open_substream(), Err(OpenError::TooMany));
 }
@@ -181,13 +211,13 @@ fn opens_are_refused_at_the_limit() {
 fn the_peers_channels_are_closed_at_the_limit() {
     let (peer, mut connection) = dial();
     connection.shared.peek(|all| {
-        (1..MAX_CHANNELS).for_each(|_| all.open(Instant::from_origin(Duration::ZERO)).unwrap())
+        (1..MAX_SUBSTREAMS).for_each(|_| all.open(Instant::from_origin(Duration::ZERO)).unwrap())
     });
     let (_, _last) = peer.accept(&mut connection);
     let refused = peer.offer();
     assert!(next(&mut connection).is_none());
     assert_eq!(peer.calls(), [Call::Close(refused)]);
-    assert_eq!(channel_count(&connection), MAX_CHANNELS);
+    assert_eq!(channel_count(&connection), MAX_SUBSTREAMS);
 }
 
 #[test]

@@ -18,8 +18,8 @@ use core::{
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use platform_core::{
-    Clock, Connection, Direction, Fingerprints, Framing, Instant, Limits, Reset, ResetKind, Stream,
-    wire::Buffered,
+    Clock, Connection, ConnectionExt, Direction, Fingerprints, Framing, Instant, Limits, Reset,
+    ResetKind, Stream, wire::Buffered,
 };
 
 use crate::webrtc::{
@@ -357,5 +357,5 @@ pub(super) fn reset_kind(stream: &mut Substream) -> Option<ResetKind> {
 
 pub(super) fn channel_count(connection: &Dialled) -> usize {
     connection.shared.run(|_| ());
-    connection.shared.peek(|all| all.channel_count())
+    connection.shared.peek(|all| all.table.count())
 }

@@ -7,7 +7,7 @@ use core::{
 };
 use std::sync::Mutex;
 
-use platform_core::{Connection, Framing, Limits, Stream};
+use platform_core::{ConnectionExt, Framing, Limits, Stream};
 
 use super::rig::*;
 use crate::webrtc::{ChannelEvent, frame::Flag::*};
@@ -27,7 +27,7 @@ fn a_waiter_is_woken_whatever_became_of_the_handle_that_polled_last() {
 }
 
 #[test]
-fn news_that_another_handle_finds_wakes_only_its_owner() {
+fn a_change_that_another_handle_finds_wakes_only_its_owner() {
     let (peer, mut connection, mut stream) = Peer::connect();
     let (_, mut bystander) = peer.accept(&mut connection);
     peer.script().holds_messages = true;
@@ -87,7 +87,7 @@ fn a_waker_may_drop_a_handle() {
 }
 
 #[test]
-fn of_a_crowd_a_few_are_woken_and_the_rest_only_if_none_of_those_comes() {
+fn of_many_waiters_a_few_are_woken_and_the_rest_only_if_none_of_those_comes() {
     let (peer, mut connection, _first) = Peer::connect();
     let accept = |_| peer.accept(&mut connection).1;
     let mut streams: Vec<_> = (0..500).map(accept).collect();

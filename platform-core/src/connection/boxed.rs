@@ -1,0 +1,58 @@
+//! A connection whose transport is chosen at run time.
+
+use alloc::boxed::Box;
+use core::{fmt, task::Context};
+
+use super::{Connection, Direction, Fingerprints, OpenError};
+use crate::{Reset, Stream};
+
+/// Any [`Connection`] whose substreams are of the type `S`, as one type.
+///
+/// It is the connection type of each backend in this project, whatever the transport.
+pub struct BoxedConnection<S>(Box<dyn Connection<Stream = S> + Send + Sync>);
+
+impl<S: Stream + 'static> BoxedConnection<S> {
+    /// Boxes `connection`.
+    pub fn new(connection: impl Connection<Stream = S> + Send + Sync + 'static) -> Self {
+        Self(Box::new(connection))
+    }
+
+    /// Boxes `connection`, and passes each of its substreams through `wrap`.
+    pub fn wrapping<C>(connection: C, wrap: fn(C::Stream) -> S) -> Self
+    where
+        C: Connection + Send + Sync + 'static,
+    {
+        Self::new(Wrapping { connection, wrap })
+    }
+}
+
+impl<S: Stream> Connection for BoxedConnection<S> {
+    type Stream = S;
+
+    fn take_substream(&mut self, direction: Direction) -> Option<S> {
+        self.0.take_substream(direction)
+    }
+
+    forward!(self => self.0);
+}
+
+impl<S> fmt::Debug for BoxedConnection<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("BoxedConnection").finish_non_exhaustive()
+    }
+}
+
+struct Wrapping<C: Connection, S> {
+    connection: C,
+    wrap: fn(C::Stream) -> S,
+}
+
+impl<C: Connection, S: Stream> Connection for Wrapping<C, S> {
+    type Stream = S;
+
+    fn take_substream(&mut self, direction: Direction) -> Option<S> {
+        self.connection.take_substream(direction).map(self.wrap)
+    }
+
+    forward!(self => self.connection);
+}

@@ -119,10 +119,6 @@ impl TcpSocket for Tcp {
 pub struct Udp(Async<std::net::UdpSocket>);
 
 impl UdpSocket for Udp {
-    fn poll_receive(&self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
-        self.poll_receive_with(cx, &mut || self.0.get_ref().recv(buffer))
-    }
-
     fn poll_receive_with(
         &self,
         cx: &mut Context<'_>,

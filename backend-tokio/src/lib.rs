@@ -147,12 +147,6 @@ impl TcpSocket for Tcp {
 pub struct Udp(tokio::net::UdpSocket);
 
 impl UdpSocket for Udp {
-    fn poll_receive(&self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
-        let mut buffer = ReadBuf::new(buffer);
-        let received = self.0.poll_recv(cx, &mut buffer);
-        received.map_ok(|()| buffer.filled().len())
-    }
-
     fn poll_receive_with(
         &self,
         cx: &mut Context<'_>,

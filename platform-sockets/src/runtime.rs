@@ -63,22 +63,18 @@ pub trait TcpSocket: Send + Sync + Unpin + 'static {
 
 /// A connected, non-blocking UDP socket.
 pub trait UdpSocket: Send + Sync + 'static {
-    /// Receives one datagram. If there is none, it arranges to wake the latest waker.
-    fn poll_receive(&self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>>;
-
-    /// Like [`poll_receive`](Self::poll_receive), where `receive` makes the system call and gives
-    /// `WouldBlock` if there was nothing. WebTransport needs it, to take many datagrams at once.
+    /// Calls `receive`, which makes one system call on the socket, and gives its result.
+    ///
+    /// If that is `WouldBlock`, it arranges to wake the latest waker when the socket is readable, and
+    /// is pending. The caller makes the system call so that it can take many datagrams at once.
     fn poll_receive_with(
         &self,
         cx: &mut Context<'_>,
         receive: &mut dyn FnMut() -> io::Result<usize>,
-    ) -> Poll<io::Result<usize>> {
-        let _ = (cx, receive);
-        let cause = "the runtime lacks `UdpSocket::poll_receive_with`";
-        Poll::Ready(Err(io::Error::new(io::ErrorKind::Unsupported, cause)))
-    }
+    ) -> Poll<io::Result<usize>>;
 
-    /// The system's socket, for sending: a reset must leave without waiting for a poll.
+    /// The system's socket, for those reads and for sending. A reset must leave without waiting for
+    /// a poll.
     fn os_socket(&self) -> OsSocket<'_>;
 }
 

@@ -3,10 +3,11 @@
 use std::{
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
-    task::{Poll, ready},
+    task::{Context, Poll, ready},
 };
 
 use platform_core::{ConnectError, ConnectErrorKind, Reset, ResetKind};
+use socket2::Socket;
 
 use crate::{Runtime, UdpSocket};
 
@@ -23,6 +24,7 @@ pub(crate) struct Path {
     pub(crate) remote: SocketAddr,
     /// The last error that the system reported, unless the path has worked since.
     error: Option<io::Error>,
+    /// In a row.
     failed_reads: u8,
 }
 
@@ -68,10 +70,10 @@ impl Path {
                 }
             }
         }
-        match paths.is_empty() {
-            true => Err(unreachable("cannot open a UDP socket to the peer", failure)),
-            false => Ok(paths),
+        if paths.is_empty() {
+            return Err(unreachable("cannot open a UDP socket to the peer", failure));
         }
+        Ok(paths)
     }
 
     /// Notes how a send went. A datagram that finds no room is lost, as it could be anywhere.
@@ -82,22 +84,26 @@ impl Path {
         }
     }
 
-    /// Makes one read, unless the socket is dead. `None` stands for an error.
+    /// Makes the system call `read` once the socket is readable, unless it is dead. `None` stands for
+    /// an error, which is kept for [`failure`](Self::failure).
     pub(crate) fn poll_read(
         &mut self,
-        read: impl FnOnce(&dyn UdpSocket) -> Poll<io::Result<usize>>,
+        cx: &mut Context<'_>,
+        mut read: impl FnMut(&Socket) -> io::Result<usize>,
     ) -> Poll<Option<usize>> {
         if self.failed_reads == FAILED_READS {
             return Poll::Pending;
         }
         let failed_before = std::mem::take(&mut self.failed_reads);
-        Poll::Ready(match ready!(read(&*self.socket)) {
+        let receive = &mut || read(&self.socket.os_socket().0);
+        Poll::Ready(match ready!(self.socket.poll_receive_with(cx, receive)) {
             Ok(length) => {
                 self.error = None;
                 Some(length)
             }
             Err(error) => {
-                (self.error, self.failed_reads) = (Some(error), failed_before + 1);
+                self.error = Some(error);
+                self.failed_reads = failed_before + 1;
                 None
             }
         })
@@ -107,16 +113,14 @@ impl Path {
     /// reached only a dead socket counts.
     pub(crate) fn failure(&self, is_connected: bool) -> Option<Reset> {
         let error = self.error.as_ref()?;
-        match is_connected {
-            false => Some(Reset::new(
-                ResetKind::Io,
-                format!("cannot reach the peer: {error}"),
-            )),
-            true => (self.failed_reads == FAILED_READS).then(|| {
-                let cause = format!("the UDP socket is dead: {error}");
-                Reset::new(ResetKind::ConnectionLost, cause)
-            }),
+        if !is_connected {
+            let cause = format!("cannot reach the peer: {error}");
+            return Some(Reset::new(ResetKind::Io, cause));
         }
+        (self.failed_reads == FAILED_READS).then(|| {
+            let cause = format!("the UDP socket is dead: {error}");
+            Reset::new(ResetKind::ConnectionLost, cause)
+        })
     }
 }
 

@@ -74,7 +74,9 @@ impl Future for ConnectMultistream {
                     ready!(dial.poll(cx, HostChannels::poll_started))?;
                 let (shared, handshake) = (channels.shared(), channels.open_channel(true));
                 let mut setup = Setup::new(handshake, Fingerprints { local, remote }, began);
-                (setup.limits, setup.framing, setup.version) = (dial.limits, framing, version);
+                setup.limits = dial.limits;
+                setup.framing = framing;
+                setup.version = version;
                 let connection =
                     WebRtcConnection::new(channels, HostClock, setup, WasmStream::boxed);
                 shared.set_driver(connection.driver());

@@ -137,10 +137,11 @@ fn frame_size(bytes: &[u8], limit: usize) -> Result<Option<usize>, FrameError> {
         // Another byte would add at least this much.
         let more = usize::from(byte >> 7) << (7 * (index + 1));
         let size = index + 1 + length + more;
-        match (size > limit, more) {
-            (true, _) => return Err(FrameError::TooLarge),
-            (false, 0) => return Ok(Some(size)),
-            (false, _) => {}
+        if size > limit {
+            return Err(FrameError::TooLarge);
+        }
+        if more == 0 {
+            return Ok(Some(size));
         }
     }
     Ok(None)
@@ -154,6 +155,7 @@ pub(super) fn decode(mut bytes: &[u8]) -> Result<Frame<'_>, FrameError> {
     let mut frame = Frame::default();
     while !bytes.is_empty() {
         let tag = varint(bytes)?;
+        // The number of the field, and its wire type.
         match (tag >> 3, tag & 7) {
             (1, 0) => frame.flag = Flag::from_number(varint(bytes)?).or(frame.flag),
             (2, 2) => frame.payload = delimited(bytes)?,

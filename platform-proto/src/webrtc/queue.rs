@@ -4,8 +4,8 @@ use alloc::{collections::VecDeque, vec::Vec};
 
 const BLOCK: usize = 16 * 1024;
 
-/// A byte queue whose memory stays within two blocks of its length, however small the pieces
-/// that it is given, and which holds no block when empty.
+/// A byte queue whose memory stays within two blocks of its length, however few bytes each push
+/// brings, and which holds no block when empty.
 #[derive(Debug, Default)]
 pub(super) struct ByteQueue {
     blocks: VecDeque<Vec<u8>>,

@@ -5,9 +5,11 @@ use std::{
     time::Instant,
 };
 
-use futures::FutureExt;
 use platform_core::{Clock, Reset};
-use platform_proto::webrtc::{ChannelEvent, ChannelId, DataChannels};
+use platform_proto::{
+    Timer,
+    webrtc::{ChannelEvent, ChannelId, DataChannels},
+};
 
 use super::{channels::Channels, dtls::Dtls, ice::Ice, sctp::Sctp};
 use crate::{
@@ -31,8 +33,7 @@ pub(crate) struct Association {
     has_failed: bool,
     datagrams_this_turn: usize,
     clock: AnyClock,
-    /// Set for what is due next or earlier. That moves with every packet, and this need not follow.
-    timer: Option<(Instant, Sleep)>,
+    timer: Timer<Sleep>,
 }
 
 impl Association {
@@ -45,7 +46,7 @@ impl Association {
             has_failed: false,
             datagrams_this_turn: 0,
             clock,
-            timer: None,
+            timer: Timer::default(),
         }
     }
 
@@ -75,6 +76,7 @@ impl Association {
         }
     }
 
+    /// Passes one datagram up through ICE, DTLS and SCTP.
     fn poll_datagram(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let (buffer, now) = (&mut [0; MAX_DATAGRAM], self.now());
         self.ice.poll_receive(cx, buffer, now).map(|length| {
@@ -99,6 +101,7 @@ impl Association {
         })
     }
 
+    /// The earliest timer of the three protocols.
     fn due(&self) -> Instant {
         let sctp = self.sctp.as_ref().and_then(|sctp| sctp.due(&self.channels));
         let others = self.dtls.due().into_iter().chain(sctp);
@@ -119,19 +122,14 @@ impl Association {
     }
 
     /// Serves the timers that are due, and has `cx` woken for the next.
-    fn watch_time(&mut self, cx: &mut Context<'_>) {
+    fn serve_timers(&mut self, cx: &mut Context<'_>) {
         let now = self.now();
         if self.due() <= now {
             let outcome = self.pass_time(now);
             self.settle(outcome, now);
         }
-        let due = self.due();
-        self.timer
-            .take_if(|(set_for, _)| *set_for > due || *set_for <= now);
-        let (_, sleep) =
-            (self.timer).get_or_insert_with(|| (due, self.clock.sleep_until(from_std(due))));
-        if sleep.poll_unpin(cx).is_ready() {
-            self.timer = None;
+        let due = from_std(self.due());
+        if self.timer.poll_until(cx, &self.clock, due).is_ready() {
             cx.waker().wake_by_ref();
         }
     }
@@ -150,7 +148,7 @@ impl DataChannels for Association {
                 continue;
             }
             self.datagrams_this_turn = 0;
-            self.watch_time(cx);
+            self.serve_timers(cx);
             break;
         }
         self.channels

@@ -14,8 +14,9 @@ use super::workarounds::stream_reuse::Numbers;
 /// It is on stream 0, and both sides have it from the start.
 pub(super) const HANDSHAKE: ChannelId = ChannelId(0);
 
-/// Ordered and reliable, at the normal priority, with no label and no protocol.
+/// DATA_CHANNEL_OPEN: ordered and reliable, at the normal priority, with no label and no protocol.
 const OPEN: [u8; 12] = [3, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0];
+/// DATA_CHANNEL_ACK.
 const ACK: [u8; 1] = [2];
 
 /// What reaches a closed stream cannot be read, and a window's worth of it would abort the
@@ -27,12 +28,14 @@ const LINGER: Duration = Duration::from_secs(30);
 /// sctp-proto puts all the resets that wait in one packet, which must fit a datagram. It also
 /// searches its whole send queue for each of them, at every turn.
 const RESETS_AT_ONCE: usize = 100;
+/// How long a reset waits when that many are ahead of it.
 const RETRY: Duration = Duration::from_millis(50);
 /// sctp-proto keeps our answer to each of the peer's resets until that is answered in turn.
 const MOST_UNANSWERED: usize = 20_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
+    /// Our OPEN awaits its ACK.
     Opening(ChannelId),
     Open(ChannelId),
     /// The peer has sent on it, and has until this time for its OPEN.
@@ -47,6 +50,7 @@ struct Stream {
     busy_until: Option<Instant>,
 }
 
+/// Maps channels, whose ids are never used twice, to SCTP's streams, whose numbers are.
 pub(super) struct Channels {
     pub(super) events: VecDeque<ChannelEvent>,
     pub(super) numbers: Numbers,
@@ -94,6 +98,7 @@ impl Channels {
         ChannelId(self.last_id)
     }
 
+    /// The open starts in [`pass_time`](Self::pass_time), once a stream number is free.
     pub(super) fn open(&mut self) -> ChannelId {
         let id = self.new_id();
         self.waiting.push_back(id);
@@ -154,6 +159,7 @@ impl Channels {
         }
     }
 
+    /// Resets a stream that has no channel if its time has come, or else sets when to look again.
     fn review(&mut self, number: u16, sctp: &mut Association, now: Instant) {
         let Some(stream) = self.streams.get(&number) else {
             return;
@@ -182,10 +188,12 @@ impl Channels {
         self.unrequested.remove(&number)
     }
 
+    /// Whether the peer has left so many of our resets unanswered that they would fill our memory.
     pub(super) fn is_flooded(&self) -> bool {
         self.unanswered > MOST_UNANSWERED
     }
 
+    /// The stream is over. Its number begins to rest, and a channel that was still on it is closed.
     fn forget(&mut self, number: u16, now: Instant) {
         if let Some(stream) = self.streams.remove(&number) {
             self.numbers.give_back(number, now);
@@ -244,6 +252,7 @@ impl Channels {
         }
     }
 
+    /// A message is the caller's data, or DCEP's: the peer's OPEN, or its ACK of ours.
     fn on_message(
         &mut self,
         number: u16,

@@ -15,6 +15,7 @@ pub(super) const MTU: usize = 1150;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     Unverified,
+    /// The peer's certificate matches the certhash.
     Verified,
     Connected,
 }
@@ -51,7 +52,7 @@ impl Dtls {
         let certificate = generate_self_signed_certificate()
             .map_err(|error| unreachable("cannot make a certificate", error))?;
         let local = sha256(&certificate.certificate);
-        // It is for the connect time-out to give up.
+        // dimpl's own limits are set far off, so that it is the connect time-out that gives up.
         let config = Config::builder()
             .mtu(MTU)
             .flight_start_rto(Duration::from_millis(400))
@@ -108,12 +109,14 @@ impl Dtls {
         self.take_output(ice, &mut Vec::new())
     }
 
+    /// Sends close_notify, once.
     pub(super) fn close(&mut self, ice: &mut Ice) {
         if self.is_connected() && self.engine.close().is_ok() {
             let _ = self.take_output(ice, &mut Vec::new());
         }
     }
 
+    /// Acts on all that the engine has to give. Its next time-out always comes last.
     fn take_output(&mut self, ice: &mut Ice, packets: &mut Vec<Vec<u8>>) -> Result<(), Reset> {
         loop {
             match (self.engine.poll_output(&mut self.buffer), self.stage) {

@@ -1,6 +1,7 @@
 //! ICE: choosing a path, and showing the listener that we still want its datagrams.
 
 use std::{
+    io::Read,
     net::SocketAddr,
     task::{Context, Poll},
     time::{Duration, Instant},
@@ -14,6 +15,7 @@ use platform_core::{ConnectError, Entropy, Reset, ResetKind, WebRtcVersion};
 
 use crate::udp::{Path, unreachable};
 
+/// Between two tries of a connectivity check.
 const LONGEST_PAUSE: Duration = Duration::from_millis(2500);
 /// The agent never tries a path again once it has given it up, so the connect time-out and the
 /// [heartbeat](super::workarounds::heartbeat) get to decide first.
@@ -24,6 +26,7 @@ pub(super) struct Ice {
     /// Each with its local address. The sockets are connected, so whatever the agent is told,
     /// nothing goes to an address that the policy has not seen.
     paths: Vec<(Path, SocketAddr)>,
+    /// The place in `paths` of the one that ICE has nominated.
     chosen: Option<usize>,
     due: Instant,
     least_round_trip: Option<Duration>,
@@ -100,6 +103,7 @@ impl Ice {
         self.least_round_trip.unwrap_or_default()
     }
 
+    /// Why no path is of any more use. Until one is chosen, all must have failed.
     pub(super) fn failure(&self) -> Option<Reset> {
         if self.agent.state().is_disconnected() {
             let cause = "the peer does not answer connectivity checks";
@@ -126,7 +130,7 @@ impl Ice {
         now: Instant,
     ) -> Poll<Option<usize>> {
         for (path, local) in &mut self.paths {
-            let Poll::Ready(read) = path.poll_read(|socket| socket.poll_receive(cx, buffer)) else {
+            let Poll::Ready(read) = path.poll_read(cx, |mut socket| socket.read(buffer)) else {
                 continue;
             };
             // RFC 7983 tells the protocols apart by their first byte.
@@ -149,6 +153,7 @@ impl Ice {
         Poll::Pending
     }
 
+    /// Serves the agent's timers, sends its checks, and follows its choice of a path.
     pub(super) fn pass_time(&mut self, now: Instant) {
         self.agent.handle_timeout(now);
         let find = |paths: &[(Path, _)], to| paths.iter().position(|(path, _)| path.remote == to);

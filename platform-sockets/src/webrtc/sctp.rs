@@ -85,9 +85,11 @@ impl Sctp {
         })
     }
 
+    /// Shows a packet of the peer's to the workarounds, and then to sctp-proto unless one of them
+    /// drops it or holds it back.
     pub(super) fn receive(&mut self, packet: Vec<u8>, channels: &mut Channels, now: Instant) {
-        // Many listeners send an INIT of their own, which would make a client's endpoint panic. They
-        // answer ours all the same (RFC 9260, 5.2.1).
+        // Many listeners send an INIT of their own, on which a client endpoint of sctp-proto 0.11.0
+        // panics. They answer ours all the same (RFC 9260, 5.2.1).
         let mut is_for_sctp = !packet::is_init(&packet);
         let mut request = None;
         for chunk in packet::chunks(&packet) {
@@ -108,19 +110,27 @@ impl Sctp {
                     is_for_sctp &= self.inflow.admit(tsn);
                     continue;
                 }
-                Chunk::ForwardTsn => return self.skips_data = true,
+                Chunk::ForwardTsn => {
+                    self.skips_data = true;
+                    return;
+                }
                 Chunk::ResetRequest(theirs) => {
                     request = Some(theirs.last_tsn);
                     continue;
                 }
                 Chunk::Init { .. } => {}
             }
-            self.heartbeat = self.heartbeat.as_ref().map(|_| Heartbeat::heard(now));
+            // DATA and reset requests do not get here, since a peer that no longer hears us sends
+            // those too.
+            if let Some(heartbeat) = &mut self.heartbeat {
+                *heartbeat = Heartbeat::heard(now);
+            }
         }
-        match (is_for_sctp, request) {
-            (false, _) => {}
-            (true, Some(last_tsn)) => self.their_reset.hold(packet, last_tsn),
-            (true, None) => self.pass_on(packet, now),
+        if is_for_sctp {
+            match request {
+                Some(last_tsn) => self.their_reset.hold(packet, last_tsn),
+                None => self.pass_on(packet, now),
+            }
         }
         if let Some(packet) = self.their_reset.release(self.inflow.arrived) {
             self.pass_on(packet, now);
@@ -154,6 +164,7 @@ impl Sctp {
         channels.close(id, &mut self.association, now);
     }
 
+    /// The next timer: sctp-proto's own, and once it is connected the heartbeat's and the channels'.
     pub(super) fn due(&self, channels: &Channels) -> Option<Instant> {
         let once_connected = self
             .heartbeat
@@ -172,15 +183,12 @@ impl Sctp {
         send: impl FnOnce(&[u8]) -> Result<(), Reset>,
     ) -> Result<(), Reset> {
         self.association.handle_timeout(now);
-        match self
-            .heartbeat
-            .as_mut()
-            .map(|heartbeat| heartbeat.pass_time(now))
-            .transpose()?
+        if let Some(heartbeat) = &mut self.heartbeat
+            && heartbeat.pass_time(now)?
         {
-            Some(true) => send(&packet::heartbeat(self.header)),
-            _ => Ok(()),
+            send(&packet::heartbeat(self.header))?;
         }
+        Ok(())
     }
 
     /// Hands on the events and the packets that any other call has caused.
@@ -212,12 +220,14 @@ impl Sctp {
                 _ => {}
             }
         }
-        let breach = match (self.skips_data, channels.is_flooded()) {
-            (true, _) => Some("the peer gave up data on a reliable channel"),
-            (_, true) => Some("the peer closes channels, and never answers our closes"),
-            _ => None,
-        };
-        breach.map_or(Ok(()), |cause| Err(Reset::new(ResetKind::Protocol, cause)))?;
+        if self.skips_data {
+            let cause = "the peer gave up data on a reliable channel";
+            return Err(Reset::new(ResetKind::Protocol, cause));
+        }
+        if channels.is_flooded() {
+            let cause = "the peer closes channels, and never answers our closes";
+            return Err(Reset::new(ResetKind::Protocol, cause));
+        }
         if self.heartbeat.is_some() {
             channels.pass_time(&mut self.association, now);
         }
@@ -237,13 +247,13 @@ impl Sctp {
         }
         self.outflow
             .report(|stream, bytes| channels.on_drained(stream, bytes));
-        match self.association.is_closed() || self.association.is_closing() {
-            true => Err(dtls::closed()),
-            false => Ok(()),
+        if self.association.is_closed() || self.association.is_closing() {
+            return Err(dtls::closed());
         }
+        Ok(())
     }
 
-    /// Says whether the packet may leave now.
+    /// Shows a packet of ours to the workarounds, and says whether it may leave now.
     fn note_outgoing(&mut self, packet: &[u8], channels: &mut Channels) -> bool {
         for chunk in packet::chunks(packet) {
             match chunk {

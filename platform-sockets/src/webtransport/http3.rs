@@ -16,6 +16,7 @@ const PATH: &str = "/.well-known/libp2p-webtransport?type=noise";
 /// The most that is held of the peer's settings, or of its answer.
 const MAX_HEAD: usize = 16 * 1024;
 
+// A stream type and two frame types (RFC 9114, 6.2.1 and 7.2).
 const CONTROL_STREAM: u8 = 0;
 const HEADERS: u64 = 1;
 const SETTINGS: u64 = 4;
@@ -51,8 +52,10 @@ fn next_frame<'a>(bytes: &mut &'a [u8]) -> Option<(u64, &'a [u8])> {
     Some((kind, bytes.split_off(..length)?))
 }
 
-/// It comes first in a block, so only the start is decoded. That also keeps from the decoder a
-/// number of ten bytes, on which it overflows.
+/// The status in a QPACK block. That field comes first, so only the block's start is decoded.
+///
+/// wtransport-proto 0.7's decoder overflows on an integer of ten bytes. So the block is also cut short
+/// within any run of nine bytes that have the continuation bit.
 fn status(block: &[u8]) -> Option<u16> {
     let is_endless = |bytes: &[u8]| bytes.iter().all(|byte| *byte >= 0x80);
     let end = block
@@ -99,10 +102,12 @@ impl Http3 {
         self.stage == Stage::Established
     }
 
+    /// Whether the stream is HTTP/3's own, and no substream.
     pub(super) fn owns(id: StreamId) -> bool {
         id.dir() == Dir::Uni || id == request_stream()
     }
 
+    /// Opens our control stream, with our settings.
     pub(super) fn on_connected(quic: &mut Connection) -> Result<(), Reset> {
         let settings = Settings::builder()
             .enable_connect_protocol()
@@ -136,6 +141,7 @@ impl Http3 {
             _ if self.stage != awaited => {}
             Some(_) if is_request => self.read_answer(&head)?,
             Some((&CONTROL_STREAM, frames)) => self.read_settings(frames, quic)?,
+            // Of any other stream only the type is kept, so that its rest is not taken for a type.
             _ => head.truncate(1),
         }
         if self.stage == awaited && !has_ended {
@@ -146,16 +152,18 @@ impl Http3 {
             }
             self.heads.insert(id, head);
         }
-        match (is_request && has_ended, self.stage) {
-            (false, _) => Ok(()),
-            (true, Stage::Established) => Err(Reset::new(ResetKind::Peer, "it closed the session")),
-            (true, _) => Err(Reset::new(
-                ResetKind::Peer,
-                "it refused the CONNECT with no answer",
-            )),
+        if is_request && has_ended {
+            let cause = if self.is_established() {
+                "it closed the session"
+            } else {
+                "it refused the CONNECT with no answer"
+            };
+            return Err(Reset::new(ResetKind::Peer, cause));
         }
+        Ok(())
     }
 
+    /// Sends the CONNECT once the peer's settings show that it offers WebTransport.
     fn read_settings(&mut self, mut frames: &[u8], quic: &mut Connection) -> Result<(), Reset> {
         let settings = match next_frame(&mut frames) {
             None => return Ok(()),
@@ -192,17 +200,21 @@ impl Http3 {
 
     fn read_answer(&mut self, mut frames: &[u8]) -> Result<(), Reset> {
         while let Some((kind, block)) = next_frame(&mut frames) {
-            match (kind == HEADERS).then(|| status(block)) {
-                None | Some(Some(100..200)) => {}
-                Some(Some(200..300)) => {
+            if kind != HEADERS {
+                continue;
+            }
+            match status(block) {
+                // An interim answer, which the final one follows.
+                Some(100..200) => {}
+                Some(200..300) => {
                     self.stage = Stage::Established;
                     break;
                 }
-                Some(Some(status)) => {
+                Some(status) => {
                     let cause = format!("it refused the CONNECT with HTTP {status}");
                     return Err(Reset::new(ResetKind::Peer, cause));
                 }
-                Some(None) => {
+                None => {
                     return Err(protocol_error("the answer to the CONNECT has no status"));
                 }
             }

@@ -2,26 +2,25 @@
 
 use std::{
     cell::Cell,
-    io::{self, IoSliceMut},
-    task::{Context, Poll, Waker},
+    io::IoSliceMut,
+    task::{Context, Poll, ready},
     time::Instant,
 };
 
 use bytes::{Bytes, BytesMut};
-use platform_core::{ConnectError, ConnectErrorKind, Reset, ResetKind};
+use platform_core::{ConnectError, Reset, ResetKind};
 use quinn_proto::{
     ClientConfig, Connection, ConnectionError, ConnectionHandle, DatagramEvent, EcnCodepoint,
     Endpoint, EndpointConfig, VarInt,
 };
 use quinn_udp::{RecvMeta, Transmit, UdpSocketState};
+use socket2::Socket;
 
-use crate::{
-    UdpSocket,
-    udp::{Path, unreachable},
-};
+use crate::udp::{Path, unreachable};
 
 /// The system may join datagrams into one read of this size.
 const READ: usize = 64 * 1024;
+/// Reads in one system call, where the system has `recvmmsg`.
 const READS_PER_CALL: usize = 8;
 /// Calls before other tasks get a turn.
 const CALLS_PER_TURN: usize = 4;
@@ -35,6 +34,7 @@ thread_local! {
     static OUTGOING: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
+/// Lends out one of those. A thread that is ending has none left, and uses a new buffer.
 fn with_buffer(
     key: &'static std::thread::LocalKey<Cell<Vec<u8>>>,
     work: impl FnOnce(&mut Vec<u8>),
@@ -44,6 +44,7 @@ fn with_buffer(
     let _ = key.try_with(|shared| shared.set(buffer));
 }
 
+/// An attempt on one address of the peer. Each has its own endpoint, since it has its own socket.
 pub(super) struct QuicLink {
     pub(super) quic: Connection,
     endpoint: Endpoint,
@@ -59,15 +60,6 @@ impl QuicLink {
         name: &str,
         now: Instant,
     ) -> Result<Self, ConnectError> {
-        let cx = &mut Context::from_waker(Waker::noop());
-        if let Poll::Ready(Err(error)) = path.socket.poll_receive_with(cx, &mut || Ok(0))
-            && error.kind() == io::ErrorKind::Unsupported
-        {
-            return Err(ConnectError::new(
-                ConnectErrorKind::Unsupported,
-                error.to_string(),
-            ));
-        }
         let state = UdpSocketState::new((&*path.socket.os_socket().0).into())
             .map_err(|error| unreachable("cannot set up a UDP socket", error))?;
         let mut endpoint = Endpoint::new(
@@ -107,6 +99,8 @@ impl QuicLink {
         }
     }
 
+    /// Makes one system call, and gives QUIC each datagram that came of it. With receive offload the
+    /// system joins datagrams of one size, `stride`, in one buffer.
     fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8], now: Instant) -> Poll<()> {
         let Some((path, state)) = &mut self.socket else {
             return Poll::Pending;
@@ -115,13 +109,8 @@ impl QuicLink {
         let mut slices: [_; READS_PER_CALL] =
             std::array::from_fn(|_| IoSliceMut::new(parts.next().unwrap_or_default()));
         let mut metas = [RecvMeta::default(); READS_PER_CALL];
-        let read = |socket: &dyn UdpSocket| {
-            let system = socket.os_socket();
-            socket.poll_receive_with(cx, &mut || {
-                state.recv((&*system.0).into(), &mut slices, &mut metas)
-            })
-        };
-        let count = std::task::ready!(path.poll_read(read)).unwrap_or(0);
+        let read = |socket: &Socket| state.recv(socket.into(), &mut slices, &mut metas);
+        let count = ready!(path.poll_read(cx, read)).unwrap_or(0);
         for (meta, slice) in metas.iter().zip(&slices).take(count) {
             let ecn = meta.ecn.and_then(|ecn| EcnCodepoint::from_bits(ecn as u8));
             let mut joined = BytesMut::from(&slice[..meta.len]);
@@ -184,6 +173,7 @@ impl QuicLink {
 
 pub(super) const UNANSWERED: &str = "the peer did not answer the dial: UDP may be blocked";
 
+/// The reset for the end of a QUIC connection.
 pub(super) fn reset_of(error: &ConnectionError, is_connected: bool) -> Reset {
     match error {
         ConnectionError::TimedOut if is_connected => Reset::new(

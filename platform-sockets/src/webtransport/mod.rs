@@ -1,4 +1,7 @@
 //! libp2p WebTransport, on quinn-proto (rules 16 to 18).
+//!
+//! A [`Session`] is the machine in the hub. It races a [`link`] to each address, has [`http3`] send
+//! the CONNECT on the one that wins, and then serves [`substreams`] to the [`handles`].
 
 mod handles;
 mod http3;
@@ -27,6 +30,8 @@ const STREAM_WINDOW: usize = 2048 * KIB;
 const WINDOWS: usize = 16;
 /// The peer's substreams that may be open at once.
 const PEERS_STREAMS: u32 = 256;
+/// HTTP/3 needs three of these. What arrives on the rest is discarded.
+const PEERS_ONE_WAY_STREAMS: u32 = 16;
 /// A peer that no longer hears us sends on for this long, and then we wait as long again and for one
 /// keep-alive. That keeps within the minute of rule 26.
 const IDLE_MILLISECONDS: u32 = 25_000;
@@ -42,7 +47,7 @@ fn transport_config(limits: &Limits) -> TransportConfig {
         // The substreams share out a window of their own.
         .send_window(u64::MAX)
         .max_concurrent_bidi_streams(PEERS_STREAMS.into())
-        .max_concurrent_uni_streams(16u32.into())
+        .max_concurrent_uni_streams(PEERS_ONE_WAY_STREAMS.into())
         // Servers require datagrams to be on offer. None is read, and new ones push out the old.
         .datagram_receive_buffer_size(Some(2 * KIB))
         .max_idle_timeout(Some(VarInt::from_u32(IDLE_MILLISECONDS).into()))

@@ -38,22 +38,15 @@ struct Odd(AsyncStd, Arc<Faults>);
 struct Udp(<AsyncStd as Runtime>::Udp, Arc<Faults>);
 
 impl UdpSocket for Udp {
-    fn poll_receive(&self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
-        match self.1.is_dead.load(SeqCst) {
-            true => Poll::Ready(Err(io::ErrorKind::NotConnected.into())),
-            false => self.0.poll_receive(cx, buffer),
-        }
-    }
-
     fn poll_receive_with(
         &self,
         cx: &mut Context<'_>,
         receive: &mut dyn FnMut() -> io::Result<usize>,
     ) -> Poll<io::Result<usize>> {
-        match self.1.is_dead.load(SeqCst) {
-            true => Poll::Ready(Err(io::ErrorKind::NotConnected.into())),
-            false => self.0.poll_receive_with(cx, receive),
+        if self.1.is_dead.load(SeqCst) {
+            return Poll::Ready(Err(io::ErrorKind::NotConnected.into()));
         }
+        self.0.poll_receive_with(cx, receive)
     }
 
     fn os_socket(&self) -> OsSocket<'_> {

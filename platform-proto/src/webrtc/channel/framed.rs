@@ -11,7 +11,10 @@ impl Channel {
                 frame::decode(bytes).map(|frame| self.on_frame(frame))
             });
             match next {
-                Ok(None) => return self.splitter = splitter,
+                Ok(None) => {
+                    self.splitter = splitter;
+                    return;
+                }
                 Ok(Some(Ok(()))) => {}
                 Ok(Some(Err(error))) | Err(error) => self.abort(protocol_error(match error {
                     FrameError::TooLarge => "the peer sent a frame above 257 KiB",

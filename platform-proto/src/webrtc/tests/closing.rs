@@ -205,9 +205,10 @@ fn an_unframed_channel_passes_flags_on_and_ends_when_either_side_closes_it() {
         assert!(!stream.signals_half_close());
         peer.signal(FIRST, ResetStream);
         assert_eq!(read(&mut stream), ResetStream.frame());
-        match by_peer {
-            true => peer.emit(ChannelEvent::Closed(FIRST)),
-            false => stream.begin_close(),
+        if by_peer {
+            peer.emit(ChannelEvent::Closed(FIRST));
+        } else {
+            stream.begin_close();
         }
         settle(&mut stream);
         assert!(stream.status().finished);

@@ -257,16 +257,18 @@ fn a_connections_reset_spares_only_finished_substreams() {
         peer.signal(FIRST, FinAck);
         peer.say(id, b"part");
         settle(&mut open);
-        match local {
-            true => connection.reset(),
-            false => peer.emit(ChannelEvent::Failed(Reset::new(ResetKind::Io, "gone"))),
+        if local {
+            connection.reset();
+        } else {
+            peer.emit(ChannelEvent::Failed(Reset::new(ResetKind::Io, "gone")));
         }
 
         assert_eq!(read(&mut finished), b"whole");
         assert!(finished.status().finished);
-        let (left, kind) = match local {
-            true => (&b""[..], ResetKind::Local),
-            false => (&b"part"[..], ResetKind::ConnectionLost),
+        let (left, kind) = if local {
+            (&b""[..], ResetKind::Local)
+        } else {
+            (&b"part"[..], ResetKind::ConnectionLost)
         };
         assert_eq!(
             (read(&mut open), reset_kind(&mut open)),

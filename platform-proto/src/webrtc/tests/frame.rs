@@ -16,12 +16,12 @@ const FLAGS: [Flag; 4] = [
     Flag::FinAck,
 ];
 
-/// The frames in `bytes` up to the first error, fed in pieces whose sizes `piece` chooses.
-fn decode_in_pieces(mut bytes: &[u8], mut piece: impl FnMut() -> usize) -> Decoded {
+/// The frames in `bytes` up to the first error, fed in slices whose sizes `size` chooses.
+fn decode_in_slices(mut bytes: &[u8], mut size: impl FnMut() -> usize) -> Decoded {
     let mut splitter = Splitter::default();
     let mut frames = Vec::new();
     while !bytes.is_empty() {
-        let mut message = bytes.split_off(..piece().min(bytes.len())).unwrap();
+        let mut message = bytes.split_off(..size().min(bytes.len())).unwrap();
         while let Some(next) = splitter
             .next(&mut message, MAX_FRAME, |frame| {
                 decode(frame).map(|f| (f.payload.to_vec(), f.flag))
@@ -40,7 +40,7 @@ fn decode_in_pieces(mut bytes: &[u8], mut piece: impl FnMut() -> usize) -> Decod
 }
 
 fn decode_whole(bytes: &[u8]) -> Decoded {
-    decode_in_pieces(bytes, || usize::MAX)
+    decode_in_slices(bytes, || usize::MAX)
 }
 
 fn any_size(rng: &mut Rng, most: usize) -> usize {
@@ -138,7 +138,7 @@ fn frames_survive_any_split() {
         let rng = &mut Rng::with_seed(seed);
         let (bytes, frames) = any_frames(rng, LARGEST);
         assert_eq!(
-            decode_in_pieces(&bytes, || any_size(rng, 40_000)),
+            decode_in_slices(&bytes, || any_size(rng, 40_000)),
             frames,
             "seed {seed}"
         );
@@ -158,7 +158,7 @@ fn garbage_decodes_the_same_however_it_is_split() {
         bytes[place] = rng.u8(..);
         let whole = decode_whole(&bytes);
         assert_eq!(
-            decode_in_pieces(&bytes, || rng.usize(1..6)),
+            decode_in_slices(&bytes, || rng.usize(1..6)),
             whole,
             "seed {seed}"
         );

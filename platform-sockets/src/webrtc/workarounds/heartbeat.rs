@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use platform_core::{Reset, ResetKind};
 
+/// Before the first probe.
 const SILENCE: Duration = Duration::from_secs(10);
 const BETWEEN_PROBES: Duration = Duration::from_secs(2);
 /// Counting probes, and not time, forgives a spell in which nobody polled.
@@ -40,7 +41,8 @@ impl Heartbeat {
             let cause = "the peer has acknowledged nothing for 30 s";
             return Err(Reset::new(ResetKind::ConnectionLost, cause));
         }
-        (self.due, self.unanswered) = (now + BETWEEN_PROBES, self.unanswered + 1);
+        self.due = now + BETWEEN_PROBES;
+        self.unanswered += 1;
         Ok(true)
     }
 }

@@ -24,6 +24,7 @@ const MAX_WINDOW: usize = 1024 * 1024;
 const FLAG_FRAME: usize = 3;
 const ONE_PACKET: usize = 1200;
 
+/// One stream's part of the bytes in flight.
 #[derive(Default)]
 struct Share {
     in_flight: usize,
@@ -35,10 +36,12 @@ struct Share {
 pub(crate) struct Outflow {
     unsent: usize,
     in_flight: usize,
+    /// The highest that has been sent, which tells a new chunk from a retransmission.
     last_tsn: Option<u32>,
     /// The TSN, stream and length of each chunk that is not acknowledged.
     chunks: VecDeque<(u32, u16, u16)>,
     shares: HashMap<u16, Share>,
+    /// The streams that may have something to report.
     changed: Vec<u16>,
 }
 
@@ -84,6 +87,7 @@ impl Outflow {
             let Some(share) = self.shares.get_mut(&stream) else {
                 continue;
             };
+            // One byte is held back, so that a flush waits while more than a packet is in flight.
             let held = usize::from(share.in_flight > ONE_PACKET);
             if share.unreported > held {
                 drained(stream, share.unreported - held);

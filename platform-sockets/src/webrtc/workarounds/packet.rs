@@ -10,6 +10,20 @@ const STREAMS: usize = 16;
 /// The payload protocol of the messages that open a channel (RFC 8832).
 const DCEP: u32 = 50;
 
+// The types of chunks (RFC 9260, 3.2; RFC 6525, 3.1; RFC 3758, 3.2; RFC 8260, 2.3.1).
+const DATA: u8 = 0;
+const INIT: u8 = 1;
+const INIT_ACK: u8 = 2;
+const SACK: u8 = 3;
+const HEARTBEAT: u8 = 4;
+const HEARTBEAT_ACK: u8 = 5;
+const RE_CONFIG: u8 = 130;
+const FORWARD_TSN: u8 = 192;
+const I_FORWARD_TSN: u8 = 194;
+/// The type of the parameter of RE-CONFIG that is a [`ResetRequest`].
+const OUTGOING_RESET_REQUEST: u16 = 13;
+
+/// A chunk, with only the fields that a workaround needs. A TSN is a DATA chunk's sequence number.
 pub(crate) enum Chunk<'a> {
     /// `length` is 0 for a message that opens a channel, which is none of the caller's.
     Data {
@@ -67,7 +81,7 @@ pub(crate) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
     });
     all.filter_map(|(kind, value)| {
         Some(match kind {
-            0 => Chunk::Data {
+            DATA => Chunk::Data {
                 tsn: u32_at(value, 0)?,
                 stream: u16_at(value, 4)?,
                 length: match u32_at(value, 8)? {
@@ -75,23 +89,25 @@ pub(crate) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
                     _ => value.len() - 12,
                 },
             },
-            1 => Chunk::Init {
+            INIT => Chunk::Init {
                 first_tsn: u32_at(value, 12)?,
             },
-            2 => Chunk::InitAck {
+            INIT_ACK => Chunk::InitAck {
                 streams: u16_at(value, 8)?.min(u16_at(value, 10)?),
                 first_tsn: u32_at(value, 12)?,
             },
-            3 => Chunk::Sack {
+            SACK => Chunk::Sack {
                 cumulative_tsn: u32_at(value, 0)?,
             },
-            5 => Chunk::HeartbeatAck,
-            130 if u16_at(value, 0)? == 13 => Chunk::ResetRequest(ResetRequest {
-                serial: u32_at(value, 4)?,
-                last_tsn: u32_at(value, 12)?,
-                streams: value.get(STREAMS..u16_at(value, 2)?.into())?.as_chunks().0,
-            }),
-            192 | 194 => Chunk::ForwardTsn,
+            HEARTBEAT_ACK => Chunk::HeartbeatAck,
+            RE_CONFIG if u16_at(value, 0)? == OUTGOING_RESET_REQUEST => {
+                Chunk::ResetRequest(ResetRequest {
+                    serial: u32_at(value, 4)?,
+                    last_tsn: u32_at(value, 12)?,
+                    streams: value.get(STREAMS..u16_at(value, 2)?.into())?.as_chunks().0,
+                })
+            }
+            FORWARD_TSN | I_FORWARD_TSN => Chunk::ForwardTsn,
             _ => return None,
         })
     })
@@ -99,14 +115,15 @@ pub(crate) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
 
 /// Whether it would begin an association.
 pub(crate) fn is_init(packet: &[u8]) -> bool {
-    packet.get(HEADER) == Some(&1)
+    packet.get(HEADER) == Some(&INIT)
 }
 
 /// A HEARTBEAT, under the ports and the tag that `header` has from another packet of ours.
 pub(crate) fn heartbeat(header: [u8; 8]) -> [u8; 24] {
     let mut packet = [0; 24];
     packet[..8].copy_from_slice(&header);
-    packet[HEADER..20].copy_from_slice(&[4, 0, 0, 12, 0, 1, 0, 8]);
+    // A chunk of 12 bytes. Its one parameter, of type 1 and 8 bytes, is for the peer to echo.
+    packet[HEADER..20].copy_from_slice(&[HEARTBEAT, 0, 0, 12, 0, 1, 0, 8]);
     seal(&mut packet);
     packet
 }

@@ -35,8 +35,7 @@ fn it_passes_a_case_for_each_method() {
         let report = native::run(Trial::find(name).unwrap(), block_on, |authority| {
             let builder = AsyncStdPlatform::builder().without_system_roots();
             let boxed = BoxedPlatform::new(builder.add_roots_pem(authority).unwrap().build());
-            let backend = Backend::new(boxed.clone()).with_requests(boxed);
-            backend.transports(TRANSPORTS)
+            Backend::new(boxed).transports(TRANSPORTS)
         });
         assert_eq!(report.outcome, Outcome::Passed, "{name}");
     }

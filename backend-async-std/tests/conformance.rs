@@ -2,7 +2,7 @@
 
 use backend_async_std::AsyncStdPlatform;
 use platform_conformance::{Backend, Transport};
-use platform_core::Need;
+use platform_core::Need::{Alpn, Headers, KeepAlive, Messages, Pin, Proxy, Subprotocols};
 
 platform_conformance::suite! {
     transports: [tcp, tls, ws, wss, #[cfg(feature = "webrtc")] webrtc, #[cfg(feature = "webtransport")] webtransport],
@@ -10,7 +10,7 @@ platform_conformance::suite! {
     backend: |authority| {
         let builder = AsyncStdPlatform::builder().without_system_roots();
         let platform = builder.add_roots_pem(authority).unwrap().build();
-        let needs = [Need::Alpn, Need::Pin, Need::Proxy, Need::KeepAlive];
-        Backend::new(platform.clone()).with_requests(platform).honours(&needs, Transport::ALL)
+        let needs = [Headers, Subprotocols, Alpn, Pin, KeepAlive, Proxy, Messages];
+        Backend::new(platform).must_honour(&needs, Transport::ALL)
     },
 }

@@ -9,6 +9,6 @@ platform_conformance::suite! {
     backend: |authority| {
         let builder = Builder::new(Tokio::current().unwrap()).without_system_roots();
         let platform = builder.add_roots_pem(authority).unwrap().build();
-        Backend::new(platform.clone()).with_requests(platform)
+        Backend::new(platform)
     },
 }

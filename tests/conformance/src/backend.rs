@@ -3,9 +3,9 @@
 use std::{fmt, time::Duration};
 
 use futures::future::BoxFuture;
-use platform_core::{Clock, Entropy, Network, Spawn};
+use platform_core::{Clock, Entropy, Need, Needs, Network, Spawn};
 
-use crate::{Transport, Trial, erased::AnyPlatform, requests::AnyRequests, trials};
+use crate::{Transport, Trial, erased::AnyPlatform, trials};
 
 /// Something that the contract lets a backend lack. Each is assumed until the backend says
 /// otherwise with [`Backend::lacks`].
@@ -25,8 +25,6 @@ pub enum Capability {
     Ipv6,
     /// It can dial `localhost`.
     Names,
-    /// It can send a request's headers. Without it, a dial that has some must fail (rule 23).
-    SendsHeaders,
 }
 
 /// A case that a backend is known to fail, and why.
@@ -87,10 +85,10 @@ type Spawner = dyn Fn(BoxFuture<'static, ()>);
 pub struct Backend {
     pub(crate) platform: Box<dyn AnyPlatform>,
     pub(crate) spawner: Option<Box<Spawner>>,
-    pub(crate) requests: Option<Box<dyn AnyRequests>>,
     pub(crate) transports: Vec<Transport>,
     pub(crate) patience: Duration,
     lacking: Vec<(Capability, Transport)>,
+    required: Vec<(Needs, Transport)>,
     deviations: Vec<Deviation>,
 }
 
@@ -109,29 +107,20 @@ impl Backend {
         Self {
             platform: Box::new(platform),
             spawner: None,
-            requests: None,
             transports: Vec::new(),
             patience: Duration::from_secs(60),
             lacking: vec![
                 (Capability::SlowsPeer, Transport::WebRtc),
                 (Capability::KeepsDataAtReset, Transport::WebTransport),
             ],
+            required: Vec::new(),
             deviations: Vec::new(),
         }
     }
 
-    /// Declares that it takes a [`DialOptions`](platform_core::DialOptions) and has message mode. `platform`
-    /// is a clone of the one to be judged. Without this, the cases for those do not apply.
-    #[must_use]
-    pub fn with_requests(mut self, platform: impl Network + 'static) -> Self {
-        self.requests = Some(Box::new(platform));
-        self
-    }
-
     /// Declares the transports that it has. [`suite!`](crate::suite) does this for you.
     ///
-    /// The cases of the others do not apply, and `supports` must be false for them, apart from
-    /// TLS and WebTransport.
+    /// The cases of the others do not apply, and `supports` must be false for them.
     #[must_use]
     pub fn transports(mut self, transports: &[Transport]) -> Self {
         self.transports = transports.to_vec();
@@ -143,6 +132,18 @@ impl Backend {
     pub fn lacks(mut self, capability: Capability, transports: &[Transport]) -> Self {
         let pairs = transports.iter().map(|&transport| (capability, transport));
         self.lacking.extend(pairs);
+        self
+    }
+
+    /// Declares that [`Network::honours`] has at least these needs on these transports.
+    ///
+    /// The suite tests whatever `honours` claims, with or without this. With it, a claim that gets
+    /// lost is a failure, and not a case that no longer applies.
+    #[must_use]
+    pub fn must_honour(mut self, needs: &[Need], transports: &[Transport]) -> Self {
+        let needs: Needs = needs.iter().copied().collect();
+        let pairs = transports.iter().map(|&transport| (needs, transport));
+        self.required.extend(pairs);
         self
     }
 
@@ -165,6 +166,11 @@ impl Backend {
         !self.lacking.contains(&(capability, transport))
     }
 
+    pub(crate) fn is_bound_to(&self, need: Need, transport: Transport) -> bool {
+        let mut required = self.required.iter();
+        required.any(|(needs, on)| *on == transport && needs.contains(need))
+    }
+
     pub(crate) fn deviation(&self, trial: Trial) -> Option<&Deviation> {
         self.deviations.iter().find(|known| known.covers(trial))
     }
@@ -181,6 +187,7 @@ impl fmt::Debug for Backend {
         f.debug_struct("Backend")
             .field("transports", &self.transports)
             .field("lacking", &self.lacking)
+            .field("required", &self.required)
             .field("deviations", &self.deviations)
             .finish_non_exhaustive()
     }

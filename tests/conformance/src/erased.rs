@@ -1,24 +1,33 @@
 //! Any backend behind trait objects, so that the cases are compiled once for all of them.
+//!
+//! `BoxedPlatform` does the same for clients, but needs `Send` and `Spawn`, and the suite needs neither.
 
 use std::{task::Context, time::Duration};
 
 use futures::{FutureExt, TryFutureExt, future::LocalBoxFuture};
 use platform_core::{
-    Address, AddressKind, Clock, ConnectError, Connection, DialOptions, Direction, Entropy,
-    Fingerprints, Instant, Limits, Network, OpenError, Reset, Stream,
+    Address, AddressKind, Clock, ConnectError, Connection, Dial, DialOptions, Direction, Entropy,
+    Fingerprints, Instant, Limits, Mode, Needs, Network, OpenError, Reset, Stream, Transport,
 };
 
 pub(crate) type AnyStream = Box<dyn Stream>;
 pub(crate) type AnyConnection = Box<dyn Connection<Stream = AnyStream>>;
-pub(crate) type Dial<T> = LocalBoxFuture<'static, Result<T, ConnectError>>;
+pub(crate) type Dialling<T> = LocalBoxFuture<'static, Result<T, ConnectError>>;
 pub(crate) type Wait = LocalBoxFuture<'static, ()>;
 
 /// The methods of `Network`, `Clock` and `Entropy`.
 pub(crate) trait AnyPlatform {
     fn supports(&self, kind: AddressKind) -> bool;
+    fn honours(&self, transport: Transport) -> Needs;
     fn limits(&self) -> Limits;
-    fn connect_stream(&self, address: &Address, options: DialOptions) -> Dial<AnyStream>;
-    fn connect_multistream(&self, address: &Address, options: DialOptions) -> Dial<AnyConnection>;
+    fn connect_stream(&self, address: &Address, options: DialOptions) -> Dialling<AnyStream>;
+    /// The stream beneath `connect_messages`, whose `Messages` could not be boxed afterwards.
+    fn connect_frames(&self, address: &Address, options: DialOptions) -> Dialling<AnyStream>;
+    fn connect_multistream(
+        &self,
+        address: &Address,
+        options: DialOptions,
+    ) -> Dialling<AnyConnection>;
     fn now(&self) -> Instant;
     fn unix_time(&self) -> Duration;
     fn sleep(&self, duration: Duration) -> Wait;
@@ -32,16 +41,30 @@ impl<P: Network + Clock + Entropy> AnyPlatform for P {
         Network::supports(self, kind)
     }
 
+    fn honours(&self, transport: Transport) -> Needs {
+        Network::honours(self, transport)
+    }
+
     fn limits(&self) -> Limits {
         Network::limits(self)
     }
 
-    fn connect_stream(&self, address: &Address, options: DialOptions) -> Dial<AnyStream> {
+    fn connect_stream(&self, address: &Address, options: DialOptions) -> Dialling<AnyStream> {
         let dial = Network::connect_stream(self, address, options);
         dial.map_ok(erase_stream::<P::Stream>).boxed_local()
     }
 
-    fn connect_multistream(&self, address: &Address, options: DialOptions) -> Dial<AnyConnection> {
+    fn connect_frames(&self, address: &Address, options: DialOptions) -> Dialling<AnyStream> {
+        let checked = Dial::for_stream(self, address, options, Mode::Messages);
+        let dial = checked.map(|dial| self.dial_stream(dial));
+        async { Ok(erase_stream(dial?.await?)) }.boxed_local()
+    }
+
+    fn connect_multistream(
+        &self,
+        address: &Address,
+        options: DialOptions,
+    ) -> Dialling<AnyConnection> {
         let dial = Network::connect_multistream(self, address, options);
         dial.map_ok(erase_connection::<P::Connection>).boxed_local()
     }

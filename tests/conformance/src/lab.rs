@@ -8,7 +8,7 @@ use std::{
 };
 
 use futures::future::{Either, select};
-use platform_core::{Address, ConnectionExt, DialOptions, Limits};
+use platform_core::{Address, ConnectError, ConnectionExt, DialOptions, Limits};
 use platform_peer::{Control, ControlError, Listen, Listener, Remote, Seen, Time, Until};
 
 use crate::{
@@ -204,6 +204,37 @@ impl<'a> Lab<'a> {
         Ok(DialOptions::default().with_limits(limits))
     }
 
+    /// These options, with no connect time-out unless they have limits of their own.
+    pub(crate) fn patient(&self, mut options: DialOptions) -> Check<DialOptions> {
+        if options.limits.is_none() {
+            options.limits = self.options(Limits::default())?.limits;
+        }
+        Ok(options)
+    }
+
+    /// Dials for a stream, and gives the outcome.
+    pub(crate) async fn dial_with(
+        &self,
+        address: &Address,
+        options: DialOptions,
+    ) -> Check<Result<AnyStream, ConnectError>> {
+        let dial = self
+            .platform
+            .connect_stream(address, self.patient(options)?);
+        Ok(self.expect("the dial to end", dial).await)
+    }
+
+    /// Joins a dial that must have succeeded to the listener's first stream.
+    pub(crate) async fn pair(
+        &self,
+        dialled: Result<AnyStream, ConnectError>,
+        listener: &Listener,
+    ) -> Check<Pair<'_>> {
+        let (stream, peer) = (dialled.succeeds("the dial")?, listener.stream(0));
+        self.observe(&peer, Until::Accepted).await?;
+        Ok(Pair::new(self, stream, peer))
+    }
+
     /// Dials a listener that has no stream yet. On a connection the stream is an ordinary substream.
     pub(crate) async fn dial(
         &self,
@@ -212,20 +243,17 @@ impl<'a> Lab<'a> {
         limits: Limits,
     ) -> Check<Pair<'_>> {
         let options = self.options(limits)?;
-        let (stream, index) = if address.transport().is_multistream() {
-            let dial = self.platform.connect_multistream(address, options);
-            let dialled = self.expect("the dial to end", dial).await;
-            let mut connection = dialled.succeeds("the dial")?;
-            let handshake = self.substream(&mut connection).await?;
-            let stream = self.substream(&mut connection).await?;
-            self.carriers.borrow_mut().push((connection, handshake));
-            (stream, 1)
-        } else {
-            let dial = self.platform.connect_stream(address, options);
-            let dialled = self.expect("the dial to end", dial).await;
-            (dialled.succeeds("the dial")?, 0)
-        };
-        let peer = listener.stream(index);
+        if !address.transport().is_multistream() {
+            let dialled = self.dial_with(address, options).await?;
+            return self.pair(dialled, listener).await;
+        }
+        let dial = self.platform.connect_multistream(address, options);
+        let dialled = self.expect("the dial to end", dial).await;
+        let mut connection = dialled.succeeds("the dial")?;
+        let handshake = self.substream(&mut connection).await?;
+        let stream = self.substream(&mut connection).await?;
+        self.carriers.borrow_mut().push((connection, handshake));
+        let peer = listener.stream(1);
         self.observe(&peer, Until::Accepted).await?;
         Ok(Pair::new(self, stream, peer))
     }

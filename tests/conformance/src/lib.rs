@@ -17,7 +17,7 @@
 //! }
 //!
 //! platform_conformance::suite! {
-//!     transports: [tcp, ws, wss],
+//!     transports: [tcp, tls, ws, wss],
 //!     block_on: block_on,
 //!     backend: backend,
 //! }
@@ -42,10 +42,10 @@ mod erased;
 mod lab;
 #[cfg(not(target_family = "wasm"))]
 pub mod native;
+mod needs;
 mod pair;
 mod registry;
 mod report;
-mod requests;
 mod rules;
 mod run;
 #[cfg(not(target_family = "wasm"))]

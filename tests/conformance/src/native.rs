@@ -135,7 +135,7 @@ fn report_undeclared(package: &str, declared: &[Transport]) {
     }
 }
 
-/// Makes a test pass or fail by its report.
+/// For [`suite!`](crate::suite): makes a test pass or fail by its report.
 #[doc(hidden)]
 pub fn conclude(package: &str, declared: &[Transport], report: &Report) {
     record(package, report);

@@ -54,7 +54,7 @@ macro_rules! as_data {
 const LISTS: [&[Case]; 3] = [
     crate::cases::stream_cases!([as_data] {}),
     crate::cases::connection::connection_cases!([as_data] {}),
-    crate::cases::reach::request_cases!([as_data] {}),
+    crate::cases::reach::reach_cases!([as_data] {}),
 ];
 
 /// One case on one transport. It prints as `tcp::name`, or as `platform::name` if it needs none.

@@ -55,9 +55,8 @@ impl Report {
         }
     }
 
-    /// One line for `cargo xtask`, with tabs between the rule's number, its title, the transport,
+    /// One line for a program to read, with tabs between the rule's number, its title, the transport,
     /// the case, the outcome and its text.
-    #[doc(hidden)]
     pub fn line(&self) -> String {
         let (rule, (status, detail)) = (self.trial.rule(), self.status_and_detail());
         let (column, case) = (self.trial.column(), self.trial.case());

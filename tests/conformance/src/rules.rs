@@ -9,7 +9,6 @@ pub struct Rule {
     /// Its heading.
     pub title: &'static str,
     /// The part of it that shows neither in the API nor on the wire, and needs white-box tests.
-    #[doc(hidden)]
     pub white_box: Option<&'static str>,
 }
 

@@ -3,11 +3,9 @@
 /// Defines one `#[test]` for each case on each of a backend's transports, named like
 /// `tcp::a_fin_follows_the_last_byte`. The peer starts by itself.
 ///
-/// - `transports` lists every one of `tcp`, `ws`, `wss` and `webrtc` that the backend supports,
-///   each with `#[cfg(…)]` if need be. To run fewer, filter the tests. The others are reported as
-///   not applicable. `webrtc` needs this crate's feature of that name. `tls` and `webtransport`
-///   may be listed too, the second with its feature, and a backend that leaves them out may still
-///   support them.
+/// - `transports` lists exactly those of `tcp`, `tls`, `ws`, `wss`, `webrtc` and `webtransport` that
+///   the backend supports, each with `#[cfg(…)]` if need be. To run fewer, filter the tests. The
+///   others are reported as not applicable. The last two need this crate's features of their names.
 /// - `block_on` runs a [`Task`](crate::native::Task) on the backend's executor.
 /// - `backend` makes a [`Backend`](crate::Backend) that trusts the authority whose PEM certificate it is given. It
 ///   is called inside `block_on`, once for each test.
@@ -47,7 +45,7 @@ macro_rules! __module {
         mod $column {
             $crate::__stream_cases! { [$crate::__tests] { $column } }
             $crate::__connection_cases! { [$crate::__tests] { $column } }
-            $crate::__request_cases! { [$crate::__tests] { $column } }
+            $crate::__reach_cases! { [$crate::__tests] { $column } }
         }
     };
 }

@@ -13,6 +13,7 @@ use platform_conformance::{
     Transport::{Tcp, Tls, WebRtc, Ws, Wss},
     Trial, trials,
 };
+use platform_core::Need;
 
 use crate::local::Tasks;
 
@@ -81,17 +82,21 @@ fn declare(sim: &Sim, host: Host) -> Result<(SimPlatform, Backend), SetupError> 
         Host::Native => sim.host("machine")?,
         Host::Browser => sim.browser("machine")?,
     };
-    let backend = Backend::new(platform.clone()).with_requests(platform.clone());
+    let backend = Backend::new(platform.clone())
+        .must_honour(&[Need::Subprotocols, Need::Messages], &[Ws, Wss]);
     let backend = match host {
         Host::Native => backend
             .transports(&[Tcp, Tls, Ws, Wss, WebRtc])
+            .must_honour(
+                &[Need::Headers, Need::Alpn, Need::Pin, Need::KeepAlive],
+                &[Tcp, Tls, Ws, Wss],
+            )
             .deviates(no_records("an_end_with_no_close_notify_is_a_reset"))
             .deviates(no_records("a_damaged_record_is_a_protocol_reset")),
         Host::Browser => backend
             .transports(&[Ws, Wss, WebRtc])
             .lacks(Capability::SlowsPeer, &[Ws, Wss])
-            .lacks(Capability::TellsCauses, &[Ws, Wss])
-            .lacks(Capability::SendsHeaders, &[Ws, Wss]),
+            .lacks(Capability::TellsCauses, &[Ws, Wss]),
     };
     Ok((platform, backend))
 }

@@ -46,10 +46,7 @@ pub(crate) async fn supports_agrees_with_the_dials(lab: &Lab<'_>) -> Check {
         let (address, options) = (parse(&text)?, DialOptions::default);
         let supported = lab.platform.supports(address.kind());
         let declared = lab.backend.transports.contains(&transport);
-        // A list may be older than these two, while the backend has gained them from this library.
-        if declared || !matches!(transport, Transport::Tls | Transport::WebTransport) {
-            equal(&format!("`supports` for {text}"), supported, declared)?;
-        }
+        equal(&format!("`supports` for {text}"), supported, declared)?;
         // The transport's own cases dial what is supported, with the right method.
         let multistream = address.transport().is_multistream();
         if !supported || multistream {
@@ -92,9 +89,10 @@ pub(crate) async fn a_dial_has_the_platforms_limits(lab: &Lab<'_>) -> Check {
 
 pub(crate) async fn the_request_has_the_host_and_path_dialled(lab: &Lab<'_>) -> Check {
     const TARGET: &str = "/rpc/a%20b?key=c&d";
-    let (host, name) = match lab.has(Capability::Names) {
-        true => (Host::Name, "localhost"),
-        false => (Host::Ip4, "127.0.0.1"),
+    let (host, name) = if lab.has(Capability::Names) {
+        (Host::Name, "localhost")
+    } else {
+        (Host::Ip4, "127.0.0.1")
     };
     let (listener, _) = lab.listen(Listen::new(lab.transport()).host(host)).await?;
     let authority = format!("{name}:{}", listener.port());
@@ -112,9 +110,10 @@ async fn is_turned_away(lab: &Lab<'_>, welcome: Welcome, kind: ConnectErrorKind)
         .platform
         .connect_stream(&address, lab.options(Limits::default())?);
     let dialled = lab.expect("the dial to fail", dial).await;
-    match lab.has(Capability::TellsCauses) {
-        true => fails_as(dialled, &[kind]),
-        false => fails_as(dialled, &[kind, ConnectErrorKind::Unreachable]),
+    if lab.has(Capability::TellsCauses) {
+        fails_as(dialled, &[kind])
+    } else {
+        fails_as(dialled, &[kind, ConnectErrorKind::Unreachable])
     }
 }
 

@@ -193,9 +193,10 @@ pub(crate) async fn a_dropped_stream_frees_its_socket(lab: &Lab<'_>) -> Check {
     pair.flush().await?;
     let (peer, _) = pair.drop_stream();
     // Only a closed socket makes an endless send fail, or lets a WebSocket's peer go.
-    let steps = match lab.transport().is_websocket() {
-        true => [Step::AwaitEnd, Step::Finish],
-        false => [Step::AwaitEnd, Step::Send(u64::MAX)],
+    let steps = if lab.transport().is_websocket() {
+        [Step::AwaitEnd, Step::Finish]
+    } else {
+        [Step::AwaitEnd, Step::Send(u64::MAX)]
     };
     lab.ask("the peer to take its steps", peer.run(steps))
         .await?;

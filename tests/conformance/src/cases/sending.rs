@@ -181,9 +181,10 @@ pub(crate) async fn credit_returns_only_for_bytes_that_left(lab: &Lab<'_>) -> Ch
     let mut pair = lab.open_with(limits).await?;
     pair.stall().await?;
     // The peer counts whole frames, and the system may have taken a part of the last.
-    let partial = match lab.transport().is_websocket() {
-        true => CAPACITY + TLS_RECORD,
-        false => 0,
+    let partial = if lab.transport().is_websocket() {
+        CAPACITY + TLS_RECORD
+    } else {
+        0
     };
     let left = pair
         .sent

@@ -1,6 +1,6 @@
 //! What a WebSocket's upgrade sends, and what its refusal tells (rules 19 and 23).
 
-use platform_core::{ConnectErrorKind, DialOptions};
+use platform_core::{ConnectErrorKind, DialOptions, Need};
 use platform_peer::{Listen, Seen, Until, Welcome};
 
 use crate::{
@@ -24,20 +24,12 @@ pub(crate) async fn headers_are_sent_or_the_dial_fails(lab: &Lab<'_>) -> Check {
         ("User-Agent", "wallet/2"),
         ("__proto__", "a name like any other"),
     ];
-    let mut request = DialOptions::default();
+    let mut options = DialOptions::default();
     for (name, value) in headers {
-        request = request.with_header(name, value)?;
+        options = options.with_header(name, value)?;
     }
     let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;
-    let dialled = lab.dial_with(&address, request).await?;
-    if !lab.has(Capability::SendsHeaders) {
-        let kind = dialled.err().map(|error| error.kind());
-        return equal(
-            "the dial's error",
-            kind,
-            Some(ConnectErrorKind::Unsupported),
-        );
-    }
+    let dialled = lab.dial_needing(Need::Headers, &address, options).await?;
     let _stream = dialled.succeeds("the dial")?;
     let seen = lab.observe(&listener.stream(0), Until::Accepted).await?;
     for (name, value) in headers {
@@ -51,11 +43,11 @@ pub(crate) async fn headers_are_sent_or_the_dial_fails(lab: &Lab<'_>) -> Check {
 }
 
 pub(crate) async fn the_chosen_subprotocol_is_told(lab: &Lab<'_>) -> Check {
-    let request = DialOptions::default().with_subprotocol("first")?;
-    let request = request.with_subprotocol("v2.last")?;
+    let options = DialOptions::default().with_subprotocol("first")?;
+    let options = options.with_subprotocol("v2.last")?;
     let (_listener, address) = lab.listen(Listen::new(lab.transport())).await?;
     let stream = lab
-        .dial_with(&address, request)
+        .dial_needing(Need::Subprotocols, &address, options)
         .await?
         .succeeds("the dial")?;
     // The peer chooses the last.
@@ -64,13 +56,14 @@ pub(crate) async fn the_chosen_subprotocol_is_told(lab: &Lab<'_>) -> Check {
 }
 
 pub(crate) async fn what_makes_no_sense_is_refused(lab: &Lab<'_>) -> Check {
-    let request = match lab.transport().is_websocket() {
-        true => DialOptions::default().with_pin([0; 32]),
-        false => DialOptions::default().with_header("Origin", "https://wallet.example")?,
+    let options = if lab.transport().is_websocket() {
+        DialOptions::default().with_pin([0; 32])
+    } else {
+        DialOptions::default().with_header("Origin", "https://wallet.example")?
     };
     let (_listener, address) = lab.listen(Listen::new(lab.transport())).await?;
     let kind = lab
-        .dial_with(&address, request)
+        .dial_with(&address, options)
         .await?
         .err()
         .map(|e| e.kind());

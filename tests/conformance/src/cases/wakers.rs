@@ -222,9 +222,10 @@ pub(crate) async fn a_stream_is_idle_after_our_end(lab: &Lab<'_>) -> Check {
     pair.observe(Until::Ended).await?;
     let idle = is_idle(lab, &mut pair, "after `begin_close`").await;
     // On a slow machine, a host may give up waiting for the answer to its Close.
-    match lab.transport().is_websocket() && pair.sight().reset.is_some() {
-        true => Ok(()),
-        false => idle,
+    if lab.transport().is_websocket() && pair.sight().reset.is_some() {
+        Ok(())
+    } else {
+        idle
     }
 }
 

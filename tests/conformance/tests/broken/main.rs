@@ -1,9 +1,9 @@
 //! The proof that the suite can fail: backends with one fault each, and the case that catches it.
 
+mod frames;
 mod outcomes;
 mod platform;
 mod reach;
-mod requests;
 mod stream;
 #[path = "../wire/tcp_wire.rs"]
 mod tcp_wire;
@@ -29,12 +29,10 @@ fn run(
     declare: impl FnOnce(Backend) -> Backend + Send + 'static,
 ) -> Outcome {
     let backend = move |authority: &str| {
-        let backend = Backend::new(Faulty::new(fault, authority))
-            .with_requests(requests::Requests::new(fault, authority))
-            .honours(
-                &[Need::Alpn, Need::Pin, Need::Proxy, Need::KeepAlive],
-                Transport::ALL,
-            );
+        let backend = Backend::new(Faulty::new(fault, authority)).must_honour(
+            &[Need::Alpn, Need::Pin, Need::Proxy, Need::KeepAlive],
+            Transport::ALL,
+        );
         declare(backend.transports(&[
             Transport::Tcp,
             Transport::Tls,
@@ -84,6 +82,8 @@ macro_rules! faults {
             None,
             /// Slow, which breaks no rule.
             Trickles,
+            /// It says so, which breaks no rule either.
+            HonoursOnlyAlpn,
             $($fault,)+
         }
 
@@ -174,6 +174,7 @@ faults! {
     QueuesMessagesWithoutBound 25 "ws::a_stalled_reader_stops_messages" "to stop `send`"
     ForgetsTheCloseCode 25 "ws::a_close_carries_its_code_and_reason" "4001"
     IgnoresTheRequest 23 "ws::headers_are_sent_or_the_dial_fails" "the header Authorization"
+    DialsPastWhatItLacks 23 "ws::the_chosen_subprotocol_is_told" "to be refused, but saw a stream"
     IgnoresAPin 23 "ws::what_makes_no_sense_is_refused" "Some(Unsupported)"
     HidesTheSubprotocol 23 "ws::the_chosen_subprotocol_is_told" "the subprotocol"
     KeepsOnlyTheWords 23 "ws::a_refusal_has_its_status_and_headers" "the status"
@@ -182,6 +183,7 @@ faults! {
     TrustsTheRootsOverAPin 27 "wss::a_wrong_pin_fails_the_dial" "the dial to fail"
     NeedsTheRootsBesideAPin 27 "tls::a_pin_takes_the_place_of_the_roots" "the dial to succeed"
     RefusesWhatItDeclared 27 "tls::a_wrong_pin_fails_the_dial" "Pin to be honoured"
+    StopsClaimingAPin 27 "tls::a_wrong_pin_fails_the_dial" "`honours` to have Pin"
     ResolvesForTheProxy 28 "tcp::a_socks_proxy_gets_the_name_and_the_credentials" "told the name"
     GoesRoundAFailedProxy 28 "ws::a_failed_proxy_has_no_fall_back" "the dial to fail"
     BlamesTheProxyForAll 28 "tcp::the_peers_failure_is_not_the_proxys" "to be Refused"

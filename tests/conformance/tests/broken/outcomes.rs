@@ -88,14 +88,26 @@ fn what_a_backend_lacks_is_not_applicable() {
 }
 
 #[test]
+fn a_need_that_is_refused_and_not_claimed_is_not_applicable() {
+    for (trial, need) in [
+        ("ws::the_chosen_subprotocol_is_told", "Subprotocols"),
+        ("ws::one_send_is_one_message_of_its_kind", "Messages"),
+    ] {
+        let outcome = run(Fault::HonoursOnlyAlpn, trial, |backend| backend);
+        let why = format!("the backend refuses {need}");
+        assert_eq!(outcome, Outcome::NotApplicable(why));
+    }
+}
+
+#[test]
 fn a_transport_cannot_be_left_out_silently() {
-    let modest = |backend: Backend| backend.transports(&[Transport::Tcp]);
-    let outcome = run(
-        Fault::None,
-        "platform::supports_agrees_with_the_dials",
-        modest,
-    );
-    assert_fails(outcome, "/ws to be false");
+    use Transport::{Tcp, Tls, Ws, Wss};
+    const TRIAL: &str = "platform::supports_agrees_with_the_dials";
+    let listing = |list: &'static [Transport]| {
+        run(Fault::None, TRIAL, move |backend| backend.transports(list))
+    };
+    assert_fails(listing(&[Tcp, Tls]), "/ws to be false");
+    assert_fails(listing(&[Tcp, Ws, Wss]), "/tls to be false");
 }
 
 #[test]

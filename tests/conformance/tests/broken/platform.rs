@@ -8,12 +8,15 @@ use futures::{
     future::{LocalBoxFuture, Ready, ready},
 };
 use platform_core::{
-    Address, AddressKind, Clock, ConnectError, ConnectErrorKind, Dial, Entropy, Instant, Limits,
-    Needs, Network, NoConnection, Spawn, Transport, wire::Buffered,
+    Address, AddressKind, Clock, ConnectError, ConnectErrorKind, Details, Dial, DialOptions,
+    Entropy, Instant, Limits, Mode, Need, Needs, Network, NoConnection, Spawn, Transport,
+    future::Connect, wire::Buffered,
 };
 use socket2::SockRef;
 
-use crate::{Fault, stream::FaultyStream, tcp_wire::TcpWire, wire::FaultyWire};
+use crate::{
+    Fault, frames::Frames, reach, stream::FaultyStream, tcp_wire::TcpWire, wire::FaultyWire,
+};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -46,7 +49,10 @@ async fn dial_tcp(fault: Fault, address: Address, limits: Limits) -> std::io::Re
     let wire = TcpWire::new(tokio::net::TcpStream::connect(target).await?)?;
     let asks = fault == Fault::AsksTheSocketInAGetter;
     let socket = asks.then(|| SockRef::from(&wire.socket).try_clone());
-    let mut stream = FaultyStream::new(fault, Buffered::new(FaultyWire::new(fault, wire), &limits));
+    let mut details = Details::default();
+    details.peer_address = Some(wire.socket.peer_addr()?);
+    let buffered = Buffered::new(FaultyWire::new(fault, wire), &limits).with_details(details);
+    let mut stream = FaultyStream::new(fault, Frames::new(fault, buffered));
     stream.socket = socket.transpose()?;
     Ok(stream)
 }
@@ -65,8 +71,26 @@ impl Network for Faulty {
         self.sound.limits()
     }
 
-    fn honours(&self, _: Transport) -> Needs {
-        Needs::NONE
+    fn honours(&self, transport: Transport) -> Needs {
+        match self.fault {
+            Fault::DialsPastWhatItLacks | Fault::StopsClaimingAPin | Fault::HonoursOnlyAlpn => {
+                [Need::Alpn].into()
+            }
+            _ => self.sound.honours(transport),
+        }
+    }
+
+    /// Only a backend that replaces this method can get round the core's checks.
+    fn connect_stream(
+        &self,
+        address: &Address,
+        mut options: DialOptions,
+    ) -> Connect<Self::ConnectStream> {
+        if matches!(self.fault, Fault::IgnoresAPin | Fault::DialsPastWhatItLacks) {
+            options = DialOptions::default().with_limits(options.limits.unwrap());
+        }
+        // A reference has the provided method.
+        <&Self as Network>::connect_stream(&self, address, options)
     }
 
     fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {
@@ -84,21 +108,31 @@ impl Network for Faulty {
             Fault::ClampsTheReadBuffer if limits.read_buffer() > own.read_buffer() => {
                 limits = limits.with_read_buffer(own.read_buffer()).unwrap();
             }
+            Fault::QueuesMessagesWithoutBound => limits = limits.with_send_buffer(1 << 30).unwrap(),
             Fault::NeverTimesOut => limits = limits.with_connect_timeout(HOUR).unwrap(),
             Fault::DropsThePath => address = address.with_path("/").unwrap(),
             _ => {}
         }
-        if address.transport() == Transport::Tcp {
+        let is_plain = options.proxy().is_none() && options.keep_alive().is_none();
+        if address.transport() == Transport::Tcp && is_plain {
             let refused =
                 |e: std::io::Error| ConnectError::new(ConnectErrorKind::Refused, e.to_string());
             return async move { dial_tcp(fault, address, limits).await.map_err(refused) }
                 .boxed_local();
         }
-        let dial = self
-            .sound
-            .connect_stream(&address, options.with_limits(limits));
+        let options = options.with_limits(limits);
+        let dial = match dial.mode() {
+            Mode::Bytes => reach::dial(fault, self.sound.clone(), address, options).boxed_local(),
+            Mode::Messages => {
+                let dial = Dial::for_stream(&self.sound, &address, options, Mode::Messages);
+                self.sound.dial_stream(dial.unwrap()).boxed_local()
+            }
+        };
         let dial = dial.map(move |dialled| match dialled {
-            Ok(stream) => Ok(FaultyStream::new(fault, stream)),
+            Ok(stream) => Ok(FaultyStream::new(fault, Frames::new(fault, stream))),
+            Err(error) if fault == Fault::KeepsOnlyTheWords => {
+                Err(ConnectError::new(error.kind(), error.to_string()))
+            }
             Err(error) if fault == Fault::HidesWhyADialFailed => Err(ConnectError::new(
                 ConnectErrorKind::Unreachable,
                 error.to_string(),

@@ -11,14 +11,13 @@ pub(crate) async fn dial(
     fault: Fault,
     sound: TokioPlatform,
     address: Address,
-    request: DialOptions,
+    options: DialOptions,
 ) -> Result<SocketStream, ConnectError> {
-    let bare = DialOptions::default().with_limits(request.limits.unwrap_or_default());
+    let bare = DialOptions::default().with_limits(options.limits.unwrap_or_default());
     let plain = || sound.connect_stream(&address, bare.clone());
-    let asked = || sound.connect_stream(&address, request.clone());
+    let asked = || sound.connect_stream(&address, options.clone());
     match fault {
         Fault::IgnoresTheRequest
-        | Fault::IgnoresAPin
         | Fault::OffersNoProtocol
         | Fault::NeverProbes
         | Fault::GivesUpWithNoProbe => plain().await,
@@ -30,7 +29,7 @@ pub(crate) async fn dial(
         Fault::RefusesWhatItDeclared => Err(ConnectError::new(ConnectErrorKind::Unsupported, "no")),
         Fault::ResolvesForTheProxy => {
             let resolved = SocketAddr::from(([127, 0, 0, 1], address.port()));
-            sound.connect_stream(&resolved.into(), request).await
+            sound.connect_stream(&resolved.into(), options).await
         }
         Fault::BlamesTheProxyForAll => {
             let blame =

@@ -8,8 +8,8 @@ use backend_tokio::{Tokio, TokioPlatform};
 use futures::future::{BoxFuture, Ready, ready};
 use platform_conformance::Backend;
 use platform_core::{
-    AddressKind, Clock, ConnectError, ConnectErrorKind, Dial, Entropy, Instant, Limits, Needs,
-    Network, NoConnection, Transport, wire::Buffered,
+    AddressKind, Clock, ConnectError, ConnectErrorKind, Details, Dial, Entropy, Instant, Limits,
+    Needs, Network, NoConnection, Transport, wire::Buffered,
 };
 use tcp_wire::TcpWire;
 use tokio::{net::TcpStream, time::timeout};
@@ -40,7 +40,10 @@ impl Network for Example {
         let connect = TcpStream::connect((address.host().to_string(), address.port()));
         Box::pin(async move {
             let dial = async { TcpWire::new(timeout(limits.connect_timeout(), connect).await??) };
-            Ok(Buffered::new(dial.await.map_err(failed)?, &limits))
+            let wire = dial.await.map_err(failed)?;
+            let mut details = Details::default();
+            details.peer_address = wire.socket.peer_addr().ok();
+            Ok(Buffered::new(wire, &limits).with_details(details))
         })
     }
 

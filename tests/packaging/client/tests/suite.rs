@@ -4,7 +4,7 @@ use backend_tokio::{Builder, Tokio};
 use platform_conformance::Backend;
 
 platform_conformance::suite! {
-    transports: [tcp, ws, wss],
+    transports: [tcp, tls, ws, wss],
     block_on: |case| {
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         runtime.enable_all().build().unwrap().block_on(case)

@@ -14,9 +14,10 @@ const WEBSOCKETS: &[Transport] = &[Ws, Wss];
 
 /// The backend that `trial` is to judge on `host`, if there is such a host.
 pub(crate) fn backend(host: &str, trial: Trial) -> Option<Backend> {
-    let backend = Backend::new(WasmPlatform::new()).with_requests(WasmPlatform::new());
+    let backend = Backend::new(WasmPlatform::new())
+        .must_honour(&[Need::Subprotocols, Need::Messages], WEBSOCKETS);
     Some(match host {
-        "node" => runtime(backend).honours(&[Need::KeepAlive], Transport::ALL),
+        "node" => runtime(backend).must_honour(&[Need::KeepAlive], Transport::ALL),
         "bun" => bun(runtime(backend)),
         "deno" => deno(runtime(backend)),
         "chromium" | "chromium-no-v1" => chromium(page(backend, trial)),
@@ -30,8 +31,8 @@ pub(crate) fn backend(host: &str, trial: Trial) -> Option<Backend> {
 fn runtime(backend: Backend) -> Backend {
     backend
         .transports(&[Tcp, Transport::Tls, Ws, Wss])
-        .honours(&[Need::Alpn, Need::Pin], Transport::ALL)
-        .honours(&[Need::KeepAlive], WEBSOCKETS)
+        .must_honour(&[Need::Alpn, Need::Pin], Transport::ALL)
+        .must_honour(&[Need::Headers, Need::KeepAlive], WEBSOCKETS)
 }
 
 fn worker(backend: Backend) -> Backend {
@@ -39,7 +40,6 @@ fn worker(backend: Backend) -> Backend {
         .transports(&[Ws, Wss, WebTransport])
         .lacks(Capability::SlowsPeer, WEBSOCKETS)
         .lacks(Capability::TellsCauses, &[Ws, Wss, WebTransport])
-        .lacks(Capability::SendsHeaders, WEBSOCKETS)
 }
 
 fn page(backend: Backend, trial: Trial) -> Backend {

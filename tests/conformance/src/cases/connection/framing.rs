@@ -49,7 +49,7 @@ pub(crate) async fn a_frame_may_be_larger_than_ours(lab: &Lab<'_>) -> Check {
     for length in [16_384, 257 * 1024 - 4] {
         let payload = pattern::bytes(offset, length);
         let frame = [&varint(length + 4)[..], &[0x12], &varint(length), &payload].concat();
-        let messages = frame.chunks(16_391).map(|piece| Step::Raw(piece.into()));
+        let messages = frame.chunks(16_391).map(|part| Step::Raw(part.into()));
         pair.tell(messages.collect::<Vec<_>>()).await?;
         pair.receive(length as u64).await?;
         offset += length as u64;
@@ -108,9 +108,9 @@ pub(crate) async fn an_unframed_channel_sends_each_frame_in_one_message(lab: &La
         FIN.into(),
     ]
     .concat();
-    for piece in [&bytes[..1], &bytes[1..9000], &bytes[9000..]] {
+    for part in [&bytes[..1], &bytes[1..9000], &bytes[9000..]] {
         pair.stream
-            .send(piece)
+            .send(part)
             .succeeds("a send within the credit")?;
         pair.linger().await?;
     }

@@ -50,10 +50,11 @@ pub(crate) async fn clean_up_advances_through_any_handle(lab: &Lab<'_>) -> Check
         pair.stream.close_send();
         pair.flush().await?;
         drop(pair);
-        match through_connection {
-            true => session.order(Order::AwaitChannels(1)).await?,
-            false => ask_beside(&mut handshake, Order::AwaitChannels(1)).await?,
-        };
+        if through_connection {
+            session.order(Order::AwaitChannels(1)).await?;
+        } else {
+            ask_beside(&mut handshake, Order::AwaitChannels(1)).await?;
+        }
     }
     Ok(())
 }

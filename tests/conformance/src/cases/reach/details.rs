@@ -19,12 +19,8 @@ pub(crate) async fn the_address_reached_is_told(lab: &Lab<'_>) -> Check {
     for (host, _) in hosts.into_iter().filter(|(_, is_dialled)| *is_dialled) {
         let (listener, address) = lab.listen(Listen::new(lab.transport()).host(host)).await?;
         let dialled = lab.dial_with(&address, DialOptions::default()).await?;
-        let told = lab
-            .pair(dialled, &listener)
-            .await?
-            .stream
-            .details()
-            .peer_address;
+        let pair = lab.pair(dialled, &listener).await?;
+        let told = pair.stream.details().peer_address;
         // Only a host with no sockets, such as a browser, may be unable to tell.
         if told.is_some() || lab.backend.transports.contains(&Transport::Tcp) {
             let reached = (host.ip(), listener.port()).into();

@@ -21,7 +21,7 @@ use crate::{
 /// The list of these cases, in the form of `__stream_cases!`.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __request_cases {
+macro_rules! __reach_cases {
     ([$($then:tt)+] $arguments:tt) => {
         $($then)+! { $arguments
             27 reach {
@@ -52,7 +52,7 @@ macro_rules! __request_cases {
         }
     };
 }
-pub(crate) use __request_cases as request_cases;
+pub(crate) use __reach_cases as reach_cases;
 
 fn failure(dialled: Result<AnyStream, ConnectError>) -> Check<ConnectError> {
     let opened = || Stop::broken("the dial to fail", "a stream");

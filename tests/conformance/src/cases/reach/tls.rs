@@ -57,9 +57,9 @@ pub(crate) async fn the_agreed_protocol_is_told(lab: &Lab<'_>) -> Check {
     let offer = DialOptions::default()
         .with_alpn(b"\xff,")?
         .with_alpn(known)?;
-    for (request, expected) in [(offer, Some(known)), (DialOptions::default(), None)] {
+    for (options, expected) in [(offer, Some(known)), (DialOptions::default(), None)] {
         let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;
-        let dialled = lab.dial_needing(Need::Alpn, &address, request).await?;
+        let dialled = lab.dial_needing(Need::Alpn, &address, options).await?;
         let mut pair = lab.pair(dialled, &listener).await?;
         let told = pair.stream.details().alpn.as_deref();
         equal("the protocol", told, expected)?;
@@ -70,8 +70,8 @@ pub(crate) async fn the_agreed_protocol_is_told(lab: &Lab<'_>) -> Check {
 
 pub(crate) async fn no_protocol_in_common_fails_the_dial(lab: &Lab<'_>) -> Check {
     let (_listener, address) = lab.listen(Listen::new(lab.transport())).await?;
-    let request = DialOptions::default().with_alpn(b"unknown")?;
-    let error = failure(lab.dial_needing(Need::Alpn, &address, request).await?)?;
+    let options = DialOptions::default().with_alpn(b"unknown")?;
+    let error = failure(lab.dial_needing(Need::Alpn, &address, options).await?)?;
     equal("the dial's error", error.kind(), ConnectErrorKind::Tls)
 }
 
@@ -79,8 +79,8 @@ pub(crate) async fn a_pin_takes_the_place_of_the_roots(lab: &Lab<'_>) -> Check {
     for welcome in [Welcome::UntrustedCertificate, Welcome::MisnamedCertificate] {
         let listen = Listen::new(lab.transport()).welcome(welcome);
         let (listener, address) = lab.listen(listen).await?;
-        let request = DialOptions::default().with_pin(pin(&listener)?);
-        let dialled = lab.dial_needing(Need::Pin, &address, request).await?;
+        let options = DialOptions::default().with_pin(pin(&listener)?);
+        let dialled = lab.dial_needing(Need::Pin, &address, options).await?;
         lab.pair(dialled, &listener).await?.round_trip().await?;
         // The pin was that dial's alone.
         failure(lab.dial_with(&address, DialOptions::default()).await?)?;
@@ -93,14 +93,14 @@ pub(crate) async fn a_wrong_pin_fails_the_dial(lab: &Lab<'_>) -> Check {
     let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;
     let mut wrong = pin(&listener)?;
     wrong[31] ^= 1;
-    let request = DialOptions::default().with_pin(wrong);
-    let error = failure(lab.dial_needing(Need::Pin, &address, request).await?)?;
+    let options = DialOptions::default().with_pin(wrong);
+    let error = failure(lab.dial_needing(Need::Pin, &address, options).await?)?;
     equal("the dial's error", error.kind(), ConnectErrorKind::Tls)?;
     if lab.transport().is_websocket() {
         // The upgrade may hold a key.
         has_no_stream(lab, &listener).await?;
     }
-    let request = DialOptions::default().with_pin(pin(&listener)?);
-    let dialled = lab.dial_needing(Need::Pin, &address, request).await?;
+    let options = DialOptions::default().with_pin(pin(&listener)?);
+    let dialled = lab.dial_needing(Need::Pin, &address, options).await?;
     dialled.succeeds("a dial with the right pin").map(drop)
 }

@@ -168,7 +168,7 @@ impl<P: Platform> Stream<P> {
         }
         // Even when an access is owed, or a busy smoldot would never flush.
         if let State::Open(bridge) = this.state
-            && bridge.poll_news(cx).is_ready()
+            && bridge.poll_change(cx).is_ready()
         {
             this.pace.note_event();
         }

@@ -49,7 +49,6 @@ impl<S: Stream> Framed<S> {
     }
 
     /// Takes what is unread, up to the end of one message. It is ready with `None` at a clean end.
-    #[inline]
     pub(super) fn check_message(&mut self) -> Poll<Result<Option<Message>, ReadError>> {
         let unread = self.stream.read_buffer().bytes();
         let mut rest = unread;
@@ -83,7 +82,6 @@ impl<S: Stream> Framed<S> {
         Poll::Ready(Err(error))
     }
 
-    #[inline]
     pub(super) fn check_ready(&self) -> Poll<Result<(), SendError>> {
         self.status().check_send()?;
         match self.writer {
@@ -119,7 +117,6 @@ impl<S: Stream> Framed<S> {
         }
     }
 
-    #[inline]
     fn write(&mut self, send: impl FnMut(&mut S, &[u8]) -> bool) {
         if let Some(writer) = &mut self.writer {
             writer.write(&mut self.stream, send);
@@ -157,7 +154,6 @@ impl<S: Stream> Stream for Framed<S> {
         update
     }
 
-    #[inline]
     fn status(&self) -> Status<'_> {
         let mut status = self.stream.status();
         status.unflushed += self.writer.as_ref().map_or(0, Writer::left);

@@ -91,13 +91,11 @@ pub(crate) fn poll_until<S: Stream + ?Sized, T, E: From<Reset>>(
 
 /// Gives queued bytes one try at leaving, and says whether anything changed. A reader with a backlog
 /// never has to wait, and would otherwise hold its replies back until it had read it all (rule 1).
-#[inline]
 pub(crate) fn push_output<S: Stream + ?Sized>(stream: &mut S, cx: &mut Context<'_>) -> bool {
     check_flushed(stream).is_pending() && stream.poll_update(cx).is_ready()
 }
 
 /// Ready with `true` when `wanted` bytes are unread, and with `false` at a clean end.
-#[inline(always)]
 pub(super) fn check_filled<S: Stream + ?Sized>(
     stream: &S,
     wanted: usize,

@@ -2,13 +2,6 @@
 
 use alloc::vec::Vec;
 
-const LINE: usize = if cfg!(target_family = "wasm") { 1 } else { 64 };
-/// Some AMD processors copy 15 times slower to a place that is 1 to 31 bytes further into its page
-/// than the source. A reader that meets this falls behind. Its reads are then all full, and a whole
-/// number of pages, so it would meet it in each. So large fills start at one of these lines in turn.
-const LINES: usize = if cfg!(target_family = "wasm") { 1 } else { 8 };
-const LARGE: usize = 16 * 1024;
-
 /// `storage[start..end]` is queued. All of `storage` is initialised, so that a socket can read
 /// into it without `unsafe`.
 pub(super) struct Buffer {
@@ -49,15 +42,7 @@ impl Buffer {
     /// Space for `length` more bytes, which [`commit`](Self::commit) adds to the queue.
     pub(super) fn spare(&mut self, length: usize) -> &mut [u8] {
         if self.storage.is_empty() {
-            let lines = if length < LARGE { 1 } else { LINES };
-            self.storage = pool::take(2 * self.limit + LINES * LINE);
-            self.storage
-                .resize(self.storage.len().max(length + lines * LINE), 0);
-            self.start = self.storage.as_ptr().align_offset(LINE).min(LINE);
-            if lines > 1 {
-                self.start += pool::turn(lines) * LINE;
-            }
-            self.end = self.start;
+            self.storage = pool::take(2 * self.limit);
         }
         // Moving only when that frees as much as it copies keeps the cost linear, and the storage
         // within twice the limit.
@@ -100,19 +85,13 @@ impl Buffer {
 #[cfg(feature = "std")]
 mod pool {
     use alloc::vec::Vec;
-    use core::cell::{Cell, RefCell};
+    use core::cell::RefCell;
 
     const MAX_BUFFERS: usize = 4;
     const MAX_CAPACITY: usize = 512 * 1024;
 
     std::thread_local! {
         static POOL: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
-        static TURN: Cell<usize> = const { Cell::new(0) };
-    }
-
-    /// Each number below `count`, one after another.
-    pub(super) fn turn(count: usize) -> usize {
-        TURN.replace(TURN.get().wrapping_add(1)) % count
     }
 
     // `try_with`, because a stream may be dropped while its thread ends.
@@ -139,31 +118,9 @@ mod pool {
 mod pool {
     use alloc::vec::Vec;
 
-    pub(super) fn turn(_: usize) -> usize {
-        0
-    }
-
     pub(super) fn take(_: usize) -> Vec<u8> {
         Vec::new()
     }
 
     pub(super) fn give(_: Vec<u8>) {}
-}
-
-#[cfg(all(test, feature = "std"))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn large_fills_start_at_one_line_after_another() {
-        let mut buffer = Buffer::new(LARGE);
-        let mut places = [(); LINES].map(|()| {
-            let place = buffer.spare(LARGE).as_ptr().addr();
-            buffer.clear();
-            place
-        });
-        places.sort_unstable();
-        assert_eq!(places[0] % LINE, 0);
-        assert!(places.windows(2).all(|pair| pair[1] - pair[0] == LINE));
-    }
 }

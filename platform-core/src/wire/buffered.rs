@@ -88,7 +88,6 @@ impl<W: Wire> Buffered<W> {
         self
     }
 
-    #[inline]
     fn receive_state(&self) -> ReceiveState {
         match (self.input, self.unread.len()) {
             (Input::Unwanted | Input::Declined, _) => ReceiveState::Discarding,
@@ -101,7 +100,6 @@ impl<W: Wire> Buffered<W> {
         }
     }
 
-    #[inline]
     fn visible(&self) -> Visible {
         Visible {
             receive: self.receive_state(),
@@ -368,7 +366,6 @@ impl<W: Wire> Stream for Buffered<W> {
         Poll::Pending
     }
 
-    #[inline]
     fn status(&self) -> Status<'_> {
         Status {
             receive: self.receive_state(),
@@ -389,7 +386,6 @@ impl<W: Wire> Stream for Buffered<W> {
         self.signals_half_close
     }
 
-    #[inline(always)]
     fn read_buffer(&self) -> ReadBuffer<'_> {
         match (self.receive_state(), &self.reset) {
             (ReceiveState::Closed, _) => ReadBuffer::Closed,

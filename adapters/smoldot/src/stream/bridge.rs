@@ -11,9 +11,6 @@ use smoldot_light::platform::read_write::ReadWrite;
 
 use super::StreamError;
 
-/// glibc copies more than this with an instruction that, on AMD processors, is several times slower
-/// between buffers that lie at nearly the same offset in their pages, as neighbours on a heap do.
-const COPY_PIECE: usize = 2048;
 /// On a channel, smoldot writes FIN and FIN_ACK, of five bytes each, without looking for room.
 const FLAG_RESERVE: usize = 10;
 /// What smoldot sets aside for a frame's header. An offer of this much fits a flag and no data.
@@ -79,10 +76,8 @@ impl<S: Stream> Bridge<S> {
     pub(super) fn pull(&mut self) -> bool {
         let bytes = self.pullable();
         self.pulled_since_rest = self.pulled_since_rest.saturating_add(bytes);
-        self.incoming.reserve(bytes);
-        for piece in self.stream.read_buffer().bytes()[..bytes].chunks(COPY_PIECE) {
-            self.incoming.extend_from_slice(piece);
-        }
+        self.incoming
+            .extend_from_slice(&self.stream.read_buffer().bytes()[..bytes]);
         self.stream.consume(bytes).is_ok() && bytes > 0
     }
 
@@ -130,7 +125,7 @@ impl<S: Stream> Bridge<S> {
     }
 
     /// Drives the stream until an access would show smoldot something new.
-    pub(super) fn poll_news(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+    pub(super) fn poll_change(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         self.send(cx);
         loop {
             let update = self.stream.poll_update(cx);

@@ -68,10 +68,10 @@ impl Host {
             Family::V6 => "an IPv6 address",
             Family::Any | Family::V4 => "an IPv4 address",
         };
-        match self.take_ip(text, family) {
-            true => Ok(()),
-            false => Err(Fault::invalid(text, what)),
+        if !self.take_ip(text, family) {
+            return Err(Fault::invalid(text, what));
         }
+        Ok(())
     }
 
     /// Becomes the name that `text` is, or the IP address in the place of one.

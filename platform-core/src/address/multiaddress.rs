@@ -85,10 +85,10 @@ pub(super) fn read(text: &[u8], address: &mut Address) -> Parsed {
     if takes_path && parts.take("http-path") {
         read_path(parts, address)?;
     }
-    match parts.0.is_empty() {
-        true => Ok(()),
-        false => Err(parts.unexpected("end")),
+    if !parts.0.is_empty() {
+        return Err(parts.unexpected("end"));
     }
+    Ok(())
 }
 
 /// Says whether the port is TCP's.

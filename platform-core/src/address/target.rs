@@ -31,7 +31,9 @@ impl Target {
         let mut printed = 0;
         let mut is_first = true;
         while let Some(&(mut byte)) = text.split_off_first() {
-            if let (true, b'%', Some((digits, rest))) = (unescape, byte, text.split_at_checked(2))
+            if unescape
+                && byte == b'%'
+                && let Some((digits, rest)) = text.split_at_checked(2)
                 && let Some(escaped) = number(digits, 16)
             {
                 (byte, text) = (escaped as u8, rest);
@@ -65,10 +67,10 @@ impl Target {
     }
 
     pub(super) fn print_redacted(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.is_empty() {
-            true => Ok(()),
-            false => f.write_str("/http-path/..."),
+        if self.0.is_empty() {
+            return Ok(());
         }
+        f.write_str("/http-path/...")
     }
 
     pub(super) fn print(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

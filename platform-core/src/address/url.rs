@@ -60,9 +60,10 @@ fn split_authority(text: &[u8]) -> Option<(&[u8], Scanner<'_>)> {
     let mut rest = Scanner(text);
     let bracketed = rest.skip(b'[');
     let host = rest.until(if bracketed { b"]" } else { b":" });
-    let well_formed = match bracketed {
-        true => rest.skip(b']') && (rest.is_empty() || rest.0[0] == b':'),
-        false => !has(rest.0.get(1..).unwrap_or_default(), b':'),
+    let well_formed = if bracketed {
+        rest.skip(b']') && (rest.is_empty() || rest.0[0] == b':')
+    } else {
+        !has(rest.0.get(1..).unwrap_or_default(), b':')
     };
     well_formed.then_some((host, rest))
 }
@@ -80,28 +81,30 @@ fn read_authority(text: &[u8], address: &mut Address) -> Parsed {
     }
     port.skip(b':');
     // Only WebSocket has default ports.
-    match port.is_empty() && address.transport.is_websocket() {
-        true => Ok(()),
-        false => address.read_port(port.0),
+    if port.is_empty() && address.transport.is_websocket() {
+        return Ok(());
     }
+    address.read_port(port.0)
 }
 
 fn other_scheme(scheme: &[u8]) -> Fault {
-    let fault = Fault::unsupported("")
+    let advice = if is_one_of(scheme, "http") {
+        "ws:// for WebSocket, or the hyper adapter for HTTP"
+    } else if is_one_of(scheme, "https") {
+        "wss:// for WebSocket, or the hyper adapter for HTTP"
+    } else {
+        FORMS
+    };
+    Fault::unsupported("")
         .quote(scheme)
-        .and(":// cannot be dialled: use ");
-    match is_one_of(scheme, "http https") {
-        true => fault
-            .and(if scheme.len() == 5 { "wss" } else { "ws" })
-            .and(":// for WebSocket, or the hyper adapter for HTTP"),
-        false => fault.and(FORMS),
-    }
+        .and(":// cannot be dialled: use ")
+        .and(advice)
 }
 
 /// `host:port` could mean either transport, so the error spells out both.
 fn no_scheme(text: &[u8], address: &mut Address) -> Fault {
     let is_authority = read_authority(text, address).is_ok();
-    let (true, Some((host, Scanner([b':', port @ ..])))) = (is_authority, split_authority(text))
+    let Some((host, Scanner([b':', port @ ..]))) = split_authority(text).filter(|_| is_authority)
     else {
         return Fault::malformed("it is not ").and(FORMS);
     };

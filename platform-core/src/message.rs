@@ -3,7 +3,6 @@
 //! A backend carries messages as frames in an ordinary [`Stream`], so the bounds, the ends and the
 //! reset state are that stream's. This module puts messages into frames and takes them out.
 
-mod frame;
 mod framed;
 #[cfg(feature = "std")]
 pub(crate) mod io;

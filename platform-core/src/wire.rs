@@ -76,6 +76,7 @@
 mod boxed;
 mod buffer;
 mod buffered;
+pub mod frame;
 mod inbox;
 
 use core::task::{Context, Poll};

@@ -5,19 +5,15 @@
 use alloc::{boxed::Box, vec::Vec};
 use core::task::{Context, Poll};
 
-use super::{
-    Message,
-    frame::{BINARY, CLOSE, TEXT},
-    reader::Reader,
-    writer::Writer,
-};
+use super::{Message, reader::Reader, writer::Writer};
 use crate::{
     ConsumeError, Details, Ended, ReadBuffer, ReadError, ReceiveState, Reset, SendError, SendState,
     Status, Stream,
+    wire::frame::{BINARY, CLOSE, MAX_CONTROL, TEXT, is_valid_close_code},
 };
 
-/// A control frame has 125 bytes, and the code takes two.
-const MAX_REASON: usize = 123;
+/// The code takes two bytes of a Close.
+const MAX_REASON: usize = MAX_CONTROL - 2;
 
 pub(super) struct Framed<S> {
     stream: S,
@@ -101,8 +97,7 @@ impl<S: Stream> Framed<S> {
     }
 
     pub(super) fn begin_close_with(&mut self, code: u16, reason: &str) -> Result<(), SendError> {
-        // RFC 6455, 7.4, and the codes that IANA has registered since.
-        if !matches!(code, 1000..=1003 | 1007..=1014 | 3000..=4999) || reason.len() > MAX_REASON {
+        if !is_valid_close_code(code) || reason.len() > MAX_REASON {
             return Err(SendError::InvalidClose);
         }
         self.queue_close(Some([&code.to_be_bytes(), reason.as_bytes()].concat()));

@@ -3,11 +3,11 @@
 use alloc::{string::String, vec::Vec};
 use core::mem;
 
-use super::{
-    Message,
-    frame::{BINARY, CONTINUATION, Header, MAX_HEADER, TEXT},
+use super::Message;
+use crate::{
+    Reset, ResetKind,
+    wire::frame::{BINARY, CONTINUATION, Header, MAX_HEADER, TEXT},
 };
-use crate::{Reset, ResetKind};
 
 /// Room is made for at most this many times what has arrived, whatever a header claims.
 const GROWTH: usize = 16;
@@ -108,6 +108,9 @@ impl Reader {
     #[inline]
     fn begin_frame(&mut self, header: Header) -> Result<(), Reset> {
         match (self.opcode, header.opcode) {
+            _ if header.mask.is_some() => {
+                return Err(faulty(ResetKind::Protocol, "a masked frame"));
+            }
             (None, TEXT | BINARY) => self.opcode = Some(header.opcode),
             (Some(_), CONTINUATION) => {}
             _ => return Err(faulty(ResetKind::Protocol, "a frame that is out of place")),
@@ -117,7 +120,7 @@ impl Reader {
         }
         self.state = State::Payload {
             left: header.length as usize,
-            is_last: header.is_last,
+            is_last: header.is_final,
         };
         Ok(())
     }

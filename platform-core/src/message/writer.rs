@@ -2,8 +2,10 @@
 
 use alloc::vec::Vec;
 
-use super::frame::{Header, MAX_HEADER};
-use crate::Stream;
+use crate::{
+    Stream,
+    wire::frame::{Header, MAX_HEADER},
+};
 
 pub(super) struct Writer {
     header: [u8; MAX_HEADER],
@@ -16,7 +18,7 @@ pub(super) struct Writer {
 impl Writer {
     #[inline]
     pub(super) fn new(opcode: u8, payload: Vec<u8>) -> Self {
-        let (header, header_size) = Header::format(opcode, payload.len());
+        let (header, header_size) = Header::new(opcode, payload.len()).format();
         Self {
             header,
             header_size,

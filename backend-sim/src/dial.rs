@@ -10,13 +10,14 @@ use platform_core::{
     Address, ConnectError, ConnectErrorKind as Kind, Details, Dial, Family, Host, Name, ResetKind,
     Transport, prelude::*,
 };
+use platform_proto::websocket::Role;
 
 use crate::{
     SimPlatform, SimStream, handshake,
     network::Port,
     platform::Abilities,
     socket::Socket,
-    websocket::{Role, WebSocket},
+    websocket,
     world::{ipv4_of, ipv6_of},
 };
 
@@ -68,10 +69,8 @@ impl SimPlatform {
             return Ok(SimStream::boxed(socket, limits).with_details(details));
         }
         details.subprotocol = handshake::upgrade(&mut socket, address, options).await?;
-        let mut wire = WebSocket::new(socket, Role::Client, dial.mode(), limits);
-        if let Some(times) = options.keep_alive() {
-            wire.keep_alive(self.sim.clone(), times);
-        }
+        let wire = websocket::wire(socket, Role::Client, dial.mode(), limits);
+        let wire = wire.with_keep_alive(self.sim.clone(), options.keep_alive());
         Ok(SimStream::boxed(wire, limits).with_details(details))
     }
 

@@ -102,14 +102,14 @@ fn hex(bytes: &[u8]) -> String {
 /// The dialler's side of TLS. It gives the ALPN protocol that was agreed.
 pub(crate) async fn secure(
     socket: &mut Socket,
-    request: &DialOptions,
+    options: &DialOptions,
 ) -> Result<Option<Vec<u8>>, ConnectError> {
     let fail = |cause: String| ConnectError::new(ConnectErrorKind::Tls, cause);
     let mut hello = Head::new(TLS_HELLO);
-    request.alpn().for_each(|name| hello.add("alpn", hex(name)));
+    options.alpn().for_each(|name| hello.add("alpn", hex(name)));
     hello.send(socket);
     let reply = Head::read(socket, TLS_REPLY).await.map_err(fail)?;
-    let flaw = match request.pin() {
+    let flaw = match options.pin() {
         Some(pin) => (reply.get("hash") != Some(&hex(pin))).then_some("is not the pinned one"),
         None => reply.get("flaw"),
     };
@@ -119,7 +119,7 @@ pub(crate) async fn secure(
     let Some(chosen) = reply.get("alpn") else {
         return Ok(None);
     };
-    let agreed = request.alpn().find(|name| hex(name) == chosen);
+    let agreed = options.alpn().find(|name| hex(name) == chosen);
     let agreed = agreed.ok_or_else(|| fail("the peer speaks none of the ALPN protocols".into()))?;
     Ok(Some(agreed.into()))
 }
@@ -128,7 +128,7 @@ pub(crate) async fn secure(
 pub(crate) async fn upgrade(
     socket: &mut Socket,
     address: &Address,
-    request: &DialOptions,
+    options: &DialOptions,
 ) -> Result<Option<String>, ConnectError> {
     let fail = |cause: String| ConnectError::new(ConnectErrorKind::Handshake, cause);
     let mut head = Head::new(&format!("GET {} HTTP/1.1", address.path().unwrap_or("/")));
@@ -137,7 +137,7 @@ pub(crate) async fn upgrade(
         (None, Host::Ip(ip)) => std::net::SocketAddr::new(*ip, address.port()).to_string(),
         (None, host) => format!("{host}:{}", address.port()),
     };
-    request
+    options
         .headers()
         .for_each(|(name, value)| head.add(name, value));
     for (name, value) in [
@@ -152,7 +152,7 @@ pub(crate) async fn upgrade(
             head.add(name, value);
         }
     }
-    let offered: Vec<_> = request.subprotocols().collect();
+    let offered: Vec<_> = options.subprotocols().collect();
     if !offered.is_empty() {
         head.add(SUBPROTOCOL, offered.join(", "));
     }

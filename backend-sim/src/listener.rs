@@ -3,8 +3,9 @@
 use std::{fmt, future::poll_fn, net::SocketAddr, task::Poll};
 
 use futures::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
-use platform_core::{Address, Details, Messages, Network, Transport, WebRtcVersion};
+use platform_core::{Address, Details, Messages, Mode, Network, Transport, WebRtcVersion};
 use platform_proto::webrtc::DataChannels;
+use platform_proto::websocket::Role;
 
 use crate::{
     Certificate, SetupError, Sim, SimConnection, SimPlatform, SimStream,
@@ -13,7 +14,7 @@ use crate::{
     handshake::Answers,
     network::Port,
     socket::Socket,
-    websocket::{Mode, Role, WebSocket},
+    websocket,
     world::ipv4_of,
 };
 
@@ -137,7 +138,7 @@ impl Listener {
         } = self.next().await?;
         let limits = &self.host.limits();
         let stream = if self.address.transport().is_websocket() {
-            SimStream::boxed(WebSocket::new(socket, Role::Server, mode, limits), limits)
+            SimStream::boxed(websocket::wire(socket, Role::Server, mode, limits), limits)
         } else {
             SimStream::boxed(socket, limits)
         };

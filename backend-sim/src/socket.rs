@@ -22,7 +22,7 @@ const CUT_ONE_IN: u64 = 8;
 pub(crate) struct Socket {
     shared: Shared,
     id: EndId,
-    /// What a handshake read beyond its own end.
+    /// What a reader had no use or no room for.
     put_back: Vec<u8>,
     /// When a read last left nothing behind. Until that changes, polls need not take the lock.
     quiet: Option<Look>,
@@ -121,13 +121,13 @@ impl Socket {
         self.put_back = bytes;
     }
 
-    pub(crate) fn has_room(&self) -> bool {
-        self.shared.with(|w| w.network.end(self.id).room() > 0)
+    /// The seed's next number.
+    pub(crate) fn random(&self) -> u64 {
+        self.shared.with(|world| world.random.next())
     }
 
-    /// How many bytes may be written, once that is any.
-    pub(crate) fn poll_room(&self, cx: &Context<'_>) -> Poll<Result<usize, Reset>> {
-        self.poll(cx, room)
+    pub(crate) fn has_room(&self) -> bool {
+        self.shared.with(|w| w.network.end(self.id).room() > 0)
     }
 
     /// Sends as much of a stretch of a byte stream as there is room for, and says how much.

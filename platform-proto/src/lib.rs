@@ -11,10 +11,12 @@ extern crate std;
 
 #[cfg(target_has_atomic = "ptr")]
 pub mod hub;
+mod keep_alive;
 #[cfg(target_has_atomic = "ptr")]
 pub mod substreams;
 mod timer;
 #[cfg(target_has_atomic = "ptr")]
 pub mod webrtc;
+pub mod websocket;
 
 pub use timer::Timer;

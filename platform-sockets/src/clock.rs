@@ -3,7 +3,7 @@
 use std::{
     fmt,
     pin::Pin,
-    sync::LazyLock,
+    sync::{LazyLock, Mutex, PoisonError},
     task::{Context, Poll},
     time::{Duration, UNIX_EPOCH},
 };
@@ -48,7 +48,7 @@ impl<R: Runtime> Clock for SocketPlatform<R> {
                 platform.runtime().sleep_until(*ORIGIN + next).await;
             }
         });
-        Sleep(sleep.fuse())
+        Sleep(Mutex::new(sleep.fuse()))
     }
 
     fn yield_now(&self) -> YieldNow {
@@ -58,17 +58,21 @@ impl<R: Runtime> Clock for SocketPlatform<R> {
 
 /// The timer of a [`SocketPlatform`].
 #[must_use = "futures do nothing unless polled"]
-pub struct Sleep(Fuse<Task>);
+pub struct Sleep(
+    /// It is never locked. It makes a timer `Sync`, as a stream that holds one must be.
+    Mutex<Fuse<Task>>,
+);
 
 impl Future for Sleep {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let sleep = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
         // A timer that has fired stays ready, as a deadline that is polled again should.
-        if futures::future::FusedFuture::is_terminated(&self.0) {
+        if futures::future::FusedFuture::is_terminated(sleep) {
             return Poll::Ready(());
         }
-        self.0.poll_unpin(cx)
+        sleep.poll_unpin(cx)
     }
 }
 

@@ -9,6 +9,7 @@ use platform_core::{
     Clock, ClockExt, ConnectError, ConnectErrorKind, Details, Dial, Instant, KeepAlive, Network,
     Proxy, Transport,
 };
+use platform_proto::websocket::{Role, WebSocket};
 
 use crate::{
     Runtime, SocketConnection, SocketPlatform, SocketStream, TcpSocket,
@@ -17,7 +18,7 @@ use crate::{
         keep_alive::{self, Probed},
     },
     tls::TlsWire,
-    websocket::{MaybeTls, Watch, WebSocketWire, upgrade},
+    websocket::{MaybeTls, upgrade},
 };
 
 pub(crate) struct Dialler<R> {
@@ -91,19 +92,19 @@ impl<R: Runtime> Dialler<R> {
         mut socket: MaybeTls<impl TcpSocket>,
         details: &mut Details,
     ) -> Result<SocketStream, ConnectError> {
-        let handshake = upgrade(&mut socket, self.dial.address(), self.dial.options());
+        let (options, limits) = (self.dial.options(), self.dial.limits());
+        let handshake = upgrade(socket.top(), self.dial.address(), options);
         let upgraded = self.step("the WebSocket handshake", handshake).await?;
-        let watch = self.dial.options().keep_alive();
-        let watch = watch.map(|times| Watch::new(Box::new(self.platform.clone()), times));
-        let wire = WebSocketWire::new(
+        details.subprotocol = upgraded.subprotocol;
+        let wire = WebSocket::new(
             socket,
             upgraded.rest,
+            Role::Client,
             self.dial.mode(),
-            self.dial.limits(),
-            watch,
-        );
-        details.subprotocol = upgraded.subprotocol;
-        Ok(SocketStream::boxed(wire, self.dial.limits()))
+            limits,
+        )
+        .with_keep_alive(self.platform.clone(), options.keep_alive());
+        Ok(SocketStream::boxed(wire, limits))
     }
 
     pub(crate) async fn multistream(self) -> Result<SocketConnection, ConnectError> {

@@ -11,7 +11,7 @@ mod wire;
 
 use std::sync::Arc;
 
-pub(crate) use explain::explain;
+pub(crate) use explain::{explain, protocol_failure};
 use futures::{AsyncRead, AsyncWrite};
 use futures_rustls::{TlsConnector, client::TlsStream};
 use platform_core::{Address, ConnectError, ConnectErrorKind, DialOptions, Host};

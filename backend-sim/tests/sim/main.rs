@@ -5,6 +5,7 @@ mod links;
 mod peers;
 mod runs;
 mod wakers;
+mod websocket;
 
 use std::{error::Error, time::Duration};
 

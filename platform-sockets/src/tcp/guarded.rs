@@ -43,6 +43,12 @@ impl<S: TcpSocket> Guarded<S> {
         }
     }
 
+    /// The outcome of a write through the layers above, with the failure that was hidden from them.
+    pub(crate) fn check_write<T>(&self, written: io::Result<T>) -> Result<T, Reset> {
+        let written = written.map_err(|error| socket_failure(&error))?;
+        self.write_failure.clone().map_or(Ok(written), Err)
+    }
+
     /// Asks the system itself. A runtime's read may be pending with input there: tokio's is until its
     /// reactor has run, and once the task's budget is spent.
     pub(crate) fn has_input(&self) -> bool {

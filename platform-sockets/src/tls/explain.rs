@@ -2,6 +2,7 @@
 
 use std::io;
 
+use platform_core::{Reset, ResetKind};
 use rustls::{AlertDescription, CertificateError, Error, InvalidMessage};
 
 /// The most of a certificate's names that a message shows.
@@ -37,6 +38,11 @@ pub(super) fn handshake(error: &io::Error, unread: Option<&str>) -> String {
 /// Why a read failed, if it was TLS that failed and not the socket.
 pub(crate) fn explain(error: &io::Error) -> Option<String> {
     tls_error(error).map(words)
+}
+
+/// The reset of a stream whose read failed, if it was TLS that failed.
+pub(crate) fn protocol_failure(error: &io::Error) -> Option<Reset> {
+    explain(error).map(|cause| Reset::new(ResetKind::Protocol, format!("TLS: {cause}")))
 }
 
 fn words(error: &Error) -> String {

@@ -13,7 +13,7 @@ use platform_core::{
     wire::{Inbox, Received, SendFailure, Wire},
 };
 
-use super::explain;
+use super::protocol_failure;
 use crate::{
     TcpSocket,
     tcp::{Guarded, reset_on_close, socket_failure},
@@ -38,18 +38,9 @@ impl<S: TcpSocket> TlsWire<S> {
         self.tls.get_ref().0
     }
 
-    /// The guard hides a failed write from rustls, and keeps it for this.
-    fn check_written(&self, written: io::Result<()>) -> Result<(), SendFailure> {
-        written.map_err(|error| socket_failure(&error))?;
-        self.guarded()
-            .write_failure
-            .clone()
-            .map_or(Ok(()), |reset| Err(reset.into()))
-    }
-
     fn read_failure(&self, error: &io::Error) -> Reset {
-        if let Some(cause) = explain(error) {
-            Reset::new(ResetKind::Protocol, format!("TLS: {cause}"))
+        if let Some(reset) = protocol_failure(error) {
+            reset
         } else if let Some(reset) = &self.guarded().write_failure {
             // The write took the system's one report, and the read saw only an end of file.
             reset.clone()
@@ -94,7 +85,7 @@ impl<S: TcpSocket> Wire for TlsWire<S> {
 
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
         let flushed = ready!(Pin::new(&mut self.tls).poll_flush(cx));
-        self.check_written(flushed)?;
+        self.guarded().check_write(flushed)?;
         self.unflushed = 0;
         Poll::Ready(Ok(()))
     }
@@ -103,7 +94,7 @@ impl<S: TcpSocket> Wire for TlsWire<S> {
     /// the end of both directions.
     fn poll_end_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
         let notified = ready!(Pin::new(&mut self.tls).poll_close(cx));
-        self.check_written(notified)?;
+        self.guarded().check_write(notified)?;
         // From here on a close must leave the kernel to deliver what it holds. This fails only on a
         // socket that is dead already, which the next read reports.
         let _ = self.guarded().socket.os_socket().0.set_linger(None);

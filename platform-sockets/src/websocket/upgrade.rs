@@ -30,19 +30,19 @@ pub(crate) struct Upgraded {
 }
 
 pub(crate) async fn upgrade(
-    socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
+    socket: impl AsyncRead + AsyncWrite + Unpin,
     address: &Address,
-    request: &DialOptions,
+    options: &DialOptions,
 ) -> Result<Upgraded, ConnectError> {
     let (Some(url), Some(path)) = (address.url(), address.path()) else {
         return Err(failed("the address is not a WebSocket's"));
     };
     let origin = &url[..url.len() - path.len()];
-    let offered: Vec<_> = request.subprotocols().map(String::from).collect();
+    let offered: Vec<_> = options.subprotocols().map(String::from).collect();
     let mut exchange = Exchange {
         socket,
         path,
-        headers: headers(request, &offered),
+        headers: headers(options, &offered),
         offered,
         outgoing: Vec::new(),
         incoming: Vec::new(),
@@ -63,20 +63,20 @@ pub(crate) async fn upgrade(
     }
 }
 
-/// The lines to add. A [`DialOptions`] holds nothing that could break out of one.
-fn headers(request: &DialOptions, offered: &[String]) -> String {
+/// The lines to add. [`DialOptions`] hold nothing that could break out of one.
+fn headers(options: &DialOptions, offered: &[String]) -> String {
     let is_agent = |(name, _): (&str, _)| name.eq_ignore_ascii_case("user-agent");
-    let agent = (!request.headers().any(is_agent)).then_some(("User-Agent", USER_AGENT));
+    let agent = (!options.headers().any(is_agent)).then_some(("User-Agent", USER_AGENT));
     let list = offered.join(", ");
     let subprotocols = (!list.is_empty()).then_some(("Sec-WebSocket-Protocol", &*list));
-    let all = request.headers().chain(agent).chain(subprotocols);
+    let all = options.headers().chain(agent).chain(subprotocols);
     all.map(|(name, value)| format!("{name}: {value}\r\n"))
         .collect()
 }
 
 /// What the library takes for the socket.
 struct Exchange<'a, S> {
-    socket: &'a mut S,
+    socket: S,
     path: &'a str,
     headers: String,
     offered: Vec<String>,
@@ -96,18 +96,18 @@ impl<S: AsyncRead + Unpin> Exchange<'_, S> {
     /// Reads to the end of the reply's head, and gives the subprotocol.
     fn poll_reply(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<String>, ConnectError>> {
         loop {
-            let mut piece = [0; 4096];
-            let read = ready!(Pin::new(&mut *self.socket).poll_read(cx, &mut piece));
-            let piece = &piece[..read.or_else(end_of_input)?];
-            self.received += piece.len();
-            if piece.is_empty() {
+            let mut buffer = [0; 4096];
+            let read = ready!(Pin::new(&mut self.socket).poll_read(cx, &mut buffer));
+            let arrived = &buffer[..read.or_else(end_of_input)?];
+            self.received += arrived.len();
+            if arrived.is_empty() {
                 let cause = "the server closed the connection before its reply was complete";
                 return Poll::Ready(Err(failed(cause)));
             }
             let before = self.incoming.len();
-            self.incoming.extend_from_slice(piece);
+            self.incoming.extend_from_slice(arrived);
 
-            // Parsing after every piece would take quadratic time.
+            // Parsing after every read would take quadratic time.
             let latest = &self.incoming[before.saturating_sub(2)..];
             let has = |blank: &[u8]| latest.windows(blank.len()).any(|bytes| bytes == blank);
             if before < STATUS_LINE || has(b"\n\r\n") || has(b"\n\n") {
@@ -130,7 +130,7 @@ impl<S: AsyncRead + Unpin> Exchange<'_, S> {
 fn end_of_input(error: io::Error) -> Result<usize, ConnectError> {
     match explain(&error) {
         None if error.kind() == io::ErrorKind::UnexpectedEof => Ok(0),
-        // In TLS 1.3, the server's verdict on the client comes after the client's last word.
+        // In TLS 1.3, the server accepts or refuses the client only after the client's Finished.
         Some(cause) => Err(ConnectError::new(ConnectErrorKind::Tls, cause)),
         None => Err(failed(format!(
             "the connection failed before the reply: {error}"
@@ -161,7 +161,8 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Exchange<'_, S> {
     ) -> Poll<io::Result<usize>> {
         let middle = request.strip_prefix(b"GET /");
         let middle = middle.and_then(|rest| rest.strip_suffix(b"\r\n"));
-        let middle = middle.ok_or_else(|| io::Error::other("the request came in pieces"))?;
+        let middle =
+            middle.ok_or_else(|| io::Error::other("the request came in several writes"))?;
         let (path, headers) = (self.path.as_bytes(), self.headers.as_bytes());
         self.outgoing = [b"GET ", path, middle, headers, b"\r\n"].concat();
         Poll::Ready(Ok(request.len()))
@@ -170,12 +171,12 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Exchange<'_, S> {
     fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         let this = self.get_mut();
         while !this.outgoing.is_empty() {
-            match ready!(Pin::new(&mut *this.socket).poll_write(cx, &this.outgoing))? {
+            match ready!(Pin::new(&mut this.socket).poll_write(cx, &this.outgoing))? {
                 0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
                 written => drop(this.outgoing.drain(..written)),
             }
         }
-        Pin::new(&mut *this.socket).poll_flush(cx)
+        Pin::new(&mut this.socket).poll_flush(cx)
     }
 
     fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

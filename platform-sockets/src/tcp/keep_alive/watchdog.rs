@@ -7,7 +7,6 @@
 use std::{
     io,
     os::fd::AsRawFd,
-    sync::{Mutex, PoisonError},
     task::{Context, Poll, ready},
     time::{Duration, Instant},
 };
@@ -23,14 +22,13 @@ const RECHECK: Duration = Duration::from_secs(1);
 pub(super) struct Watchdog {
     times: KeepAlive,
     sleep: Box<dyn Fn(Duration) -> Sleep + Send + Sync>,
-    /// The mutex only makes it `Sync`.
-    timer: Mutex<Sleep>,
+    timer: Sleep,
     state: State,
 }
 
 #[derive(Clone, Copy)]
 enum State {
-    Content,
+    NothingOwed,
     /// In real time, as the system's figures are, whatever the runtime's clock does.
     AwaitingSince(Instant),
     GivenUp,
@@ -41,9 +39,9 @@ impl Watchdog {
         let clock = platform.clone();
         Self {
             times,
-            timer: Mutex::new(clock.sleep(times.silence)),
+            timer: clock.sleep(times.silence),
             sleep: Box::new(move |duration| clock.sleep(duration)),
-            state: State::Content,
+            state: State::NothingOwed,
         }
     }
 
@@ -52,17 +50,16 @@ impl Watchdog {
         let KeepAlive {
             silence, answer, ..
         } = self.times;
-        let timer = self.timer.get_mut().unwrap_or_else(PoisonError::into_inner);
         while !matches!(self.state, State::GivenUp) {
-            ready!(timer.poll_unpin(cx));
-            let peer = match Hearing::of(socket) {
+            ready!(self.timer.poll_unpin(cx));
+            let peer = match PeerStatus::of(socket) {
                 Ok(peer) => peer,
                 Err(error) => return Poll::Ready(error),
             };
             let wait;
             (self.state, wait) = match self.state {
-                _ if peer.silent_for < silence => (State::Content, silence - peer.silent_for),
-                _ if !peer.owes_answer => (State::Content, RECHECK),
+                _ if peer.silent_for < silence => (State::NothingOwed, silence - peer.silent_for),
+                _ if !peer.owes_answer => (State::NothingOwed, RECHECK),
                 State::AwaitingSince(since) if peer.silent_for > since.elapsed() => {
                     match answer.checked_sub(since.elapsed()) {
                         Some(left) => (self.state, left),
@@ -71,7 +68,7 @@ impl Watchdog {
                 }
                 _ => (State::AwaitingSince(Instant::now()), answer),
             };
-            *timer = (self.sleep)(wait);
+            self.timer = (self.sleep)(wait);
         }
         let cause = format!(
             "the peer has acknowledged nothing for {:?}",
@@ -82,7 +79,7 @@ impl Watchdog {
 }
 
 /// What the system knows of the peer.
-struct Hearing {
+struct PeerStatus {
     silent_for: Duration,
     owes_answer: bool,
 }
@@ -108,7 +105,7 @@ struct TcpInfo {
 
 const _: () = assert!(std::mem::offset_of!(TcpInfo, snd_wnd) == 228);
 
-impl Hearing {
+impl PeerStatus {
     #[allow(unsafe_code, reason = "socket2 has no TCP_INFO")]
     fn of(socket: &OsSocket<'_>) -> io::Result<Self> {
         let mut info = TcpInfo::default();
@@ -156,7 +153,7 @@ mod tests {
                 snd_wnd,
                 ..TcpInfo::default()
             };
-            Hearing::from_info(&info).owes_answer
+            PeerStatus::from_info(&info).owes_answer
         };
         assert!(owes(65536, 5200), "its own retransmission is no answer");
         assert!(owes(65536, 4800));

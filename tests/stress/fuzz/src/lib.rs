@@ -1,7 +1,7 @@
 //! What the fuzz targets check. Each function takes any bytes, and panics if it finds a fault.
 //!
-//! `cargo xtask fuzz` runs them under libFuzzer. They use the public API of `platform-core`, and the
-//! source of the WebSocket codec.
+//! `cargo xtask fuzz` runs them under libFuzzer. They use the public API of `platform-core` and
+//! `platform-proto`.
 
 mod address;
 mod channel;

@@ -1,11 +1,5 @@
-//! The WebSocket codec, and message mode above it, beside tungstenite.
+//! The WebSocket codec in both roles, and message mode above it, beside tungstenite.
 
-#[allow(
-    dead_code,
-    reason = "it is private to its crate, so its source is taken"
-)]
-#[path = "../../../../platform-sockets/src/websocket/codec/mod.rs"]
-mod codec;
 mod decoding;
 mod encoding;
 mod reference;
@@ -14,7 +8,11 @@ mod tape;
 pub use decoding::websocket_decoder;
 pub use encoding::websocket_encoder;
 
+use platform_proto::websocket::Role;
+
 use crate::Length;
+
+const ROLES: [Role; 2] = [Role::Client, Role::Server];
 
 /// Cuts `bytes` to each of `lengths` in turn, again and again, into at most a few hundred pieces.
 fn cut<'a>(mut bytes: &'a [u8], lengths: &[Length]) -> Vec<&'a [u8]> {

@@ -1,16 +1,13 @@
-//! What a server sends, however it is cut, gives what tungstenite reads in it.
+//! What a peer sends, however it is cut, gives what tungstenite reads in it.
 
 use arbitrary::{Arbitrary, Unstructured};
-use async_tungstenite::tungstenite::protocol::{
-    Role,
-    frame::{FrameHeader, coding::OpCode},
-};
+use async_tungstenite::tungstenite::protocol::frame::{FrameHeader, coding::OpCode};
 use futures::executor::block_on;
-use platform_core::{Limits, Message, ReadError, ResetKind};
+use platform_core::{Limits, Message, Mode, ReadError, ResetKind};
+use platform_proto::websocket::{Close, Decoder, Role};
 
 use super::{
-    codec::{Close, Decoder, Mode},
-    cut,
+    ROLES, cut,
     reference::{self, End},
     tape, text,
 };
@@ -20,6 +17,7 @@ use crate::Length;
 struct Session {
     limit: Option<Length>,
     read_buffer: u8,
+    mask: [u8; 4],
     cuts: [Length; 3],
     /// So many bytes are missing at the end.
     missing: Option<Length>,
@@ -48,52 +46,67 @@ enum Rare {
     Bytes(Vec<u8>),
 }
 
-fn frame(bytes: &mut Vec<u8>, first: u8, payload: &[u8]) {
+/// The peer's bytes so far, and its mask if it is a client.
+struct Peer {
+    bytes: Vec<u8>,
+    mask: Option<[u8; 4]>,
+}
+
+fn frame(peer: &mut Peer, first: u8, payload: &[u8]) {
     let header = FrameHeader {
         is_final: first & 0x80 != 0,
         rsv1: first & 0x70 == 0x70,
         opcode: OpCode::from(first & 15),
+        mask: peer.mask,
         ..FrameHeader::default()
     };
-    header.format(payload.len() as u64, bytes).unwrap();
-    bytes.extend(payload);
+    header
+        .format(payload.len() as u64, &mut peer.bytes)
+        .unwrap();
+    let start = peer.bytes.len();
+    peer.bytes.extend(payload);
+    if let Some(mask) = peer.mask {
+        for (byte, key) in peer.bytes[start..].iter_mut().zip(mask.iter().cycle()) {
+            *byte ^= key;
+        }
+    }
 }
 
-fn message(bytes: &mut Vec<u8>, mut opcode: u8, mut payload: &[u8], cuts: Option<[Length; 2]>) {
+fn message(peer: &mut Peer, mut opcode: u8, mut payload: &[u8], cuts: Option<[Length; 2]>) {
     for length in cuts.into_iter().flatten() {
         let fragment = payload.split_off(..length.get()).unwrap_or_default();
-        frame(bytes, std::mem::take(&mut opcode), fragment);
+        frame(peer, std::mem::take(&mut opcode), fragment);
     }
-    frame(bytes, 0x80 | opcode, payload);
+    frame(peer, 0x80 | opcode, payload);
 }
 
 impl Part {
-    fn write(&self, bytes: &mut Vec<u8>) {
+    fn write(&self, peer: &mut Peer) {
         let control = |size: u8| Length::Small(size % 127).of_pattern(size.into());
         match *self {
-            Self::Binary(length, cuts) => message(bytes, 2, length.of_pattern(0), cuts),
-            Self::Text(length, cuts) => message(bytes, 1, text(length.get()).as_bytes(), cuts),
+            Self::Binary(length, cuts) => message(peer, 2, length.of_pattern(0), cuts),
+            Self::Text(length, cuts) => message(peer, 1, text(length.get()).as_bytes(), cuts),
             Self::Interrupted(length, ping) => {
                 let text = text(length.get());
                 let (first, second) = text.as_bytes().split_at(text.len() / 2);
-                frame(bytes, 0x01, first);
-                frame(bytes, 0x89, control(ping));
-                frame(bytes, 0x80, second);
+                frame(peer, 0x01, first);
+                frame(peer, 0x89, control(ping));
+                frame(peer, 0x80, second);
             }
-            Self::Ping(size) => frame(bytes, 0x89, control(size)),
-            Self::Pong(size) => frame(bytes, 0x8a, control(size)),
+            Self::Ping(size) => frame(peer, 0x89, control(size)),
+            Self::Pong(size) => frame(peer, 0x8a, control(size)),
             Self::Rare(Rare::Close { near_valid, reason }) => {
                 let edge = [1000, 1010, 3000, 5000][usize::from(near_valid / 64)];
                 let code = (edge + u16::from(near_valid % 13) - 6).to_be_bytes();
                 let reason = text(usize::from(reason % 125));
-                frame(bytes, 0x88, &[&code, reason.as_bytes()].concat());
+                frame(peer, 0x88, &[&code, reason.as_bytes()].concat());
             }
-            Self::Rare(Rare::AnyClose(ref payload)) => frame(bytes, 0x88, payload),
-            Self::Rare(Rare::AnyText(ref payload)) => frame(bytes, 0x81, payload),
+            Self::Rare(Rare::AnyClose(ref payload)) => frame(peer, 0x88, payload),
+            Self::Rare(Rare::AnyText(ref payload)) => frame(peer, 0x81, payload),
             Self::Rare(Rare::AnyFrame { first, payload }) => {
-                frame(bytes, first, payload.of_pattern(0));
+                frame(peer, first, payload.of_pattern(0));
             }
-            Self::Rare(Rare::Bytes(ref raw)) => bytes.extend(raw),
+            Self::Rare(Rare::Bytes(ref raw)) => peer.bytes.extend(raw),
         }
     }
 }
@@ -105,8 +118,8 @@ struct Decoding {
     end: Option<Result<Close, ResetKind>>,
 }
 
-fn decode(pieces: &[&[u8]], mode: Mode, limit: usize) -> Decoding {
-    let (mut decoder, mut all) = (Decoder::new(mode, limit), Decoding::default());
+fn decode(pieces: &[&[u8]], role: Role, mode: Mode, limit: usize) -> Decoding {
+    let (mut decoder, mut all) = (Decoder::new(role, mode, limit), Decoding::default());
     for piece in pieces {
         let mut buffer = piece.to_vec();
         let decoded = decoder.decode(&mut buffer, |ping| all.pings.push(ping.into()));
@@ -133,29 +146,36 @@ fn gather(frames: Vec<u8>, limits: &Limits) -> (Vec<Message>, bool) {
     }
 }
 
-/// Decodes a server's bytes in both modes, and compares the outcome with tungstenite's.
+/// Decodes a peer's bytes in both roles and modes, and compares the outcome with tungstenite's.
 pub fn websocket_decoder(input: &[u8]) {
-    check(input);
+    for role in ROLES {
+        check(input, role);
+    }
 }
 
 /// Says how the input ended.
-fn check(input: &[u8]) -> Option<Result<Close, ResetKind>> {
+fn check(input: &[u8], role: Role) -> Option<Result<Close, ResetKind>> {
     let session = Session::arbitrary_take_rest(Unstructured::new(input)).ok()?;
     let limit = session.limit.map_or(1 << 18, |limit| limit.get().max(1));
-    let mut bytes = Vec::new();
-    session.parts.iter().for_each(|part| part.write(&mut bytes));
+    let mut peer = Peer {
+        bytes: Vec::new(),
+        mask: (role == Role::Server).then_some(session.mask),
+    };
+    session.parts.iter().for_each(|part| part.write(&mut peer));
+    let mut bytes = peer.bytes;
     let missing = session.missing.map_or(0, Length::get);
     bytes.truncate(bytes.len().checked_sub(missing).unwrap_or(bytes.len()));
 
     let pieces = cut(&bytes, &session.cuts);
-    let [payloads, frames] = [Mode::Bytes, Mode::Messages].map(|mode| decode(&pieces, mode, limit));
+    let [payloads, frames] =
+        [Mode::Bytes, Mode::Messages].map(|mode| decode(&pieces, role, mode, limit));
     assert_eq!(payloads.end, frames.end);
 
-    let mut expected = reference::read(&bytes, Role::Client, limit);
+    let mut expected = reference::read(&bytes, role, limit);
     if let (Some(Err(_)), End::Open) = (&frames.end, &expected.end) {
         // We refuse a frame at its first fault, and tungstenite once it has all of it.
         bytes.resize(bytes.len() + limit + 256, 0);
-        expected.end = reference::read(&bytes, Role::Client, limit).end;
+        expected.end = reference::read(&bytes, role, limit).end;
     }
     let is_substitute = expected.end == reference::violation();
     match frames.end.clone() {
@@ -182,14 +202,16 @@ fn check(input: &[u8]) -> Option<Result<Close, ResetKind>> {
 
 #[test]
 fn any_cut_of_any_frames_reads_as_in_tungstenite() {
-    let mut ends = std::collections::BTreeSet::new();
-    crate::tests::on_random_input(3000, |input| {
-        let end = check(input).map(|end| end.map(|close| close.code == Some(1014)));
-        ends.insert(format!("{end:?}"));
-    });
-    // Every kind of end was among them.
-    let kinds = ["Err(Overflow)", "Err(Protocol)", "Ok(false)", "Ok(true)"];
-    let mut expected = vec!["None".to_owned()];
-    expected.extend(kinds.map(|kind| format!("Some({kind})")));
-    assert_eq!(Vec::from_iter(ends), expected);
+    for role in ROLES {
+        let mut ends = std::collections::BTreeSet::new();
+        crate::tests::on_random_input(3000, |input| {
+            let end = check(input, role).map(|end| end.map(|close| close.code == Some(1014)));
+            ends.insert(format!("{end:?}"));
+        });
+        // Every kind of end was among them.
+        let kinds = ["Err(Overflow)", "Err(Protocol)", "Ok(false)", "Ok(true)"];
+        let mut expected = vec!["None".to_owned()];
+        expected.extend(kinds.map(|kind| format!("Some({kind})")));
+        assert_eq!(Vec::from_iter(ends), expected);
+    }
 }

@@ -1,13 +1,12 @@
-//! What the client sends, however it is cut, reads in tungstenite as what was meant.
+//! What either end sends, however it is cut, reads in tungstenite as what was meant.
 
 use arbitrary::{Arbitrary, Unstructured};
-use async_tungstenite::tungstenite::protocol::Role;
 use futures::executor::block_on;
-use platform_core::{Limits, Message};
+use platform_core::{Limits, Message, Mode};
+use platform_proto::websocket::{Close, Encoder, Role};
 
 use super::{
-    codec::{Close, Encoder, Mode, Output},
-    cut,
+    ROLES, cut,
     reference::{self, End},
     tape, text,
 };
@@ -23,12 +22,13 @@ struct Session {
     writes: Length,
     /// A ping comes after every so many offers.
     ping_every: u8,
-    farewell: Option<(u8, u8)>,
+    first_mask: u32,
+    close_with: Option<(u8, u8)>,
     /// Whether each is text, and its length.
     messages: [Option<(bool, Length)>; 6],
 }
 
-/// Encodes messages in both modes with pongs among them, and reads them with tungstenite.
+/// Encodes messages in both roles and modes with pongs among them, and reads them with tungstenite.
 pub fn websocket_encoder(input: &[u8]) {
     let Ok(session) = Session::arbitrary_take_rest(Unstructured::new(input)) else {
         return;
@@ -50,7 +50,7 @@ pub fn websocket_encoder(input: &[u8]) {
         for message in &messages {
             socket.send(message.clone()).await.unwrap();
         }
-        if let Some((code, reason)) = session.farewell {
+        if let Some((code, reason)) = session.close_with {
             let code = 3000 + u16::from(code);
             (close.code, close.reason) = (Some(code), text(usize::from(reason % 124)));
             socket.close_with(code, &close.reason).await.unwrap();
@@ -58,41 +58,51 @@ pub fn websocket_encoder(input: &[u8]) {
         socket.close().await.unwrap();
     });
     let frames = sent.try_iter().collect::<Vec<_>>().concat();
-    let read = session.encode(&frames, Mode::Messages, close);
-    assert!(read == messages, "the messages differ");
+    for role in ROLES {
+        let read = session.encode(&frames, role, Mode::Messages, close.clone());
+        assert!(read == messages, "the messages differ");
 
-    let read = session.encode(&frames, Mode::Bytes, normal());
-    assert!(read.iter().all(|piece| matches!(piece, Message::Binary(_))));
-    let pieces: Vec<_> = read.iter().map(Message::as_bytes).collect();
-    assert!(pieces.concat() == frames, "the bytes differ");
+        let read = session.encode(&frames, role, Mode::Bytes, normal());
+        assert!(read.iter().all(|piece| matches!(piece, Message::Binary(_))));
+        let pieces: Vec<_> = read.iter().map(Message::as_bytes).collect();
+        assert!(pieces.concat() == frames, "the bytes differ");
+    }
 }
 
 impl Session {
-    /// Checks the pongs and the Close, and gives the messages that a server would read.
-    fn encode(&self, bytes: &[u8], mode: Mode, close: Close) -> Vec<Message> {
-        let (mut encoder, mut output) = (Encoder::new(mode), Output::default());
+    /// Checks the pongs and the Close, and gives the messages that the peer would read.
+    fn encode(&self, bytes: &[u8], role: Role, mode: Mode, close: Close) -> Vec<Message> {
+        let mut encoder = Encoder::new(role, mode);
+        let mut mask = self.first_mask;
+        let mut next_mask = || {
+            mask = mask.wrapping_add(0x0103_0507);
+            mask.to_le_bytes()
+        };
         let (mut wire, mut pings) = (Vec::new(), Vec::new());
-        let mut drain = |output: &mut Output| {
-            assert!(output.bytes().len() < 260 * 1024, "the output is unbounded");
-            while !output.bytes().is_empty() {
-                let left = output.bytes().len();
+        let mut drain = |encoder: &mut Encoder| {
+            assert!(
+                encoder.output().len() < 260 * 1024,
+                "the output is unbounded"
+            );
+            while !encoder.output().is_empty() {
+                let left = encoder.output().len();
                 let length = left.min(self.writes.get().max(left / 8).max(1));
-                wire.extend(&output.bytes()[..length]);
-                output.advance(length);
+                wire.extend(&encoder.output()[..length]);
+                encoder.advance(length);
             }
         };
         for (turn, mut offer) in cut(bytes, &self.offers).into_iter().enumerate() {
             while !offer.is_empty() {
-                let taken = encoder.encode(offer, &mut output).unwrap();
+                let taken = encoder.encode(offer, &mut next_mask).unwrap();
                 assert!(taken > 0, "the encoder is stuck");
                 offer = &offer[taken..];
-                drain(&mut output);
+                drain(&mut encoder);
             }
             if turn.is_multiple_of(self.ping_every.into()) {
                 let ping = turn.to_be_bytes().to_vec();
                 encoder.pong(&ping);
-                encoder.write_control(&mut output);
-                drain(&mut output);
+                encoder.encode_control(&mut next_mask);
+                drain(&mut encoder);
                 pings.push(ping);
             }
         }
@@ -100,12 +110,16 @@ impl Session {
         // Nothing may follow the Close.
         encoder.pong(b"late");
         encoder.close();
-        encoder.write_control(&mut output);
-        drain(&mut output);
+        encoder.encode_control(&mut next_mask);
+        drain(&mut encoder);
 
-        let read = reference::read(&wire, Role::Server, 1 << 20);
+        let peer = match role {
+            Role::Client => Role::Server,
+            Role::Server => Role::Client,
+        };
+        let read = reference::read(&wire, peer, 1 << 20);
         assert_eq!(read.end, End::Closed(close));
-        let short = reference::read(&wire[..wire.len() - 1], Role::Server, 1 << 20);
+        let short = reference::read(&wire[..wire.len() - 1], peer, 1 << 20);
         assert_eq!(short.end, End::Open, "bytes follow the Close");
         assert_eq!(read.pongs.last(), pings.last());
         assert!(read.pongs.is_sorted_by(|earlier, later| earlier < later));

@@ -4,11 +4,10 @@ use std::io::{self, Read, Write};
 
 use async_tungstenite::tungstenite::{
     self, Error, WebSocket,
-    protocol::{Role, WebSocketConfig},
+    protocol::{self, WebSocketConfig},
 };
 use platform_core::Message;
-
-use super::codec::Close;
+use platform_proto::websocket::{Close, Role};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Reading {
@@ -50,6 +49,10 @@ impl Write for Socket<'_> {
 }
 
 pub(super) fn read(bytes: &[u8], role: Role, limit: usize) -> Reading {
+    let role = match role {
+        Role::Client => protocol::Role::Client,
+        Role::Server => protocol::Role::Server,
+    };
     // Its limit on frames covers control frames too.
     let config = WebSocketConfig::default()
         .read_buffer_size(4096)

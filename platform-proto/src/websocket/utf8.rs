@@ -1,4 +1,4 @@
-//! Checks text that arrives in pieces, which may part inside a character.
+//! Checks text that arrives in parts, which may be cut inside a character.
 
 #[derive(Default)]
 pub(super) struct Utf8 {
@@ -8,11 +8,11 @@ pub(super) struct Utf8 {
 }
 
 impl Utf8 {
-    /// Whether the text can still be valid with `piece` added, or is valid if that `is_last`.
+    /// Whether the text can still be valid with `part` added, or is valid if that `is_last`.
     #[inline]
-    pub(super) fn accepts(&mut self, mut piece: &[u8], is_last: bool) -> bool {
+    pub(super) fn accepts(&mut self, mut part: &[u8], is_last: bool) -> bool {
         while self.held > 0
-            && let Some(&byte) = piece.split_off_first()
+            && let Some(&byte) = part.split_off_first()
         {
             let (mut character, held) = (self.bytes, usize::from(self.held));
             character[held] = byte;
@@ -20,7 +20,7 @@ impl Utf8 {
                 return false;
             }
         }
-        (piece.is_empty() || self.check(piece)) && !(is_last && self.held > 0)
+        (part.is_empty() || self.check(part)) && !(is_last && self.held > 0)
     }
 
     /// Keeps a character that the end of `text` cuts off.

@@ -1,0 +1,278 @@
+//! The state of a WebSocket: its ends, its pings and what waits to be written.
+
+use alloc::{boxed::Box, format, vec::Vec};
+use core::{
+    fmt, mem,
+    task::{Context, Poll, ready},
+};
+
+use platform_core::{
+    Clock, KeepAlive, Limits, Mode, Reset, ResetKind,
+    wire::{Inbox, Received, SendFailure, Wire},
+};
+
+use super::{Close, Decoder, Encoder, NORMAL_CLOSURE, Role, Socket};
+use crate::keep_alive::Pinger;
+
+/// The [`Wire`] of a WebSocket, as a byte stream (rule 10) or as the frames of message mode (rule 24).
+pub struct WebSocket<S, C: Clock> {
+    socket: S,
+    decoder: Decoder,
+    input: Input,
+    /// What was decoded with no inbox at hand: behind the handshake, or after a failed write.
+    ahead: Vec<u8>,
+    encoder: Encoder,
+    writing: Writing,
+    /// The stream's bytes that the encoder's output, or TLS beneath it, stands for.
+    unflushed: usize,
+    pinger: Option<Box<Pinger<C>>>,
+}
+
+enum Input {
+    Open,
+    /// The end has been decoded. It waits for the next read, so that the caller first sees the bytes
+    /// before it, and can still reply to them.
+    Ending(Result<Close, Reset>),
+    /// The end has been acted on.
+    Ended(Result<(), Reset>),
+}
+
+enum Writing {
+    Flushed,
+    /// The socket has taken bytes since its last flush.
+    Unflushed,
+    /// The socket had no room.
+    Blocked,
+    Failed(Reset),
+}
+
+impl<S: Socket, C: Clock> WebSocket<S, C> {
+    /// A wire on a socket whose opening handshake is done. `rest` is what was read beyond the handshake.
+    pub fn new(socket: S, mut rest: Vec<u8>, role: Role, mode: Mode, limits: &Limits) -> Self {
+        let mut wire = Self {
+            socket,
+            decoder: Decoder::new(role, mode, limits.websocket_message()),
+            input: Input::Open,
+            ahead: Vec::new(),
+            encoder: Encoder::new(role, mode),
+            writing: Writing::Flushed,
+            unflushed: 0,
+            pinger: None,
+        };
+        let kept = wire.decode(&mut rest);
+        wire.ahead = rest[..kept].into();
+        wire
+    }
+
+    /// Pings a silent peer, and resets if it does not answer (rule 29). `None` turns that off.
+    #[must_use]
+    pub fn with_keep_alive(mut self, clock: C, times: Option<KeepAlive>) -> Self {
+        self.pinger = times.map(|times| Box::new(Pinger::new(clock, times)));
+        self
+    }
+
+    fn decode(&mut self, bytes: &mut [u8]) -> usize {
+        let decoded = self.decoder.decode(bytes, |ping| self.encoder.pong(ping));
+        if let Some(end) = decoded.end {
+            self.input = Input::Ending(end);
+        }
+        decoded.kept
+    }
+
+    /// Reads once, and says how many bytes at the front of `space` are the stream's.
+    fn poll_read(&mut self, cx: &mut Context<'_>, space: &mut [u8]) -> Poll<usize> {
+        let reset = match (ready!(self.socket.poll_read(cx, space)), &self.writing) {
+            (Ok(length @ 1..), _) => {
+                self.heard();
+                return Poll::Ready(self.decode(&mut space[..length]));
+            }
+            // A system reports a reset once. If a write took that report, the read saw an end of file.
+            (_, Writing::Failed(reset)) => reset.clone(),
+            (Ok(_), _) => {
+                let cause = "the peer left with no WebSocket Close";
+                Reset::new(ResetKind::ConnectionLost, cause)
+            }
+            (Err(reset), _) => reset,
+        };
+        self.input = Input::Ending(Err(reset));
+        Poll::Ready(0)
+    }
+
+    /// Reads all that a dead socket still holds, which the system's buffer bounds. A server that
+    /// turns an upload away sends Close and hangs up, and its code says more than "broken pipe".
+    fn poll_read_rest(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let mut space = [0; 16 * 1024];
+        while let Input::Open = self.input {
+            let kept = ready!(self.poll_read(cx, &mut space));
+            self.ahead.extend_from_slice(&space[..kept]);
+        }
+        Poll::Ready(())
+    }
+
+    /// Acts on the end of the input once, and gives it.
+    fn take_end(&mut self, cx: &mut Context<'_>) -> Option<Result<(), Reset>> {
+        let end = match &self.input {
+            Input::Open => return None,
+            Input::Ending(end) => end.clone().and_then(|close| self.on_close(cx, close)),
+            Input::Ended(end) => end.clone(),
+        };
+        self.input = Input::Ended(end.clone());
+        Some(end)
+    }
+
+    /// Answers the peer's Close. It is a clean end unless its code reports a fault that is not our own.
+    fn on_close(&mut self, cx: &mut Context<'_>, close: Close) -> Result<(), Reset> {
+        let ours = self.encoder.close_code();
+        self.encoder.answer_close(close.code);
+        let code = close.code.unwrap_or(NORMAL_CLOSURE);
+        if code == NORMAL_CLOSURE || Some(code) == ours {
+            return Ok(());
+        }
+        // A wire that has reset is not polled again, so the answer gets this one try.
+        let _ = self.poll_finish(cx);
+        let cause = match close.reason.as_str() {
+            "" => format!("WebSocket Close with code {code}"),
+            reason => format!("WebSocket Close with code {code}, {reason:?}"),
+        };
+        Err(Reset::new(ResetKind::Peer, cause).with_close_code(code))
+    }
+
+    fn heard(&mut self) {
+        if let Some(pinger) = &mut self.pinger {
+            pinger.heard();
+        }
+    }
+
+    /// Queues the pings that are due, and is ready when the peer is given up.
+    fn poll_silence(&mut self, cx: &mut Context<'_>) -> Poll<Reset> {
+        while let Some(pinger) = &mut self.pinger {
+            match ready!(pinger.poll(cx)) {
+                Ok(()) => self.encoder.ping(),
+                Err(_) if self.socket.has_input() => pinger.heard(),
+                Err(reset) => return Poll::Ready(reset),
+            }
+        }
+        Poll::Pending
+    }
+
+    /// Writes and flushes all that is encoded. A control frame that could not be written fails nothing,
+    /// because the peer's Close may be waiting to be read.
+    fn poll_drain(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>> {
+        loop {
+            if self.encoder.output().is_empty() {
+                self.encoder.encode_control(|| self.socket.next_mask());
+            }
+            let attempt = match (self.encoder.output(), &self.writing) {
+                ([], Writing::Failed(reset)) if self.unflushed > 0 => {
+                    return Poll::Ready(Err(reset.clone()));
+                }
+                ([], Writing::Flushed | Writing::Failed(_)) => break,
+                (lost, Writing::Failed(_)) => {
+                    self.encoder.advance(lost.len());
+                    continue;
+                }
+                ([], _) => self.socket.poll_flush(cx).map_ok(|()| Writing::Flushed),
+                (bytes, _) => self.socket.poll_write(cx, bytes).map_ok(|written| {
+                    self.encoder.advance(written);
+                    Writing::Unflushed
+                }),
+            };
+            let Poll::Ready(outcome) = attempt else {
+                self.writing = Writing::Blocked;
+                return Poll::Pending;
+            };
+            // Room came because the peer took bytes. A ping may be stuck behind a long upload.
+            if let Writing::Blocked = self.writing {
+                self.heard();
+            }
+            self.writing = outcome.unwrap_or_else(Writing::Failed);
+        }
+        self.unflushed = 0;
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl<S: Socket, C: Clock> Wire for WebSocket<S, C> {
+    fn signals_half_close(&self) -> bool {
+        false
+    }
+
+    fn poll_receive(
+        &mut self,
+        cx: &mut Context<'_>,
+        inbox: &mut Inbox<'_>,
+    ) -> Poll<Result<Received, Reset>> {
+        if !self.ahead.is_empty() {
+            inbox.hand_over(mem::take(&mut self.ahead));
+        } else if let Some(end) = self.take_end(cx) {
+            return Poll::Ready(end.map(|()| Received::End));
+        } else if inbox
+            .read_with::<Reset>(|space| self.poll_read(cx, space).map(Ok))
+            .is_pending()
+        {
+            if self.pinger.is_some() {
+                // Room to write is a sign of life too. `poll_flush` reports a failure.
+                let _ = self.poll_drain(cx);
+            }
+            return self.poll_silence(cx).map(Err);
+        }
+        Poll::Ready(Ok(Received::Progress))
+    }
+
+    fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
+        ready!(self.poll_flush(cx))?;
+        let taken = self.encoder.encode(data, || self.socket.next_mask())?;
+        self.unflushed = taken;
+        // Write it before the read that follows. `poll_flush` reports how that went.
+        let _ = self.poll_drain(cx);
+        Poll::Ready(Ok(taken))
+    }
+
+    fn unflushed(&self) -> usize {
+        self.unflushed
+    }
+
+    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        let drained = match self.socket.poll_reset(cx) {
+            Poll::Ready(reset) => Poll::Ready(Err(reset)),
+            Poll::Pending => self.poll_drain(cx),
+        };
+        if matches!(&drained, Poll::Ready(Err(reset)) if reset.kind() == ResetKind::Peer) {
+            ready!(self.poll_read_rest(cx));
+            self.take_end(cx);
+        }
+        match &self.input {
+            Input::Ended(Ok(())) => Poll::Ready(Err(SendFailure::Stopped)),
+            Input::Ended(Err(reset)) => Poll::Ready(Err(reset.clone().into())),
+            Input::Open | Input::Ending(_) => drained.map_err(Into::into),
+        }
+    }
+
+    /// A Close frame would end the peer's side too, and lose its reply.
+    fn poll_end_send(&mut self, _: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        self.encoder.close();
+        self.poll_drain(cx).map_err(Into::into)
+    }
+
+    /// Answers the peer's Close, and ends TLS. The outcome is settled, so failures are ignored.
+    fn poll_finish(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>> {
+        let _ = ready!(self.poll_drain(cx));
+        self.socket.poll_close(cx).map(Ok)
+    }
+
+    fn abort(&mut self, _: &Reset) {
+        self.socket.abort();
+    }
+}
+
+impl<S, C: Clock> fmt::Debug for WebSocket<S, C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("WebSocket")
+            .field("unflushed", &self.unflushed)
+            .finish_non_exhaustive()
+    }
+}

@@ -32,37 +32,28 @@
 
 #![forbid(unsafe_code)]
 
-mod agenda;
-mod channels;
-mod clock;
-mod dial;
-mod error;
-mod executor;
-mod fault;
-mod handshake;
-mod link;
-mod listener;
-mod network;
-mod platform;
-mod random;
-mod run;
-mod sim;
-mod socket;
-mod stream;
-mod trace;
-mod wakers;
-mod websocket;
-mod world;
+// Four layers. Each uses only those that are declared before it.
 
-pub use channels::SimConnection;
-pub use clock::Sleep;
-pub use error::{Failure, FailureKind, SetupError};
-pub use fault::Fault;
-pub use handshake::Certificate;
-pub use link::Link;
-pub use listener::Listener;
-pub use platform::SimPlatform;
-pub use run::{run, search};
-pub use sim::Sim;
-pub use stream::SimStream;
-pub use trace::Trace;
+mod state;
+
+mod engine;
+
+mod handles;
+
+mod transport;
+
+pub use handles::{
+    clock::Sleep,
+    platform::SimPlatform,
+    run::{run, search},
+    sim::Sim,
+};
+pub use state::{
+    error::{Failure, FailureKind, SetupError},
+    fault::Fault,
+    link::Link,
+    trace::Trace,
+};
+pub use transport::{
+    channels::SimConnection, handshake::Certificate, listener::Listener, stream::SimStream,
+};

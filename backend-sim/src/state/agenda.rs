@@ -6,15 +6,12 @@ use std::{
     time::Duration,
 };
 
-use crate::{
-    Fault,
-    network::EndId,
+use super::{
+    connection::EndId,
+    fault::Fault,
+    time::{Nanos, Slot, nanos},
     wakers::Waiter,
-    world::{Nanos, nanos},
 };
-
-/// An entry's place: its time, and then the order of entry.
-pub(crate) type Slot = (Nanos, NonZero<u64>);
 
 pub(crate) enum Due {
     Wake(Waiter),
@@ -101,7 +98,7 @@ impl Agenda {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::random::Random;
+    use crate::state::random::Random;
 
     #[test]
     fn entries_leave_in_order_however_they_come_and_go() {

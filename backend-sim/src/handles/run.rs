@@ -2,9 +2,16 @@
 
 use std::{cell::Cell, env, error::Error, fmt::Write};
 
-use crate::{Failure, FailureKind, Sim, Trace, executor::Executor, world::Shared};
+use super::sim::Sim;
+use crate::{
+    engine::executor::Executor,
+    state::{
+        error::{Failure, FailureKind, SEED_VARIABLE},
+        trace::Trace,
+        world::Shared,
+    },
+};
 
-pub(crate) const SEED_VARIABLE: &str = "SIM_SEED";
 const TRACE_VARIABLE: &str = "SIM_TRACE";
 
 /// Runs `test` in a new simulation, on this thread, until it ends. Other tasks are dropped then.
@@ -17,12 +24,12 @@ pub fn run(
 ) -> Result<Trace, Failure> {
     let prints = env::var_os(TRACE_VARIABLE).is_some_and(|value| !value.is_empty() && value != "0");
     let shared = Shared::new(seed, prints);
-    let (sim, verdict) = (Sim(shared.clone()), Cell::new(Ok(())));
-    let test = Box::pin(async { verdict.set(test(sim).await) });
+    let (sim, outcome) = (Sim(shared.clone()), Cell::new(Ok(())));
+    let test = Box::pin(async { outcome.set(test(sim).await) });
     let mut executor = Executor::new(shared.clone(), test);
     let ended = executor.run().and_then(|()| {
-        let verdict = verdict.replace(Ok(()));
-        verdict.map_err(|error| (FailureKind::Error, with_causes(&*error)))
+        let outcome = outcome.replace(Ok(()));
+        outcome.map_err(|error| (FailureKind::Error, with_causes(&*error)))
     });
     let trace = shared.with(|world| world.trace());
     match ended {

@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeMap, num::NonZero, time::Duration};
 
-use crate::{
-    SetupError,
+use super::{
+    error::SetupError,
+    host::HostId,
     random::Random,
-    world::{HostId, Nanos, nanos},
+    time::{Nanos, nanos},
 };
 
 const LOOPBACK_DELAY: Duration = Duration::from_micros(50);

@@ -7,15 +7,19 @@ use platform_core::{Address, Details, Messages, Mode, Network, Transport, WebRtc
 use platform_proto::webrtc::DataChannels;
 use platform_proto::websocket::Role;
 
-use crate::{
-    Certificate, SetupError, Sim, SimConnection, SimPlatform, SimStream,
-    channels::{Channels, Hello},
-    dial::is_secure,
-    handshake::Answers,
-    network::Port,
+use super::{
+    channels::{self, Channels, Hello, SimConnection},
+    handshake::{Answers, Certificate, is_secure},
     socket::Socket,
+    stream::SimStream,
     websocket,
-    world::ipv4_of,
+};
+use crate::{
+    handles::{platform::SimPlatform, sim::Sim},
+    state::{
+        error::SetupError,
+        host::{Port, ipv4_of},
+    },
 };
 
 /// A socket whose handshakes are done.
@@ -39,13 +43,21 @@ pub struct Listener {
     greetings: FuturesUnordered<BoxFuture<'static, Option<Greeted>>>,
 }
 
+impl SimPlatform {
+    /// Listens on a port until the listener is dropped, or the host crashes.
+    pub fn listen(&self, transport: Transport, port: u16) -> Result<Listener, SetupError> {
+        Listener::bind(self, self.address(transport, port)?)
+    }
+}
+
 impl Listener {
-    pub(crate) fn bind(host: &SimPlatform, address: Address) -> Result<Self, SetupError> {
-        let ticket = host.sim.0.with(|world| match world.is_down(host.id) {
-            true => Err("it has crashed"),
-            false => world
-                .bind(Port::new(host.id, &address))
-                .ok_or("the port is taken"),
+    fn bind(host: &SimPlatform, address: Address) -> Result<Self, SetupError> {
+        let ticket = host.sim.0.with(|world| {
+            if world.faults.is_down(host.id) {
+                return Err("it has crashed");
+            }
+            let ticket = world.bind(Port::new(host.id, &address));
+            ticket.ok_or("the port is taken")
         });
         let (name, port) = (host.name(), address.port());
         Ok(Self {
@@ -106,12 +118,12 @@ impl Listener {
     /// handshake channel.
     pub async fn accept_connection(&mut self) -> Result<SimConnection, SetupError> {
         let (channels, hello) = self.next_channels().await?;
-        Ok(crate::channels::accept(&self.host, channels, hello))
+        Ok(channels::accept(&self.host, channels, hello))
     }
 
-    /// For the conformance suite's peer, which writes its own frames: the bare channels, and the
-    /// dialler's fingerprint and version.
-    #[doc(hidden)]
+    /// Waits for the next WebRTC connection, for a peer that reads and writes its own frames, as a faulty
+    /// one does. It gives the bare data channels, the dialler's fingerprint, and the version of the
+    /// handshake that the dialler used. Channel 0 is the handshake channel.
     pub async fn accept_channels(
         &mut self,
     ) -> Result<

@@ -2,9 +2,10 @@
 
 use std::{collections::VecDeque, fmt, time::Duration};
 
-use crate::{
+use super::{
+    host::{Host, HostId},
     random::{GOLDEN, mix},
-    world::{Host, HostId, Nanos},
+    time::Nanos,
 };
 
 const EVENTS_KEPT: usize = 30;

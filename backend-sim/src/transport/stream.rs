@@ -7,7 +7,7 @@ use platform_core::{
     wire::{BoxedWire, Buffered, Inbox, Received, SendFailure, Wire},
 };
 
-use crate::socket::Socket;
+use super::socket::Socket;
 
 /// A simulated stream or substream, at either end.
 pub type SimStream = Buffered<BoxedWire>;

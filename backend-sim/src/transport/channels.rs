@@ -13,7 +13,8 @@ use platform_core::{
 };
 use platform_proto::webrtc::{ChannelEvent, ChannelId, DataChannels, Setup, WebRtcConnection};
 
-use crate::{Sim, SimPlatform, SimStream, socket::Socket};
+use super::{socket::Socket, stream::SimStream};
+use crate::handles::{platform::SimPlatform, sim::Sim};
 
 /// How long ICE bears with a peer that does not answer its checks (RFC 7675).
 const CONSENT: Duration = Duration::from_secs(30);

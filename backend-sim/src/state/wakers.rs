@@ -2,7 +2,12 @@
 
 use std::{mem, task::Waker};
 
-use crate::executor::TaskId;
+/// A key is used again, and a number is not.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct TaskId {
+    pub(crate) number: u64,
+    pub(crate) key: usize,
+}
 
 pub(crate) enum Waiter {
     /// A task that gave its own waker. Waking it takes no lock, and counts no reference.
@@ -28,8 +33,8 @@ pub(crate) struct Wakers {
     pub(crate) polled: Option<(TaskId, WakerId)>,
     /// For the executor's next step.
     pub(crate) woken: Vec<TaskId>,
-    /// Whether there has been news for a waiter, even an absent one, or one has been replaced.
-    pub(crate) has_news: bool,
+    /// Whether a waiter has been woken, even an absent one, or has been replaced.
+    pub(crate) has_changed: bool,
     pub(crate) deferred: Deferred,
 }
 
@@ -62,7 +67,7 @@ impl Wakers {
 
     #[inline]
     pub(crate) fn wake(&mut self, place: &mut Option<Waiter>) {
-        self.has_news = true;
+        self.has_changed = true;
         match place.take() {
             Some(Waiter::Task(task)) => self.woken.push(task),
             Some(Waiter::Other(waker)) => self.deferred.to_wake.push(waker),
@@ -85,7 +90,7 @@ impl Wakers {
 
     #[inline]
     pub(crate) fn forget(&mut self, place: &mut Option<Waiter>) {
-        self.has_news |= place.is_some();
+        self.has_changed |= place.is_some();
         if let Some(Waiter::Other(old)) = place.take() {
             self.deferred.to_drop.push(old);
         }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 /// Most queues of a run hold one item or none. Those need no memory of their own to be fetched.
-pub(super) struct Queue<T> {
+pub(crate) struct Queue<T> {
     first: Option<T>,
     rest: VecDeque<T>,
 }
@@ -18,20 +18,20 @@ impl<T> Default for Queue<T> {
 }
 
 impl<T> Queue<T> {
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.first.is_none()
     }
 
-    pub(super) fn front(&self) -> Option<&T> {
+    pub(crate) fn front(&self) -> Option<&T> {
         self.first.as_ref()
     }
 
-    pub(super) fn back(&self) -> Option<&T> {
+    pub(crate) fn back(&self) -> Option<&T> {
         self.rest.back().or(self.front())
     }
 
     #[inline(always)]
-    pub(super) fn push_back(&mut self, item: T) {
+    pub(crate) fn push_back(&mut self, item: T) {
         match self.first {
             None => self.first = Some(item),
             Some(_) => self.rest.push_back(item),
@@ -39,7 +39,7 @@ impl<T> Queue<T> {
     }
 
     #[inline(always)]
-    pub(super) fn pop_front(&mut self) -> Option<T> {
+    pub(crate) fn pop_front(&mut self) -> Option<T> {
         let first = self.first.take();
         if !self.rest.is_empty() {
             self.first = self.rest.pop_front();
@@ -47,11 +47,11 @@ impl<T> Queue<T> {
         first
     }
 
-    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
         self.first.iter_mut().chain(&mut self.rest)
     }
 
-    pub(super) fn truncate(&mut self, length: usize) {
+    pub(crate) fn truncate(&mut self, length: usize) {
         self.first.take_if(|_| length == 0);
         self.rest.truncate(length.saturating_sub(1));
     }
@@ -60,7 +60,7 @@ impl<T> Queue<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::random::Random;
+    use crate::state::random::Random;
 
     #[test]
     fn it_behaves_as_a_vec_deque() {

@@ -9,10 +9,11 @@ use std::{
 
 use platform_core::{Clock, Instant, future::YieldNow};
 
-use crate::{
-    Sim, SimPlatform,
-    agenda::{Due, Slot},
-    world::{Nanos, Shared, nanos},
+use super::sim::Sim;
+use crate::state::{
+    agenda::Due,
+    time::{Nanos, Slot, nanos},
+    world::Shared,
 };
 
 /// A timer in virtual time. Dropping it frees it.
@@ -67,7 +68,8 @@ impl Clock for Sim {
     }
 
     fn unix_time(&self) -> Duration {
-        self.0.with(|world| world.unix_time(None))
+        self.0
+            .with(|world| world.faults.unix_time(world.agenda.now, None))
     }
 
     fn sleep_until(&self, deadline: Instant) -> Sleep {
@@ -82,26 +84,5 @@ impl Clock for Sim {
 
     fn yield_now(&self) -> YieldNow {
         YieldNow::default()
-    }
-}
-
-impl Clock for SimPlatform {
-    type Sleep = Sleep;
-    type Yield = YieldNow;
-
-    fn now(&self) -> Instant {
-        self.sim.now()
-    }
-
-    fn unix_time(&self) -> Duration {
-        self.sim.0.with(|world| world.unix_time(Some(self.id)))
-    }
-
-    fn sleep_until(&self, deadline: Instant) -> Sleep {
-        self.sim.sleep_until(deadline)
-    }
-
-    fn yield_now(&self) -> YieldNow {
-        self.sim.yield_now()
     }
 }

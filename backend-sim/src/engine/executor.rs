@@ -12,13 +12,17 @@ use std::{
     task::{Context, Wake, Waker},
 };
 
-use futures::future::{BoxFuture, LocalBoxFuture};
+use futures::future::LocalBoxFuture;
 use slab::Slab;
 
-use crate::{
-    FailureKind,
-    wakers::WakerId,
-    world::{HostId, Nanos, Shared, lock, nanos},
+use crate::state::{
+    agenda::Due,
+    command::{Boot, Command},
+    error::FailureKind,
+    host::HostId,
+    time::{Nanos, nanos},
+    wakers::{TaskId, WakerId},
+    world::{Shared, World, lock},
 };
 
 /// So many polls within one [`MOMENT`] are a livelock, beside [`POLLS_PER_TASK`] for each task.
@@ -32,20 +36,9 @@ const TASKS_NAMED: usize = 20;
 /// The test's key: it is the first task, and the run ends with it.
 const TEST: usize = 0;
 
-pub(crate) type Boot = Box<dyn Fn() -> BoxFuture<'static, ()> + Send>;
 pub(crate) type Stop = (FailureKind, String);
 
-/// What the world asks of the executor, which owns the tasks so that none is dropped under the lock.
-pub(crate) enum Command {
-    Spawn(HostId, String, BoxFuture<'static, ()>),
-    /// Keeps a boot task for a restart.
-    Install(HostId, String, Boot),
-    Kill(HostId),
-    Restart(HostId),
-}
-
-/// A task's waker.
-struct Alarm {
+struct TaskWaker {
     id: TaskId,
     woken: Arc<Woken>,
 }
@@ -67,14 +60,7 @@ impl Woken {
     }
 }
 
-/// A key is used again, and a number is not.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct TaskId {
-    number: u64,
-    key: usize,
-}
-
-impl Wake for Alarm {
+impl Wake for TaskWaker {
     fn wake(self: Arc<Self>) {
         self.wake_by_ref();
     }
@@ -156,7 +142,7 @@ impl<'a> Executor<'a> {
             number,
             origin: Box::new((host, name)),
             future,
-            waker: Arc::new(Alarm { id, woken }).into(),
+            waker: Arc::new(TaskWaker { id, woken }).into(),
             is_ready: true,
         });
     }
@@ -170,7 +156,7 @@ impl<'a> Executor<'a> {
             }
             if let Some(commands) = world.commands.as_mut().filter(|all| !all.is_empty()) {
                 // A new task's waker can have the address of an old one's.
-                world.wakers.has_news = true;
+                world.wakers.has_changed = true;
                 return Step::Obey(mem::take(commands));
             }
             if self.ready.is_empty() {
@@ -286,6 +272,22 @@ impl<'a> Executor<'a> {
         });
         let others = (others > 0).then(|| format!("and {others} more"));
         named.chain(others).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl World {
+    /// Moves the time, and does all that is due by then.
+    fn advance(&mut self, to: Nanos) {
+        self.agenda.now = to;
+        while let Some(due) = self.agenda.pop_due() {
+            match due {
+                Due::Wake(waiter) => self.wakers.wake(&mut Some(waiter)),
+                Due::Arrival(end) => self.arrive(end),
+                Due::GiveUp(end) => self.give_up(end),
+                Due::Inject(fault) => self.inject(&fault),
+                Due::Heal(fault) => self.heal(&fault),
+            }
+        }
     }
 }
 

@@ -4,33 +4,10 @@ use std::time::Duration;
 
 use platform_core::{Reset, ResetKind};
 
-use super::{End, EndId};
-use crate::{
-    agenda::{Agenda, Due, Slot},
-    world::{HostId, World},
-};
+use crate::state::{agenda::Due, connection::EndId, host::HostId, world::World};
 
 /// About how long Linux goes on sending again what is not acknowledged.
 const RETRANSMISSION_LIMIT: Duration = Duration::from_secs(15 * 60);
-
-/// How an end notices an outage.
-#[derive(Default)]
-pub(super) struct Watch {
-    /// How long one may last even if nothing is sent, as with keep-alive.
-    patience: Option<Duration>,
-    give_up: Option<Slot>,
-}
-
-impl End {
-    fn patience(&self) -> Option<Duration> {
-        self.watch.as_ref()?.patience
-    }
-
-    /// Says whether it was about to give up.
-    pub(super) fn stop_watching(&mut self, agenda: &mut Agenda) -> bool {
-        (self.watch.as_mut()).is_some_and(|watch| agenda.cancel(&mut watch.give_up).is_some())
-    }
-}
 
 impl World {
     fn ends(&self) -> Vec<EndId> {
@@ -41,12 +18,12 @@ impl World {
 
     pub(super) fn is_cut_off(&self, id: EndId) -> bool {
         let [a, b] = &self.network.connections[id.0].ends;
-        self.is_cut(a.host, b.host)
+        self.faults.is_cut(a.host, b.host)
     }
 
     /// Has this end notice an outage of that length even while it sends nothing.
     pub(crate) fn set_patience(&mut self, id: EndId, patience: Duration) {
-        self.network.end(id).watch.get_or_insert_default().patience = Some(patience);
+        self.network.end(id).outage.get_or_insert_default().patience = Some(patience);
         if self.is_cut_off(id) {
             self.watch_outage(id);
         }
@@ -57,9 +34,11 @@ impl World {
         let end = self.network.end(id);
         let unacknowledged = (!end.flight.is_empty()).then_some(RETRANSMISSION_LIMIT);
         let probing = end.patience().filter(|_| end.reset.is_none());
-        let watch = end.watch.get_or_insert_default();
-        if let (None, Some(limit)) = (watch.give_up, probing.or(unacknowledged)) {
-            watch.give_up = self.agenda.enter_after(limit, Due::GiveUp(id));
+        let timer = end.outage.get_or_insert_default();
+        if timer.give_up.is_none()
+            && let Some(limit) = probing.or(unacknowledged)
+        {
+            timer.give_up = self.agenda.enter_after(limit, Due::GiveUp(id));
         }
     }
 

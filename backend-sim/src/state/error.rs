@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::{Trace, run::SEED_VARIABLE};
+use super::trace::Trace;
+
+/// The environment variable that replays one seed.
+pub(crate) const SEED_VARIABLE: &str = "SIM_SEED";
 
 /// A slip in a test's set-up, such as a name or a port that is taken.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

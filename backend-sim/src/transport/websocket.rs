@@ -5,7 +5,8 @@ use std::task::{Context, Poll, ready};
 use platform_core::{Limits, Mode, Reset};
 use platform_proto::websocket::{self, Role, WebSocket};
 
-use crate::{Sim, random::Random, socket::Socket};
+use super::socket::Socket;
+use crate::{handles::sim::Sim, state::random::Random};
 
 pub(crate) struct Upgraded {
     socket: Socket,

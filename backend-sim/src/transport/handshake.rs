@@ -5,9 +5,9 @@
 
 use std::fmt::{self, Write};
 
-use platform_core::{Address, ConnectError, ConnectErrorKind, DialOptions, Host};
+use platform_core::{Address, ConnectError, ConnectErrorKind, DialOptions, Host, Transport};
 
-use crate::socket::Socket;
+use super::socket::Socket;
 
 const MAX_HEAD: usize = 64 * 1024;
 const TLS_HELLO: &str = "TLS hello";
@@ -93,6 +93,10 @@ impl Head {
     fn get<'a>(&'a self, name: &'a str) -> Option<&'a str> {
         self.values(name).next()
     }
+}
+
+pub(crate) fn is_secure(transport: Transport) -> bool {
+    matches!(transport, Transport::Tls | Transport::SecureWebSocket)
 }
 
 fn hex(bytes: &[u8]) -> String {

@@ -8,10 +8,11 @@ use std::{
 
 use platform_core::Reset;
 
-use crate::{
-    network::{End, EndId, Packet, Port},
+use crate::state::{
+    connection::{End, EndId, Packet},
+    host::{HostId, Port},
     wakers::{Waiter, WakerId},
-    world::{HostId, Shared, World},
+    world::{Shared, World},
 };
 
 /// The most that one packet carries. A real one is smaller, but a system joins them for a read.
@@ -52,9 +53,12 @@ impl Socket {
 
     pub(crate) async fn connect(shared: &Shared, from: HostId, to: Port) -> Result<Self, Reset> {
         let socket = Self::new(shared.clone(), shared.with(|world| world.dial(from, to)));
-        let answer = |end: &End| match end.is_accepted {
-            true => Some(Ok(())),
-            false => end.reset.as_deref().cloned().map(Err),
+        let answer = |end: &End| {
+            if end.is_accepted {
+                Some(Ok(()))
+            } else {
+                end.reset.as_deref().cloned().map(Err)
+            }
         };
         poll_fn(|cx| socket.poll(cx, answer)).await?;
         Ok(socket)

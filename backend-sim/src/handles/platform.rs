@@ -1,17 +1,17 @@
 //! One host, as the client under test sees it.
 
-use std::{fmt, net::Ipv4Addr, sync::Arc};
+use std::{fmt, net::Ipv4Addr, sync::Arc, time::Duration};
 
-use futures::future::BoxFuture;
 use platform_core::{
-    Address, AddressKind, ConnectError, ConnectErrorKind, Dial, Entropy, Family, Host, HostKind,
-    Limits, Name, Need, Needs, Network, Spawn, Transport,
+    Address, Clock, Entropy, Family, Host, Instant, Limits, Name, Spawn, Transport,
+    future::YieldNow,
 };
 
-use crate::{
-    Listener, SetupError, Sim, SimConnection, SimStream,
-    executor::Command,
-    world::{HostId, ipv4_of},
+use super::{clock::Sleep, sim::Sim};
+use crate::state::{
+    command::Command,
+    error::SetupError,
+    host::{HostId, ipv4_of},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub struct SimPlatform {
     pub(crate) id: HostId,
     pub(crate) abilities: Abilities,
     name: Arc<Name>,
-    limits: Limits,
+    pub(crate) limits: Limits,
 }
 
 impl SimPlatform {
@@ -80,11 +80,6 @@ impl SimPlatform {
         })
     }
 
-    /// Listens on a port until the listener is dropped, or the host crashes.
-    pub fn listen(&self, transport: Transport, port: u16) -> Result<Listener, SetupError> {
-        Listener::bind(self, self.address(transport, port)?)
-    }
-
     /// Spawns the task that `start` makes, and does so again each time that the host comes back from
     /// a [crash](crate::Fault::crash).
     pub fn boot<F>(&self, name: &str, start: impl Fn(Self) -> F + Send + 'static)
@@ -99,52 +94,26 @@ impl SimPlatform {
     }
 }
 
-impl Network for SimPlatform {
-    type Stream = SimStream;
-    type Connection = SimConnection;
-    type ConnectStream = BoxFuture<'static, Result<SimStream, ConnectError>>;
-    type ConnectMultistream = BoxFuture<'static, Result<SimConnection, ConnectError>>;
+impl Clock for SimPlatform {
+    type Sleep = Sleep;
+    type Yield = YieldNow;
 
-    fn supports(&self, kind: AddressKind) -> bool {
-        match kind.transport {
-            Transport::Tcp | Transport::Tls => self.abilities == Abilities::Native,
-            Transport::WebSocket | Transport::SecureWebSocket => true,
-            Transport::WebRtcDirect => kind.host != HostKind::Name,
-            _ => false,
-        }
+    fn now(&self) -> Instant {
+        self.sim.now()
     }
 
-    fn limits(&self) -> Limits {
-        self.limits
+    fn unix_time(&self) -> Duration {
+        self.sim
+            .0
+            .with(|world| world.faults.unix_time(world.agenda.now, Some(self.id)))
     }
 
-    fn honours(&self, _: Transport) -> Needs {
-        use Need::{Alpn, Headers, KeepAlive, Messages, Pin, Subprotocols};
-        match self.abilities {
-            Abilities::Native => [Headers, Subprotocols, Alpn, Pin, KeepAlive, Messages].into(),
-            Abilities::Browser => [Subprotocols, Messages].into(),
-        }
+    fn sleep_until(&self, deadline: Instant) -> Sleep {
+        self.sim.sleep_until(deadline)
     }
 
-    fn refusal(&self, address: &Address) -> ConnectError {
-        let (name, transport) = (self.name(), address.transport());
-        let cause = format!("{name} cannot dial such an address on {transport}");
-        ConnectError::new(ConnectErrorKind::Unsupported, cause)
-    }
-
-    fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {
-        Box::pin(self.clone().open_in_time(dial))
-    }
-
-    fn dial_multistream(&self, dial: Dial) -> Self::ConnectMultistream {
-        let host = self.clone();
-        Box::pin(async move {
-            Ok(crate::channels::dial(
-                &host,
-                dial.address().clone(),
-                dial.options(),
-            ))
-        })
+    fn yield_now(&self) -> YieldNow {
+        self.sim.yield_now()
     }
 }
 
@@ -152,9 +121,12 @@ impl Network for SimPlatform {
 impl Spawn for SimPlatform {
     fn spawn(&self, name: &str, task: impl Future<Output = ()> + Send + 'static) {
         let spawn = Command::Spawn(self.id, name.into(), Box::pin(task));
-        self.sim.0.with(|world| match world.is_down(self.id) {
-            true => Some(spawn),
-            false => world.command(spawn),
+        self.sim.0.with(|world| {
+            if world.faults.is_down(self.id) {
+                Some(spawn)
+            } else {
+                world.command(spawn)
+            }
         });
     }
 }

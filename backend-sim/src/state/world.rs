@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeMap,
-    net::{IpAddr, Ipv4Addr, Ipv6Addr},
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -12,43 +11,20 @@ use std::{
 
 use platform_core::Name;
 
-use crate::{
-    Fault, Trace,
-    agenda::{Agenda, Due},
-    executor::Command,
+use super::{
+    agenda::Agenda,
+    command::Command,
+    connection::Network,
+    fault::Faults,
+    host::{Host, HostId},
     link::Paths,
-    network::Network,
+    ports::Ports,
     random::Random,
-    trace::{Event, Recorder},
+    trace::{Event, Recorder, Trace},
     wakers::Wakers,
 };
 
-/// Time since the run began. The largest value stands for never.
-pub(crate) type Nanos = u64;
-pub(crate) type HostId = usize;
-
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(7 * 24 * 3600);
-const FIRST_IPV4: Ipv4Addr = Ipv4Addr::new(10, 0, 0, 1);
-const FIRST_IPV6: Ipv6Addr = Ipv6Addr::new(0xfd00, 0, 0, 0, 0, 0, 0, 1);
-
-pub(crate) fn nanos(duration: Duration) -> Nanos {
-    duration.as_nanos().try_into().unwrap_or(Nanos::MAX)
-}
-
-pub(crate) fn ipv4_of(host: HostId) -> Ipv4Addr {
-    Ipv4Addr::from_bits(FIRST_IPV4.to_bits() + host as u32)
-}
-
-pub(crate) fn ipv6_of(host: HostId) -> Ipv6Addr {
-    Ipv6Addr::from_bits(FIRST_IPV6.to_bits() + host as u128)
-}
-
-pub(crate) struct Host {
-    pub(crate) name: Name,
-    /// Its own sequence, so that drawing from it does not change the order of tasks.
-    pub(crate) entropy: Random,
-    pub(crate) certificate_hash: [u8; 32],
-}
 
 pub(crate) struct World {
     pub(crate) seed: u64,
@@ -62,22 +38,13 @@ pub(crate) struct World {
 
     pub(crate) hosts: Vec<Host>,
     pub(crate) names: BTreeMap<Name, Vec<HostId>>,
-    /// Those in force. One that was injected twice is here twice.
-    pub(crate) faults: Vec<Fault>,
+    pub(crate) faults: Faults,
     pub(crate) paths: Paths,
     pub(crate) network: Network,
+    pub(crate) ports: Ports,
 }
 
 impl World {
-    pub(crate) fn host_at(&self, ip: IpAddr, asker: HostId) -> Option<HostId> {
-        let offset = match ip.to_canonical() {
-            ip if ip.is_loopback() => return Some(asker),
-            IpAddr::V4(ip) => ip.to_bits().checked_sub(FIRST_IPV4.to_bits())?.into(),
-            IpAddr::V6(ip) => ip.to_bits().checked_sub(FIRST_IPV6.to_bits())?,
-        };
-        (offset < self.hosts.len() as u128).then_some(offset as HostId)
-    }
-
     #[inline(always)]
     pub(crate) fn record(&mut self, event: Event) {
         self.recorder.record(self.agenda.now, event, &self.hosts);
@@ -98,20 +65,6 @@ impl World {
             None => return Some(command),
         }
         None
-    }
-
-    /// Moves the time, and does all that is due by then.
-    pub(crate) fn advance(&mut self, to: Nanos) {
-        self.agenda.now = to;
-        while let Some(due) = self.agenda.pop_due() {
-            match due {
-                Due::Wake(waiter) => self.wakers.wake(&mut Some(waiter)),
-                Due::Arrival(end) => self.arrive(end),
-                Due::GiveUp(end) => self.give_up(end),
-                Due::Inject(fault) => self.inject(&fault),
-                Due::Heal(fault) => self.heal(&fault),
-            }
-        }
     }
 }
 
@@ -136,9 +89,10 @@ impl Shared {
             commands: Some(Vec::new()),
             hosts: Vec::new(),
             names: BTreeMap::new(),
-            faults: Vec::new(),
+            faults: Faults::default(),
             paths: Paths::default(),
             network: Network::default(),
+            ports: Ports::default(),
         });
         let epoch = AtomicU64::new(0);
         Self(Arc::new(Locked { world, epoch }))
@@ -151,14 +105,14 @@ impl Shared {
     pub(crate) fn with<T>(&self, act: impl FnOnce(&mut World) -> T) -> T {
         let mut world = lock(&self.0.world);
         let result = act(&mut world);
-        if world.wakers.has_news {
+        if world.wakers.has_changed {
             self.announce(world);
         }
         result
     }
 
     fn announce(&self, mut world: MutexGuard<'_, World>) {
-        world.wakers.has_news = false;
+        world.wakers.has_changed = false;
         let deferred = world.wakers.deferred.take();
         self.0.epoch.store(self.epoch() + 1, Relaxed);
         drop(world);

@@ -1,0 +1,11 @@
+//! What happens to the world: packets flow, faults come and go, and tasks run.
+//!
+//! Most files add methods to `World`. Each calls only those before it in this order: `flow`,
+//! `listening`, `outage`, `arrival`, `faults`, `executor`.
+
+mod arrival;
+pub(crate) mod executor;
+mod faults;
+mod flow;
+mod listening;
+mod outage;

@@ -1,0 +1,8 @@
+//! What a test holds: the simulation, its clock, its hosts and their faults.
+
+pub(crate) mod clock;
+mod fault;
+mod hosts;
+pub(crate) mod platform;
+pub(crate) mod run;
+pub(crate) mod sim;

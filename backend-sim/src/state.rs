@@ -1,0 +1,17 @@
+//! The data of a simulation. `world` gathers all of it behind one lock, and no other file here knows
+//! of the world.
+
+pub(crate) mod agenda;
+pub(crate) mod command;
+pub(crate) mod connection;
+pub(crate) mod error;
+pub(crate) mod fault;
+pub(crate) mod host;
+pub(crate) mod link;
+pub(crate) mod ports;
+pub(crate) mod queue;
+pub(crate) mod random;
+pub(crate) mod time;
+pub(crate) mod trace;
+pub(crate) mod wakers;
+pub(crate) mod world;

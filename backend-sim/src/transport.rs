@@ -1,0 +1,10 @@
+//! What a host dials and listens with: sockets, and the handshakes and wires above them.
+
+pub(crate) mod channels;
+mod dial;
+pub(crate) mod handshake;
+pub(crate) mod listener;
+mod route;
+mod socket;
+pub(crate) mod stream;
+mod websocket;

@@ -1,7 +1,7 @@
 //! Asking the host to connect, within the policy and the time limit.
 
 use std::{
-    fmt,
+    fmt, mem,
     net::IpAddr,
     pin::Pin,
     task::{Context, Poll, ready},
@@ -38,10 +38,18 @@ pub(crate) fn host_supports(kind: AddressKind) -> bool {
 
 /// A connect in progress, with its time limit.
 pub(crate) struct Attempt<T> {
-    /// `None` once it has given its result.
-    attempt: Option<Result<T, ConnectError>>,
-    timeout: Option<Sleep>,
+    phase: Phase<T>,
     pub(crate) limits: Limits,
+}
+
+enum Phase<T> {
+    Forbidden(ConnectError),
+    Connecting {
+        pending: T,
+        timeout: Sleep,
+    },
+    /// It has given its result.
+    Finished,
 }
 
 impl<T> Attempt<T> {
@@ -52,12 +60,14 @@ impl<T> Attempt<T> {
         connect: impl FnOnce(&abi::Target<'_>) -> T,
     ) -> Self {
         let limits = *dial.limits();
-        let attempt = settings.policy.check(dial.address());
-        Self {
-            attempt: Some(attempt.map(|()| with_target(dial, connect))),
-            timeout: Some(Sleep::until(time::now() + limits.connect_timeout())),
-            limits,
-        }
+        let phase = match settings.policy.check(dial.address()) {
+            Ok(()) => Phase::Connecting {
+                pending: with_target(dial, connect),
+                timeout: Sleep::until(time::now() + limits.connect_timeout()),
+            },
+            Err(error) => Phase::Forbidden(error),
+        };
+        Self { phase, limits }
     }
 
     /// Gives what was connected once `poll_open` is ready. All else is freed by then.
@@ -66,25 +76,20 @@ impl<T> Attempt<T> {
         cx: &mut Context<'_>,
         poll_open: impl FnOnce(&mut T, &Context<'_>) -> Poll<Result<U, ConnectError>>,
     ) -> Poll<Result<(T, U), ConnectError>> {
-        let (Some(attempt), Some(timeout)) = (&mut self.attempt, &mut self.timeout) else {
-            return Poll::Pending;
+        let (mut pending, mut timeout) = match mem::replace(&mut self.phase, Phase::Finished) {
+            Phase::Connecting { pending, timeout } => (pending, timeout),
+            Phase::Forbidden(error) => return Poll::Ready(Err(error)),
+            Phase::Finished => return Poll::Pending,
         };
-        let opened = match attempt.as_mut().map(|pending| poll_open(pending, cx)) {
-            Err(refusal) => Err(refusal.clone()),
-            Ok(Poll::Ready(opened)) => opened,
-            Ok(Poll::Pending) => {
-                ready!(Pin::new(timeout).poll(cx));
-                Err(ConnectError::new(
-                    ConnectErrorKind::TimedOut,
-                    "the connect took too long",
-                ))
-            }
-        };
-        self.timeout = None;
-        match self.attempt.take() {
-            Some(attempt) => Poll::Ready(Ok((attempt?, opened?))),
-            None => Poll::Pending,
+        if let Poll::Ready(opened) = poll_open(&mut pending, cx) {
+            return Poll::Ready(Ok((pending, opened?)));
         }
+        if Pin::new(&mut timeout).poll(cx).is_ready() {
+            let cause = "the connect took too long";
+            return Poll::Ready(Err(ConnectError::new(ConnectErrorKind::TimedOut, cause)));
+        }
+        self.phase = Phase::Connecting { pending, timeout };
+        Poll::Pending
     }
 }
 

@@ -89,14 +89,15 @@ impl ConnectError {
         let mut message = format!("the server answered HTTP {status}, and did not upgrade");
         if let Some(wait) = error.http_header("retry-after") {
             message += "; Retry-After: ";
-            message.extend(printable(wait));
+            push_printable(&mut message, wait.as_bytes());
         }
         if (300..400).contains(&status)
             && let Some(location) = error.http_header("location")
         {
-            let (scheme, host) = origin(location).unwrap_or(("another path", ""));
+            let (scheme, host) = origin(location.as_bytes()).unwrap_or((b"another path", b""));
             message += "; it redirects to ";
-            message.extend(printable(scheme).chain(printable(host)));
+            push_printable(&mut message, scheme);
+            push_printable(&mut message, host);
         }
         error.0.message = message.into();
         error
@@ -119,8 +120,9 @@ impl ConnectError {
 
     /// The names and values of that refusal's headers. `Debug` and `Display` leave them out.
     pub fn http_headers(&self) -> impl Iterator<Item = (&str, &str)> {
-        let headers = self.0.http_headers.lines();
-        let headers = headers.filter_map(|line| line.split_once(':'));
+        // A pattern that is an array links less code into a wasm module than a `char` does.
+        let headers = self.0.http_headers.split(['\n']);
+        let headers = headers.filter_map(|line| line.split_once([':']));
         headers.map(|(name, value)| (name, value.trim_ascii()))
     }
 
@@ -141,20 +143,23 @@ impl ConnectError {
     }
 }
 
-/// The start of a server's text, fit for a log line.
-fn printable(text: &str) -> impl Iterator<Item = char> {
-    text.bytes().take(MAX_SHOWN).map(|byte| match byte {
-        b' '..=b'~' => char::from(byte),
-        _ => '?',
-    })
+/// Adds the start of a server's text to `message`, fit for a log line.
+fn push_printable(message: &mut String, text: &[u8]) {
+    for &byte in text.iter().take(MAX_SHOWN) {
+        message.push(match byte {
+            b' '..=b'~' => char::from(byte),
+            _ => '?',
+        });
+    }
 }
 
 /// A URL's scheme with its slashes, and its host and port. All the rest may hold a key.
-fn origin(url: &str) -> Option<(&str, &str)> {
-    const ENDS: [char; 4] = ['/', '\\', '?', '#'];
-    let (scheme, rest) = url.split_at_checked(url.find(ENDS)? + "//".len())?;
-    let host = rest.split(ENDS).next()?.rsplit('@').next()?;
-    (scheme == "//" || scheme.ends_with("://")).then_some((scheme, host))
+fn origin(url: &[u8]) -> Option<(&[u8], &[u8])> {
+    let is_end = |byte: &u8| matches!(byte, b'/' | b'\\' | b'?' | b'#');
+    let (scheme, rest) = url.split_at_checked(url.iter().position(is_end)? + "//".len())?;
+    let authority = rest.split(is_end).next()?;
+    let host = authority.rsplit(|&byte| byte == b'@').next()?;
+    (scheme == b"//" || scheme.ends_with(b"://")).then_some((scheme, host))
 }
 
 impl fmt::Display for ConnectError {

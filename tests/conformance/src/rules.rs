@@ -56,7 +56,7 @@ pub const RULES: &[Rule] = &[
     rule(21, "Random bytes are fit for keys")
         .except("the source is cryptographically secure, and has no fixed seed"),
     rule(22, "Spawned tasks run"),
-    rule(23, "A request is honoured, or the dial fails"),
+    rule(23, "A dial's options are honoured, or it fails"),
     rule(24, "A message keeps its boundaries and its kind"),
     rule(25, "Messages are bounded, and end as a stream does"),
     rule(26, "A bad network costs only time"),

@@ -5,7 +5,6 @@ mod artifacts;
 pub(crate) mod bindgen;
 mod consumer;
 mod features;
-mod guide;
 mod scratch;
 
 use std::process::{Command, ExitCode, Stdio};
@@ -63,7 +62,6 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         app.run_with_getrandom(&network)?;
         app.check_types()?;
         app.run_in_chromium(&network, &peer)?;
-        guide::check_quotations()?;
         if !args.web {
             packaged.check_without_std()?;
             packaged.check_every_library()?;

@@ -4,8 +4,7 @@ use std::{io, task::Poll};
 
 use futures::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, executor::block_on};
 use platform_core::{Reset, ResetKind, Stream, StreamIo};
-
-use crate::script::{Arrival, Task, pair, reason};
+use scripted_wire::{Arrival, Task, pair, reason};
 
 #[test]
 fn close_is_a_half_close() {

@@ -5,7 +5,6 @@ mod io;
 mod memory;
 mod messages;
 mod model;
-mod script;
 mod table;
 mod waits;
 mod wakers;

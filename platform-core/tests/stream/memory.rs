@@ -1,8 +1,7 @@
 //! What the buffers allocate and copy.
 
 use platform_core::{Stream, StreamExt};
-
-use crate::script::{Arrival, Task, pair};
+use scripted_wire::{Arrival, Task, pair};
 
 #[test]
 fn an_owned_chunk_is_shown_in_place_a_window_at_a_time() {

@@ -5,8 +5,7 @@ use std::task::Poll::{Pending, Ready};
 use platform_core::{
     Limits, Message, Messages, ReadError, ResetKind, SendError, SendState, wire::SendFailure,
 };
-
-use crate::script::{Arrival, Peer, Task, TestStream, pair, reason};
+use scripted_wire::{Arrival, Peer, Task, TestStream, pair, reason};
 
 fn socket(read_buffer: usize, send_buffer: usize) -> (Messages<TestStream>, Peer) {
     let (stream, peer) = pair(read_buffer, send_buffer);

@@ -2,8 +2,7 @@
 
 use fastrand::Rng;
 use platform_core::{ReadBuffer, ResetKind, SendError, SendState, Stream, wire::SendFailure};
-
-use crate::script::{Arrival, Peer, Task, TestStream, pair, reason};
+use scripted_wire::{Arrival, Peer, Task, TestStream, pair, reason};
 
 type End = Result<(), ResetKind>;
 

@@ -1,8 +1,7 @@
 //! Every state against every event (rules 9 to 15).
 
 use platform_core::{ReceiveState, ResetKind, SendState, Stream, wire::SendFailure};
-
-use crate::script::{Arrival, Peer, Task, TestStream, pair, reason};
+use scripted_wire::{Arrival, Peer, Task, TestStream, pair, reason};
 
 const EVENTS: [&str; 11] = [
     "close_send",

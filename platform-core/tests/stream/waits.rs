@@ -3,8 +3,7 @@
 use std::task::Poll::{Pending, Ready};
 
 use platform_core::{Ended, ReadError, ResetKind, SendError, Stream, StreamExt, wire::SendFailure};
-
-use crate::script::{Arrival, Task, pair, reason};
+use scripted_wire::{Arrival, Task, pair, reason};
 
 #[test]
 fn fill_waits_for_a_whole_frame_and_flushes_meanwhile() {

@@ -3,8 +3,7 @@
 use std::task::Poll;
 
 use platform_core::{Stream, StreamExt};
-
-use crate::script::{Arrival, Task, TestStream, pair};
+use scripted_wire::{Arrival, Task, TestStream, pair};
 
 #[test]
 fn a_call_that_creates_work_wakes_the_latest_waiter_alone() {

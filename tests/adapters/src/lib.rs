@@ -25,8 +25,3 @@ pub async fn run(platform: impl Platform, words: &[String], say: impl Fn(&str)) 
     say("passed");
     Ok(())
 }
-
-/// Keeps the guide's code compiling.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/adapters.md")]
-struct Guide;

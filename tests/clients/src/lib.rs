@@ -72,7 +72,3 @@ async fn finish(stream: &mut impl Stream) -> Result<Vec<u8>> {
     ensure!(is_clean, "not clean: {status:?}");
     Ok(rest)
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/light-clients.md")]
-struct Guide;

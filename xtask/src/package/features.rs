@@ -4,8 +4,10 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 
-use super::{artifacts::Unpacked, guide::GUIDE, read};
+use super::{artifacts::Unpacked, read};
 use crate::shell;
+
+const GUIDE: &str = "docs/installing.md";
 
 pub(super) fn check(crates: &[Unpacked]) -> Result<()> {
     let guide = read(GUIDE)?;

@@ -14,8 +14,7 @@ use platform_core::{Clock, Fingerprints, Framing, Instant, Limits, prelude::*, w
 use platform_proto::webrtc::{
     ChannelEvent, ChannelId, DataChannels, Setup, SubstreamWire, WebRtcConnection,
 };
-
-use crate::script::Task;
+use scripted_wire::Task;
 
 pub(crate) const CHANNEL: ChannelId = ChannelId(0);
 

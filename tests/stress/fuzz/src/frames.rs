@@ -3,12 +3,12 @@
 use arbitrary::{Arbitrary, Unstructured};
 use platform_core::{Framing, ReadBuffer, ResetKind, SendState, Stream};
 use platform_proto::webrtc::{ChannelEvent, MAX_FRAME};
+use scripted_wire::Task;
 
 use crate::{
     Length,
     channel::{CHANNEL, open},
     protobuf::{self, FIN, FIN_ACK, Frame, RESET_STREAM, Refusal, STOP_SENDING},
-    script::Task,
 };
 
 #[derive(Arbitrary, Debug)]

@@ -7,9 +7,6 @@ mod address;
 mod channel;
 mod frames;
 mod protobuf;
-#[allow(dead_code, reason = "it is shared with the tests of the core")]
-#[path = "../../../../platform-core/tests/stream/script.rs"]
-mod script;
 mod stream;
 mod websocket;
 

@@ -4,11 +4,9 @@ use std::task::Poll;
 
 use arbitrary::{Arbitrary, Unstructured};
 use platform_core::{ReadBuffer, Reset, ResetKind, SendState, Stream, wire::SendFailure};
+use scripted_wire::{Arrival, Peer, Task, TestStream, pair, reason};
 
-use crate::{
-    Length, PATTERN,
-    script::{Arrival, Peer, Task, TestStream, pair, reason},
-};
+use crate::{Length, PATTERN};
 
 const KINDS: [ResetKind; 6] = [
     ResetKind::Peer,

@@ -1,5 +1,11 @@
 //! A wire that does as the test says, and fails the test when `Buffered` misuses it.
 
+#![allow(
+    missing_docs,
+    missing_debug_implementations,
+    reason = "only our own tests use it"
+)]
+
 use std::{
     cell::{RefCell, RefMut},
     collections::VecDeque,
@@ -16,7 +22,7 @@ use platform_core::{
     wire::{Buffered, Inbox, Received, SendFailure, Wire},
 };
 
-pub(crate) enum Arrival {
+pub enum Arrival {
     Copied(Vec<u8>),
     Read(Vec<u8>),
     Owned(Vec<u8>),
@@ -27,28 +33,28 @@ pub(crate) enum Arrival {
 }
 
 #[derive(Default)]
-pub(crate) struct Script {
-    pub(crate) arrivals: VecDeque<Arrival>,
+pub struct Script {
+    pub arrivals: VecDeque<Arrival>,
     /// How many more bytes `poll_send` takes.
-    pub(crate) room: usize,
+    pub room: usize,
     /// The most that it takes at once, unless zero.
-    pub(crate) bite: usize,
+    pub bite: usize,
     /// Whether `send_vectored` takes several slices, and more than the credit.
-    pub(crate) writes_through: bool,
+    pub writes_through: bool,
     /// While set, taken bytes stay unflushed.
-    pub(crate) holding: bool,
-    pub(crate) held: usize,
-    pub(crate) send_failure: Option<SendFailure>,
-    pub(crate) awaiting_acknowledgement: bool,
+    pub holding: bool,
+    pub held: usize,
+    pub send_failure: Option<SendFailure>,
+    pub awaiting_acknowledgement: bool,
     /// What a faulty wire says of each send, and of what it holds.
-    pub(crate) false_count: Option<usize>,
-    pub(crate) false_held: usize,
+    pub false_count: Option<usize>,
+    pub false_held: usize,
 
-    pub(crate) written: Vec<u8>,
-    pub(crate) end_sent: bool,
-    pub(crate) close_sent: bool,
-    pub(crate) aborted: bool,
-    pub(crate) dropped: bool,
+    pub written: Vec<u8>,
+    pub end_sent: bool,
+    pub close_sent: bool,
+    pub aborted: bool,
+    pub dropped: bool,
 
     receive_over: bool,
     stop_told: bool,
@@ -78,7 +84,7 @@ impl Script {
     }
 }
 
-pub(crate) struct ScriptedWire(Rc<RefCell<Script>>);
+pub struct ScriptedWire(Rc<RefCell<Script>>);
 
 impl ScriptedWire {
     fn live(&self) -> RefMut<'_, Script> {
@@ -278,15 +284,15 @@ impl Drop for ScriptedWire {
 }
 
 /// The test's end of a scripted wire.
-pub(crate) struct Peer(Rc<RefCell<Script>>);
+pub struct Peer(Rc<RefCell<Script>>);
 
 impl Peer {
-    pub(crate) fn script(&self) -> RefMut<'_, Script> {
+    pub fn script(&self) -> RefMut<'_, Script> {
         self.0.borrow_mut()
     }
 
     /// Wakes only a reader that is waiting, so that a lost wake-up shows.
-    pub(crate) fn deliver(&self, arrival: Arrival) {
+    pub fn deliver(&self, arrival: Arrival) {
         let mut script = self.script();
         script.arrivals.push_back(arrival);
         script
@@ -296,30 +302,30 @@ impl Peer {
             .for_each(Waker::wake);
     }
 
-    pub(crate) fn say(&self, bytes: &[u8]) {
+    pub fn say(&self, bytes: &[u8]) {
         self.deliver(Arrival::Read(bytes.to_vec()));
     }
 
     /// Changes the sending side.
-    pub(crate) fn change(&self, change: impl FnOnce(&mut Script)) {
+    pub fn change(&self, change: impl FnOnce(&mut Script)) {
         let mut script = self.script();
         change(&mut script);
         script.send_waker.take().into_iter().for_each(Waker::wake);
     }
 
-    pub(crate) fn grant(&self, room: usize) {
+    pub fn grant(&self, room: usize) {
         self.change(|script| script.room += room);
     }
 
-    pub(crate) fn fail_sends(&self, failure: impl Into<SendFailure>) {
+    pub fn fail_sends(&self, failure: impl Into<SendFailure>) {
         self.change(|script| script.send_failure = Some(failure.into()));
     }
 }
 
-pub(crate) type TestStream = Buffered<ScriptedWire>;
+pub type TestStream = Buffered<ScriptedWire>;
 
 /// A stream whose wire has nothing to give, and no room.
-pub(crate) fn pair(read_buffer: usize, send_buffer: usize) -> (TestStream, Peer) {
+pub fn pair(read_buffer: usize, send_buffer: usize) -> (TestStream, Peer) {
     let limits = Limits::default().with_read_buffer(read_buffer).unwrap();
     let limits = limits.with_send_buffer(send_buffer).unwrap();
     let script = Rc::<RefCell<Script>>::default();
@@ -327,13 +333,13 @@ pub(crate) fn pair(read_buffer: usize, send_buffer: usize) -> (TestStream, Peer)
     (stream, Peer(script))
 }
 
-pub(crate) fn reason(kind: ResetKind) -> Reset {
+pub fn reason(kind: ResetKind) -> Reset {
     Reset::new(kind, "scripted")
 }
 
 /// A waker that remembers being woken.
 #[derive(Default)]
-pub(crate) struct Task(Arc<Flag>);
+pub struct Task(Arc<Flag>);
 
 #[derive(Default)]
 struct Flag(AtomicBool);
@@ -345,20 +351,20 @@ impl Wake for Flag {
 }
 
 impl Task {
-    pub(crate) fn take_wake(&self) -> bool {
+    pub fn take_wake(&self) -> bool {
         self.0.0.swap(false, Ordering::Relaxed)
     }
 
-    pub(crate) fn with<T>(&self, poll: impl FnOnce(&mut Context<'_>) -> T) -> T {
+    pub fn with<T>(&self, poll: impl FnOnce(&mut Context<'_>) -> T) -> T {
         poll(&mut Context::from_waker(&self.0.clone().into()))
     }
 
-    pub(crate) fn poll<F: Future>(&self, future: F) -> Poll<F::Output> {
+    pub fn poll<F: Future>(&self, future: F) -> Poll<F::Output> {
         self.with(|cx| std::pin::pin!(future).poll(cx))
     }
 
     /// Polls until the stream is idle, and says whether it has ended.
-    pub(crate) fn settle(&self, stream: &mut impl Stream) -> bool {
+    pub fn settle(&self, stream: &mut impl Stream) -> bool {
         for _ in 0..1000 {
             self.take_wake();
             match self.with(|cx| stream.poll_update(cx)) {

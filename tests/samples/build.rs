@@ -43,7 +43,7 @@ fn main() -> Result<()> {
                 index += &format!("#[test] fn {name}() {{ quotes({source:?}, {code:?}) }}\n");
             } else if matches!(&*block.language, "rust" | "rs") {
                 let file = out.join(format!("{name}.rs"));
-                fs::write(&file, function(&name, &block))?;
+                fs::write(&file, item(&name, &block))?;
                 index += &format!("include!({file:?});\n");
             }
         }
@@ -103,15 +103,16 @@ fn language(kind: &CodeBlockKind<'_>) -> String {
     language.unwrap_or_default().to_lowercase()
 }
 
-/// The sample as the body of a test, on the lines that it has in its page.
-fn function(name: &str, block: &Block) -> String {
-    let family = if block.code.contains("backend_wasm") {
-        r#"target_family = "wasm""#
+/// The sample as an item, on the lines that it has in its page.
+fn item(name: &str, block: &Block) -> String {
+    let head = if block.code.contains("backend_wasm") {
+        // `export!` works only at the top of a module.
+        format!(r#"#[cfg(target_family = "wasm")] mod {name}"#)
     } else {
-        r#"not(target_family = "wasm")"#
+        format!(r#"#[cfg(not(target_family = "wasm"))] #[cfg_attr(test, test)] fn {name}()"#)
     };
     let padding = "\n".repeat(block.line);
     // A test inside a function is never run, and outside a test build it is not even compiled.
     let code = block.code.replace("#[test]", "");
-    format!("#[cfg({family})] #[cfg_attr(test, test)] fn {name}() {{{padding}{code}}}\n")
+    format!("{head} {{{padding}{code}}}\n")
 }

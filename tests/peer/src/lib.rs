@@ -34,6 +34,10 @@ mod client;
 pub mod engine;
 mod messages;
 pub mod pattern;
+#[cfg_attr(
+    target_family = "wasm",
+    allow(unreachable_pub, reason = "`engine` exports the rest")
+)]
 mod protocol;
 pub mod relay;
 #[cfg(not(target_family = "wasm"))]

@@ -258,13 +258,10 @@ impl<'a> Lab<'a> {
         Ok(Pair::new(self, stream, peer))
     }
 
-    /// Opens a substream, on a connection whose peer opens none.
-    pub(crate) async fn substream(&self, connection: &mut AnyConnection) -> Check<AnyStream> {
-        connection.open_substream().succeeds("open_substream")?;
-        let next = self.expect("a substream", connection.next_substream());
-        let (stream, _) = next.await.succeeds("opening a substream")?;
+    async fn substream(&self, connection: &mut AnyConnection) -> Check<AnyStream> {
+        let opened = self.expect("a substream", connection.open()).await;
         self.progress.note();
-        Ok(stream)
+        opened.succeeds("opening a substream")
     }
 }
 

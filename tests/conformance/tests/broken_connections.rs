@@ -46,6 +46,10 @@ faults! {
     HidesTheHandshake 16 the_first_outbound_substream_is_the_handshake_channel "100 bytes from"
     OpensAhead 16 each_open_yields_one_substream "one more Outbound substream"
     CallsAllOutbound 16 both_sides_open_at_once "the inbound substreams"
+    OpenTakesEither 16 open_leaves_inbound_substreams_to_accept "`accept` to end"
+    AcceptTakesEither 16 accept_leaves_outbound_substreams_to_open "to wait for the peer"
+    ForgetsACancelledOpen 16 a_cancelled_open_leaves_its_substream_to_the_next "one more Outbound"
+    AcceptMissesTheReset 16 open_and_accept_give_the_connections_reset "`accept` to fail"
     BacklogHasNoBound 16 a_full_backlog_refuses_the_rest "AwaitChannels(5)"
     SwallowsTheReset 16 a_peer_that_vanishes_resets_the_connection "or the connection's reset"
     LeaksDroppedSubstreams 17 clean_up_advances_through_any_handle "AwaitChannels(1)"
@@ -236,20 +240,35 @@ impl Connection for FaultyConnection {
     }
 
     fn pending_opens(&self) -> usize {
-        self.inner.as_ref().unwrap().pending_opens()
+        match self.fault {
+            Fault::ForgetsACancelledOpen => 0,
+            _ => self.inner.as_ref().unwrap().pending_opens(),
+        }
     }
 
     fn drive(&mut self, cx: &mut Context<'_>) -> Result<(), Reset> {
         match self.inner().drive(cx) {
-            Err(_) if self.fault == Fault::SwallowsTheReset => Ok(()),
+            Err(_)
+                if matches!(
+                    self.fault,
+                    Fault::SwallowsTheReset | Fault::AcceptMissesTheReset
+                ) =>
+            {
+                Ok(())
+            }
             outcome => outcome,
         }
     }
 
     fn take_substream(&mut self, direction: Direction) -> Option<FaultyStream> {
         let mut stream = self.inner().take_substream(direction);
-        if stream.is_none() && self.fault == Fault::CallsAllOutbound {
-            stream = self.inner().take_substream(Direction::Inbound);
+        let other = match self.fault {
+            Fault::CallsAllOutbound | Fault::OpenTakesEither => Direction::Inbound,
+            Fault::AcceptTakesEither => Direction::Outbound,
+            _ => direction,
+        };
+        if stream.is_none() {
+            stream = self.inner().take_substream(other);
         }
         Some(FaultyStream {
             inner: Some(stream?),

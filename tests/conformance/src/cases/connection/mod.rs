@@ -5,11 +5,15 @@ mod bad_networks;
 mod dialling;
 mod framing;
 mod handles;
+mod open_and_accept;
 mod opening;
 mod session;
 mod sharing;
 
-pub(crate) use {bad_networks::*, dialling::*, framing::*, handles::*, opening::*, sharing::*};
+pub(crate) use {
+    bad_networks::*, dialling::*, framing::*, handles::*, open_and_accept::*, opening::*,
+    sharing::*,
+};
 
 /// The list of these cases, in the form of `__stream_cases!`.
 #[doc(hidden)]
@@ -44,6 +48,10 @@ macro_rules! __connection_cases {
                 the_first_outbound_substream_is_the_handshake_channel [webrtc]
                 each_open_yields_one_substream [webrtc webtransport]
                 both_sides_open_at_once [webrtc webtransport]
+                open_leaves_inbound_substreams_to_accept [webrtc webtransport]
+                accept_leaves_outbound_substreams_to_open [webrtc webtransport]
+                a_cancelled_open_leaves_its_substream_to_the_next [webrtc webtransport]
+                open_and_accept_give_the_connections_reset [webrtc webtransport]
                 a_thousand_substreams_in_turn_leave_nothing [webrtc webtransport]
                 a_hundred_substreams_at_once_leave_nothing [webrtc webtransport]
                 a_full_backlog_refuses_the_rest [webrtc webtransport]

@@ -9,7 +9,7 @@ use platform_core::{
     wire::frame::{BINARY, CLOSE, Header, PONG},
 };
 
-use crate::{Outcome, check, two_hosts};
+use crate::{Outcome, SECOND, check, two_hosts};
 
 async fn skip_head(stream: &mut SimStream) -> Outcome {
     while !stream.fill(4).await?.unwrap().starts_with(b"\r\n\r\n") {
@@ -84,6 +84,30 @@ fn each_frame_has_a_mask_of_its_own_from_the_seed() {
     assert_ne!(first[0], first[1]);
     assert_eq!(first, masks(1));
     assert_ne!(first, masks(2));
+}
+
+#[test]
+fn a_byte_stream_shows_a_character_only_once_it_is_whole_and_valid() {
+    check(async |sim| {
+        let (mut client, mut server) = client_and_bare_server(&sim).await?;
+        // "a€", and then a character whose second byte is invalid.
+        let steps: [(&[u8], &str); 3] =
+            [(b"\x81\x06a\xe2", "a"), (b"\x82", "a"), (b"\xac\xc3", "a€")];
+        for (sent, shown) in steps {
+            server.send(sent)?;
+            server.flush().await?;
+            assert!(sim.timeout(SECOND, client.fill(100)).await.is_err());
+            assert_eq!(client.read_buffer().bytes(), shown.as_bytes());
+        }
+        client.consume("a€".len())?;
+        server.send(b"\x28")?;
+        server.flush().await?;
+        let Err(ReadError::Reset(reset)) = client.fill(1).await else {
+            panic!("invalid text was shown");
+        };
+        assert_eq!(reset.kind(), ResetKind::Protocol);
+        Ok(())
+    });
 }
 
 #[test]

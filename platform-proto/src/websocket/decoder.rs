@@ -44,6 +44,8 @@ pub struct Decoder {
     message: Option<Message>,
     /// The payload of a ping or a Close, so far.
     control: Vec<u8>,
+    /// Unlike the count in `message`, this is not changed by a step that fails.
+    partial_character: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -103,6 +105,7 @@ impl Decoder {
             frame: None,
             message: None,
             control: Vec::new(),
+            partial_character: 0,
         }
     }
 
@@ -130,6 +133,16 @@ impl Decoder {
         }
         let kept = cursor.kept;
         Decoded { kept, end: None }
+    }
+
+    /// So many of the last bytes that were kept begin a character of text that is not yet whole, and
+    /// may yet prove invalid. It is zero in message mode, where a message is shown only once it is whole.
+    #[inline]
+    pub(super) fn partial_character(&self) -> usize {
+        match self.mode {
+            Mode::Bytes => self.partial_character.into(),
+            Mode::Messages => 0,
+        }
     }
 
     /// Reads what the cursor has of one frame, and gives the frame's opcode if that was its end.
@@ -248,9 +261,11 @@ impl Decoder {
     fn check_data(&mut self, payload: &[u8], ends_message: bool) -> Result<(), Reset> {
         if let Some(message) = &mut self.message
             && let Some(text) = &mut message.text
-            && !text.accepts(payload, ends_message)
         {
-            return Err(not_text());
+            if !text.accepts(payload, ends_message) {
+                return Err(not_text());
+            }
+            self.partial_character = text.held();
         }
         if ends_message {
             self.message = None;

@@ -8,6 +8,12 @@ pub(super) struct Utf8 {
 }
 
 impl Utf8 {
+    /// How many bytes it has of a character that is not yet whole.
+    #[inline]
+    pub(super) fn held(&self) -> u8 {
+        self.held
+    }
+
     /// Whether the text can still be valid with `part` added, or is valid if that `is_last`.
     #[inline]
     pub(super) fn accepts(&mut self, mut part: &[u8], is_last: bool) -> bool {

@@ -19,7 +19,8 @@ pub struct WebSocket<S, C: Clock> {
     socket: S,
     decoder: Decoder,
     input: Input,
-    /// What was decoded with no inbox at hand: behind the handshake, or after a failed write.
+    /// What was decoded and could not go to an inbox at once: behind the handshake, after a failed
+    /// write, or with a character of text that is cut off.
     ahead: Vec<u8>,
     encoder: Encoder,
     writing: Writing,
@@ -60,7 +61,7 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
             pinger: None,
         };
         let kept = wire.decode(&mut rest);
-        wire.ahead = rest[..kept].into();
+        wire.ahead.extend_from_slice(&rest[..kept]);
         wire
     }
 
@@ -71,12 +72,17 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
         self
     }
 
+    /// Says how many bytes at the front of `bytes` are the stream's next.
     fn decode(&mut self, bytes: &mut [u8]) -> usize {
         let decoded = self.decoder.decode(bytes, |ping| self.encoder.pong(ping));
         if let Some(end) = decoded.end {
             self.input = Input::Ending(end);
         }
-        decoded.kept
+        if self.ahead.is_empty() && self.decoder.partial_character() == 0 {
+            return decoded.kept;
+        }
+        self.ahead.extend_from_slice(&bytes[..decoded.kept]);
+        0
     }
 
     /// Reads once, and says how many bytes at the front of `space` are the stream's.
@@ -202,8 +208,11 @@ impl<S: Socket, C: Clock> Wire for WebSocket<S, C> {
         cx: &mut Context<'_>,
         inbox: &mut Inbox<'_>,
     ) -> Poll<Result<Received, Reset>> {
-        if !self.ahead.is_empty() {
-            inbox.hand_over(mem::take(&mut self.ahead));
+        // The start of a character waits for its end, so that no invalid text is ever shown.
+        let checked = self.ahead.len() - self.decoder.partial_character();
+        if checked > 0 {
+            let partial = self.ahead.split_off(checked);
+            inbox.hand_over(mem::replace(&mut self.ahead, partial));
         } else if let Some(end) = self.take_end(cx) {
             return Poll::Ready(end.map(|()| Received::End));
         } else if inbox

@@ -11,7 +11,9 @@ use std::{
     task::{Context, Wake, Waker},
 };
 
-use crate::host::abi;
+use platform_core::Spawn;
+
+use crate::{host::abi, time::HostClock};
 
 type BoxFuture = Pin<Box<dyn Future<Output = ()>>>;
 
@@ -63,6 +65,13 @@ impl Wake for Task {
 /// `Send`.
 pub fn spawn_local(future: impl Future<Output = ()> + 'static) {
     spawn_boxed(Box::pin(future));
+}
+
+/// With the clock, this is all that a dropped stream needs of the platform.
+impl Spawn for HostClock {
+    fn spawn(&self, _: &str, task: impl Future<Output = ()> + Send + 'static) {
+        spawn_local(task);
+    }
 }
 
 fn spawn_boxed(future: BoxFuture) {

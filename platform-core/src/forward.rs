@@ -39,6 +39,12 @@ macro_rules! forward_stream {
         ) -> Result<usize, $crate::SendError> {
             $crate::Stream::send_vectored(&mut $inner, cx, slices)
         }
+        fn send_last(&mut $this, slices: &[&[u8]]) {
+            $crate::Stream::send_last(&mut $inner, slices);
+        }
+        fn set_mid_send(&mut $this, is_waiting: bool) {
+            $crate::Stream::set_mid_send(&mut $inner, is_waiting);
+        }
         fn close_send(&mut $this) {
             $crate::Stream::close_send(&mut $inner);
         }

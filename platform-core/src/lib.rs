@@ -95,10 +95,8 @@ pub use platform::{Entropy, LocalPlatform, Platform, Spawn};
 pub use stream::io::StreamIo;
 pub use stream::{
     MAX_SLICES, Stream,
-    close_on_drop::CloseOnDrop,
     details::Details,
     error::{ConsumeError, Ended, ReadError, SendError},
-    linger_on_drop::LingerOnDrop,
     reset::{Reset, ResetKind},
     status::{ReadBuffer, ReceiveState, SendState, Status},
     wait::StreamExt,

@@ -96,7 +96,7 @@ impl fmt::Debug for TrySendError {
 /// A WebSocket that keeps the boundaries and kinds of its messages.
 ///
 /// Like a [`Stream`] it makes progress only while it is polled, every wait drives both directions,
-/// and dropping it before [`close`](Self::close) resets it. Beside the stream's two buffers it holds
+/// and dropping it delivers what it has accepted and then a Close. Beside the stream's two buffers it holds
 /// at most one message each way. Its futures keep no state, so they can be dropped and made anew.
 ///
 /// ```
@@ -135,8 +135,8 @@ impl<S: Stream> Messages<S> {
 
     /// Waits until it is [`ready`](Self::ready), and queues `message`, of any size.
     ///
-    /// The next wait writes it: end a run of sends with [`flush`](Self::flush) or
-    /// [`receive`](Self::receive). If this is cancelled, no part of the message is sent. It never
+    /// The next wait writes it, such as [`flush`](Self::flush) or [`receive`](Self::receive), or else
+    /// the drop. If this is cancelled, no part of the message is sent. It never
     /// receives, so a long run of sends can deadlock with a peer that replies before it reads on.
     pub async fn send(&mut self, message: impl Into<Message>) -> Result<(), SendError> {
         self.ready().await?;
@@ -174,7 +174,7 @@ impl<S: Stream> Messages<S> {
     }
 
     /// Sends what was accepted and then a Close with code 1000, discards input, and waits for the
-    /// peer's Close. Some servers send none, so bound it with [`timeout`](crate::ClockExt::timeout).
+    /// peer's Close. Once nothing has moved for the connect time-out, it fails as `TimedOut`.
     ///
     /// It is cancel-safe: once polled, the socket stays closing.
     pub async fn close(&mut self) -> Result<(), SendError> {

@@ -4,7 +4,7 @@ use core::fmt::Debug;
 
 use crate::{Clock, Network};
 
-/// Runs the client's own tasks. The library spawns none, but for [`LingerOnDrop`](crate::LingerOnDrop).
+/// Runs the client's own tasks. The library spawns one only for a dropped stream that has more to deliver.
 pub trait Spawn {
     /// Runs `task` to its end in the background. `name` is for diagnostics.
     fn spawn(&self, name: &str, task: impl Future<Output = ()> + Send + 'static);

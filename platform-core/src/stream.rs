@@ -1,11 +1,9 @@
 //! A byte stream: a TCP or WebSocket connection, or a substream.
 
-pub(crate) mod close_on_drop;
 pub(crate) mod details;
 pub(crate) mod error;
 #[cfg(feature = "std")]
 pub(crate) mod io;
-pub(crate) mod linger_on_drop;
 pub(crate) mod reset;
 pub(crate) mod status;
 pub(crate) mod wait;
@@ -26,8 +24,9 @@ pub const MAX_SLICES: usize = 32;
 /// is polled**. The futures of [`StreamExt`](crate::StreamExt) do that. No sequence of
 /// calls panics.
 ///
-/// Dropping a stream before [`close_send`](Self::close_send) has flushed resets it, so that the
-/// peer cannot take a cut-off message for a whole one (rule 14).
+/// Dropping a stream ends it in order: what it has accepted is delivered, and then our end (rule 14).
+/// A drop in the middle of a send that was left waiting for room, or during a panic, resets it, so that
+/// the peer cannot take a cut-off message for a whole one. [`reset`](Self::reset) is the way to abort.
 pub trait Stream {
     /// Does pending I/O in both directions, and is ready when something visible has changed.
     ///
@@ -84,16 +83,36 @@ pub trait Stream {
         Ok(taken)
     }
 
+    /// Queues `slices` whatever the room, and does [`close_send`](Self::close_send). Unless the sending side
+    /// is open, it does nothing. It is for a layer above that holds bytes of its own when it is dropped, as
+    /// [`Messages`](crate::Messages) does.
+    fn send_last(&mut self, slices: &[&[u8]]);
+
+    /// Says whether the caller has been left waiting for room with more to send, so that a drop would
+    /// cut its data off, and resets. The next send that is accepted says no.
+    ///
+    /// The waits of [`StreamExt`](crate::StreamExt) call this, and a client need not.
+    fn set_mid_send(&mut self, is_waiting: bool);
+
     /// Refuses further sends. Polling then flushes what was accepted, and signals the end.
     /// Reading goes on. Repeating it is harmless.
     fn close_send(&mut self);
 
     /// Like [`close_send`](Self::close_send), and also discards all input, present and future.
-    /// Polling then ends the stream in order, on every transport.
+    /// Polling then ends the stream in order, on every transport, or resets it as `TimedOut` once
+    /// nothing has moved for the connect time-out.
     fn begin_close(&mut self);
 
     /// Aborts the stream at once, and discards both buffers. It does nothing to a finished stream.
     fn reset(&mut self);
+}
+
+/// Whether this thread is unwinding, which only `std` can tell.
+pub(crate) fn is_panicking() -> bool {
+    cfg_select! {
+        feature = "std" => std::thread::panicking(),
+        _ => false,
+    }
 }
 
 impl<S: Stream + ?Sized> Stream for &mut S {

@@ -76,14 +76,21 @@
 mod boxed;
 mod buffer;
 mod buffered;
+mod close_timer;
+mod closer;
 pub mod frame;
 mod inbox;
+#[cfg(target_has_atomic = "ptr")]
+mod linger_budget;
 
 use core::task::{Context, Poll};
 
 pub use boxed::BoxedWire;
 pub use buffered::Buffered;
+pub use closer::Closer;
 pub use inbox::{Chunk, Inbox};
+#[cfg(target_has_atomic = "ptr")]
+pub use linger_budget::LingerBudget;
 
 use crate::Reset;
 
@@ -136,7 +143,7 @@ pub trait Wire {
 
     /// Takes at least one byte from the front of `data`, and says how many.
     ///
-    /// `data` is all that waits, and is never empty.
+    /// `data` is never empty. With what the wire holds, it is within the send bound.
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>>;
 
     /// Like [`poll_send`](Self::poll_send), for a caller's large data that has not been copied into the
@@ -169,6 +176,12 @@ pub trait Wire {
         0
     }
 
+    /// The flushed bytes that the peer has yet to acknowledge, where the system tells. While this falls,
+    /// a close goes on. It is asked only of a stream that is closing, and need wake nobody.
+    fn unacknowledged(&self) -> Option<usize> {
+        None
+    }
+
     /// Hands on what the wire holds, control frames included. It is ready when it holds nothing.
     ///
     /// It is called in every update, after `poll_receive`, until sending is reset. So this is
@@ -186,7 +199,7 @@ pub trait Wire {
     /// Tells the peer that both directions are over, as a WebSocket Close does.
     ///
     /// It is called when sending has ended and the caller wants no more input: until it is ready
-    /// or the peer's end arrives, or just once if the stream is being dropped.
+    /// or the peer's end arrives.
     fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
         let _ = cx;
         Poll::Ready(Ok(()))
@@ -204,10 +217,7 @@ pub trait Wire {
     /// It is called at most once, and the wire is dropped straight after.
     fn abort(&mut self, reason: &Reset);
 
-    /// Takes the place of [`abort`](Self::abort) when the stream is dropped with its sending side
-    /// unfinished. Only a transport whose caller does its own closing sends `unsent` instead.
-    fn abandon(&mut self, unsent: &[u8]) {
-        let _ = unsent;
-        self.abort(&Reset::local());
-    }
+    /// The stream has been dropped with bytes unsent. If the process's exit would look like a clean end
+    /// to the peer, as on plain TCP, make it a reset until [`poll_end_send`](Self::poll_end_send).
+    fn reset_if_killed(&mut self) {}
 }

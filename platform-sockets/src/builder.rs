@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use platform_core::{Limits, Policy, Proxy};
+use platform_core::{Limits, Policy, Proxy, wire::LingerBudget};
 
 use crate::{RootsError, Runtime, SocketPlatform, Task, settings::Settings, tls::Tls};
 
@@ -19,6 +19,7 @@ impl<R: Runtime> Builder<R> {
             policy: Policy::default(),
             proxy: None,
             tls: Tls::default(),
+            linger_budget: LingerBudget::default(),
             spawner: None,
         })
     }
@@ -75,7 +76,7 @@ impl<R: Runtime> Builder<R> {
         self
     }
 
-    /// Gives the client's tasks, with their names, to `spawner` and not to the runtime.
+    /// Gives the client's tasks and those of dropped streams, with their names, to `spawner` and not to the runtime.
     pub fn spawner(mut self, spawner: impl Fn(&str, Task) + Send + Sync + 'static) -> Self {
         self.0.spawner = Some(Box::new(spawner));
         self

@@ -7,7 +7,7 @@ mod route;
 use futures_rustls::client::TlsStream;
 use platform_core::{
     Clock, ClockExt, ConnectError, ConnectErrorKind, Details, Dial, Instant, KeepAlive, Network,
-    Proxy, Transport,
+    Proxy, Transport, wire::Wire,
 };
 use platform_proto::websocket::{Role, WebSocket};
 
@@ -50,10 +50,10 @@ impl<R: Runtime> Dialler<R> {
         let mut details = Details::default();
         details.peer_address = reached;
         let stream = match self.dial.address().transport() {
-            Transport::Tcp => SocketStream::boxed(TcpWire::new(socket), self.dial.limits()),
+            Transport::Tcp => self.stream_on(TcpWire::new(socket)),
             Transport::Tls => {
                 let socket = self.secure(socket, &mut details).await?;
-                SocketStream::boxed(TlsWire::new(socket), self.dial.limits())
+                self.stream_on(TlsWire::new(socket))
             }
             Transport::WebSocket => {
                 let socket = MaybeTls::Plain(Guarded::new(socket));
@@ -68,6 +68,10 @@ impl<R: Runtime> Dialler<R> {
         let (host, port) = (self.dial.address().host(), self.dial.address().port());
         log::debug!("connected to {host} port {port}");
         Ok(stream.with_details(details))
+    }
+
+    fn stream_on(&self, wire: impl Wire + Send + Sync + 'static) -> SocketStream {
+        SocketStream::boxed(wire, self.dial.limits(), self.platform.closer())
     }
 
     async fn secure<S: TcpSocket>(
@@ -104,7 +108,7 @@ impl<R: Runtime> Dialler<R> {
             limits,
         )
         .with_keep_alive(self.platform.clone(), options.keep_alive());
-        Ok(SocketStream::boxed(wire, limits))
+        Ok(self.stream_on(wire))
     }
 
     pub(crate) async fn multistream(self) -> Result<SocketConnection, ConnectError> {

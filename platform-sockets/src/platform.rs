@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use platform_core::{Entropy, Spawn};
+use platform_core::{Entropy, Spawn, wire::Closer};
 
 use crate::{Runtime, settings::Settings};
 
@@ -15,6 +15,10 @@ impl<R: Runtime> SocketPlatform<R> {
     /// The runtime.
     pub fn runtime(&self) -> &R {
         &self.settings.runtime
+    }
+
+    pub(crate) fn closer(&self) -> Closer {
+        Closer::new(self.clone(), self.settings.linger_budget.clone())
     }
 }
 

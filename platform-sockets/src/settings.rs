@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use platform_core::{Limits, Policy, Proxy};
+use platform_core::{Limits, Policy, Proxy, wire::LingerBudget};
 
 use crate::{Task, tls::Tls};
 
@@ -14,6 +14,7 @@ pub(crate) struct Settings<R> {
     pub(crate) policy: Policy,
     pub(crate) proxy: Option<Proxy>,
     pub(crate) tls: Tls,
+    pub(crate) linger_budget: LingerBudget,
     pub(crate) spawner: Option<Spawner>,
 }
 

@@ -2,12 +2,14 @@
 
 mod guarded;
 pub(crate) mod keep_alive;
+mod unacknowledged;
 mod wire;
 
 use std::{io, time::Duration};
 
 pub(crate) use guarded::Guarded;
 use platform_core::{Reset, ResetKind};
+pub(crate) use unacknowledged::unacknowledged;
 pub(crate) use wire::TcpWire;
 
 use crate::TcpSocket;

@@ -50,7 +50,7 @@ impl<P: Platform> Connector<P> {
             }
         }
         let stream = self.platform.connect_stream(&address, options).await?;
-        Ok(Io::new(stream, self.platform.clone()))
+        Ok(Io::new(stream))
     }
 }
 

@@ -9,15 +9,15 @@ use std::{
 
 use futures::{AsyncBufRead, AsyncWrite};
 use hyper::rt::{Read, ReadBufCursor, Write};
-use platform_core::{LingerOnDrop, Platform, Stream, StreamIo};
+use platform_core::{Platform, Stream, StreamIo};
 
-/// A stream for hyper. Its drop ends it in order, as that of a [`LingerOnDrop`] does.
-pub struct Io<P: Platform>(StreamIo<LingerOnDrop<P>>);
+/// A stream for hyper.
+pub struct Io<P: Platform>(StreamIo<P::Stream>);
 
 impl<P: Platform> Io<P> {
     /// Wraps a stream that has been dialled in some other way than by a [`Connector`](crate::Connector).
-    pub fn new(stream: P::Stream, platform: P) -> Self {
-        Self(StreamIo::new(LingerOnDrop::new(stream, platform)))
+    pub fn new(stream: P::Stream) -> Self {
+        Self(StreamIo::new(stream))
     }
 
     /// Whether TLS agreed on HTTP/2. If not, speak HTTP/1.1.
@@ -25,7 +25,7 @@ impl<P: Platform> Io<P> {
         self.0.get_ref().details().alpn.as_deref() == Some(b"h2")
     }
 
-    fn stream(self: Pin<&mut Self>) -> Pin<&mut StreamIo<LingerOnDrop<P>>> {
+    fn stream(self: Pin<&mut Self>) -> Pin<&mut StreamIo<P::Stream>> {
         Pin::new(&mut self.get_mut().0)
     }
 }

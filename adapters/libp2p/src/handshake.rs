@@ -11,7 +11,7 @@ use libp2p_core::{
 use libp2p_identity::PeerId;
 use libp2p_noise::Config as Noise;
 use multistream_select::{Negotiated, Version};
-use platform_core::{Address, Connection, DialOptions, LingerOnDrop, Platform, StreamIo};
+use platform_core::{Address, Connection, DialOptions, Platform, StreamIo};
 
 use crate::muxer::Muxer;
 
@@ -35,7 +35,7 @@ async fn stream(
     noise: Noise,
 ) -> io::Result<(PeerId, StreamMuxerBox)> {
     let stream = platform.connect_stream(address, DialOptions::default());
-    let stream = StreamIo::new(LingerOnDrop::new(stream.await?, platform.clone()));
+    let stream = StreamIo::new(stream.await?);
     let securing = noise.upgrade_outbound(select(stream, NOISE).await?, NOISE);
     let (peer, secure) = securing.await.map_err(noise_failed)?;
     let yamux = libp2p_yamux::Config::default();

@@ -7,7 +7,7 @@ use std::{
 };
 
 use libp2p_core::muxing::{StreamMuxer, StreamMuxerEvent};
-use platform_core::{CloseOnDrop, Connection, ConnectionExt, StreamIo};
+use platform_core::{Connection, ConnectionExt, StreamIo};
 
 pub(crate) struct Muxer<C>(pub(crate) C);
 
@@ -15,7 +15,7 @@ pub(crate) struct Muxer<C>(pub(crate) C);
 impl<C> Unpin for Muxer<C> {}
 
 impl<C: Connection> StreamMuxer for Muxer<C> {
-    type Substream = StreamIo<CloseOnDrop<C::Stream>>;
+    type Substream = StreamIo<C::Stream>;
     type Error = io::Error;
 
     fn poll_inbound(
@@ -23,7 +23,7 @@ impl<C: Connection> StreamMuxer for Muxer<C> {
         cx: &mut Context<'_>,
     ) -> Poll<io::Result<Self::Substream>> {
         let stream = ready!(self.0.poll_accept(cx))?;
-        Poll::Ready(Ok(StreamIo::new(CloseOnDrop::new(stream))))
+        Poll::Ready(Ok(StreamIo::new(stream)))
     }
 
     fn poll_outbound(
@@ -31,7 +31,7 @@ impl<C: Connection> StreamMuxer for Muxer<C> {
         cx: &mut Context<'_>,
     ) -> Poll<io::Result<Self::Substream>> {
         let stream = ready!(self.0.poll_open(cx))?;
-        Poll::Ready(Ok(StreamIo::new(CloseOnDrop::new(stream))))
+        Poll::Ready(Ok(StreamIo::new(stream)))
     }
 
     fn poll_close(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {

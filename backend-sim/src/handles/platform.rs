@@ -5,6 +5,7 @@ use std::{fmt, net::Ipv4Addr, sync::Arc, time::Duration};
 use platform_core::{
     Address, Clock, Entropy, Family, Host, Instant, Limits, Name, Spawn, Transport,
     future::YieldNow,
+    wire::{Closer, LingerBudget},
 };
 
 use super::{clock::Sleep, sim::Sim};
@@ -30,6 +31,7 @@ pub struct SimPlatform {
     pub(crate) abilities: Abilities,
     name: Arc<Name>,
     pub(crate) limits: Limits,
+    linger_budget: LingerBudget,
 }
 
 impl SimPlatform {
@@ -40,7 +42,12 @@ impl SimPlatform {
             abilities,
             name: name.into(),
             limits: Limits::default(),
+            linger_budget: LingerBudget::default(),
         }
+    }
+
+    pub(crate) fn closer(&self) -> Closer {
+        Closer::new(self.clone(), self.linger_budget.clone())
     }
 
     /// Sets the limits of this handle's dials, and of what its listeners accept.

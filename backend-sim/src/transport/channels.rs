@@ -65,11 +65,12 @@ fn connection(
     setup.limits = options.limits.unwrap_or(host.limits());
     setup.framing = options.framing;
     setup.version = options.webrtc_version;
+    let closer = host.closer();
     BoxedConnection::new(WebRtcConnection::new(
         channels,
         host.sim.clone(),
         setup,
-        SimStream::boxed,
+        move |wire, limits| SimStream::boxed(wire, limits, closer.clone()),
     ))
 }
 

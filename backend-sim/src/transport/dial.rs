@@ -100,11 +100,11 @@ impl SimPlatform {
             if let Some(times) = options.keep_alive() {
                 socket.set_patience(times.silence.saturating_add(times.answer));
             }
-            return Ok(SimStream::boxed(socket, limits).with_details(details));
+            return Ok(SimStream::boxed(socket, limits, self.closer()).with_details(details));
         }
         details.subprotocol = handshake::upgrade(&mut socket, address, options).await?;
         let wire = websocket::wire(socket, Role::Client, dial.mode(), limits);
         let wire = wire.with_keep_alive(self.sim.clone(), options.keep_alive());
-        Ok(SimStream::boxed(wire, limits).with_details(details))
+        Ok(SimStream::boxed(wire, limits, self.closer()).with_details(details))
     }
 }

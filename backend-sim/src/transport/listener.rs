@@ -148,11 +148,15 @@ impl Listener {
         let Greeted {
             socket, details, ..
         } = self.next().await?;
-        let limits = &self.host.limits();
+        let (limits, closer) = (&self.host.limits(), self.host.closer());
         let stream = if self.address.transport().is_websocket() {
-            SimStream::boxed(websocket::wire(socket, Role::Server, mode, limits), limits)
+            SimStream::boxed(
+                websocket::wire(socket, Role::Server, mode, limits),
+                limits,
+                closer,
+            )
         } else {
-            SimStream::boxed(socket, limits)
+            SimStream::boxed(socket, limits, closer)
         };
         Ok(stream.with_details(details))
     }

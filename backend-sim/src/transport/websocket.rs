@@ -45,6 +45,10 @@ impl websocket::Socket for Upgraded {
         self.socket.poll_write(cx, bytes)
     }
 
+    fn unacknowledged(&self) -> Option<usize> {
+        None
+    }
+
     fn poll_flush(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Reset>> {
         Poll::Ready(Ok(()))
     }

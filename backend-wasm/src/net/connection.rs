@@ -78,7 +78,7 @@ impl Future for ConnectMultistream {
                 setup.framing = framing;
                 setup.version = version;
                 let connection =
-                    WebRtcConnection::new(channels, HostClock, setup, WasmStream::boxed);
+                    WebRtcConnection::new(channels, HostClock, setup, super::stream_on);
                 shared.set_driver(connection.driver());
                 BoxedConnection::new(connection)
             }

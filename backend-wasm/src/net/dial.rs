@@ -150,7 +150,7 @@ impl Future for ConnectStream {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let (socket, details) = ready!(self.0.poll(cx, Socket::poll_open))?;
-        let stream = WasmStream::boxed(socket, &self.0.limits);
+        let stream = super::stream_on(socket, &self.0.limits);
         Poll::Ready(Ok(stream.with_details(details)))
     }
 }

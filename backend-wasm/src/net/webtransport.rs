@@ -222,7 +222,7 @@ impl Connection for WebTransportConnection {
         let id = state.table.take(direction)?;
         let wire = Substream::new(state.table.get(id)?.clone(), self.session.clone());
         drop(state);
-        Some(WasmStream::boxed(wire, &self.limits))
+        Some(super::stream_on(wire, &self.limits))
     }
 
     fn fingerprints(&self) -> Option<&Fingerprints> {

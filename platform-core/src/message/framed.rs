@@ -2,13 +2,14 @@
 //!
 //! It is a [`Stream`] itself, so that a stream's waits serve for messages too.
 
-use alloc::{boxed::Box, vec::Vec};
+use alloc::boxed::Box;
 use core::task::{Context, Poll};
 
 use super::{Message, reader::Reader, writer::Writer};
 use crate::{
     ConsumeError, Details, Ended, ReadBuffer, ReadError, ReceiveState, Reset, SendError, SendState,
     Status, Stream,
+    stream::is_panicking,
     wire::frame::{BINARY, CLOSE, MAX_CONTROL, TEXT, is_valid_close_code},
 };
 
@@ -20,17 +21,16 @@ pub(super) struct Framed<S> {
     reader: Reader,
     /// The frame that the send buffer has had no room for yet.
     writer: Option<Writer>,
-    closing: Closing,
     /// Why the stream was reset here, which it knows only as a local reset.
     violation: Option<Box<Reset>>,
+    /// Made where `S` is known to be a stream, so that the types round this one need no bound.
+    on_drop: fn(&mut Self),
 }
 
-enum Closing {
-    No,
-    /// It waits for `writer`, and may have the payload of a Close frame to send after that.
-    Queued(Option<Vec<u8>>),
-    /// The stream has been told.
-    Begun,
+impl<S> Drop for Framed<S> {
+    fn drop(&mut self) {
+        (self.on_drop)(self);
+    }
 }
 
 impl<S: Stream> Framed<S> {
@@ -39,8 +39,13 @@ impl<S: Stream> Framed<S> {
             stream,
             reader: Reader::new(limit),
             writer: None,
-            closing: Closing::No,
             violation: None,
+            // The stream's own drop does the rest (rule 14).
+            on_drop: |framed| {
+                if !is_panicking() {
+                    framed.begin_close();
+                }
+            },
         }
     }
 
@@ -100,41 +105,27 @@ impl<S: Stream> Framed<S> {
         if !is_valid_close_code(code) || reason.len() > MAX_REASON {
             return Err(SendError::InvalidClose);
         }
-        self.queue_close(Some([&code.to_be_bytes(), reason.as_bytes()].concat()));
+        let payload = [&code.to_be_bytes(), reason.as_bytes()].concat();
+        self.close_after(&Writer::new(CLOSE, payload).rest());
         Ok(())
     }
 
-    fn queue_close(&mut self, payload: Option<Vec<u8>>) {
-        if let Closing::No = self.closing {
-            self.closing = Closing::Queued(payload);
-            self.reader.clear();
-            self.advance_close();
+    /// Queues the rest of the last message and then `frame`, whatever the room, and closes the stream.
+    fn close_after(&mut self, frame: &[&[u8]]) {
+        // Otherwise the writer stays, to count its bytes as lost.
+        if self.stream.status().send == SendState::Open {
+            let writer = self.writer.take();
+            let rest = writer.as_ref().map(Writer::rest).unwrap_or_default();
+            self.stream.send_last(&[&rest, frame].concat());
         }
+        self.reader.clear();
+        self.stream.begin_close();
     }
 
     fn write(&mut self, send: impl FnMut(&mut S, &[u8]) -> bool) {
         if let Some(writer) = &mut self.writer {
             writer.write(&mut self.stream, send);
             self.writer.take_if(|writer| writer.left() == 0);
-        }
-    }
-
-    /// Once no frame waits, queues the Close frame, and after that closes the stream.
-    fn advance_close(&mut self) {
-        let Closing::Queued(payload) = &mut self.closing else {
-            return;
-        };
-        let is_open = self.stream.status().send == SendState::Open;
-        if let Some(payload) = payload.take_if(|_| is_open && self.writer.is_none()) {
-            self.writer = Some(Writer::new(CLOSE, payload));
-            self.write(|stream, part| stream.send(part).is_ok());
-        }
-        if is_open && self.writer.is_some() {
-            // A peer that echoes would stop reading, and the frame would never leave.
-            let _ = self.stream.consume(self.stream.read_buffer().bytes().len());
-        } else {
-            self.stream.begin_close();
-            self.closing = Closing::Begun;
         }
     }
 }
@@ -144,7 +135,6 @@ impl<S: Stream> Stream for Framed<S> {
         let update = self.stream.poll_update(cx);
         if update.is_ready() {
             self.write(|stream, part| stream.send_vectored(cx, &[part]).is_ok());
-            self.advance_close();
         }
         update
     }
@@ -152,14 +142,6 @@ impl<S: Stream> Stream for Framed<S> {
     fn status(&self) -> Status<'_> {
         let mut status = self.stream.status();
         status.unflushed += self.writer.as_ref().map_or(0, Writer::left);
-        if let Closing::Queued(_) = self.closing {
-            if status.send == SendState::Open {
-                status.send = SendState::Closing;
-            }
-            if status.receive == ReceiveState::Open {
-                status.receive = ReceiveState::Discarding;
-            }
-        }
         if let Some(violation) = &self.violation {
             (status.receive, status.reset) = (ReceiveState::Reset, Some(&**violation));
         }
@@ -193,12 +175,19 @@ impl<S: Stream> Stream for Framed<S> {
         Err(SendError::Closed)
     }
 
+    fn send_last(&mut self, _: &[&[u8]]) {
+        self.begin_close();
+    }
+
+    /// A message is accepted whole or not at all, so none is ever cut off.
+    fn set_mid_send(&mut self, _: bool) {}
+
     fn close_send(&mut self) {
         self.begin_close();
     }
 
     fn begin_close(&mut self) {
-        self.queue_close(None);
+        self.close_after(&[]);
     }
 
     fn reset(&mut self) {

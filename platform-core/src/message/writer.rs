@@ -32,6 +32,16 @@ impl Writer {
         self.header_size + self.payload.len() - self.written
     }
 
+    /// What is left of the header, and of the payload.
+    #[inline]
+    pub(super) fn rest(&self) -> [&[u8]; 2] {
+        let of_header = self.written.min(self.header_size);
+        [
+            &self.header[of_header..self.header_size],
+            &self.payload[self.written - of_header..],
+        ]
+    }
+
     /// Gives `send` as much as `stream` has room for.
     #[inline]
     pub(super) fn write<S: Stream>(
@@ -40,10 +50,8 @@ impl Writer {
         mut send: impl FnMut(&mut S, &[u8]) -> bool,
     ) {
         loop {
-            let rest = match self.written.checked_sub(self.header_size) {
-                None => &self.header[self.written..self.header_size],
-                Some(written) => &self.payload[written..],
-            };
+            let [header, payload] = self.rest();
+            let rest = if header.is_empty() { payload } else { header };
             let part = &rest[..rest.len().min(stream.writable_bytes())];
             if part.is_empty() || !send(stream, part) {
                 return;

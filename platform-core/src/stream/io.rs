@@ -20,11 +20,7 @@ use crate::{MAX_SLICES, ReadBuffer, Reset, Stream};
 /// and a flush. A reset is an [`io::Error`] that holds the [`Reset`]. Split across two tasks, it
 /// wakes both.
 ///
-/// # Dropping
-///
-/// **A drop before `poll_close` is a reset, even after a flush** (rule 14), and a slow peer then loses
-/// what the system had yet to deliver. If a library owns the drop, give it a stream wrapped in
-/// [`CloseOnDrop`](crate::CloseOnDrop).
+/// A drop delivers what was written and then ends in order, unless a write was left waiting (rule 14).
 #[derive(Debug)]
 pub struct StreamIo<S> {
     stream: S,
@@ -68,7 +64,9 @@ impl<S: Stream> StreamIo<S> {
 
     fn write(&mut self, cx: &mut Context<'_>, slices: &[&[u8]]) -> Poll<io::Result<usize>> {
         let wanted = usize::from(slices.iter().any(|slice| !slice.is_empty()));
-        ready!(self.wait(Side::Writer, cx, |stream| check_writable(stream, wanted)))?;
+        let room = self.wait(Side::Writer, cx, |stream| check_writable(stream, wanted));
+        self.stream.set_mid_send(room.is_pending());
+        ready!(room)?;
         let taken = (self.stream).send_vectored(&mut self.waiters.context(), slices)?;
         // The system may have refused what went straight to it.
         self.stream.status().check_send()?;

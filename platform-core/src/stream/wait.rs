@@ -32,7 +32,8 @@ pub trait StreamExt: Stream {
     /// Queues all of `data`, of any length, as room appears. It does not flush the last of it.
     ///
     /// It never consumes, so a peer that replies before it reads on can deadlock a long send. It
-    /// is cancel-safe: `data` always holds what has not been accepted.
+    /// is cancel-safe: `data` always holds what has not been accepted. If it is cancelled and nothing
+    /// more is sent, a drop resets the stream.
     fn send_from<'a, 'data>(&'a mut self, data: &'a mut &'data [u8]) -> SendFrom<'a, 'data, Self> {
         SendFrom(self, data)
     }
@@ -46,8 +47,7 @@ pub trait StreamExt: Stream {
     }
 
     /// Ends both directions in order: flushes, signals the end, discards input, and waits for the
-    /// peer's end. The peer decides how long that takes, so bound it with
-    /// [`timeout`](crate::ClockExt::timeout).
+    /// peer's end. Once nothing has moved for the connect time-out, it fails as `TimedOut`.
     ///
     /// It fails as [`flush`](Self::flush) does. It is cancel-safe: once polled, the stream stays
     /// closing, and another `close` goes on from there.
@@ -186,7 +186,9 @@ impl<S: Stream + ?Sized> Future for Writable<'_, S> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let wanted = self.1;
-        poll_until(self.0, cx, |stream| check_writable(stream, wanted))
+        let room = poll_until(self.0, cx, |stream| check_writable(stream, wanted));
+        self.0.set_mid_send(room.is_pending());
+        room
     }
 }
 
@@ -201,7 +203,7 @@ impl<S: Stream + ?Sized> Future for SendFrom<'_, '_, S> {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Self(stream, data) = self.get_mut();
         let eager = &mut Context::from_waker(cx.waker());
-        poll_until(*stream, cx, |stream| {
+        let sent = poll_until(*stream, cx, |stream| {
             while !data.is_empty() {
                 let taken = stream.send_vectored(eager, &[data])?;
                 if taken == 0 {
@@ -210,7 +212,9 @@ impl<S: Stream + ?Sized> Future for SendFrom<'_, '_, S> {
                 **data = &data[taken..];
             }
             Poll::Ready(Ok(()))
-        })
+        });
+        stream.set_mid_send(sent.is_pending());
+        sent
     }
 }
 

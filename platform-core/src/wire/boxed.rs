@@ -6,7 +6,7 @@ use core::{
     task::{Context, Poll},
 };
 
-use super::{Buffered, Inbox, Received, SendFailure, Wire};
+use super::{Buffered, Closer, Inbox, Received, SendFailure, Wire};
 use crate::{Limits, Reset};
 
 /// Any [`Wire`], so that `Buffered<BoxedWire>` can be a backend's one stream type. A wasm module then
@@ -14,9 +14,9 @@ use crate::{Limits, Reset};
 pub struct BoxedWire(Box<dyn Wire + Send + Sync>);
 
 impl Buffered<BoxedWire> {
-    /// Like [`new`](Self::new), with the wire in a box.
-    pub fn boxed(wire: impl Wire + Send + Sync + 'static, limits: &Limits) -> Self {
-        Self::new(BoxedWire(Box::new(wire)), limits)
+    /// Like [`new`](Self::new), with the wire in a box, and [with a closer](Self::with_closer).
+    pub fn boxed(wire: impl Wire + Send + Sync + 'static, limits: &Limits, closer: Closer) -> Self {
+        Self::new(BoxedWire(Box::new(wire)), limits).with_closer(closer)
     }
 }
 
@@ -60,6 +60,10 @@ impl Wire for BoxedWire {
         self.0.unflushed()
     }
 
+    fn unacknowledged(&self) -> Option<usize> {
+        self.0.unacknowledged()
+    }
+
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
         self.0.poll_flush(cx)
     }
@@ -80,7 +84,7 @@ impl Wire for BoxedWire {
         self.0.abort(reason);
     }
 
-    fn abandon(&mut self, unsent: &[u8]) {
-        self.0.abandon(unsent);
+    fn reset_if_killed(&mut self) {
+        self.0.reset_if_killed();
     }
 }

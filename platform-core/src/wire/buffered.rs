@@ -1,10 +1,14 @@
 //! The one stream state machine (rules 1 to 15).
 
+mod ending;
+
 use core::{
     fmt,
     task::{Context, Poll, Waker},
+    time::Duration,
 };
 
+use self::ending::{Caller, Ending};
 use super::{Received, SendFailure, Wire, buffer::Buffer, inbox::ReadQueue};
 use crate::{
     ConsumeError, Details, Ended, Limits, MAX_SLICES, ReadBuffer, ReceiveState, Reset, ResetKind,
@@ -32,6 +36,10 @@ pub struct Buffered<W: Wire> {
     queued: Buffer,
     /// `queued`, plus what the wire holds. It stops falling when sending fails.
     unflushed: usize,
+
+    caller: Caller,
+    ending: Option<Ending<W>>,
+    close_timeout: Duration,
 
     /// The task that the last update left waiting.
     parked: Option<Waker>,
@@ -65,9 +73,13 @@ struct Visible {
 impl<W: Wire> Buffered<W> {
     /// An open stream on `wire`, with the buffer sizes of `limits`.
     pub fn new(wire: W, limits: &Limits) -> Self {
+        Self::on(Some(wire), limits)
+    }
+
+    fn on(wire: Option<W>, limits: &Limits) -> Self {
         Self {
-            signals_half_close: wire.signals_half_close(),
-            wire: Some(wire),
+            signals_half_close: wire.as_ref().is_some_and(W::signals_half_close),
+            wire,
             reset: None,
             details: Details::default(),
             input: Input::Open,
@@ -75,6 +87,9 @@ impl<W: Wire> Buffered<W> {
             output: SendState::Open,
             queued: Buffer::new(limits.send_buffer()),
             unflushed: 0,
+            caller: Caller::Active,
+            ending: None,
+            close_timeout: limits.connect_timeout(),
             parked: None,
             ready_streak: 0,
             skipped_read: false,
@@ -147,6 +162,7 @@ impl<W: Wire> Buffered<W> {
             Err(failure) => self.fail_send(failure),
         }
         self.unflushed += accepted.min(credit);
+        self.set_mid_send(false);
         self.details.bytes_sent += accepted.saturating_sub(credit) as u64;
         self.wake();
         accepted
@@ -169,7 +185,15 @@ impl<W: Wire> Buffered<W> {
             self.drive_receive(cx);
         }
         self.unread.reveal();
-        if let Err(failure) = self.drive_ending(cx) {
+        self.drive_ending(cx);
+        self.check_close(cx);
+        if self.wire.is_none() {
+            self.ending = None;
+        }
+    }
+
+    fn drive_ending(&mut self, cx: &mut Context<'_>) {
+        if let Err(failure) = self.try_ending(cx) {
             self.fail_send(failure);
         }
         if self.output == SendState::Reset && !self.is_receiving() {
@@ -179,7 +203,10 @@ impl<W: Wire> Buffered<W> {
 
     fn drive_send(&mut self, cx: &mut Context<'_>) {
         for _ in 0..CALLS_PER_UPDATE {
-            let waiting = self.queued.bytes();
+            // After `send_last` more than the bound may be queued, of which the wire must not hold more.
+            let held = self.unflushed.saturating_sub(self.queued.len());
+            let room = self.queued.limit().saturating_sub(held);
+            let waiting = &self.queued.bytes()[..room.min(self.queued.len())];
             let Some(wire) = self.wire.as_mut().filter(|_| !waiting.is_empty()) else {
                 return;
             };
@@ -240,7 +267,7 @@ impl<W: Wire> Buffered<W> {
     }
 
     /// Flushes, and then takes each step towards the end that has become due.
-    fn drive_ending(&mut self, cx: &mut Context<'_>) -> Result<(), SendFailure> {
+    fn try_ending(&mut self, cx: &mut Context<'_>) -> Result<(), SendFailure> {
         let (Some(wire), None) = (&mut self.wire, &self.reset) else {
             return Ok(());
         };
@@ -425,6 +452,7 @@ impl<W: Wire> Stream for Buffered<W> {
         if wanted > 0 {
             self.queued.push(data);
             self.unflushed += wanted;
+            self.set_mid_send(false);
             self.wake();
         }
         Ok(())
@@ -459,6 +487,26 @@ impl<W: Wire> Stream for Buffered<W> {
         Ok(taken)
     }
 
+    fn send_last(&mut self, slices: &[&[u8]]) {
+        if self.output == SendState::Open {
+            for slice in slices {
+                self.queued.push(slice);
+                self.unflushed += slice.len();
+            }
+        }
+        self.close_send();
+    }
+
+    fn set_mid_send(&mut self, is_waiting: bool) {
+        if let Caller::Active | Caller::MidSend = self.caller {
+            self.caller = if is_waiting {
+                Caller::MidSend
+            } else {
+                Caller::Active
+            };
+        }
+    }
+
     fn close_send(&mut self) {
         if self.output == SendState::Open {
             self.output = SendState::Closing;
@@ -468,6 +516,13 @@ impl<W: Wire> Stream for Buffered<W> {
 
     fn begin_close(&mut self) {
         self.close_send();
+        if let Caller::Active | Caller::MidSend = self.caller {
+            self.caller = Caller::Closing;
+            // The next update starts the timer.
+            if self.ending.is_some() {
+                self.wake();
+            }
+        }
         if self.input == Input::Open || self.unread.len() > 0 {
             self.unread.clear();
             self.wake();
@@ -481,28 +536,6 @@ impl<W: Wire> Stream for Buffered<W> {
         if !self.is_finished() {
             self.fail(Reset::local());
             self.wake();
-        }
-    }
-}
-
-/// Rule 14.
-impl<W: Wire> Drop for Buffered<W> {
-    fn drop(&mut self) {
-        let (Some(wire), None) = (&mut self.wire, &self.reset) else {
-            return;
-        };
-        let cx = &mut Context::from_waker(Waker::noop());
-        let ended = match (self.output, self.unflushed) {
-            (SendState::Closing, 0) => wire.poll_end_send(cx),
-            (SendState::Open | SendState::Closing, _) => Poll::Pending,
-            _ => Poll::Ready(Ok(())),
-        };
-        match (ended, self.input) {
-            (Poll::Pending, _) => wire.abandon(self.queued.bytes()),
-            (Poll::Ready(Err(SendFailure::Reset(reset))), _) => self.fail(reset),
-            (_, Input::Open | Input::Unwanted) => drop(wire.poll_close(cx)),
-            (_, Input::Ended) => drop(wire.poll_finish(cx)),
-            (_, Input::Declined | Input::Failed) => {}
         }
     }
 }

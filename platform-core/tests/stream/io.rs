@@ -113,22 +113,6 @@ fn a_read_with_a_backlog_still_writes() {
 }
 
 #[test]
-fn close_on_drop_ends_in_order_only_what_was_flushed() {
-    for is_flushed in [true, false] {
-        let (stream, peer) = pair(8, 8);
-        let mut io = StreamIo::new(platform_core::CloseOnDrop::new(stream));
-        peer.grant(8);
-        block_on(io.write_all(b"all")).unwrap();
-        if is_flushed {
-            block_on(io.flush()).unwrap();
-        }
-        drop(io);
-        let script = peer.script();
-        assert_eq!((script.end_sent, script.aborted), (is_flushed, !is_flushed));
-    }
-}
-
-#[test]
 fn a_vectored_write_takes_what_the_system_does_and_then_what_fits() {
     let whole = b"one, two and three";
     let pieces = [&b""[..], b"one, ", b"two", b"", b" and three"].map(io::IoSlice::new);

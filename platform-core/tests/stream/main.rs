@@ -1,6 +1,7 @@
 //! `Buffered`, the named futures and the I/O adapter, over a scripted wire.
 
 #[cfg(feature = "std")]
+mod ending;
 mod io;
 mod memory;
 mod messages;

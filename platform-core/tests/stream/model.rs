@@ -322,13 +322,17 @@ fn random_sequences_agree_with_the_model() {
             log,
             ..
         } = run;
+        let had_ended = peer.script().end_sent;
         drop(stream);
         let script = peer.script();
         assert!(script.dropped);
-        assert_eq!(
-            script.aborted,
-            model.aborted || model.is_sending(),
-            "{log:?}"
-        );
+        // Rule 14, with no task to take over: all of it and then the end, or else no end.
+        let is_whole = script.written == model.accepted && script.held == 0;
+        let ends = model.is_sending() && is_whole && model.failure.is_none();
+        assert_eq!(script.end_sent, ends || had_ended, "{log:?}");
+        let is_dead = model.failure.is_some() || model.peer_end == Some(Err(ResetKind::Peer));
+        let is_cut_off = model.is_sending() && !is_whole && !is_dead;
+        assert!(script.aborted || !(model.aborted || is_cut_off), "{log:?}");
+        assert!(!(script.aborted && ends), "{log:?}");
     }
 }

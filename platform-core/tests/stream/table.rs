@@ -18,16 +18,16 @@ const EVENTS: [&str; 11] = [
 ];
 
 /// A row is the events that lead to a state, then that state, then the state after each of
-/// `EVENTS`, and last what a drop does to the wire.
+/// `EVENTS`, and last what a drop does to the wire where no task can take it over.
 ///
 /// A state is the receiving side, the sending side, and the reset's kind if there is one.
 /// Receiving: Open, Discarding, draininG, Closed, reseTting, Reset. Sending: Open, closinG, Closed,
 /// Stopped, Reset. Kinds: peer, local, x for protocol, overflow. A `!` means that the wire was
 /// aborted, and a `.` that it was dropped without that. The wire takes no bytes until `drain`.
 const TABLE: &str = "
-                         | OO   | OC   DC   RRl! OO   OO   OS   CO   RRp. ORp  RRx! RRo! | !
+                         | OO   | OC   DC   RRl! OO   OO   OS   CO   RRp. ORp  RRx! RRo! | .
 send                     | OO   | OG   DG   RRl! OO   OO   OS   CO   RRp. ORp  RRx! RRo! | !
-data                     | OO   | OC   DC   RRl! OO   OO   OS   GO   TRp. ORp  TRx! RRo! | !
+data                     | OO   | OC   DC   RRl! OO   OO   OS   GO   TRp. ORp  TRx! RRo! | .
 send close_send          | OG   | OG   DG   RRl! OG   OC   OS   CG   RRp. ORp  RRx! RRo! | !
 close_send               | OC   | OC   DC   RRl! OC   OC   OC   CC.  RRp. ORp  RRx! RRo! | .
 data close_send          | OC   | OC   DC   RRl! OC   OC   OC   GC.  TRp. ORp  TRx! RRo! | .
@@ -35,9 +35,9 @@ stop                     | OS   | OS   DS   RRl! OS   OS   OS   CS.  RRp. ORp  R
 send begin_close         | DG   | DG   DG   RRl! DG   DC   DS   CG   RRp. DRp  RRx! RRo! | !
 begin_close              | DC   | DC   DC   RRl! DC   DC   DC   CC.  RRp. DRp  RRx! RRo! | .
 stop begin_close         | DS   | DS   DS   RRl! DS   DS   DS   CS.  RRp. DRp  RRx! RRo! | .
-data fin                 | GO   | GC.  CC.  RRl! CO   GO   GS.  GO   GO   GRp. GO   RRo! | !
+data fin                 | GO   | GC.  CC.  RRl! CO   GO   GS.  GO   GO   GRp. GO   RRo! | .
 data fin send close_send | GG   | GG   CG   RRl! CG   GC.  GS.  GG   GG   GRp. GG   RRo! | !
-fin                      | CO   | CC.  CC.  RRl! CO   CO   CS.  CO   CO   CRp. CO   RRo! | !
+fin                      | CO   | CC.  CC.  RRl! CO   CO   CS.  CO   CO   CRp. CO   RRo! | .
 fin send close_send      | CG   | CG   CG   RRl! CG   CC.  CS.  CG   CG   CRp. CG   RRo! | !
 data fin close_send      | GC.  | GC.  CC.  GC.  CC.  GC.  GC.  GC.  GC.  GC.  GC.  GC.  | .
 data fin stop            | GS.  | GS.  CS.  GS.  CS.  GS.  GS.  GS.  GS.  GS.  GS.  GS.  | .
@@ -149,23 +149,6 @@ fn the_table_has_a_row_for_every_state_that_it_reaches() {
     for outcome in rows().flat_map(|row| row[2].split_whitespace()) {
         assert!(starts.contains(&&outcome[..2]), "no row for {outcome}");
     }
-}
-
-#[test]
-fn a_drop_straight_after_close_send_is_orderly_only_if_all_was_flushed() {
-    let (mut stream, peer) = pair(8, 8);
-    stream.close_send();
-    drop(stream);
-    assert_eq!(wire_state(&peer), ".");
-    let script = peer.script();
-    assert!(script.end_sent && script.close_sent);
-
-    let (mut stream, peer) = pair(8, 8);
-    peer.grant(100);
-    stream.send(b"cut off").unwrap();
-    stream.close_send();
-    drop(stream);
-    assert_eq!(wire_state(&peer), "!");
 }
 
 #[test]

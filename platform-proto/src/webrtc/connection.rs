@@ -1,6 +1,9 @@
 //! The connection's handle.
 
-use alloc::sync::{Arc, Weak};
+use alloc::{
+    boxed::Box,
+    sync::{Arc, Weak},
+};
 use core::{fmt, task::Context};
 
 use platform_core::{
@@ -21,8 +24,10 @@ pub struct WebRtcConnection<C: DataChannels, S> {
     fingerprints: Fingerprints,
     limits: Limits,
     framing: Framing,
-    wrap: fn(SubstreamWire<C>, &Limits) -> S,
+    wrap: Wrap<C, S>,
 }
+
+type Wrap<C, S> = Box<dyn Fn(SubstreamWire<C>, &Limits) -> S + Send + Sync>;
 
 impl<C: DataChannels, S> WebRtcConnection<C, S> {
     /// Takes over a peer connection whose dial has begun.
@@ -32,14 +37,14 @@ impl<C: DataChannels, S> WebRtcConnection<C, S> {
         channels: C,
         clock: C::Clock,
         setup: Setup,
-        wrap: fn(SubstreamWire<C>, &Limits) -> S,
+        wrap: impl Fn(SubstreamWire<C>, &Limits) -> S + Send + Sync + 'static,
     ) -> Self {
         Self {
             shared: Hub::new(Multiplexer::new(channels, &setup), clock),
             fingerprints: setup.fingerprints,
             limits: setup.limits,
             framing: setup.framing,
-            wrap,
+            wrap: Box::new(wrap),
         }
     }
 

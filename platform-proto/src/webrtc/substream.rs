@@ -120,10 +120,6 @@ impl<C: DataChannels> Wire for SubstreamWire<C> {
     fn abort(&mut self, reason: &Reset) {
         self.change(|channel| channel.abort(reason.clone()));
     }
-
-    fn abandon(&mut self, unsent: &[u8]) {
-        self.change(|channel| channel.abandon(unsent));
-    }
 }
 
 impl<C: DataChannels> Drop for SubstreamWire<C> {

@@ -25,6 +25,9 @@ pub trait Socket {
     /// Hands the system what the writes have left in user space, such as TLS records.
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>>;
 
+    /// As [`Wire::unacknowledged`](platform_core::wire::Wire::unacknowledged).
+    fn unacknowledged(&self) -> Option<usize>;
+
     /// Ready if the socket can tell that it has failed with no read or write, which a system's cannot.
     fn poll_reset(&mut self, cx: &mut Context<'_>) -> Poll<Reset> {
         let _ = cx;

@@ -241,6 +241,10 @@ impl<S: Socket, C: Clock> Wire for WebSocket<S, C> {
         self.unflushed
     }
 
+    fn unacknowledged(&self) -> Option<usize> {
+        self.socket.unacknowledged()
+    }
+
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
         let drained = match self.socket.poll_reset(cx) {
             Poll::Ready(reset) => Poll::Ready(Err(reset)),

@@ -11,7 +11,7 @@ use platform_core::{
     wire::{Inbox, Received, SendFailure, Wire},
 };
 
-use super::{guarded::NO_SIGPIPE, reset_on_close, socket_failure};
+use super::{guarded::NO_SIGPIPE, reset_on_close, socket_failure, unacknowledged};
 use crate::TcpSocket;
 
 /// Some systems refuse a write of gigabytes, and others take all of it.
@@ -26,8 +26,6 @@ pub(crate) struct TcpWire<S> {
 
 impl<S: TcpSocket> TcpWire<S> {
     pub(crate) fn new(socket: S) -> Self {
-        // From the start, so that a killed process resets too (rule 14).
-        reset_on_close(&socket);
         Self {
             socket,
             false_end: None,
@@ -65,6 +63,10 @@ impl<S: TcpSocket> Wire for TcpWire<S> {
     }
 
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
+        // The system comes first, because a runtime may put a write off, and a drop cannot wait.
+        if let written @ 1.. = self.send_vectored(cx, &[data], data.len())? {
+            return Poll::Ready(Ok(written));
+        }
         let written = self.socket.poll_write(cx, data);
         written.map_err(|error| self.send_failed(&error))
     }
@@ -88,15 +90,23 @@ impl<S: TcpSocket> Wire for TcpWire<S> {
         })
     }
 
+    fn unacknowledged(&self) -> Option<usize> {
+        unacknowledged(&self.socket)
+    }
+
     fn poll_end_send(&mut self, _: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
         let socket = self.socket.os_socket().0;
-        // From here on a close must leave the kernel to deliver what it holds.
+        // This undoes `reset_if_killed`: a close must now leave the kernel to deliver what it holds.
         let ended = socket
             .set_linger(None)
             .and_then(|()| socket.shutdown(Shutdown::Write))
             // These say only that the socket is dead. Its pending error says why.
             .map_err(|error| socket.take_error().ok().flatten().unwrap_or(error));
         Poll::Ready(ended.map_err(|error| self.send_failed(&error)))
+    }
+
+    fn reset_if_killed(&mut self) {
+        reset_on_close(&self.socket);
     }
 
     fn abort(&mut self, _: &Reset) {

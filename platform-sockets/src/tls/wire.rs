@@ -16,7 +16,7 @@ use platform_core::{
 use super::protocol_failure;
 use crate::{
     TcpSocket,
-    tcp::{Guarded, reset_on_close, socket_failure},
+    tcp::{Guarded, reset_on_close, socket_failure, unacknowledged},
 };
 
 /// What rustls holds at most. It would encrypt more for as long as the socket took it.
@@ -30,7 +30,6 @@ pub(crate) struct TlsWire<S> {
 
 impl<S: TcpSocket> TlsWire<S> {
     pub(crate) fn new(tls: TlsStream<Guarded<S>>) -> Self {
-        reset_on_close(&tls.get_ref().0.socket);
         Self { tls, unflushed: 0 }
     }
 
@@ -83,6 +82,10 @@ impl<S: TcpSocket> Wire for TlsWire<S> {
         self.unflushed
     }
 
+    fn unacknowledged(&self) -> Option<usize> {
+        unacknowledged(&self.guarded().socket)
+    }
+
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
         let flushed = ready!(Pin::new(&mut self.tls).poll_flush(cx));
         self.guarded().check_write(flushed)?;
@@ -95,9 +98,6 @@ impl<S: TcpSocket> Wire for TlsWire<S> {
     fn poll_end_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
         let notified = ready!(Pin::new(&mut self.tls).poll_close(cx));
         self.guarded().check_write(notified)?;
-        // From here on a close must leave the kernel to deliver what it holds. This fails only on a
-        // socket that is dead already, which the next read reports.
-        let _ = self.guarded().socket.os_socket().0.set_linger(None);
         Poll::Ready(Ok(()))
     }
 

@@ -45,10 +45,11 @@ pub(crate) fn connect<R: Runtime>(
     setup.limits = limits;
     setup.framing = options.framing;
     setup.version = options.webrtc_version;
+    let closer = platform.closer();
     Ok(WebRtcConnection::new(
         association,
         clock,
         setup,
-        SocketStream::boxed,
+        move |wire, limits| SocketStream::boxed(wire, limits, closer.clone()),
     ))
 }

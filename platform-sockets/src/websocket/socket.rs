@@ -13,7 +13,7 @@ use platform_proto::websocket::Socket;
 
 use crate::{
     TcpSocket,
-    tcp::{Guarded, reset_on_close, socket_failure},
+    tcp::{Guarded, reset_on_close, socket_failure, unacknowledged},
     tls,
 };
 
@@ -66,6 +66,10 @@ impl<S: TcpSocket> Socket for MaybeTls<S> {
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>> {
         let flushed = ready!(self.top().poll_flush(cx));
         Poll::Ready(self.guarded().check_write(flushed))
+    }
+
+    fn unacknowledged(&self) -> Option<usize> {
+        unacknowledged(&self.guarded().socket)
     }
 
     fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<()> {

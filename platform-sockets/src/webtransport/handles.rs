@@ -7,7 +7,7 @@ use std::{
 
 use platform_core::{
     Connection, Direction, Fingerprints, Limits, OpenError, Reset,
-    wire::{Inbox, Received, SendFailure, Wire},
+    wire::{Closer, Inbox, Received, SendFailure, Wire},
 };
 use platform_proto::hub::{Handle, Hub};
 use quinn_proto::StreamId;
@@ -23,6 +23,7 @@ use crate::{SocketStream, any_clock::AnyClock};
 pub(crate) struct WebTransportConnection {
     pub(super) hub: Arc<Hub<Session, AnyClock>>,
     pub(super) limits: Limits,
+    pub(super) closer: Closer,
 }
 
 impl Connection for WebTransportConnection {
@@ -48,7 +49,11 @@ impl Connection for WebTransportConnection {
             .hub
             .peek(|session| session.substreams.table.take(direction))?;
         let (hub, id) = (self.hub.clone(), stream_id(number));
-        Some(SocketStream::boxed(SubstreamWire { hub, id }, &self.limits))
+        Some(SocketStream::boxed(
+            SubstreamWire { hub, id },
+            &self.limits,
+            self.closer.clone(),
+        ))
     }
 
     fn fingerprints(&self) -> Option<&Fingerprints> {

@@ -85,5 +85,9 @@ pub(crate) fn connect<R: Runtime>(
     };
     let session = Session::new(links, authority, began, limits);
     let hub = Hub::new(session, AnyClock::new(platform.clone()));
-    Ok(WebTransportConnection { hub, limits })
+    Ok(WebTransportConnection {
+        hub,
+        limits,
+        closer: platform.closer(),
+    })
 }

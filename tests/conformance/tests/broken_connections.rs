@@ -368,6 +368,14 @@ impl Stream for FaultyStream {
         self.get_mut().send(data)
     }
 
+    fn send_last(&mut self, slices: &[&[u8]]) {
+        self.get_mut().send_last(slices);
+    }
+
+    fn set_mid_send(&mut self, is_waiting: bool) {
+        self.get_mut().set_mid_send(is_waiting);
+    }
+
     fn close_send(&mut self) {
         self.get_mut().close_send();
     }

@@ -7,11 +7,9 @@
 )]
 
 use std::{
-    cell::{RefCell, RefMut},
     collections::VecDeque,
-    rc::Rc,
     sync::{
-        Arc,
+        Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
     task::{Context, Poll, Wake, Waker},
@@ -50,9 +48,12 @@ pub struct Script {
     pub false_count: Option<usize>,
     pub false_held: usize,
 
+    pub unacknowledged: Option<usize>,
+
     pub written: Vec<u8>,
     pub end_sent: bool,
     pub close_sent: bool,
+    pub resets_if_killed: bool,
     pub aborted: bool,
     pub dropped: bool,
 
@@ -84,17 +85,27 @@ impl Script {
     }
 }
 
-pub struct ScriptedWire(Rc<RefCell<Script>>);
+#[derive(Clone, Default)]
+struct Shared(Arc<Mutex<Script>>);
+
+impl Shared {
+    /// A test that fails with the script in hand still drops its wire.
+    fn lock(&self) -> MutexGuard<'_, Script> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub struct ScriptedWire(Shared);
 
 impl ScriptedWire {
-    fn live(&self) -> RefMut<'_, Script> {
-        let script = self.0.borrow_mut();
+    fn live(&self) -> MutexGuard<'_, Script> {
+        let script = self.0.lock();
         assert!(!script.aborted, "touched after its abort");
         assert!(!script.verdict_told, "polled where an abort was due");
         script
     }
 
-    fn sending(&self) -> RefMut<'_, Script> {
+    fn sending(&self) -> MutexGuard<'_, Script> {
         let script = self.live();
         assert!(!script.death_told, "asked to send after a reset");
         script
@@ -217,7 +228,7 @@ impl Wire for ScriptedWire {
         slices: &[&[u8]],
         credit: usize,
     ) -> Result<usize, SendFailure> {
-        if !self.0.borrow().writes_through {
+        if !self.0.lock().writes_through {
             return NotVectored(self).send_vectored(cx, slices, credit);
         }
         let mut script = self.sending();
@@ -230,8 +241,16 @@ impl Wire for ScriptedWire {
     }
 
     fn unflushed(&self) -> usize {
-        let script = self.0.borrow();
+        let script = self.0.lock();
         script.held + script.false_held
+    }
+
+    fn unacknowledged(&self) -> Option<usize> {
+        self.0.lock().unacknowledged
+    }
+
+    fn reset_if_killed(&mut self) {
+        self.live().resets_if_killed = true;
     }
 
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
@@ -270,7 +289,7 @@ impl Wire for ScriptedWire {
     }
 
     fn abort(&mut self, _: &Reset) {
-        let mut script = self.0.borrow_mut();
+        let mut script = self.0.lock();
         assert!(!script.aborted, "aborted twice");
         assert!(!script.death_told, "aborted after the peer's reset");
         script.aborted = true;
@@ -279,16 +298,16 @@ impl Wire for ScriptedWire {
 
 impl Drop for ScriptedWire {
     fn drop(&mut self) {
-        self.0.borrow_mut().dropped = true;
+        self.0.lock().dropped = true;
     }
 }
 
 /// The test's end of a scripted wire.
-pub struct Peer(Rc<RefCell<Script>>);
+pub struct Peer(Shared);
 
 impl Peer {
-    pub fn script(&self) -> RefMut<'_, Script> {
-        self.0.borrow_mut()
+    pub fn script(&self) -> MutexGuard<'_, Script> {
+        self.0.lock()
     }
 
     /// Wakes only a reader that is waiting, so that a lost wake-up shows.
@@ -328,7 +347,7 @@ pub type TestStream = Buffered<ScriptedWire>;
 pub fn pair(read_buffer: usize, send_buffer: usize) -> (TestStream, Peer) {
     let limits = Limits::default().with_read_buffer(read_buffer).unwrap();
     let limits = limits.with_send_buffer(send_buffer).unwrap();
-    let script = Rc::<RefCell<Script>>::default();
+    let script = Shared::default();
     let stream = Buffered::new(ScriptedWire(script.clone()), &limits);
     (stream, Peer(script))
 }

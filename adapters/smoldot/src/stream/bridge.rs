@@ -198,10 +198,17 @@ impl<S: Stream> Bridge<S> {
     }
 }
 
-/// What a drop does with unsent bytes is for the stream to say, so it must have them.
+/// smoldot drops a connection in order to abort it. On a channel it has written its own last frames,
+/// which the stream's drop delivers.
 impl<S: Stream> Drop for Bridge<S> {
     fn drop(&mut self) {
-        self.send(&mut Context::from_waker(Waker::noop()));
+        let status = self.stream.status();
+        let is_unfinished = status.send == SendState::Open || status.unflushed > 0;
+        if self.kind == Kind::Whole && is_unfinished {
+            self.stream.reset();
+        } else {
+            self.send(&mut Context::from_waker(Waker::noop()));
+        }
     }
 }
 

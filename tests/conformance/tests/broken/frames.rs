@@ -86,6 +86,14 @@ impl<S: Stream> Stream for Frames<S> {
         self.inner.writable_bytes()
     }
 
+    fn send_last(&mut self, slices: &[&[u8]]) {
+        self.inner.send_last(slices);
+    }
+
+    fn set_mid_send(&mut self, is_waiting: bool) {
+        self.inner.set_mid_send(is_waiting);
+    }
+
     fn close_send(&mut self) {
         self.inner.close_send();
     }

@@ -199,6 +199,14 @@ impl Stream for FaultyStream {
         }
     }
 
+    fn send_last(&mut self, slices: &[&[u8]]) {
+        self.sound().send_last(slices);
+    }
+
+    fn set_mid_send(&mut self, is_waiting: bool) {
+        self.sound().set_mid_send(is_waiting);
+    }
+
     fn close_send(&mut self) {
         match self.fault {
             Fault::CloseSendWritesAClose => self.sound().begin_close(),

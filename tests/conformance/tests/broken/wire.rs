@@ -185,11 +185,4 @@ impl Wire for FaultyWire {
             _ => self.sound.abort(reason),
         }
     }
-
-    fn abandon(&mut self, unsent: &[u8]) {
-        match self.fault {
-            Fault::DropSendsFin => drop(self.socket().set_linger(None)),
-            _ => self.sound.abandon(unsent),
-        }
-    }
 }

@@ -312,7 +312,7 @@ impl Run {
         drop(self.stream);
         let (wire, history) = (self.peer.script(), self.history);
         assert!(wire.dropped);
-        let is_whole = history.closed_send && wire.written.len() == history.accepted;
+        let is_whole = wire.written.len() == history.accepted;
         assert!(!wire.end_sent || is_whole);
         assert!(wire.end_sent || wire.aborted || history.troubled || history.stopped);
     }

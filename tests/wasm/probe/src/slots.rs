@@ -19,6 +19,7 @@ use platform_core::{
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+#[allow(clippy::large_enum_variant, reason = "most slots are streams")]
 enum Slot {
     Connecting(Connect<ConnectStream>),
     Requesting(ConnectStream),

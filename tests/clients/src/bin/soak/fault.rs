@@ -151,6 +151,14 @@ impl<S: Stream> Stream for Faulty<S> {
         self.stream.details()
     }
 
+    fn send_last(&mut self, slices: &[&[u8]]) {
+        self.stream.send_last(slices);
+    }
+
+    fn set_mid_send(&mut self, is_waiting: bool) {
+        self.stream.set_mid_send(is_waiting);
+    }
+
     fn close_send(&mut self) {
         self.stream.close_send();
     }

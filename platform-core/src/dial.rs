@@ -13,8 +13,10 @@ pub(crate) mod webrtc;
 
 use alloc::{format, string::String};
 
+use self::options::Probing;
 use crate::{
-    Address, ConnectError, ConnectErrorKind, DialOptions, Framing, Limits, Need, Network, Transport,
+    Address, ConnectError, ConnectErrorKind, DialOptions, Framing, KeepAlive, Limits, Need,
+    Network, Transport,
 };
 
 /// What the bytes of a stream are.
@@ -42,6 +44,7 @@ pub struct Dial {
     address: Address,
     options: DialOptions,
     limits: Limits,
+    keep_alive: Option<KeepAlive>,
     mode: Mode,
 }
 
@@ -106,7 +109,17 @@ impl Dial {
                 return Err(unsupported(cause));
             }
         }
+        let keep_alive = match options.probing {
+            Probing::Required(times) => Some(times),
+            Probing::Off => None,
+            Probing::WherePossible => {
+                let can_probe = Need::KeepAlive.applies_to(transport)
+                    && network.honours(transport).contains(Need::KeepAlive);
+                can_probe.then(KeepAlive::default)
+            }
+        };
         Ok(Self {
+            keep_alive,
             address: address.clone(),
             limits: options.limits.unwrap_or_else(|| network.limits()),
             options,
@@ -127,6 +140,18 @@ impl Dial {
     /// The limits of the options, or else the platform's.
     pub fn limits(&self) -> &Limits {
         &self.limits
+    }
+
+    /// When to probe a silent peer: as the options say, or else the default if the backend honours
+    /// [`Need::KeepAlive`]. The backend puts it in the stream's [`Details`](crate::Details).
+    pub fn keep_alive(&self) -> Option<KeepAlive> {
+        self.keep_alive
+    }
+
+    /// Whether the client set the keep-alive. If it did not, a backend that cannot probe this one peer
+    /// dials without.
+    pub fn requires_keep_alive(&self) -> bool {
+        matches!(self.options.probing, Probing::Required(_))
     }
 
     /// What the stream is to carry. It is [`Mode::Bytes`] unless the backend honours [`Need::Messages`].

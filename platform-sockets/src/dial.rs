@@ -49,6 +49,7 @@ impl<R: Runtime> Dialler<R> {
         let socket = Probed::new(socket, self.tcp_keep_alive(), &self.platform)?;
         let mut details = Details::default();
         details.peer_address = reached;
+        details.keep_alive = self.keep_alive();
         let stream = match self.dial.address().transport() {
             Transport::Tcp => self.stream_on(TcpWire::new(socket)),
             Transport::Tls => {
@@ -107,7 +108,7 @@ impl<R: Runtime> Dialler<R> {
             self.dial.mode(),
             limits,
         )
-        .with_keep_alive(self.platform.clone(), options.keep_alive());
+        .with_keep_alive(self.platform.clone(), self.keep_alive());
         Ok(self.stream_on(wire))
     }
 
@@ -157,10 +158,20 @@ impl<R: Runtime> Dialler<R> {
             .or(self.platform.settings.proxy.as_ref())
     }
 
+    /// TCP's probes would end at a proxy, so there the default is none.
+    fn keep_alive(&self) -> Option<KeepAlive> {
+        let reaches_peer = self.is_websocket() || self.proxy().is_none();
+        let times = self.dial.keep_alive();
+        times.filter(|_| reaches_peer || self.dial.requires_keep_alive())
+    }
+
     /// A WebSocket pings instead.
     fn tcp_keep_alive(&self) -> Option<KeepAlive> {
-        let is_websocket = self.dial.address().path().is_some();
-        self.dial.options().keep_alive().filter(|_| !is_websocket)
+        self.keep_alive().filter(|_| !self.is_websocket())
+    }
+
+    fn is_websocket(&self) -> bool {
+        self.dial.address().transport().is_websocket()
     }
 
     /// Runs `step` under the dial's one deadline.

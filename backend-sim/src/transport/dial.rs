@@ -89,6 +89,7 @@ impl SimPlatform {
         let (address, options, limits) = (dial.address(), dial.options(), dial.limits());
         let (mut socket, ip) = self.reach(address).await?;
         let mut details = Details::default();
+        details.keep_alive = dial.keep_alive();
         if is_secure(address.transport()) {
             details.alpn = handshake::secure(&mut socket, options).await?;
         }
@@ -97,14 +98,14 @@ impl SimPlatform {
             Abilities::Browser => socket.read_eagerly(limits.inbound_queue()),
         }
         if !address.transport().is_websocket() {
-            if let Some(times) = options.keep_alive() {
+            if let Some(times) = dial.keep_alive() {
                 socket.set_patience(times.silence.saturating_add(times.answer));
             }
             return Ok(SimStream::boxed(socket, limits, self.closer()).with_details(details));
         }
         details.subprotocol = handshake::upgrade(&mut socket, address, options).await?;
         let wire = websocket::wire(socket, Role::Client, dial.mode(), limits);
-        let wire = wire.with_keep_alive(self.sim.clone(), options.keep_alive());
+        let wire = wire.with_keep_alive(self.sim.clone(), dial.keep_alive());
         Ok(SimStream::boxed(wire, limits, self.closer()).with_details(details))
     }
 }

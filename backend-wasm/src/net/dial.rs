@@ -8,7 +8,7 @@ use std::{
 };
 
 use platform_core::{
-    AddressKind, ConnectError, ConnectErrorKind, Dial, Family, Host, HostKind, Limits,
+    AddressKind, ConnectError, ConnectErrorKind, Dial, Family, Host, HostKind, KeepAlive, Limits,
     WebRtcVersion,
 };
 
@@ -135,13 +135,20 @@ fn with_target<T>(dial: &Dial, call: impl FnOnce(&abi::Target<'_>) -> T) -> T {
 
 /// A TCP, TLS or WebSocket connect of [`WasmPlatform`](crate::WasmPlatform). Dropping it gives up.
 #[must_use = "dropping it gives up the connect"]
-pub struct ConnectStream(Attempt<Socket>);
+pub struct ConnectStream {
+    attempt: Attempt<Socket>,
+    keep_alive: Option<KeepAlive>,
+}
 
 impl ConnectStream {
     pub(crate) fn start(settings: &Settings, dial: &Dial) -> Self {
-        Self(Attempt::start(settings, dial, |target| {
+        let attempt = Attempt::start(settings, dial, |target| {
             Socket::connect(|handle| abi::connect(handle, target))
-        }))
+        });
+        Self {
+            attempt,
+            keep_alive: dial.keep_alive(),
+        }
     }
 }
 
@@ -149,8 +156,9 @@ impl Future for ConnectStream {
     type Output = Result<WasmStream, ConnectError>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let (socket, details) = ready!(self.0.poll(cx, Socket::poll_open))?;
-        let stream = super::stream_on(socket, &self.0.limits);
+        let (socket, mut details) = ready!(self.attempt.poll(cx, Socket::poll_open))?;
+        details.keep_alive = self.keep_alive;
+        let stream = super::stream_on(socket, &self.attempt.limits);
         Poll::Ready(Ok(stream.with_details(details)))
     }
 }

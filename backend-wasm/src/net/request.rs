@@ -39,7 +39,7 @@ pub(crate) fn encode(dial: &Dial) -> Vec<u8> {
     if let Some(pin) = options.pin() {
         add(Need::Pin, &[pin]);
     }
-    if let Some(times) = options.keep_alive() {
+    if let Some(times) = dial.keep_alive() {
         add(
             Need::KeepAlive,
             &[&millis(times.silence), &millis(times.answer)],

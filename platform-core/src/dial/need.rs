@@ -16,7 +16,7 @@ pub enum Need {
     Alpn,
     /// [`DialOptions::pin`](crate::DialOptions::pin).
     Pin,
-    /// [`DialOptions::keep_alive`](crate::DialOptions::keep_alive).
+    /// [`Dial::keep_alive`](crate::Dial::keep_alive).
     KeepAlive,
     /// [`DialOptions::proxy`](crate::DialOptions::proxy).
     Proxy,

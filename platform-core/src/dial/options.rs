@@ -49,7 +49,7 @@ pub struct DialOptions {
     subprotocols: Vec<String>,
     alpn: Vec<Vec<u8>>,
     pin: Option<[u8; 32]>,
-    keep_alive: Option<KeepAlive>,
+    pub(super) probing: Probing,
     proxy: Option<Proxy>,
 }
 
@@ -61,6 +61,26 @@ pub struct KeepAlive {
     pub silence: Duration,
     /// How long the peer then has to answer.
     pub answer: Duration,
+}
+
+/// 30 s of silence, and 30 s to answer.
+impl Default for KeepAlive {
+    fn default() -> Self {
+        Self {
+            silence: Duration::from_secs(30),
+            answer: Duration::from_secs(30),
+        }
+    }
+}
+
+/// What a dial says about keep-alive.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Probing {
+    /// The default times, where the host can probe.
+    #[default]
+    WherePossible,
+    Required(KeepAlive),
+    Off,
 }
 
 /// RFC 9110, 5.6.2.
@@ -182,6 +202,9 @@ impl DialOptions {
     }
 
     /// Probes the peer after so much `silence`, and resets the stream if no `answer` comes in time.
+    ///
+    /// Without this call both times are 30 s, wherever the host can probe. With it, the dial fails where
+    /// the host cannot.
     pub fn with_keep_alive(
         mut self,
         silence: Duration,
@@ -191,8 +214,15 @@ impl DialOptions {
             let cause = "both times of a keep-alive must be above zero";
             return Err(OptionError::new("keep_alive", cause));
         }
-        self.keep_alive = Some(KeepAlive { silence, answer });
+        self.probing = Probing::Required(KeepAlive { silence, answer });
         Ok(self)
+    }
+
+    /// Never probes the peer, so a wait on one that has died can last for ever.
+    #[must_use]
+    pub fn without_keep_alive(mut self) -> Self {
+        self.probing = Probing::Off;
+        self
     }
 
     /// Dials through `proxy`, in place of the platform's if it has one.
@@ -222,11 +252,6 @@ impl DialOptions {
         self.pin.as_ref()
     }
 
-    /// When to probe a silent peer.
-    pub fn keep_alive(&self) -> Option<KeepAlive> {
-        self.keep_alive
-    }
-
     /// The proxy to dial through.
     pub fn proxy(&self) -> Option<&Proxy> {
         self.proxy.as_ref()
@@ -239,7 +264,10 @@ impl DialOptions {
             (Need::Subprotocols, !self.subprotocols.is_empty()),
             (Need::Alpn, !self.alpn.is_empty()),
             (Need::Pin, self.pin.is_some()),
-            (Need::KeepAlive, self.keep_alive.is_some()),
+            (
+                Need::KeepAlive,
+                matches!(self.probing, Probing::Required(_)),
+            ),
             (Need::Proxy, self.proxy.is_some()),
         ];
         let asked = asked.into_iter();
@@ -256,7 +284,7 @@ impl fmt::Debug for DialOptions {
             .field("framing", &self.framing)
             .field("webrtc_version", &self.webrtc_version)
             .field("headers", &names)
-            .field("keep_alive", &self.keep_alive)
+            .field("keep_alive", &self.probing)
             .field("proxy", &self.proxy)
             .finish_non_exhaustive()
     }

@@ -3,6 +3,8 @@
 use alloc::{string::String, vec::Vec};
 use core::{fmt, net::SocketAddr};
 
+use crate::KeepAlive;
+
 /// What a dial reached and agreed, and how much has passed since. It outlasts the stream's end.
 #[derive(Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -13,6 +15,8 @@ pub struct Details {
     pub subprotocol: Option<String>,
     /// The protocol that the TLS handshake agreed on.
     pub alpn: Option<Vec<u8>>,
+    /// When a silent peer is probed. It is `None` if that is turned off, or the host cannot probe.
+    pub keep_alive: Option<KeepAlive>,
     /// The caller's bytes that have been flushed. A transport's own framing does not count.
     pub bytes_sent: u64,
     /// The peer's bytes that have arrived, whether they were read, are unread or were discarded.
@@ -25,6 +29,7 @@ impl fmt::Debug for Details {
         f.debug_struct("Details")
             .field("peer_address", &self.peer_address)
             .field("alpn", &self.alpn)
+            .field("keep_alive", &self.keep_alive)
             .field("bytes_sent", &self.bytes_sent)
             .field("bytes_received", &self.bytes_received)
             .finish_non_exhaustive()

@@ -9,8 +9,8 @@ use futures::{
 };
 use platform_core::{
     Address, AddressKind, Clock, ConnectError, ConnectErrorKind, Details, Dial, DialOptions,
-    Entropy, Instant, Limits, Mode, Need, Needs, Network, NoConnection, Spawn, Transport,
-    future::Connect, wire::Buffered,
+    Entropy, Instant, KeepAlive, Limits, Mode, Need, Needs, Network, NoConnection, Spawn,
+    Transport, future::Connect, wire::Buffered,
 };
 use socket2::SockRef;
 
@@ -113,7 +113,7 @@ impl Network for Faulty {
             Fault::DropsThePath => address = address.with_path("/").unwrap(),
             _ => {}
         }
-        let is_plain = options.proxy().is_none() && options.keep_alive().is_none();
+        let is_plain = options.proxy().is_none() && dial.keep_alive() == Some(KeepAlive::default());
         if address.transport() == Transport::Tcp && is_plain {
             let refused =
                 |e: std::io::Error| ConnectError::new(ConnectErrorKind::Refused, e.to_string());

@@ -51,8 +51,16 @@ impl Buffer {
             self.end -= self.start;
             self.start = 0;
         }
-        if self.end + length > self.storage.len() {
-            self.storage.resize(self.end + length, 0);
+        let needed = self.end + length;
+        if needed > self.storage.capacity() {
+            // A `Vec` left to itself doubles past the bound.
+            let capacity = (2 * self.storage.capacity())
+                .min(2 * self.limit)
+                .max(needed);
+            self.storage.reserve_exact(capacity - self.storage.len());
+        }
+        if needed > self.storage.len() {
+            self.storage.resize(needed, 0);
         }
         &mut self.storage[self.end..][..length]
     }
@@ -98,7 +106,7 @@ mod pool {
     pub(super) fn take(largest: usize) -> Vec<u8> {
         let spare = POOL.try_with(|pool| {
             let mut pool = pool.borrow_mut();
-            let fitting = pool.iter().rposition(|spare| spare.len() <= largest)?;
+            let fitting = pool.iter().rposition(|spare| spare.capacity() <= largest)?;
             Some(pool.swap_remove(fitting))
         });
         spare.ok().flatten().unwrap_or_default()

@@ -50,6 +50,25 @@ fn buffers_that_never_empty_stay_near_their_limits() {
 }
 
 #[test]
+fn a_partly_consumed_read_buffer_takes_at_most_twice_its_limit() {
+    for limit in [70_000, 1_100_000] {
+        let ((mut stream, peer), task) = (pair(limit, limit), Task::default());
+        let step = limit / 10;
+        let mut held = 0;
+        for _ in 0..40 {
+            let measured = allocation_counter::measure(|| {
+                peer.say(&vec![0; limit - stream.read_buffer().bytes().len()]);
+                task.settle(&mut stream);
+                assert_eq!(stream.read_buffer().bytes().len(), limit);
+                stream.consume(step).unwrap();
+            });
+            held += measured.bytes_current;
+            assert!(held <= 2 * limit as i64 + 1024, "{held} bytes for {limit}");
+        }
+    }
+}
+
+#[test]
 fn idle_streams_hold_no_buffer() {
     let task = Task::default();
     let mut pairs: Vec<_> = (0..100).map(|_| pair(65536, 65536)).collect();

@@ -45,7 +45,9 @@ pub const RULES: &[Rule] = &[
     rule(12, "Reset is a final state with a reason")
         .except("a damaged TLS record is a `Protocol` reset"),
     rule(13, "A reply that came before a reset stays readable"),
-    rule(14, "A reset or a drop acts at once").except("a killed process resets its TCP streams"),
+    rule(14, "A drop is an orderly end, and a reset acts at once").except(
+        "a drop during a panic resets; the bounds on lingering; what a process that exits delivers",
+    ),
     rule(15, "Nothing is reset twice").except("the wire or host is told to abort at most once"),
     rule(16, "Each open yields one substream"),
     rule(17, "Substreams are independent"),

@@ -1,13 +1,18 @@
 //! Each order of half-close, and the orderly close (rules 9 and 11).
 
-use platform_core::{Ended, Limits, ReceiveState, SendError, SendState, Stream, StreamExt};
-use platform_peer::{Step, Until};
+use std::time::Duration;
+
+use platform_core::{
+    ConnectErrorKind, DialOptions, Ended, Limits, ReceiveState, ResetKind, SendError, SendState,
+    Stream, StreamExt,
+};
+use platform_peer::{Listen, Step, Until};
 
 use crate::{
     Transport,
     check::{Check, Succeed, ensure, equal},
     lab::Lab,
-    pair::{Pair, intact},
+    pair::{Pair, aborted, intact, intact_with_end},
 };
 
 pub(crate) async fn a_fin_follows_the_last_byte(lab: &Lab<'_>) -> Check {
@@ -172,4 +177,47 @@ pub(crate) async fn close_fails_on_a_reset(lab: &Lab<'_>) -> Check {
     let failed = matches!(closed, Err(SendError::Reset(_)));
     ensure(failed, "`close` to fail with the reset", closed)?;
     intact(&lab.observe(&pair.peer, Until::Gone).await?, 100)
+}
+
+/// A stream with the shortest connect time-out that this machine can dial in.
+async fn open_impatient<'a>(lab: &'a Lab<'_>) -> Check<Pair<'a>> {
+    let mut timeout = Duration::from_millis(500);
+    loop {
+        let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;
+        let limits = Limits::default().with_connect_timeout(timeout)?;
+        let options = DialOptions::default().with_limits(limits);
+        match lab.dial_with(&address, options).await? {
+            Err(error)
+                if error.kind() == ConnectErrorKind::TimedOut && timeout < lab.backend.patience =>
+            {
+                timeout *= 2;
+            }
+            dialled => return lab.pair(dialled, &listener).await,
+        }
+    }
+}
+
+async fn close_times_out(lab: &Lab<'_>, pair: &mut Pair<'_>) -> Check {
+    let closed = lab
+        .expect("`close` to end by itself", pair.stream.close())
+        .await;
+    let has_timed_out =
+        matches!(&closed, Err(SendError::Reset(reset)) if reset.kind() == ResetKind::TimedOut);
+    ensure(has_timed_out, "`close` to time out", closed)
+}
+
+pub(crate) async fn close_gives_up_a_peer_that_never_ends(lab: &Lab<'_>) -> Check {
+    let mut pair = open_impatient(lab).await?;
+    pair.round_trip().await?;
+    close_times_out(lab, &mut pair).await
+}
+
+pub(crate) async fn close_gives_up_a_peer_that_never_reads(lab: &Lab<'_>) -> Check {
+    let mut pair = open_impatient(lab).await?;
+    pair.stall().await?;
+    close_times_out(lab, &mut pair).await?;
+    pair.resume_peer().await?;
+    let seen = lab.observe(&pair.peer, Until::Ended).await?;
+    // A system that found room after all may have taken the rest, and our end.
+    intact_with_end(&seen, pair.sent).or_else(|_| aborted(&seen))
 }

@@ -2,13 +2,14 @@
 
 use std::pin::pin;
 
-use platform_core::{Ended, ReceiveState, SendState, Stream};
-use platform_peer::{Step, Until};
+use futures::FutureExt;
+use platform_core::{Ended, ReceiveState, SendState, Stream, StreamExt};
+use platform_peer::{Step, Until, pattern};
 
 use crate::{
-    check::{Check, ensure, equal},
+    check::{Check, Stop, Succeed, ensure, equal},
     lab::{Lab, QUIET},
-    pair::{Pair, aborted, intact_with_end},
+    pair::{LARGE, Pair, aborted, intact_with_end},
 };
 
 /// A state in which our end has not left.
@@ -16,6 +17,7 @@ use crate::{
 enum State {
     New,
     Flushed,
+    Unflushed,
     Stalled,
     ClosingUnflushed,
     PeerEnded,
@@ -26,6 +28,7 @@ async fn enter<'a>(lab: &'a Lab<'_>, state: State) -> Check<Pair<'a>> {
     match state {
         State::New => {}
         State::Flushed => pair.round_trip().await?,
+        State::Unflushed => pair.put(1000)?,
         State::Stalled => pair.stall().await?,
         State::ClosingUnflushed => {
             pair.round_trip().await?;
@@ -48,10 +51,19 @@ async fn reset_aborts(lab: &Lab<'_>, state: State) -> Check {
     aborted(&lab.observe(&pair.peer, Until::Ended).await?)
 }
 
-async fn drop_aborts(lab: &Lab<'_>, state: State) -> Check {
-    let (peer, _) = enter(lab, state).await?.drop_stream();
-    lab.ask("the peer to resume", peer.resume()).await?;
-    aborted(&lab.observe(&peer, Until::Ended).await?)
+async fn drop_ends(lab: &Lab<'_>, state: State) -> Check {
+    if matches!(state, State::Stalled) {
+        require_spawn(lab)?;
+    }
+    drop_loses_nothing(lab, enter(lab, state).await?).await
+}
+
+/// Only a task can deliver what the system does not take at once.
+fn require_spawn(lab: &Lab<'_>) -> Check {
+    if lab.backend.spawner.is_none() {
+        return Err(Stop::NotApplicable("the backend cannot spawn".into()));
+    }
+    Ok(())
 }
 
 macro_rules! in_state {
@@ -68,11 +80,54 @@ in_state! {
     reset_aborts_a_stalled_stream: reset_aborts, Stalled;
     reset_aborts_a_closing_stream: reset_aborts, ClosingUnflushed;
     reset_aborts_after_the_peers_end: reset_aborts, PeerEnded;
-    drop_aborts_a_new_stream: drop_aborts, New;
-    drop_aborts_a_flushed_stream: drop_aborts, Flushed;
-    drop_aborts_a_stalled_stream: drop_aborts, Stalled;
-    drop_aborts_a_closing_stream: drop_aborts, ClosingUnflushed;
-    drop_aborts_after_the_peers_end: drop_aborts, PeerEnded;
+    drop_ends_a_new_stream: drop_ends, New;
+    drop_ends_a_flushed_stream: drop_ends, Flushed;
+    drop_delivers_what_is_unflushed: drop_ends, Unflushed;
+    drop_delivers_to_a_stalled_peer: drop_ends, Stalled;
+    drop_ends_a_closing_stream: drop_ends, ClosingUnflushed;
+    drop_ends_after_the_peers_end: drop_ends, PeerEnded;
+}
+
+/// A socket that is closed too early answers the peer's bytes with an RST, which discards ours.
+pub(crate) async fn drop_delivers_to_a_slow_peer_that_talks(lab: &Lab<'_>) -> Check {
+    require_spawn(lab)?;
+    let (peer, sent) = with_a_held_backlog(lab).await?.drop_stream();
+    for _ in 0..2 {
+        let notification = peer.run([Step::Send(100)]);
+        lab.ask("the peer to take its steps", notification).await?;
+        lab.pause(QUIET).await?;
+    }
+    lab.ask("the peer to resume", peer.resume()).await?;
+    intact_with_end(&lab.observe(&peer, Until::Ended).await?, sent)
+}
+
+/// A stream whose caller has cancelled a `send_from` that was waiting for room.
+async fn with_a_cancelled_send<'a>(lab: &'a Lab<'_>) -> Check<Pair<'a>> {
+    let mut pair = enter(lab, State::Stalled).await?;
+    loop {
+        let data = pattern::bytes(pair.sent, LARGE);
+        let mut rest = &data[..];
+        let sent = pair.stream.send_from(&mut rest).now_or_never();
+        pair.sent += (LARGE - rest.len()) as u64;
+        match sent {
+            Some(sent) => sent.succeeds("`send_from`")?,
+            None => return Ok(pair),
+        }
+        pair.stall().await?;
+    }
+}
+
+pub(crate) async fn drop_in_the_middle_of_a_send_aborts(lab: &Lab<'_>) -> Check {
+    let (peer, _) = with_a_cancelled_send(lab).await?.drop_stream();
+    lab.ask("the peer to resume", peer.resume()).await?;
+    aborted(&lab.observe(&peer, Until::Ended).await?)
+}
+
+pub(crate) async fn close_send_makes_a_cancelled_send_whole(lab: &Lab<'_>) -> Check {
+    require_spawn(lab)?;
+    let mut pair = with_a_cancelled_send(lab).await?;
+    pair.stream.close_send();
+    drop_loses_nothing(lab, pair).await
 }
 
 pub(crate) async fn reset_aborts_after_our_end(lab: &Lab<'_>) -> Check {
@@ -208,6 +263,7 @@ pub(crate) async fn late_events_do_not_reach_a_new_stream(lab: &Lab<'_>) -> Chec
     old.tell([Step::Send(200_000), Step::Reset]).await?;
     old.until("input", |s| s.unread > 0 || s.reset.is_some())
         .await?;
+    old.stream.reset();
     let (old_peer, _) = old.drop_stream();
     let mut pair = lab.open().await?;
     lab.ask("the peer to reset", old_peer.abort()).await?;

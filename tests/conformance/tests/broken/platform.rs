@@ -10,7 +10,9 @@ use futures::{
 use platform_core::{
     Address, AddressKind, Clock, ConnectError, ConnectErrorKind, Details, Dial, DialOptions,
     Entropy, Instant, KeepAlive, Limits, Mode, Need, Needs, Network, NoConnection, Spawn,
-    Transport, future::Connect, wire::Buffered,
+    Transport,
+    future::Connect,
+    wire::{Buffered, Closer, LingerBudget},
 };
 use socket2::SockRef;
 
@@ -44,7 +46,12 @@ fn leaking<T: 'static>(future: impl Future<Output = T> + 'static) -> LocalBoxFut
     poll_fn(move |cx| future.poll_unpin(cx)).boxed_local()
 }
 
-async fn dial_tcp(fault: Fault, address: Address, limits: Limits) -> std::io::Result<FaultyStream> {
+async fn dial_tcp(
+    fault: Fault,
+    address: Address,
+    limits: Limits,
+    sound: TokioPlatform,
+) -> std::io::Result<FaultyStream> {
     let target = (address.host().to_string(), address.port());
     let wire = TcpWire::new(tokio::net::TcpStream::connect(target).await?)?;
     let asks = fault == Fault::AsksTheSocketInAGetter;
@@ -52,6 +59,11 @@ async fn dial_tcp(fault: Fault, address: Address, limits: Limits) -> std::io::Re
     let mut details = Details::default();
     details.peer_address = Some(wire.socket.peer_addr()?);
     let buffered = Buffered::new(FaultyWire::new(fault, wire), &limits).with_details(details);
+    let buffered = match fault {
+        Fault::CloseWaitsForEver => buffered,
+        Fault::NeverLingers => buffered.with_closer(Closer::without_spawn(sound)),
+        _ => buffered.with_closer(Closer::new(sound, LingerBudget::default())),
+    };
     let mut stream = FaultyStream::new(fault, Frames::new(fault, buffered));
     stream.socket = socket.transpose()?;
     Ok(stream)
@@ -117,7 +129,9 @@ impl Network for Faulty {
         if address.transport() == Transport::Tcp && is_plain {
             let refused =
                 |e: std::io::Error| ConnectError::new(ConnectErrorKind::Refused, e.to_string());
-            return async move { dial_tcp(fault, address, limits).await.map_err(refused) }
+            let dial = dial_tcp(fault, address, limits, self.sound.clone());
+            return dial
+                .map(move |dialled| dialled.map_err(refused))
                 .boxed_local();
         }
         let options = options.with_limits(limits);

@@ -204,7 +204,9 @@ impl Stream for FaultyStream {
     }
 
     fn set_mid_send(&mut self, is_waiting: bool) {
-        self.sound().set_mid_send(is_waiting);
+        if self.fault != Fault::PassesACutOffForTheWhole {
+            self.sound().set_mid_send(is_waiting);
+        }
     }
 
     fn close_send(&mut self) {
@@ -232,7 +234,7 @@ impl Stream for FaultyStream {
 impl Drop for FaultyStream {
     fn drop(&mut self) {
         match self.fault {
-            Fault::DropAlwaysAborts => self.sound().reset(),
+            Fault::DropAlwaysAborts | Fault::DropDiscardsTheQueue => self.sound().reset(),
             Fault::DropLeaksTheSocket => std::mem::forget(self.sound.take()),
             _ => {}
         }

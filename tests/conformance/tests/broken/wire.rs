@@ -180,8 +180,7 @@ impl Wire for FaultyWire {
 
     fn abort(&mut self, reason: &Reset) {
         match self.fault {
-            Fault::ResetSendsFin => drop(self.socket().set_linger(None)),
-            Fault::AbortDoesNothing => {}
+            Fault::ResetSendsFin | Fault::AbortDoesNothing => {}
             _ => self.sound.abort(reason),
         }
     }

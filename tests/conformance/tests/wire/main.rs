@@ -9,13 +9,18 @@ use futures::future::{BoxFuture, Ready, ready};
 use platform_conformance::Backend;
 use platform_core::{
     AddressKind, Clock, ConnectError, ConnectErrorKind, Details, Dial, Entropy, Instant, Limits,
-    Needs, Network, NoConnection, Transport, wire::Buffered,
+    Needs, Network, NoConnection, Spawn, Transport,
+    wire::{Buffered, Closer, LingerBudget},
 };
 use tcp_wire::TcpWire;
 use tokio::{net::TcpStream, time::timeout};
 
-/// It borrows its clock and its randomness from a backend that has them.
-struct Example(TokioPlatform);
+#[derive(Clone)]
+struct Example {
+    /// Lends its clock, its executor and its randomness.
+    base: TokioPlatform,
+    lingering: LingerBudget,
+}
 
 impl Network for Example {
     type Stream = Buffered<TcpWire>;
@@ -38,12 +43,14 @@ impl Network for Example {
     fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {
         let (address, limits) = (dial.address(), *dial.limits());
         let connect = TcpStream::connect((address.host().to_string(), address.port()));
+        let closer = Closer::new(self.base.clone(), self.lingering.clone());
         Box::pin(async move {
             let dial = async { TcpWire::new(timeout(limits.connect_timeout(), connect).await??) };
             let wire = dial.await.map_err(failed)?;
             let mut details = Details::default();
             details.peer_address = wire.socket.peer_addr().ok();
-            Ok(Buffered::new(wire, &limits).with_details(details))
+            let stream = Buffered::new(wire, &limits).with_closer(closer);
+            Ok(stream.with_details(details))
         })
     }
 
@@ -66,25 +73,31 @@ impl Clock for Example {
     type Yield = <TokioPlatform as Clock>::Yield;
 
     fn now(&self) -> Instant {
-        self.0.now()
+        self.base.now()
     }
 
     fn unix_time(&self) -> Duration {
-        self.0.unix_time()
+        self.base.unix_time()
     }
 
     fn sleep_until(&self, deadline: Instant) -> Self::Sleep {
-        self.0.sleep_until(deadline)
+        self.base.sleep_until(deadline)
     }
 
     fn yield_now(&self) -> Self::Yield {
-        self.0.yield_now()
+        self.base.yield_now()
     }
 }
 
 impl Entropy for Example {
     fn fill_random(&self, buffer: &mut [u8]) {
-        self.0.fill_random(buffer);
+        self.base.fill_random(buffer);
+    }
+}
+
+impl Spawn for Example {
+    fn spawn(&self, name: &str, task: impl Future<Output = ()> + Send + 'static) {
+        self.base.spawn(name, task);
     }
 }
 
@@ -101,5 +114,8 @@ fn the_other_transports_are_reported() {
 platform_conformance::suite! {
     transports: [tcp],
     block_on: |case| tokio::runtime::Runtime::new().unwrap().block_on(case),
-    backend: |_| Backend::without_spawn(Example(TokioPlatform::new(Tokio::current().unwrap()))),
+    backend: |_| Backend::new(Example {
+        base: TokioPlatform::new(Tokio::current().unwrap()),
+        lingering: LingerBudget::default(),
+    }),
 }

@@ -27,8 +27,6 @@ pub(crate) struct TcpWire {
 impl TcpWire {
     pub(crate) fn new(socket: TcpStream) -> io::Result<Self> {
         socket.set_nodelay(true)?;
-        // From here until the FIN, closing the socket resets it, even if the process is killed.
-        SockRef::from(&socket).set_linger(Some(Duration::ZERO))?;
         let failure = None;
         Ok(Self { socket, failure })
     }
@@ -71,15 +69,12 @@ impl Wire for TcpWire {
     }
 
     fn poll_end_send(&mut self, _: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
-        let socket = SockRef::from(&self.socket);
-        let ended = socket
-            .set_linger(None)
-            .and(socket.shutdown(Shutdown::Write));
+        let ended = SockRef::from(&self.socket).shutdown(Shutdown::Write);
         Poll::Ready(ended.map_err(|error| self.fail(error).into()))
     }
 
     fn abort(&mut self, _: &Reset) {
-        // It can fail only on a socket that is dead already.
+        // Closing the socket now sends an RST. This can fail only on one that is dead already.
         let _ = SockRef::from(&self.socket).set_linger(Some(Duration::ZERO));
     }
 }

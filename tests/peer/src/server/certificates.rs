@@ -117,12 +117,10 @@ fn server(
         reason = "it lacks post-quantum algorithms, which loopback can do without"
     )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let mut config = ServerConfig::builder_with_provider(provider)
+    let config = ServerConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
-    // A client that closes with tickets unread sends an RST, which no case has asked for.
-    config.send_tls13_tickets = 0;
     Ok((config, certificate))
 }
 

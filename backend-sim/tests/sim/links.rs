@@ -110,21 +110,31 @@ fn some_writes_arrive_in_pieces() {
 }
 
 #[test]
-fn a_drop_with_no_end_loses_flushed_bytes() {
-    check(async |sim| {
-        let (client, node) = two_hosts(&sim)?;
-        let (mut ours, mut theirs) = connect(&client, &node, Tcp).await?;
-        ours.send_from(&mut &vec![0; 200_000][..]).await?;
-        ours.flush().await?;
-        drop(ours);
-        while let Ok(Some(part)) = theirs.fill(1).await {
-            let length = part.len();
-            theirs.consume(length)?;
-        }
-        assert!(theirs.status().reset.is_some());
-        assert!(theirs.details().bytes_received < 100_000);
-        Ok(())
-    });
+fn a_drop_delivers_flushed_bytes_and_a_reset_loses_them() {
+    for resets in [false, true] {
+        check(async |sim| {
+            let (client, node) = two_hosts(&sim)?;
+            let (mut ours, mut theirs) = connect(&client, &node, Tcp).await?;
+            ours.send_from(&mut &vec![0; 200_000][..]).await?;
+            ours.flush().await?;
+            if resets {
+                ours.reset();
+            }
+            drop(ours);
+            while let Ok(Some(part)) = theirs.fill(1).await {
+                let length = part.len();
+                theirs.consume(length)?;
+            }
+            let received = theirs.details().bytes_received;
+            assert_eq!(theirs.status().reset.is_some(), resets);
+            assert!(if resets {
+                received < 100_000
+            } else {
+                received == 200_000
+            });
+            Ok(())
+        });
+    }
 }
 
 #[test]

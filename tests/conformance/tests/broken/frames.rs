@@ -15,7 +15,6 @@ use crate::Fault;
 pub(crate) struct Frames<S> {
     fault: Fault,
     inner: S,
-    has_closed: bool,
     first_details: Details,
     /// When a faulty keep-alive gives up.
     deadline: Pin<Box<tokio::time::Sleep>>,
@@ -28,7 +27,6 @@ impl<S: Stream> Frames<S> {
             first_details: inner.details().clone(),
             deadline: Box::pin(tokio::time::sleep(Duration::from_secs(3))),
             inner,
-            has_closed: false,
         }
     }
 }
@@ -39,10 +37,6 @@ impl<S: Stream> Stream for Frames<S> {
         match (self.fault, data) {
             (Fault::SendsTextAsBinary, &[0x81, length]) => self.inner.send(&[0x82, length]),
             (Fault::DropsEmptyMessages, [0x81 | 0x82, 0]) => Ok(()),
-            (Fault::ForgetsTheCloseCode, _) if self.has_closed || matches!(data, [0x88, _]) => {
-                self.has_closed = true;
-                Ok(())
-            }
             _ => self.inner.send(data),
         }
     }
@@ -87,7 +81,10 @@ impl<S: Stream> Stream for Frames<S> {
     }
 
     fn send_last(&mut self, slices: &[&[u8]]) {
-        self.inner.send_last(slices);
+        match self.fault {
+            Fault::ForgetsTheCloseCode => self.inner.close_send(),
+            _ => self.inner.send_last(slices),
+        }
     }
 
     fn set_mid_send(&mut self, is_waiting: bool) {

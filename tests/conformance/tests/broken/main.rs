@@ -150,6 +150,7 @@ faults! {
     AbortDoesNothing 14 "tcp::reset_aborts_after_our_end" "an RST after the FIN"
     DropDiscardsTheQueue 14 "tcp::drop_delivers_what_is_unflushed" "the peer to get 1000 bytes"
     NeverLingers 14 "tcp::drop_delivers_to_a_stalled_peer" "the end Some(Reset)"
+    ClosesTheSocketAtADrop 14 "tcp::drop_delivers_to_a_slow_peer_that_talks" "the end Some(Reset)"
     PassesACutOffForTheWhole 14 "tcp::drop_in_the_middle_of_a_send_aborts" "an abort, but saw Some(Fin)"
     DropAlwaysAborts 14 "ws::drop_after_a_flushed_end_closes_in_order" "expected the peer to"
     AbortsAtADropAfterItsFin 14 "tcp::a_backlog_outlasts_a_drop_after_our_end" "Some(Reset)"

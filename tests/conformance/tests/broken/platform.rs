@@ -61,7 +61,9 @@ async fn dial_tcp(
     let buffered = Buffered::new(FaultyWire::new(fault, wire), &limits).with_details(details);
     let buffered = match fault {
         Fault::CloseWaitsForEver => buffered,
-        Fault::NeverLingers => buffered.with_closer(Closer::without_spawn(sound)),
+        Fault::NeverLingers | Fault::ClosesTheSocketAtADrop => {
+            buffered.with_closer(Closer::without_spawn(sound))
+        }
         _ => buffered.with_closer(Closer::new(sound, LingerBudget::default())),
     };
     let mut stream = FaultyStream::new(fault, Frames::new(fault, buffered));

@@ -235,6 +235,9 @@ impl Drop for FaultyStream {
     fn drop(&mut self) {
         match self.fault {
             Fault::DropAlwaysAborts | Fault::DropDiscardsTheQueue => self.sound().reset(),
+            Fault::AbortsAtADropAfterItsFin if self.status().send == SendState::Closed => {
+                self.sound().reset();
+            }
             Fault::DropLeaksTheSocket => std::mem::forget(self.sound.take()),
             _ => {}
         }

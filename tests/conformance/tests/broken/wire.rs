@@ -164,11 +164,7 @@ impl Wire for FaultyWire {
             _ => {}
         }
         self.fin_sent = true;
-        let ended = self.sound.poll_end_send(cx);
-        if self.fault == Fault::AbortsAtADropAfterItsFin {
-            self.sound.abort(&Reset::local());
-        }
-        ended
+        self.sound.poll_end_send(cx)
     }
 
     fn poll_finish(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>> {

@@ -1,13 +1,17 @@
 //! Why a stream or a connection was reset.
 
-use alloc::borrow::Cow;
+use alloc::{borrow::Cow, boxed::Box};
 use core::{error::Error, fmt};
 
 use crate::source::Source;
 
 /// The reason for a reset. It is final, and the first reason stays (rule 12).
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Reset {
+#[derive(Clone, PartialEq, Eq)]
+pub struct Reset(Box<Parts>);
+
+/// Boxed, so that the results which may hold a reset stay small.
+#[derive(Clone, PartialEq, Eq)]
+struct Parts {
     kind: ResetKind,
     close_code: Option<u16>,
     message: Cow<'static, str>,
@@ -51,12 +55,12 @@ impl ResetKind {
 impl Reset {
     /// A reset whose `message` names the cause.
     pub fn new(kind: ResetKind, message: impl Into<Cow<'static, str>>) -> Self {
-        Self {
+        Self(Box::new(Parts {
             kind,
             close_code: None,
             message: message.into(),
             source: Source::default(),
-        }
+        }))
     }
 
     /// The reason that a call to `reset`, or a drop, gives.
@@ -67,7 +71,7 @@ impl Reset {
     /// Adds the code of the peer's WebSocket Close frame.
     #[must_use]
     pub fn with_close_code(mut self, code: u16) -> Self {
-        self.close_code = Some(code);
+        self.0.close_code = Some(code);
         self
     }
 
@@ -75,34 +79,45 @@ impl Reset {
     #[cfg(feature = "std")]
     #[must_use]
     pub fn with_source(mut self, source: impl Error + Send + Sync + 'static) -> Self {
-        self.source = Source::new(source);
+        self.0.source = Source::new(source);
         self
     }
 
     /// What kind of thing happened.
     pub fn kind(&self) -> ResetKind {
-        self.kind
+        self.0.kind
     }
 
     /// The code of the peer's WebSocket Close frame, if that was the cause.
     pub fn close_code(&self) -> Option<u16> {
-        self.close_code
+        self.0.close_code
     }
 
     /// The cause, for people.
     pub fn message(&self) -> &str {
-        &self.message
+        &self.0.message
     }
 }
 
 impl fmt::Display for Reset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.kind.as_str(), self.message)
+        write!(f, "{}: {}", self.0.kind.as_str(), self.0.message)
+    }
+}
+
+impl fmt::Debug for Reset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reset")
+            .field("kind", &self.0.kind)
+            .field("close_code", &self.0.close_code)
+            .field("message", &self.0.message)
+            .field("source", &self.0.source)
+            .finish()
     }
 }
 
 impl Error for Reset {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
-        self.source.get()
+        self.0.source.get()
     }
 }

@@ -1,7 +1,7 @@
 // Follows a chain with smoldot in wasm, and prints what the native example prints.
 //
 // Arguments: the module, the chain spec, how many finalised blocks to wait for, the log level, and
-// optionally a storage key to read at the end.
+// optionally a storage key to read at the end. Put `--allow-private` first to reach a local node.
 
 import { subscribe } from "../../backend-wasm/js/dist/async.js";
 
@@ -104,11 +104,14 @@ async function context(what, action) {
 }
 
 export default async function main({ host, args, print, load, transports }) {
-  const [module, spec, blocks, logLevel, key] = args;
+  const allowsPrivate = args[0] === "--allow-private";
+  const [module, spec, blocks, logLevel, key] = args.slice(allowsPrivate ? 1 : 0);
   const entry = ["node", "deno", "bun"].includes(host) ? "node" : "browser";
   const { start } = await import(`../../backend-wasm/js/dist/${entry}.js`);
   const client = await start(await load(module), {
     transports,
+    // smoldot dials what peers advertise, and a hostile one can name this machine or its network.
+    policy: { refusePrivate: !allowsPrivate },
     logLevel,
     log: (level, target, message) => console.error(`${level} ${target}: ${message}`),
   });

@@ -35,6 +35,9 @@ pub(crate) struct Args {
     /// Follow this chain, through its boot nodes, in place of the development chain.
     #[arg(long, value_name = "FILE")]
     chain_spec: Option<PathBuf>,
+    /// Let that chain's nodes have private and loopback addresses, as a local node does.
+    #[arg(long, requires = "chain_spec")]
+    allow_private: bool,
     /// How much of smoldot's log to show.
     #[arg(long, default_value = "warn", value_parser = ["off", "error", "warn", "info", "debug", "trace"])]
     log: String,
@@ -74,6 +77,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         let job = Job {
             spec: &spec,
             ca: ca.as_deref(),
+            allows_private: args.allow_private || args.chain_spec.is_none(),
             blocks: args.blocks,
             storage_key: None,
             log: &args.log,

@@ -5,9 +5,12 @@
 //! ```
 //! use adapter_smoldot::SmoldotPlatform;
 //! use backend_async_std::AsyncStdPlatform;
+//! use platform_core::Policy;
 //! use smoldot_light::platform::{ConnectionType, PlatformRef};
 //!
-//! let platform = SmoldotPlatform::new(AsyncStdPlatform::default()).with_client("my-wallet", "1.2.0");
+//! // smoldot dials what peers advertise. To reach a node on this machine or network, leave the policy out.
+//! let backend = AsyncStdPlatform::builder().policy(Policy::default().refuse_private()).build();
+//! let platform = SmoldotPlatform::new(backend).with_client("my-wallet", "1.2.0");
 //! let wss = ConnectionType::WebSocketDns { secure: true, remote_is_localhost: false };
 //! assert!(platform.supports_connection_type(wss));
 //!

@@ -45,7 +45,7 @@ pub struct Stream<P: Platform> {
     /// Made only when a wait must really wait, and kept while the deadline stays.
     #[pin]
     timer: Option<P::Sleep>,
-    /// An inbound substream's place in its connection's count.
+    /// A substream's place in its connection's count.
     place: Option<Arc<()>>,
 }
 
@@ -79,9 +79,9 @@ impl<P: Platform> Stream<P> {
         Self::new(platform, state)
     }
 
-    pub(crate) fn substream(platform: P, stream: P::Stream, place: Option<Arc<()>>) -> Self {
+    pub(crate) fn substream(platform: P, stream: P::Stream, place: Arc<()>) -> Self {
         let mut this = Self::new(platform, State::Open(Bridge::new(stream, Kind::Channel)));
-        this.place = place;
+        this.place = Some(place);
         this
     }
 

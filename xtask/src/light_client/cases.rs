@@ -30,6 +30,8 @@ pub(super) enum Case {
     /// The same, where the forgery is in the proof of a warp sync.
     WrongKeyLate,
     BadSpec,
+    /// With no `--allow-private`, the chain on loopback is not dialled.
+    RefusesPrivate,
 }
 
 impl Case {
@@ -45,6 +47,7 @@ impl Case {
             let job = Job {
                 spec: &chain.spec(transport),
                 ca: Some(&chain.ca()),
+                allows_private: !matches!(self, Self::RefusesPrivate),
                 blocks,
                 storage_key: Some(STORAGE_KEY),
                 log,
@@ -86,6 +89,9 @@ impl Case {
                 }
                 Ok(())
             }
+            Self::RefusesPrivate => start(&chain, 1, "debug")?
+                .wait_for_line("the policy forbids private")
+                .map(drop),
             Self::BadSpec => {
                 let spec = chain.spec(transport);
                 fs::write(&spec, r#"{ "name": "Incomplete" }"#)?;

@@ -15,6 +15,7 @@ use crate::tools::{self, Loopback};
 pub(super) struct Job<'a> {
     pub(super) spec: &'a Path,
     pub(super) ca: Option<&'a Path>,
+    pub(super) allows_private: bool,
     pub(super) blocks: u32,
     pub(super) storage_key: Option<&'a str>,
     pub(super) log: &'a str,
@@ -43,12 +44,14 @@ impl Client {
 
     pub(super) fn follow(&self, network: &Loopback, job: &Job<'_>) -> Result<Command> {
         let blocks = job.blocks.to_string();
+        let allow_private = job.allows_private.then_some("--allow-private");
         let mut command;
         match self {
             Self::Native(program) => {
                 command = network.command(program);
                 command
                     .arg(job.spec)
+                    .args(allow_private)
                     .args(["--blocks", &blocks, "--log", job.log])
                     .args(option("--ca", job.ca))
                     .args(option("--storage", job.storage_key));
@@ -58,6 +61,7 @@ impl Client {
                 command
                     .args(option("--trust", job.ca))
                     .arg("tests/light-client/follow.js")
+                    .args(allow_private)
                     .args([module, job.spec])
                     .args([&blocks, job.log])
                     .args(job.storage_key);

@@ -44,11 +44,13 @@ fn lanes() -> Vec<Vec<Test>> {
             Test(Native, Tcp, Case::WrongKey),
             Test(Native, Tcp, Case::WrongKeyLate),
             Test(Native, Tcp, Case::BadSpec),
+            Test(Native, Tcp, Case::RefusesPrivate),
         ],
         vec![
             Test(Node, Tcp, Case::Follow),
             Test(Node, Ws, Case::Follow),
             Test(Node, Tcp, Case::BadSpec),
+            Test(Node, Tcp, Case::RefusesPrivate),
             Test(Chromium, Ws, Case::Follow),
             Test(Chromium, Webrtc, Case::Follow),
             Test(ChromiumRelay, Webrtc, Case::Follow),

@@ -198,13 +198,13 @@ impl<S: Stream> Bridge<S> {
     }
 }
 
-/// smoldot drops a connection in order to abort it. On a channel it has written its own last frames,
-/// which the stream's drop delivers.
+/// smoldot drops a connection in order to abort it, unless both of its sides have closed. On a channel
+/// it has written its own last frames, which the stream's drop delivers.
 impl<S: Stream> Drop for Bridge<S> {
     fn drop(&mut self) {
-        let status = self.stream.status();
-        let is_unfinished = status.send == SendState::Open || status.unflushed > 0;
-        if self.kind == Kind::Whole && is_unfinished {
+        let offer = self.offer();
+        let is_closed = offer.credit.is_none() && offer.input_ended;
+        if self.kind == Kind::Whole && !is_closed {
             self.stream.reset();
         } else {
             self.send(&mut Context::from_waker(Waker::noop()));

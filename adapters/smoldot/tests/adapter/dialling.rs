@@ -106,7 +106,8 @@ fn addresses_keep_their_meaning() {
 
 #[test]
 fn support_is_the_platforms() {
-    let (_, platform) = platform();
+    let (script, platform) = platform();
+    script.world().is_https_page = true;
     let websocket = |secure, remote_is_localhost| ConnectionType::WebSocketDns {
         secure,
         remote_is_localhost,

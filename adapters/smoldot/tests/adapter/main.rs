@@ -2,6 +2,7 @@
 
 mod channels;
 mod dialling;
+mod ending;
 mod script;
 mod streams;
 

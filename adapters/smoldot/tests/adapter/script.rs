@@ -24,6 +24,7 @@ pub(crate) const FINGERPRINTS: Fingerprints = Fingerprints {
 pub(crate) struct World {
     pub(crate) now: Duration,
     pub(crate) limits: Limits,
+    pub(crate) is_https_page: bool,
     /// How a dial ends. Until it is set, a stream's dial is pending.
     pub(crate) answer: Option<Result<(), ConnectError>>,
     pub(crate) dialled: Vec<(Address, DialOptions)>,
@@ -35,6 +36,7 @@ pub(crate) struct World {
     pub(crate) sent: Vec<u8>,
     pub(crate) sent_end: bool,
     pub(crate) aborted: bool,
+    pub(crate) connection_is_reset: bool,
     pub(crate) refuses_opens: bool,
     /// Substreams that the peer has opened, and that are not yet accepted.
     pub(crate) inbound: usize,
@@ -116,7 +118,6 @@ pub(crate) struct Channels {
     script: Script,
     limits: Limits,
     wanted: usize,
-    is_reset: bool,
 }
 
 impl Connection for Channels {
@@ -135,7 +136,7 @@ impl Connection for Channels {
     }
 
     fn drive(&mut self, _: &mut Context<'_>) -> Result<(), Reset> {
-        if self.is_reset {
+        if self.script.world().connection_is_reset {
             return Err(Reset::local());
         }
         Ok(())
@@ -157,7 +158,7 @@ impl Connection for Channels {
     }
 
     fn reset(&mut self) {
-        self.is_reset = true;
+        self.script.world().connection_is_reset = true;
     }
 }
 
@@ -169,9 +170,9 @@ impl Network for Script {
     type ConnectStream = Boxed<Result<Self::Stream, ConnectError>>;
     type ConnectMultistream = Ready<Result<Channels, ConnectError>>;
 
-    /// As on an https page.
     fn supports(&self, kind: AddressKind) -> bool {
         match kind.transport {
+            _ if !self.world().is_https_page => true,
             Transport::Tcp => false,
             Transport::WebSocket => kind.local,
             _ => true,
@@ -204,7 +205,6 @@ impl Network for Script {
             script: self.clone(),
             limits,
             wanted: 0,
-            is_reset: false,
         }))
     }
 }

@@ -147,14 +147,8 @@ async fn an_hour(sim: Sim) -> Result<(), Box<dyn Error>> {
         let dials: Vec<_> = lines.iter().filter(|(_, line)| is_dial(line)).collect();
         println!("{manner:?} on {transport}: {} dials", dials.len());
         let still_tries = dials.last().is_some_and(|(at, _)| *at > 50 * MINUTE);
-        // smoldot has no time limit on a WebRTC handshake, and keeps a connection whose handshake has
-        // failed. So it dials those nodes again only after a fault.
-        let has_redialled = match (manner, transport) {
-            (Stalls | Babbles, WebRtcDirect) => dials.len() > 1,
-            _ => dials.len() > 10 && still_tries,
-        };
         assert!(
-            has_redialled,
+            dials.len() > 10 && still_tries,
             "{manner:?} on {transport}: {:?}",
             dials.last()
         );

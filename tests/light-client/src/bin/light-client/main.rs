@@ -9,6 +9,7 @@ use adapter_smoldot::SmoldotPlatform;
 use anyhow::{Context, Result};
 use backend_async_std::AsyncStdPlatform;
 use clap::Parser;
+use platform_core::Policy;
 
 #[derive(Parser)]
 #[command(about = "Follows a chain with smoldot, on the native backend.")]
@@ -24,6 +25,9 @@ struct Args {
     /// Also trust these PEM roots for wss.
     #[arg(long)]
     ca: Option<PathBuf>,
+    /// Also dial private and loopback addresses, as a local node needs.
+    #[arg(long)]
+    allow_private: bool,
     /// How much of smoldot's log to show.
     #[arg(long, default_value = "warn")]
     log: log::LevelFilter,
@@ -45,6 +49,10 @@ fn run(args: Args) -> Result<()> {
         fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
     };
     let mut builder = AsyncStdPlatform::builder();
+    // smoldot dials what peers advertise, and a hostile one can name this machine or its network.
+    if !args.allow_private {
+        builder = builder.policy(Policy::default().refuse_private());
+    }
     if let Some(ca) = &args.ca {
         builder = builder.add_roots_pem(read(ca)?.as_bytes())?;
     }

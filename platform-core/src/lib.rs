@@ -58,6 +58,7 @@ mod dial;
 mod forward;
 #[cfg(feature = "std")]
 mod io_error;
+pub mod keep_alive;
 mod message;
 mod platform;
 mod source;

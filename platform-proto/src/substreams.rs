@@ -23,6 +23,15 @@ use crate::hub::Handle;
 /// that SCTP has for each side.
 pub const MAX_SUBSTREAMS: usize = 8192;
 
+/// What a substream's [`Wire::unacknowledged`](platform_core::wire::Wire::unacknowledged) gives, when the
+/// transport counts so many `bytes`.
+///
+/// A stream that has sent only its end, and has a count, is dropped at once: a system delivers that end
+/// by itself. A connection does not, so such a substream gives no count until its end has arrived.
+pub fn unacknowledged(bytes: usize, has_sent_data: bool) -> Option<usize> {
+    (has_sent_data || bytes == 0).then_some(bytes)
+}
+
 /// What a transport keeps for each substream.
 pub trait Entry {
     /// Whether both directions have ended in order. The connection's reset spares such a substream,

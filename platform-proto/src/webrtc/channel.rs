@@ -17,12 +17,13 @@ use super::{
     queue::ByteQueue,
 };
 use crate::substreams::Entry;
-/// How long a drained FIN waits for its FIN_ACK. Some implementations never send one.
+
+/// The longest that a drained FIN waits for its FIN_ACK. Some implementations never send one.
 pub(super) const FIN_ACK_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long our FIN_ACK waits for our FIN, while the peer may be one that cannot read it. js-libp2p
 /// waits 5 s for it, and litep2p 10.
 pub(super) const FIN_ACK_HOLD: Duration = Duration::from_secs(3);
-/// How long a dropped substream may take to close in order.
+/// How long a channel may take to close in order, once its substream has stopped lingering.
 pub(super) const LINGER: Duration = Duration::from_secs(30);
 
 /// What the transport can still do with the data channel.
@@ -70,7 +71,10 @@ enum Sending {
     Ending,
     /// FIN has drained, and its acknowledgement is awaited until then.
     Unacknowledged(Instant),
+    /// No more is owed, though the peer has not said that it has everything.
     Ended,
+    /// The peer has answered our FIN, so it has every byte.
+    Acknowledged,
 }
 
 /// Who has a use for the channel.
@@ -162,13 +166,17 @@ impl Channel {
 
     /// Moves on both waits for a FIN_ACK: ours for the peer's, which starts once FIN has drained,
     /// and the peer's for ours.
-    pub(super) fn pass_time(&mut self, now: Instant, acks: &mut PeerAcks) {
+    ///
+    /// Our wait is over well before `close_timeout`, or no close to a peer that sends no FIN_ACK could
+    /// succeed.
+    pub(super) fn pass_time(&mut self, now: Instant, close_timeout: Duration, acks: &mut PeerAcks) {
         if self.has_seen_fin_ack {
             *acks = PeerAcks::Yes;
         }
         match self.sending {
             Sending::Ending if self.outbox.is_drained() => {
-                self.sending = Sending::Unacknowledged(now + FIN_ACK_TIMEOUT);
+                let wait = FIN_ACK_TIMEOUT.min(close_timeout / 2);
+                self.sending = Sending::Unacknowledged(now + wait);
             }
             Sending::Unacknowledged(deadline) if deadline <= now => {
                 self.sending = Sending::Ended;
@@ -191,12 +199,30 @@ impl Channel {
         }
     }
 
+    /// The bytes that may have yet to reach the peer, given those that the transport has `in_flight`.
+    pub(super) fn unacknowledged(&self, in_flight: Option<usize>) -> Option<usize> {
+        match self.sending {
+            Sending::Stopped | Sending::Acknowledged => Some(0),
+            _ => Some(in_flight? + self.outbox.undrained()),
+        }
+    }
+
+    fn has_ended_sending(&self) -> bool {
+        matches!(self.sending, Sending::Ended | Sending::Acknowledged)
+    }
+
     /// Whether the channel is to be closed now, or if it `stays_open` to be given up.
-    pub(super) fn should_close(&self, now: Instant, stays_open: bool) -> bool {
+    pub(super) fn should_close(
+        &self,
+        now: Instant,
+        stays_open: bool,
+        in_flight: Option<usize>,
+    ) -> bool {
         let input_is_over = self.receiving == Receiving::Ended || self.owner != Owner::Handle;
-        let in_order = matches!(self.sending, Sending::Stopped | Sending::Ended)
+        let in_order = (self.sending == Sending::Stopped || self.has_ended_sending())
             && input_is_over
-            && self.outbox.is_drained();
+            && self.outbox.is_drained()
+            && self.unacknowledged(in_flight).unwrap_or(0) == 0;
         match (self.phase, self.owner) {
             (Phase::Closed, _) => false,
             (_, Owner::Gone(deadline)) if deadline <= now => true,
@@ -231,7 +257,7 @@ impl Channel {
     /// If so, there is nothing left to reset.
     fn has_exchanged_ends(&self) -> bool {
         self.protocol == Protocol::Framed
-            && self.sending == Sending::Ended
+            && self.has_ended_sending()
             && self.receiving == Receiving::Ended
     }
 
@@ -370,18 +396,12 @@ impl Channel {
         }
     }
 
-    /// The substream is dropped while its sending side is unfinished (rule 14).
-    pub(super) fn abandon(&mut self, unsent: &[u8]) {
-        match self.protocol {
-            Protocol::Framed if self.sending == Sending::Open => self.abort(Reset::local()),
-            Protocol::Framed => {}
-            Protocol::Unframed => self.send_all(unsent),
-        }
-    }
-
-    /// Nobody will use the channel again.
+    /// Nobody will use the channel again. A dropped substream has ended its side by now, so one that is
+    /// still open was never taken, and is refused.
     pub(super) fn release(&mut self, now: Instant) {
-        self.abandon(&[]);
+        if self.protocol == Protocol::Framed && self.sending == Sending::Open {
+            self.abort(Reset::local());
+        }
         self.close();
         self.open_retries = 0;
         self.owner = Owner::Gone(now + LINGER);

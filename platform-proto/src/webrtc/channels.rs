@@ -60,6 +60,16 @@ pub trait DataChannels {
     #[must_use]
     fn try_send(&mut self, channel: ChannelId, message: &[u8]) -> bool;
 
+    /// The drained bytes of a channel that the peer has yet to acknowledge, where the transport tells.
+    /// A closing channel waits for them, so that the connection's close cannot overtake them.
+    ///
+    /// When the count falls to zero, an event of that channel must follow: `Drained` with 0 will do.
+    /// A backend that gives `None` must itself deliver what has drained before it closes.
+    fn unacknowledged(&self, channel: ChannelId) -> Option<usize> {
+        let _ = channel;
+        None
+    }
+
     /// Closes a channel. It is called at most once for each, and never after its `Closed` or
     /// `Broken`, and never for the handshake channel. No further event for that channel is needed.
     fn close(&mut self, channel: ChannelId);

@@ -82,6 +82,11 @@ impl<C: DataChannels> Multiplexer<C> {
             .expect("a channel outlives its substream")
     }
 
+    pub(super) fn unacknowledged(&mut self, id: ChannelId) -> Option<usize> {
+        let in_flight = self.transport.as_ref()?.unacknowledged(id);
+        self.channel(id).unacknowledged(in_flight)
+    }
+
     /// Changes a substream's channel in a way that the transport may have to act on.
     pub(super) fn change<T>(&mut self, id: ChannelId, change: impl FnOnce(&mut Channel) -> T) -> T {
         let channel = self.channel(id);
@@ -256,7 +261,7 @@ impl<C: DataChannels> Multiplexer<C> {
                 && let Some(channel) = self.table.get_mut(id.0)
                 && channel.phase == Phase::Open
             {
-                channel.pass_time(now, &mut self.peer_acks);
+                channel.pass_time(now, self.limits.connect_timeout(), &mut self.peer_acks);
                 let sent_any = channel
                     .outbox
                     .send_flags(|flag| transport.try_send(id, flag));
@@ -310,7 +315,7 @@ impl<C: DataChannels> Multiplexer<C> {
             let stays_open = id == self.handshake;
             let mut is_closing = false;
             if let Some(transport) = &mut self.transport
-                && channel.should_close(now, stays_open)
+                && channel.should_close(now, stays_open, transport.unacknowledged(id))
             {
                 if !stays_open {
                     transport.close(id);

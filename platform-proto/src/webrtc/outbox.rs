@@ -39,6 +39,11 @@ impl Outbox {
         !self.has_data() && self.undrained_bytes < send_buffer
     }
 
+    /// The bytes that the transport has been given and still holds, with their framing.
+    pub(super) fn undrained(&self) -> usize {
+        self.undrained_bytes
+    }
+
     pub(super) fn has_data(&self) -> bool {
         !self.data.is_empty()
     }

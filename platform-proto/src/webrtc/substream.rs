@@ -16,7 +16,10 @@ use super::{
     channel::Channel,
     multiplexer::{Multiplexer, Shared},
 };
-use crate::{hub::Handle, substreams::Entry};
+use crate::{
+    hub::Handle,
+    substreams::{self, Entry},
+};
 
 /// One data channel of a [`WebRtcConnection`](super::WebRtcConnection), with the framing that was
 /// dialled. Polling it drives the whole connection.
@@ -24,6 +27,7 @@ pub struct SubstreamWire<C: DataChannels> {
     shared: Arc<Shared<C>>,
     id: ChannelId,
     framing: Framing,
+    has_sent_data: bool,
 }
 
 impl<C: DataChannels> SubstreamWire<C> {
@@ -32,6 +36,7 @@ impl<C: DataChannels> SubstreamWire<C> {
             shared,
             id,
             framing,
+            has_sent_data: false,
         }
     }
 
@@ -79,6 +84,7 @@ impl<C: DataChannels> Wire for SubstreamWire<C> {
     }
 
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
+        self.has_sent_data = true;
         self.poll(cx, |all| {
             let send_buffer = all.limits().send_buffer();
             let channel = all.channel(self.id);
@@ -93,6 +99,11 @@ impl<C: DataChannels> Wire for SubstreamWire<C> {
     fn unflushed(&self) -> usize {
         self.shared
             .peek(|all| all.channel(self.id).outbox.unflushed())
+    }
+
+    fn unacknowledged(&self) -> Option<usize> {
+        let bytes = self.shared.peek(|all| all.unacknowledged(self.id))?;
+        substreams::unacknowledged(bytes, self.has_sent_data)
     }
 
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {

@@ -173,6 +173,10 @@ impl DataChannels for Association {
         sent
     }
 
+    fn unacknowledged(&self, id: ChannelId) -> Option<usize> {
+        Some(self.sctp.as_ref()?.in_flight(id, &self.channels))
+    }
+
     fn close(&mut self, id: ChannelId) {
         let now = self.now();
         if let Some(sctp) = &mut self.sctp {

@@ -122,6 +122,11 @@ impl Channels {
         Some(self.streams.get(&number)?.stage)
     }
 
+    /// The stream that a channel is on.
+    pub(super) fn number(&self, id: ChannelId) -> Option<u16> {
+        self.by_id.get(&id).copied()
+    }
+
     pub(super) fn on_drained(&mut self, number: u16, bytes: usize) {
         if let Some(Stage::Open(id)) = self.stage(number) {
             self.events.push_back(ChannelEvent::Drained(id, bytes));
@@ -136,7 +141,7 @@ impl Channels {
         sctp: &mut Association,
         now: Instant,
     ) -> bool {
-        let Some(&number) = self.by_id.get(&id) else {
+        let Some(number) = self.number(id) else {
             return false;
         };
         let Err(error) = write(sctp, number, message, Protocol::Binary) else {

@@ -160,6 +160,11 @@ impl Sctp {
         has_room
     }
 
+    pub(super) fn in_flight(&self, id: ChannelId, channels: &Channels) -> usize {
+        let number = channels.number(id);
+        number.map_or(0, |number| self.outflow.in_flight(number))
+    }
+
     pub(super) fn close(&mut self, id: ChannelId, channels: &mut Channels, now: Instant) {
         channels.close(id, &mut self.association, now);
     }

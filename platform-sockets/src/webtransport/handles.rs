@@ -119,6 +119,11 @@ impl Wire for SubstreamWire {
         usize::from(!progress.is_flushed)
     }
 
+    fn unacknowledged(&self) -> Option<usize> {
+        self.hub
+            .peek(|session| session.substreams.get(self.id).unacknowledged())
+    }
+
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
         self.poll(cx, |session| {
             let stream = session.substreams.get(self.id);

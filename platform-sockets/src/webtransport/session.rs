@@ -54,6 +54,10 @@ impl Session {
 
     pub(super) fn fail(&mut self, reset: Reset) {
         self.close();
+        let (substreams, quic) = self.parts();
+        for (_, stream) in substreams.table.iter_mut() {
+            stream.find_end(quic);
+        }
         self.substreams.table.fail(reset, |_, stream, loss| {
             stream.reset.get_or_insert(loss);
         });
@@ -97,17 +101,19 @@ impl Session {
     /// Hands each event of the connected link to HTTP/3 or to its substream.
     fn take_events(&mut self) -> Result<(), Reset> {
         let quic = &mut self.links[0].quic;
+        // The events behind a failure are taken too, since one of them may finish a substream.
+        let mut outcome = Ok(());
         loop {
             // Asked each time, since the race may have passed over the event that tells of one.
             while let Some(id) = quic.streams().accept(Dir::Uni) {
-                self.http3.read(id, quic)?;
+                outcome = outcome.and_then(|()| self.http3.read(id, quic));
             }
             while let Some(id) = quic.streams().accept(Dir::Bi) {
                 self.substreams.admit(id, quic);
             }
             match quic.poll() {
                 Some(Event::Stream(StreamEvent::Readable { id })) if Http3::owns(id) => {
-                    self.http3.read(id, quic)?
+                    outcome = outcome.and_then(|()| self.http3.read(id, quic));
                 }
                 Some(Event::Stream(
                     event @ (StreamEvent::Readable { id }
@@ -116,12 +122,13 @@ impl Session {
                     | StreamEvent::Stopped { id, .. }),
                 )) if !Http3::owns(id) => self.substreams.on_event(id, &event, quic),
                 Some(Event::ConnectionLost { reason }) => {
-                    return Err(link::reset_of(&reason, true));
+                    outcome = outcome.and(Err(link::reset_of(&reason, true)));
                 }
                 Some(_) => {}
                 None => break,
             }
         }
+        outcome?;
         if self.http3.is_established() {
             self.substreams.table.establish();
             self.substreams.open(quic);

@@ -1,6 +1,7 @@
 //! One QUIC stream as a substream: its two ends, and the bytes that the peer has yet to acknowledge.
 
 use std::{
+    collections::VecDeque,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -8,12 +9,12 @@ use std::{
     task::Poll,
 };
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 use platform_core::{
     Reset, ResetKind,
     wire::{Inbox, Received, SendFailure},
 };
-use platform_proto::substreams::Entry;
+use platform_proto::substreams::{self, Entry};
 use quinn_proto::{Connection, ReadError, StreamId, VarInt, WriteError};
 
 /// WebTransport's error code 0, as HTTP/3 carries it.
@@ -86,8 +87,11 @@ pub(super) struct Progress {
 pub(super) struct Substream {
     id: StreamId,
     sending: Sending,
+    has_sent_data: bool,
     /// The peer's FIN has been read. QUIC does not tell of one that is still behind unread bytes.
     has_received_end: bool,
+    /// The unread bytes that were taken out of QUIC when the connection ended.
+    rest: VecDeque<Bytes>,
     pub(super) reset: Option<Reset>,
     /// The unacknowledged bytes of this substream, and of the whole connection.
     own: Held,
@@ -112,7 +116,7 @@ fn peers_reset() -> Reset {
 
 impl Entry for Substream {
     fn is_finished(&self) -> bool {
-        self.has_received_end && matches!(self.sending, Sending::Ended | Sending::Stopped)
+        self.has_received_end && self.has_ended_sending()
     }
 }
 
@@ -121,7 +125,9 @@ impl Substream {
         Self {
             id,
             sending: Sending::Open,
+            has_sent_data: false,
             has_received_end: false,
+            rest: VecDeque::new(),
             reset: None,
             own: Held::default(),
             all: all.clone(),
@@ -139,6 +145,47 @@ impl Substream {
 
     pub(super) fn awaits_acknowledgement(&self) -> bool {
         self.own.load(Relaxed) > 0
+    }
+
+    fn has_ended_sending(&self) -> bool {
+        matches!(self.sending, Sending::Ended | Sending::Stopped)
+    }
+
+    /// FIN counts as one byte, as it does in TCP.
+    pub(super) fn unacknowledged(&self) -> Option<usize> {
+        if self.has_ended_sending() {
+            return Some(0);
+        }
+        let bytes = self.own.load(Relaxed) + usize::from(self.sending == Sending::Ending);
+        substreams::unacknowledged(bytes, self.has_sent_data)
+    }
+
+    /// The connection is ending, which spares this substream if both its ends have arrived. QUIC shows
+    /// the peer's only after the last byte, so those that are unread are taken out of it.
+    pub(super) fn find_end(&mut self, quic: &mut Connection) {
+        if !self.has_ended_sending() || self.has_received_end {
+            return;
+        }
+        let mut stream = quic.recv_stream(self.id);
+        let Ok(mut chunks) = stream.read(true) else {
+            return;
+        };
+        self.has_received_end = loop {
+            match chunks.next(usize::MAX) {
+                Ok(Some(chunk)) => self.rest.push_back(chunk.bytes),
+                end => break end.is_ok(),
+            }
+        };
+    }
+
+    /// Gives the next of the bytes that [`find_end`](Self::find_end) took.
+    fn receive_rest(&mut self, inbox: &mut Inbox<'_>) {
+        while inbox.room() > 0
+            && let Some(chunk) = self.rest.front_mut()
+        {
+            chunk.advance(inbox.copy_from(chunk));
+            self.rest.pop_front_if(|chunk| chunk.is_empty());
+        }
     }
 
     pub(super) fn on_readable(&mut self, quic: &mut Connection) {
@@ -174,6 +221,13 @@ impl Substream {
         inbox: &mut Inbox<'_>,
         quic: &mut Connection,
     ) -> (Poll<Result<Received, Reset>>, bool) {
+        if !self.rest.is_empty() {
+            self.receive_rest(inbox);
+            return (Poll::Ready(Ok(Received::Progress)), false);
+        }
+        if self.has_received_end {
+            return (Poll::Ready(Ok(Received::End)), false);
+        }
         let mut stream = quic.recv_stream(self.id);
         let Ok(mut chunks) = stream.read(true) else {
             return (
@@ -221,6 +275,7 @@ impl Substream {
         if self.sending != Sending::Open || !self.progress().has_room {
             return Poll::Pending;
         }
+        self.has_sent_data = true;
         let counts = [self.own.clone(), self.all.clone()];
         let chunk = Counted::bytes(&data[..data.len().min(SHARE)], counts);
         match quic.send_stream(self.id).write_chunks(&mut [chunk]) {

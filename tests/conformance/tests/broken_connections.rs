@@ -59,6 +59,7 @@ faults! {
     ResetWaitsForTheDrop 17 a_local_reset_reaches_every_unfinished_substream "AwaitCloses(1)"
     DropResetsSubstreams 17 handles_may_be_dropped_in_any_order "reset locally"
     LeaksTheTransport 17 handles_may_be_dropped_in_any_order "AwaitCloses(1)"
+    DropAbortsSubstreams 17 the_last_handle_delivers_what_it_accepted "the peer to get"
     DialWaitsForThePeer 18 an_unreachable_peer_shows_as_a_reset "the dial to resolve"
     IgnoresTheEndOfTheCerthash 18 a_wrong_certhash_resets_the_connection "saw a substream"
     SwapsTheFingerprints 18 the_fingerprints_are_those_of_the_certificates "remote fingerprint"
@@ -392,7 +393,7 @@ impl Stream for FaultyStream {
 impl Drop for FaultyStream {
     fn drop(&mut self) {
         match self.fault {
-            Fault::DropAbortsUnframed => self.reset(),
+            Fault::DropAbortsUnframed | Fault::DropAbortsSubstreams => self.reset(),
             Fault::LeaksDroppedSubstreams => mem::forget(self.inner.take()),
             _ => {}
         }

@@ -35,7 +35,7 @@ impl Channel {
                 self.receiving = Receiving::Ended;
                 self.fin_ack = FinAck::Owed;
             }
-            (Some(Flag::FinAck), _) if self.has_sent_fin() => self.sending = Sending::Ended,
+            (Some(Flag::FinAck), _) if self.has_sent_fin() => self.sending = Sending::Acknowledged,
             (Some(Flag::StopSending), Sending::Open) => self.stop_sending(),
             (Some(Flag::ResetStream), _) if self.has_exchanged_ends() => {}
             (Some(Flag::ResetStream), _) => self.fail(peer_reset("it sent RESET_STREAM")),

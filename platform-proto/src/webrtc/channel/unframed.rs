@@ -21,14 +21,6 @@ impl Channel {
         self.check_send().map(|()| taken)
     }
 
-    pub(super) fn send_all(&mut self, mut unsent: &[u8]) {
-        while !unsent.is_empty()
-            && let Ok(taken) = self.send(unsent)
-        {
-            unsent = &unsent[taken..];
-        }
-    }
-
     /// Sends the start of a frame whose end will never come.
     pub(super) fn send_cut_off_frame(&mut self) {
         let cut_off = self.splitter.take_partial();

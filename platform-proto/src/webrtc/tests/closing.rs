@@ -58,6 +58,20 @@ fn the_wait_for_fin_ack_starts_when_fin_has_drained_and_ends_by_its_deadline() {
 }
 
 #[test]
+fn a_short_time_out_shortens_the_wait_for_fin_ack() {
+    let timeout = FIN_ACK_TIMEOUT / 5;
+    let limits = Limits::default().with_connect_timeout(timeout).unwrap();
+    let (peer, _connection, stream) = Peer::connect_with(limits, Framing::Libp2p);
+    let mut stream = peer.let_linger(stream);
+    peer.signal(FIRST, Fin);
+    stream.begin_close();
+    settle(&mut stream);
+    peer.pass(timeout / 2);
+    settle(&mut stream);
+    assert!(stream.status().finished);
+}
+
+#[test]
 fn bytes_come_before_their_frames_flag_and_fin_is_acknowledged_once() {
     let (peer, _connection, mut stream) = Peer::connect();
     peer.emit(ChannelEvent::Message(
@@ -129,7 +143,7 @@ fn a_reset_with_no_room_still_closes_at_once() {
     stream.send(b"cut").unwrap();
     stream.close_send();
     settle(&mut stream);
-    drop(stream);
+    stream.reset();
     peer.set_room(None);
     assert_eq!(peer.calls(), [Call::Close(FIRST)]);
 }
@@ -172,9 +186,10 @@ fn a_substream_dropped_after_its_fin_closes_in_order_through_another_handle() {
 #[test]
 fn a_dropped_substream_that_cannot_drain_is_freed_by_a_deadline() {
     let (peer, connection, mut stream) = Peer::connect();
-    peer.set_room(Some(0));
+    peer.script().holds_messages = true;
     stream.close_send();
     drop(stream);
+    assert_eq!(peer.calls(), [flag(FIRST, Fin), flag(FIRST, StopSending)]);
     peer.pass(LINGER - MOMENT);
     assert_eq!(channel_count(&connection), 1);
     peer.pass(MOMENT);
@@ -184,16 +199,17 @@ fn a_dropped_substream_that_cannot_drain_is_freed_by_a_deadline() {
 
 #[test]
 fn a_dropped_unframed_channel_sends_what_it_accepted_and_closes_when_that_has_drained() {
-    let (peer, mut connection, mut stream) =
-        Peer::connect_with(Limits::default(), Framing::Unframed);
+    let (peer, _connection, stream) = Peer::connect_with(Limits::default(), Framing::Unframed);
+    let mut stream = peer.let_linger(stream);
     peer.script().holds_messages = true;
     stream
         .send(&[&encode(b"bye")[..], &Fin.frame()].concat())
         .unwrap();
     drop(stream);
+    assert_eq!(peer.run_tasks(), 1);
     assert_eq!(peer.calls(), [data(FIRST, b"bye"), flag(FIRST, Fin)]);
     peer.emit(ChannelEvent::Drained(FIRST, 9));
-    assert!(next(&mut connection).is_none());
+    assert_eq!(peer.run_tasks(), 0);
     assert_eq!(peer.calls(), [Call::Close(FIRST)]);
 }
 
@@ -222,7 +238,7 @@ fn the_handshake_channel_is_never_closed_and_so_waits_to_send_its_reset() {
     connection.open_substream().unwrap();
     peer.emit(ChannelEvent::Opened(HANDSHAKE));
     peer.set_room(Some(0));
-    drop(next(&mut connection).unwrap().unwrap());
+    next(&mut connection).unwrap().unwrap().0.reset();
     peer.set_room(None);
     peer.say(HANDSHAKE, b"ignored");
     assert_eq!(channel_count(&connection), 0);

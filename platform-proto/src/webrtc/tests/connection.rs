@@ -109,6 +109,7 @@ fn a_channel_that_closes_before_it_opens_is_tried_again_and_at_last_yielded_rese
             (failures > 1).then_some(ResetKind::Peer)
         );
         assert_eq!(peer.calls(), []);
+        stream.reset();
         drop(stream);
         assert_eq!(channel_count(&connection), 1);
     }
@@ -298,7 +299,7 @@ fn dropping_the_connection_closes_what_nobody_can_take_and_spares_the_rest() {
 
     drop(stream);
     driver.drive();
-    let last = [flag(FIRST, ResetStream), Call::Close(FIRST), Call::Drop];
+    let last = [flag(FIRST, Fin), flag(FIRST, StopSending), Call::Drop];
     assert_eq!(peer.calls(), last);
     assert_eq!(peer.script().timers, 0);
 }

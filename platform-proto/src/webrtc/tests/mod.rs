@@ -2,6 +2,7 @@
 
 mod closing;
 mod connection;
+mod dropping;
 mod failing;
 mod frame;
 mod peers;

@@ -100,7 +100,9 @@ fn any_sequence_keeps_bytes_in_order_wakes_its_waiters_and_leaves_nothing_behind
             .with_send_buffer(rng.usize(20..200))
             .and_then(|limits| limits.with_read_buffer(rng.usize(1..100)))
             .and_then(|limits| limits.with_inbound_queue(rng.usize(50..500)));
-        let (peer, mut connection, _) = Peer::connect_with(limits.unwrap(), Framing::Libp2p);
+        let (peer, mut connection, mut first) =
+            Peer::connect_with(limits.unwrap(), Framing::Libp2p);
+        first.reset();
         peer.script().holds_messages = rng.bool();
         let mut all = Vec::<Held>::new();
         let mut traffic = BTreeMap::<ChannelId, Traffic>::new();
@@ -112,6 +114,11 @@ fn any_sequence_keeps_bytes_in_order_wakes_its_waiters_and_leaves_nothing_behind
                 3 if !all.is_empty() => drop(all.swap_remove(rng.usize(..all.len()))),
                 n if n == 4 || all.is_empty() => {
                     let (id, stream) = peer.accept(&mut connection);
+                    let stream = if rng.bool() {
+                        peer.let_linger(stream)
+                    } else {
+                        stream
+                    };
                     let (task, read) = (None, Vec::new());
                     all.push(Held {
                         id,
@@ -127,6 +134,7 @@ fn any_sequence_keeps_bytes_in_order_wakes_its_waiters_and_leaves_nothing_behind
                     assert!(traffic.said.starts_with(&all[index].read), "seed {seed}");
                 }
             }
+            peer.run_tasks();
             assert!(
                 all.iter_mut().all(check_wake_up),
                 "seed {seed}: a lost wake-up"
@@ -134,6 +142,9 @@ fn any_sequence_keeps_bytes_in_order_wakes_its_waiters_and_leaves_nothing_behind
         }
 
         all.clear();
+        while peer.run_tasks() > 0 {
+            peer.pass(Limits::default().connect_timeout());
+        }
         peer.pass(LINGER);
         assert_eq!(channel_count(&connection), 0, "seed {seed}");
         assert_eq!(peer.script().timers, 0, "seed {seed}");

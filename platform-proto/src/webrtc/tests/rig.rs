@@ -2,6 +2,7 @@
 //! against the rules of [`DataChannels`].
 
 use alloc::{
+    boxed::Box,
     collections::{BTreeMap, VecDeque},
     sync::Arc,
     task::Wake,
@@ -19,7 +20,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use platform_core::{
     Clock, Connection, ConnectionExt, Direction, Fingerprints, Framing, Instant, Limits, Reset,
-    ResetKind, Stream, wire::Buffered,
+    ResetKind, Spawn, Stream,
+    wire::{Buffered, Closer, LingerBudget},
 };
 
 use crate::webrtc::{
@@ -62,7 +64,10 @@ pub(super) struct Script {
     pub(super) holds_messages: bool,
     now: Duration,
     pub(super) timers: usize,
-    timer_waker: Option<Waker>,
+    timer_wakers: Vec<Waker>,
+    /// What the transport says is unacknowledged, on any channel.
+    pub(super) in_flight: Option<usize>,
+    tasks: Vec<Pin<Box<dyn Future<Output = ()> + Send>>>,
 }
 
 /// The test's end of a [`Transport`].
@@ -111,7 +116,7 @@ impl Peer {
         if knows_fin_ack {
             peer.signal(HANDSHAKE, Flag::FinAck);
         }
-        drop(next(&mut connection).unwrap().unwrap());
+        next(&mut connection).unwrap().unwrap().0.reset();
         peer.calls();
         peer.emit(ChannelEvent::Incoming(FIRST));
         let (stream, _) = next(&mut connection).unwrap().unwrap();
@@ -167,8 +172,25 @@ impl Peer {
 
     pub(super) fn pass(&self, time: Duration) {
         self.script().now += time;
-        let waker = self.script().timer_waker.take();
-        waker.into_iter().for_each(Waker::wake);
+        let wakers = mem::take(&mut self.script().timer_wakers);
+        wakers.into_iter().for_each(Waker::wake);
+    }
+
+    /// Lets `stream` linger when it is dropped. The others are as on a platform that cannot spawn.
+    pub(super) fn let_linger(&self, stream: Substream) -> Substream {
+        stream.with_closer(Closer::new(self.clone(), LingerBudget::default()))
+    }
+
+    /// Runs the dropped substreams until they rest, and says how many still linger.
+    pub(super) fn run_tasks(&self) -> usize {
+        let mut tasks = mem::take(&mut self.script().tasks);
+        tasks.retain_mut(|task| {
+            Arc::<Task>::default()
+                .run(|cx| task.as_mut().poll(cx))
+                .is_none()
+        });
+        self.script().tasks.append(&mut tasks);
+        self.script().tasks.len()
     }
 
     /// The calls since this was last asked.
@@ -233,6 +255,10 @@ impl DataChannels for Transport {
         true
     }
 
+    fn unacknowledged(&self, _: ChannelId) -> Option<usize> {
+        self.0.script().in_flight
+    }
+
     fn close(&mut self, id: ChannelId) {
         let script = &mut *self.0.script();
         assert_ne!(
@@ -272,6 +298,12 @@ impl Clock for Peer {
     }
 }
 
+impl Spawn for Peer {
+    fn spawn(&self, _: &str, task: impl Future<Output = ()> + Send + 'static) {
+        self.script().tasks.push(Box::pin(task));
+    }
+}
+
 pub(super) struct Sleep(Peer, Instant);
 
 impl Future for Sleep {
@@ -281,7 +313,7 @@ impl Future for Sleep {
         if self.0.now() >= self.1 {
             return Poll::Ready(());
         }
-        self.0.script().timer_waker = Some(cx.waker().clone());
+        self.0.script().timer_wakers.push(cx.waker().clone());
         Poll::Pending
     }
 }

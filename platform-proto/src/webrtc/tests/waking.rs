@@ -83,7 +83,7 @@ fn a_waker_may_drop_a_handle() {
     );
     (0..1000).for_each(|_| peer.emit_quietly(ChannelEvent::Drained(FIRST, 0)));
     connection.driver().drive();
-    assert_eq!(peer.calls(), [flag(id, ResetStream), Call::Close(id)]);
+    assert_eq!(peer.calls(), [flag(id, Fin), flag(id, StopSending)]);
 }
 
 #[test]

@@ -81,7 +81,13 @@ impl Outflow {
         }
     }
 
-    /// Tells `drained` how many more of each stream's bytes are flushed.
+    /// The bytes of a stream that have left and are not acknowledged.
+    pub(crate) fn in_flight(&self, stream: u16) -> usize {
+        self.shares.get(&stream).map_or(0, |share| share.in_flight)
+    }
+
+    /// Tells `drained` how many more of each stream's bytes are flushed. It also tells it, if only of
+    /// none, when a stream's last byte is acknowledged.
     pub(crate) fn report(&mut self, mut drained: impl FnMut(u16, usize)) {
         for stream in self.changed.drain(..) {
             let Some(share) = self.shares.get_mut(&stream) else {
@@ -89,7 +95,7 @@ impl Outflow {
             };
             // One byte is held back, so that a flush waits while more than a packet is in flight.
             let held = usize::from(share.in_flight > ONE_PACKET);
-            if share.unreported > held {
+            if share.unreported > held || share.in_flight == 0 {
                 drained(stream, share.unreported - held);
                 share.unreported = held;
             }

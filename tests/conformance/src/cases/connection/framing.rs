@@ -11,11 +11,11 @@ use crate::{
     pair::{Pair, intact_with_end},
 };
 
-const FIN: [u8; 3] = [2, 8, 0];
+pub(super) const FIN: [u8; 3] = [2, 8, 0];
 const FIN_ACK: [u8; 3] = [2, 8, 3];
 
 /// The frame for `length` bytes of the pattern. Both lengths must take two bytes.
-fn frame(offset: u64, length: usize) -> Vec<u8> {
+pub(super) fn frame(offset: u64, length: usize) -> Vec<u8> {
     let varint = |number: usize| [number as u8 | 0x80, (number >> 7) as u8];
     let payload = pattern::bytes(offset, length);
     [&varint(length + 3)[..], &[0x12], &varint(length), &payload].concat()

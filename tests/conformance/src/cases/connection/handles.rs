@@ -1,7 +1,7 @@
 //! Rule 17: any handle drives the connection, and the last one closes it.
 
-use platform_core::{OpenError, ResetKind, StreamExt};
-use platform_peer::{Step, webrtc::Order};
+use platform_core::{Limits, OpenError, ResetKind, StreamExt};
+use platform_peer::{Listen, Step, webrtc::Order};
 
 use super::session::{Session, ask, ask_beside};
 use crate::{
@@ -46,9 +46,8 @@ pub(crate) async fn clean_up_advances_through_any_handle(lab: &Lab<'_>) -> Check
     let mut handshake = session.open().await?;
     for through_connection in [true, false] {
         let mut pair = session.open().await?;
+        pair.tell([Step::AwaitEnd, Step::Finish]).await?;
         pair.send(1000).await?;
-        pair.stream.close_send();
-        pair.flush().await?;
         drop(pair);
         if through_connection {
             session.order(Order::AwaitChannels(1)).await?;
@@ -95,6 +94,28 @@ pub(crate) async fn a_peer_that_hangs_up_resets_every_handle(lab: &Lab<'_>) -> C
     equal("the reset, asked for again", session.fails().await?, reset)
 }
 
+/// The reply is more than the read buffer holds, so the peer's end is still behind unread bytes.
+pub(crate) async fn a_hang_up_spares_a_substream_whose_ends_have_arrived(lab: &Lab<'_>) -> Check {
+    const REPLY: u64 = 5000;
+    let options = lab.options(Limits::default().with_read_buffer(1024)?)?;
+    let mut session = Session::start_with(lab, Listen::new(lab.transport()), options).await?;
+    let (mut other, mut pair) = (session.open().await?, session.open().await?);
+    pair.put(100)?;
+    pair.stream.close_send();
+    pair.delivered_with_end().await?;
+    pair.tell([Step::Send(REPLY), Step::Finish]).await?;
+    // Only the other substream is polled from here on. The peer's count falls once it has heard that
+    // its end has arrived.
+    ask_beside(&mut other, Order::AwaitChannels(1)).await?;
+    other.round_trip().await?;
+    session.tell(Order::HangUp).await?;
+    other.drain_reset().await?;
+
+    pair.drain_clean(REPLY).await?;
+    let closed = lab.expect("`close` to end", pair.stream.close()).await;
+    closed.succeeds("`close`")
+}
+
 pub(crate) async fn handles_may_be_dropped_in_any_order(lab: &Lab<'_>) -> Check {
     const CONNECTION: usize = 2;
     for order in [
@@ -114,15 +135,12 @@ pub(crate) async fn handles_may_be_dropped_in_any_order(lab: &Lab<'_>) -> Check 
                 pair.round_trip().await?;
             }
             if let Some(session) = &mut session {
-                session
-                    .connection
-                    .open_substream()
-                    .succeeds("open_substream")?;
-                drop(session.next().await.succeeds("opening a substream")?);
+                session.open().await?.stream.reset();
             }
-            match handle {
-                CONNECTION => session = None,
-                substream => pairs[substream] = None,
+            if handle == CONNECTION {
+                session = None;
+            } else if let Some(pair) = pairs[handle].take() {
+                pair.tell([Step::AwaitEnd, Step::Finish]).await?;
             }
         }
         ask(lab, &listener, Order::AwaitCloses(1)).await?;

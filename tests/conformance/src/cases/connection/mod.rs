@@ -5,14 +5,15 @@ mod bad_networks;
 mod dialling;
 mod framing;
 mod handles;
+mod last_handle;
 mod open_and_accept;
 mod opening;
 mod session;
 mod sharing;
 
 pub(crate) use {
-    bad_networks::*, dialling::*, framing::*, handles::*, open_and_accept::*, opening::*,
-    sharing::*,
+    bad_networks::*, dialling::*, framing::*, handles::*, last_handle::*, open_and_accept::*,
+    opening::*, sharing::*,
 };
 
 /// The list of these cases, in the form of `__stream_cases!`.
@@ -67,7 +68,12 @@ macro_rules! __connection_cases {
                 clean_up_advances_through_any_handle [webrtc webtransport]
                 a_local_reset_reaches_every_unfinished_substream [webrtc webtransport]
                 a_peer_that_hangs_up_resets_every_handle [webrtc webtransport]
+                a_hang_up_spares_a_substream_whose_ends_have_arrived [webrtc webtransport]
                 handles_may_be_dropped_in_any_order [webrtc webtransport]
+                the_last_handle_delivers_what_it_accepted [webrtc webtransport]
+                the_last_handle_repeats_what_was_lost [webrtc webtransport]
+                an_unframed_last_handle_repeats_what_was_lost [webrtc]
+                the_last_handle_gives_up_on_a_peer_that_never_ends [webrtc webtransport]
             }
             18 connection {
                 an_unreachable_peer_shows_as_a_reset [webrtc webtransport]

@@ -120,7 +120,7 @@ pub(crate) async fn a_full_backlog_refuses_the_rest(lab: &Lab<'_>) -> Check {
 }
 
 /// A session with a short connect time-out, which is doubled until this machine can meet it.
-async fn impatient<'a>(lab: &'a Lab<'a>) -> Check<(Session<'a>, Pair<'a>)> {
+pub(super) async fn impatient<'a>(lab: &'a Lab<'a>) -> Check<(Session<'a>, Pair<'a>)> {
     let mut timeout = Duration::from_secs(1);
     loop {
         let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;

@@ -6,15 +6,17 @@
 mod framed;
 #[cfg(feature = "std")]
 pub(crate) mod io;
+mod probe;
 mod reader;
 mod writer;
 
-use alloc::{string::String, vec::Vec};
+use alloc::{boxed::Box, string::String, vec::Vec};
 use core::{fmt, future::poll_fn, task::Poll};
 
 use self::framed::Framed;
 use crate::{
-    Details, Limits, ReadError, SendError, Status, Stream, StreamExt,
+    Clock, Details, DialOptions, KeepAlive, Limits, OptionError, ReadError, SendError, Status,
+    Stream, StreamExt,
     stream::wait::{poll_until, push_output},
 };
 
@@ -118,6 +120,36 @@ impl<S: Stream> Messages<S> {
         Self(Framed::new(frames, limits.websocket_message()))
     }
 
+    /// Gives a keep-alive to a socket that has none, as in a browser, which cannot ping. Where the host
+    /// pings, this does nothing. [`details`](Self::details) has the times that are in force.
+    ///
+    /// After the silence of `times`, `probe` is sent between two of the caller's messages. Choose one that the
+    /// server answers: any message from it will do, and [`receive`](Self::receive) gives that like the others.
+    /// With none in time, the socket resets as `ConnectionLost`. It fails if a time is zero.
+    ///
+    /// ```
+    /// use platform_core::{Address, DialOptions, KeepAlive, Platform};
+    ///
+    /// async fn dial(platform: impl Platform, address: &Address) -> Result<(), Box<dyn core::error::Error>> {
+    ///     let mut socket = platform.connect_messages(address, DialOptions::default()).await?;
+    ///     let probe = r#"{"jsonrpc":"2.0","id":"probe","method":"net_version"}"#;
+    ///     socket.set_probe(platform, probe, KeepAlive::default())?;
+    ///     assert!(socket.details().keep_alive.is_some());
+    ///     Ok(())
+    /// }
+    /// ```
+    pub fn set_probe(
+        &mut self,
+        clock: impl Clock<Sleep: Send> + Send + Sync + 'static,
+        probe: impl Into<Message>,
+        times: KeepAlive,
+    ) -> Result<(), OptionError> {
+        // The times must be ones that a dial would take.
+        let _ = DialOptions::default().with_keep_alive(times.silence, times.answer)?;
+        self.0.set_probe(Box::new(clock), probe.into(), times);
+        Ok(())
+    }
+
     /// Waits for the next whole message, and gives `None` at a clean end.
     ///
     /// Messages that came before a reset are given first. It is cancel-safe: a part that has arrived
@@ -174,7 +206,7 @@ impl<S: Stream> Messages<S> {
     }
 
     /// Sends what was accepted and then a Close with code 1000, discards input, and waits for the
-    /// peer's Close. Once nothing has moved for the connect time-out, it fails as `TimedOut`.
+    /// peer's Close or hang-up. Once nothing has moved for the connect time-out, it fails as `TimedOut`.
     ///
     /// It is cancel-safe: once polled, the socket stays closing.
     pub async fn close(&mut self) -> Result<(), SendError> {

@@ -22,6 +22,7 @@
 //!
 //! Payloads stream through. Neither half gathers a frame, so an idle socket holds no buffer.
 
+mod answer_timer;
 mod decoder;
 mod encoder;
 mod header;

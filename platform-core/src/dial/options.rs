@@ -252,6 +252,15 @@ impl DialOptions {
         self.pin.as_ref()
     }
 
+    /// The times of the keep-alive, which a host that cannot probe does not keep. `None` if it is turned off.
+    pub fn keep_alive(&self) -> Option<KeepAlive> {
+        match self.probing {
+            Probing::WherePossible => Some(KeepAlive::default()),
+            Probing::Required(times) => Some(times),
+            Probing::Off => None,
+        }
+    }
+
     /// The proxy to dial through.
     pub fn proxy(&self) -> Option<&Proxy> {
         self.proxy.as_ref()

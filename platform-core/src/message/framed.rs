@@ -2,15 +2,20 @@
 //!
 //! It is a [`Stream`] itself, so that a stream's waits serve for messages too.
 
-use alloc::boxed::Box;
-use core::task::{Context, Poll};
+use alloc::{boxed::Box, vec::Vec};
+use core::task::{Context, Poll, ready};
 
-use super::{Message, reader::Reader, writer::Writer};
+use super::{
+    Message,
+    probe::{AnyClock, Probe},
+    reader::Reader,
+    writer::Writer,
+};
 use crate::{
-    ConsumeError, Details, Ended, ReadBuffer, ReadError, ReceiveState, Reset, SendError, SendState,
-    Status, Stream,
+    ConsumeError, Details, Ended, KeepAlive, ReadBuffer, ReadError, ReceiveState, Reset, SendError,
+    SendState, Status, Stream,
     stream::is_panicking,
-    wire::frame::{BINARY, CLOSE, MAX_CONTROL, TEXT, is_valid_close_code},
+    wire::frame::{CLOSE, MAX_CONTROL, is_valid_close_code},
 };
 
 /// The code takes two bytes of a Close.
@@ -21,8 +26,10 @@ pub(super) struct Framed<S> {
     reader: Reader,
     /// The frame that the send buffer has had no room for yet.
     writer: Option<Writer>,
-    /// Why the stream was reset here, which it knows only as a local reset.
-    violation: Option<Box<Reset>>,
+    probe: Option<Box<Probe>>,
+    /// Why the socket was reset here, which the stream knows only as a local reset. That would discard
+    /// what is unread, so after a probe with no answer it waits until nothing is.
+    failure: Option<Box<Reset>>,
     /// Made where `S` is known to be a stream, so that the types round this one need no bound.
     on_drop: fn(&mut Self),
 }
@@ -39,13 +46,28 @@ impl<S: Stream> Framed<S> {
             stream,
             reader: Reader::new(limit),
             writer: None,
-            violation: None,
+            probe: None,
+            failure: None,
             // The stream's own drop does the rest (rule 14).
             on_drop: |framed| {
                 if !is_panicking() {
                     framed.begin_close();
                 }
             },
+        }
+    }
+
+    pub(super) fn set_probe(
+        &mut self,
+        clock: Box<dyn AnyClock>,
+        message: Message,
+        times: KeepAlive,
+    ) {
+        let details = self.stream.details();
+        if details.keep_alive.is_none() {
+            let mut probe = Probe::new(clock, message, times, details.clone());
+            probe.writer = self.probe.take().and_then(|earlier| earlier.writer);
+            self.probe = Some(probe.into());
         }
     }
 
@@ -59,10 +81,10 @@ impl<S: Stream> Framed<S> {
         let _ = self.stream.consume(taken);
         match read {
             Ok(Some(message)) => return Poll::Ready(Ok(Some(message))),
-            Ok(None) => {}
+            Ok(None) => self.reset_once_read(),
             Err(violation) => {
                 self.reset();
-                self.violation = Some(violation.into());
+                self.failure.get_or_insert(violation.into());
             }
         }
         let status = self.status();
@@ -93,11 +115,7 @@ impl<S: Stream> Framed<S> {
 
     /// Call it only when [`check_ready`](Self::check_ready) allows.
     pub(super) fn queue(&mut self, message: Message) {
-        let opcode = match message {
-            Message::Text(_) => TEXT,
-            Message::Binary(_) => BINARY,
-        };
-        self.writer = Some(Writer::new(opcode, message.into_bytes()));
+        self.writer = Some(Writer::of(message));
         self.write(|stream, part| stream.send(part).is_ok());
     }
 
@@ -112,44 +130,91 @@ impl<S: Stream> Framed<S> {
 
     /// Queues the rest of the last message and then `frame`, whatever the room, and closes the stream.
     fn close_after(&mut self, frame: &[&[u8]]) {
+        if self.failure.is_some() {
+            return self.reset();
+        }
         // Otherwise the writer stays, to count its bytes as lost.
         if self.stream.status().send == SendState::Open {
-            let writer = self.writer.take();
-            let rest = writer.as_ref().map(Writer::rest).unwrap_or_default();
-            self.stream.send_last(&[&rest, frame].concat());
+            let probe = self.probe.as_mut().and_then(|probe| probe.writer.take());
+            let writers = [probe, self.writer.take()];
+            let rests = writers.iter().flatten().flat_map(Writer::rest);
+            let parts: Vec<_> = rests.chain(frame.iter().copied()).collect();
+            self.stream.send_last(&parts);
         }
         self.reader.clear();
         self.stream.begin_close();
     }
 
-    fn write(&mut self, send: impl FnMut(&mut S, &[u8]) -> bool) {
-        if let Some(writer) = &mut self.writer {
-            writer.write(&mut self.stream, send);
-            self.writer.take_if(|writer| writer.left() == 0);
+    /// Fills the send buffer with whole frames in turn: a probe that has begun, the caller's message, and
+    /// a probe that is due.
+    fn write(&mut self, mut send: impl FnMut(&mut S, &[u8]) -> bool) {
+        let mut finish = |place: &mut Option<Writer>, stream: &mut S| {
+            if let Some(writer) = place {
+                writer.write(stream, &mut send);
+                place.take_if(|writer| writer.left() == 0);
+            }
+            place.is_none()
+        };
+        let Some(probe) = &mut self.probe else {
+            finish(&mut self.writer, &mut self.stream);
+            return;
+        };
+        if finish(&mut probe.writer, &mut self.stream) && finish(&mut self.writer, &mut self.stream)
+        {
+            probe.begin_if_due(&self.stream);
+            finish(&mut probe.writer, &mut self.stream);
+        }
+    }
+
+    fn reset_once_read(&mut self) {
+        if self.failure.is_some() && self.stream.read_buffer().bytes().is_empty() {
+            self.stream.reset();
         }
     }
 }
 
 impl<S: Stream> Stream for Framed<S> {
     fn poll_update(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Ended>> {
-        let update = self.stream.poll_update(cx);
-        if update.is_ready() {
-            self.write(|stream, part| stream.send_vectored(cx, &[part]).is_ok());
+        if let Some(failure) = &self.failure {
+            return Poll::Ready(Err(Ended::Reset(Reset::clone(failure))));
         }
-        update
+        let update = match (self.stream.poll_update(cx), &mut self.probe) {
+            (update, None) => ready!(update),
+            (Poll::Ready(update), Some(_)) => update,
+            (Poll::Pending, Some(probe)) => {
+                if let Err(lost) = ready!(probe.poll(cx, &self.stream)) {
+                    self.failure = Some(lost.into());
+                    self.reset_once_read();
+                    return Poll::Ready(Ok(()));
+                }
+                Ok(())
+            }
+        };
+        self.write(|stream, part| stream.send_vectored(cx, &[part]).is_ok());
+        if let Some(probe) = &mut self.probe {
+            probe.observe(&self.stream);
+        }
+        Poll::Ready(update)
     }
 
     fn status(&self) -> Status<'_> {
         let mut status = self.stream.status();
         status.unflushed += self.writer.as_ref().map_or(0, Writer::left);
-        if let Some(violation) = &self.violation {
-            (status.receive, status.reset) = (ReceiveState::Reset, Some(&**violation));
+        if let Some(failure) = &self.failure {
+            status.receive = match self.stream.read_buffer().bytes() {
+                [] => ReceiveState::Reset,
+                _ => ReceiveState::Resetting,
+            };
+            (status.send, status.reset) = (SendState::Reset, Some(&**failure));
         }
         status
     }
 
     fn details(&self) -> &Details {
-        self.stream.details()
+        match &self.probe {
+            Some(probe) => &probe.details,
+            None => self.stream.details(),
+        }
     }
 
     fn signals_half_close(&self) -> bool {

@@ -2,9 +2,10 @@
 
 use alloc::vec::Vec;
 
+use super::Message;
 use crate::{
     Stream,
-    wire::frame::{Header, MAX_HEADER},
+    wire::frame::{BINARY, Header, MAX_HEADER, TEXT},
 };
 
 pub(super) struct Writer {
@@ -25,6 +26,15 @@ impl Writer {
             payload,
             written: 0,
         }
+    }
+
+    #[inline]
+    pub(super) fn of(message: Message) -> Self {
+        let opcode = match message {
+            Message::Text(_) => TEXT,
+            Message::Binary(_) => BINARY,
+        };
+        Self::new(opcode, message.into_bytes())
     }
 
     #[inline]

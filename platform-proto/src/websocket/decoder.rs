@@ -46,6 +46,7 @@ pub struct Decoder {
     control: Vec<u8>,
     /// Unlike the count in `message`, this is not changed by a step that fails.
     partial_character: u8,
+    pongs: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -106,6 +107,7 @@ impl Decoder {
             message: None,
             control: Vec::new(),
             partial_character: 0,
+            pongs: 0,
         }
     }
 
@@ -123,6 +125,10 @@ impl Decoder {
             let end = match self.step(&mut cursor) {
                 Ok(Some(PING)) => {
                     on_ping(&mem::take(&mut self.control));
+                    continue;
+                }
+                Ok(Some(PONG)) => {
+                    self.pongs = self.pongs.saturating_add(1);
                     continue;
                 }
                 Ok(Some(CLOSE)) => Some(parse_close(&self.control)),
@@ -143,6 +149,12 @@ impl Decoder {
             Mode::Bytes => self.partial_character.into(),
             Mode::Messages => 0,
         }
+    }
+
+    /// How many pongs have come since the last call.
+    #[inline]
+    pub(super) fn take_pongs(&mut self) -> u8 {
+        mem::take(&mut self.pongs)
     }
 
     /// Reads what the cursor has of one frame, and gives the frame's opcode if that was its end.

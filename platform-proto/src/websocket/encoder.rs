@@ -117,6 +117,18 @@ impl Encoder {
         }
     }
 
+    /// The bytes that the frame under way still needs, before a control frame can follow it.
+    #[inline]
+    pub(super) fn left_of_frame(&self) -> usize {
+        self.frame.left
+    }
+
+    /// Whether the socket has taken every control frame, and all else that is encoded.
+    #[inline]
+    pub(super) fn is_drained(&self) -> bool {
+        self.control.is_empty() && self.output().is_empty()
+    }
+
     /// The header of the next data frame, if `input` has enough to decide it.
     #[inline]
     fn next_header(&mut self, input: &mut &[u8]) -> Result<Option<Header>, Reset> {

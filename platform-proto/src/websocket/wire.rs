@@ -1,6 +1,6 @@
 //! The state of a WebSocket: its ends, its pings and what waits to be written.
 
-use alloc::{boxed::Box, format, vec::Vec};
+use alloc::{boxed::Box, format, string::String, vec::Vec};
 use core::{
     fmt, mem,
     task::{Context, Poll, ready},
@@ -11,8 +11,11 @@ use platform_core::{
     wire::{Inbox, Received, SendFailure, Wire},
 };
 
-use super::{Close, Decoder, Encoder, NORMAL_CLOSURE, Role, Socket};
+use super::{Close, Decoder, Encoder, NORMAL_CLOSURE, Role, Socket, answer_timer::AnswerTimer};
 use crate::keep_alive::Pinger;
+
+/// The size of a client's ping, which is a header and a mask.
+const PING_SIZE: u64 = 6;
 
 /// The [`Wire`] of a WebSocket, as a byte stream (rule 10) or as the frames of message mode (rule 24).
 pub struct WebSocket<S, C: Clock> {
@@ -26,7 +29,13 @@ pub struct WebSocket<S, C: Clock> {
     writing: Writing,
     /// The stream's bytes that the encoder's output, or TLS beneath it, stands for.
     unflushed: usize,
-    pinger: Option<Box<Pinger<C>>>,
+    /// All that the socket has taken.
+    written: u64,
+    clock: Option<C>,
+    /// It goes at the first Close. No ping may follow ours, and a close has its own deadline.
+    pinger: Option<Box<Pinger<C::Sleep>>>,
+    /// It is there while the answer to the peer's Close is worth waiting for.
+    answer_timer: Option<Box<AnswerTimer<C::Sleep>>>,
 }
 
 enum Input {
@@ -58,7 +67,10 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
             encoder: Encoder::new(role, mode),
             writing: Writing::Flushed,
             unflushed: 0,
+            written: 0,
+            clock: None,
             pinger: None,
+            answer_timer: None,
         };
         let kept = wire.decode(&mut rest);
         wire.ahead.extend_from_slice(&rest[..kept]);
@@ -66,15 +78,22 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
     }
 
     /// Pings a silent peer, and resets if it does not answer (rule 29). `None` turns that off.
+    ///
+    /// The clock also bounds the wait to answer a Close that comes in the middle of a send. With no clock,
+    /// such an answer leaves only if it can at once.
     #[must_use]
     pub fn with_keep_alive(mut self, clock: C, times: Option<KeepAlive>) -> Self {
-        self.pinger = times.map(|times| Box::new(Pinger::new(clock, times)));
+        self.pinger = times.map(|times| Box::new(Pinger::new(times, clock.now())));
+        self.clock = Some(clock);
         self
     }
 
     /// Says how many bytes at the front of `bytes` are the stream's next.
     fn decode(&mut self, bytes: &mut [u8]) -> usize {
         let decoded = self.decoder.decode(bytes, |ping| self.encoder.pong(ping));
+        if let Some(pinger) = &mut self.pinger {
+            (0..self.decoder.take_pongs()).for_each(|_| pinger.prober.answered());
+        }
         if let Some(end) = decoded.end {
             self.input = Input::Ending(end);
         }
@@ -94,6 +113,12 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
             }
             // A system reports a reset once. If a write took that report, the read saw an end of file.
             (_, Writing::Failed(reset)) => reset.clone(),
+            // Some servers, anvil among them, answer a Close by hanging up.
+            (Ok(_), _) if self.has_delivered_close() => {
+                let (code, reason) = (None, String::new());
+                self.input = Input::Ending(Ok(Close { code, reason }));
+                return Poll::Ready(0);
+            }
             (Ok(_), _) => {
                 let cause = "the peer left with no WebSocket Close";
                 Reset::new(ResetKind::ConnectionLost, cause)
@@ -102,6 +127,15 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
         };
         self.input = Input::Ending(Err(reset));
         Poll::Ready(0)
+    }
+
+    /// Whether our Close has left and, where the system tells, has reached the peer. A hang-up that
+    /// crossed it on the way may have lost the messages before it.
+    fn has_delivered_close(&self) -> bool {
+        self.encoder.close_code().is_some()
+            && self.encoder.is_drained()
+            && matches!(self.writing, Writing::Flushed)
+            && self.socket.unacknowledged().unwrap_or(0) == 0
     }
 
     /// Reads all that a dead socket still holds, which the system's buffer bounds. A server that
@@ -116,26 +150,27 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
     }
 
     /// Acts on the end of the input once, and gives it.
-    fn take_end(&mut self, cx: &mut Context<'_>) -> Option<Result<(), Reset>> {
+    fn take_end(&mut self) -> Option<Result<(), Reset>> {
         let end = match &self.input {
             Input::Open => return None,
-            Input::Ending(end) => end.clone().and_then(|close| self.on_close(cx, close)),
+            Input::Ending(end) => end.clone().and_then(|close| self.on_close(close)),
             Input::Ended(end) => end.clone(),
         };
         self.input = Input::Ended(end.clone());
+        self.pinger = None;
         Some(end)
     }
 
     /// Answers the peer's Close. It is a clean end unless its code reports a fault that is not our own.
-    fn on_close(&mut self, cx: &mut Context<'_>, close: Close) -> Result<(), Reset> {
+    fn on_close(&mut self, close: Close) -> Result<(), Reset> {
         let ours = self.encoder.close_code();
         self.encoder.answer_close(close.code);
+        let timer = |clock: &C| AnswerTimer::new(clock.now(), self.written).into();
+        self.answer_timer = self.clock.as_ref().map(timer);
         let code = close.code.unwrap_or(NORMAL_CLOSURE);
         if code == NORMAL_CLOSURE || Some(code) == ours {
             return Ok(());
         }
-        // A wire that has reset is not polled again, so the answer gets this one try.
-        let _ = self.poll_finish(cx);
         let cause = match close.reason.as_str() {
             "" => format!("WebSocket Close with code {code}"),
             reason => format!("WebSocket Close with code {code}, {reason:?}"),
@@ -143,18 +178,44 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
         Err(Reset::new(ResetKind::Peer, cause).with_close_code(code))
     }
 
+    /// Ready once the end of the input may stop the stream's sending.
+    ///
+    /// The answer to a Close can follow only a whole frame (RFC 6455, 5.4), whose rest the stream may still
+    /// hold. And a wire that has reset is not polled again, so then the answer must have left too.
+    fn poll_answer(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let is_reset = match &self.input {
+            Input::Ended(Ok(())) => false,
+            Input::Ended(Err(reset)) if reset.close_code().is_some() => true,
+            _ => return Poll::Ready(()),
+        };
+        let is_answered =
+            self.encoder.left_of_frame() == 0 && (!is_reset || self.poll_finish(cx).is_ready());
+        if !is_answered
+            && !matches!(self.writing, Writing::Failed(_))
+            && let (Some(timer), Some(clock)) = (&mut self.answer_timer, &self.clock)
+        {
+            ready!(timer.poll(cx, clock, self.written));
+        }
+        self.answer_timer = None;
+        Poll::Ready(())
+    }
+
     fn heard(&mut self) {
         if let Some(pinger) = &mut self.pinger {
-            pinger.heard();
+            pinger.prober.heard();
         }
     }
 
     /// Queues the pings that are due, and is ready when the peer is given up.
     fn poll_silence(&mut self, cx: &mut Context<'_>) -> Poll<Reset> {
-        while let Some(pinger) = &mut self.pinger {
-            match ready!(pinger.poll(cx)) {
+        while let (Some(pinger), Some(clock)) = (&mut self.pinger, &self.clock) {
+            let delivered = || {
+                let unacknowledged = self.socket.unacknowledged().unwrap_or(0);
+                self.written.saturating_sub(unacknowledged as u64)
+            };
+            match ready!(pinger.poll(cx, clock, delivered)) {
                 Ok(()) => self.encoder.ping(),
-                Err(_) if self.socket.has_input() => pinger.heard(),
+                Err(_) if self.socket.has_input() => pinger.prober.heard(),
                 Err(reset) => return Poll::Ready(reset),
             }
         }
@@ -180,6 +241,7 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
                 ([], _) => self.socket.poll_flush(cx).map_ok(|()| Writing::Flushed),
                 (bytes, _) => self.socket.poll_write(cx, bytes).map_ok(|written| {
                     self.encoder.advance(written);
+                    self.written += written as u64;
                     Writing::Unflushed
                 }),
             };
@@ -194,6 +256,11 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
             self.writing = outcome.unwrap_or_else(Writing::Failed);
         }
         self.unflushed = 0;
+        if let Some(pinger) = &mut self.pinger
+            && self.encoder.is_drained()
+        {
+            (pinger.prober).probe_follows(self.written.saturating_sub(PING_SIZE));
+        }
         Poll::Ready(Ok(()))
     }
 }
@@ -213,7 +280,10 @@ impl<S: Socket, C: Clock> Wire for WebSocket<S, C> {
         if checked > 0 {
             let partial = self.ahead.split_off(checked);
             inbox.hand_over(mem::replace(&mut self.ahead, partial));
-        } else if let Some(end) = self.take_end(cx) {
+        } else if let Some(end) = self.take_end() {
+            if end.is_err() {
+                ready!(self.poll_answer(cx));
+            }
             return Poll::Ready(end.map(|()| Received::End));
         } else if inbox
             .read_with::<Reset>(|space| self.poll_read(cx, space).map(Ok))
@@ -230,6 +300,11 @@ impl<S: Socket, C: Clock> Wire for WebSocket<S, C> {
 
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
         ready!(self.poll_flush(cx))?;
+        let data = match self.input {
+            // Only the answer to the peer's Close may follow the frame that is under way.
+            Input::Ended(_) => &data[..data.len().min(self.encoder.left_of_frame())],
+            Input::Open | Input::Ending(_) => data,
+        };
         let taken = self.encoder.encode(data, || self.socket.next_mask())?;
         self.unflushed = taken;
         // Write it before the read that follows. `poll_flush` reports how that went.
@@ -252,7 +327,15 @@ impl<S: Socket, C: Clock> Wire for WebSocket<S, C> {
         };
         if matches!(&drained, Poll::Ready(Err(reset)) if reset.kind() == ResetKind::Peer) {
             ready!(self.poll_read_rest(cx));
-            self.take_end(cx);
+            self.take_end();
+        }
+        if let Poll::Ready(Err(_)) = drained {
+            self.answer_timer = None;
+        } else if self.poll_answer(cx).is_pending() {
+            return match self.encoder.left_of_frame() {
+                0 => Poll::Pending,
+                _ => drained.map_err(Into::into),
+            };
         }
         match &self.input {
             Input::Ended(Ok(())) => Poll::Ready(Err(SendFailure::Stopped)),
@@ -268,6 +351,7 @@ impl<S: Socket, C: Clock> Wire for WebSocket<S, C> {
 
     fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
         self.encoder.close();
+        self.pinger = None;
         self.poll_drain(cx).map_err(Into::into)
     }
 

@@ -83,7 +83,13 @@ impl<S: TcpSocket> Probed<S> {
         attempt: Poll<io::Result<usize>>,
     ) -> Poll<io::Result<usize>> {
         match (attempt, &mut self.watchdog) {
-            (Poll::Pending, Some(watchdog)) => watchdog.poll(cx, &self.socket.os_socket()).map(Err),
+            (Poll::Pending, Some(watchdog)) => {
+                let error = std::task::ready!(watchdog.poll(cx, &self.socket.os_socket()));
+                // The system has not given up. If the peer came back, a FIN would pass the bytes that the
+                // system holds for all that there were.
+                super::reset_on_close(&self.socket);
+                Poll::Ready(Err(error))
+            }
             (attempt, _) => attempt,
         }
     }

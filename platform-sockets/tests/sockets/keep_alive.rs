@@ -86,3 +86,20 @@ fn a_peer_that_takes_back_its_window_is_kept() {
     let outcome = run(platform.timeout(8 * SECOND, upload));
     assert!(outcome.is_err(), "it should still wait: {outcome:?}");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_idle_stream_has_the_default_and_holds_little() {
+    use futures::FutureExt;
+    use platform_core::{KeepAlive, prelude::*};
+
+    use crate::rig::{dial, listen};
+
+    let (_listener, port) = listen();
+    let mut stream = dial(&rig(&[]).build(), &format!("tcp://127.0.0.1:{port}")).unwrap();
+    assert_eq!(stream.details().keep_alive, Some(KeepAlive::default()));
+    assert_eq!(stream.fill(1).now_or_never(), None);
+    let stream = Box::new(stream);
+    let held = -allocation_counter::measure(|| drop(stream)).bytes_current;
+    assert!((1..=2048).contains(&held), "{held}");
+}

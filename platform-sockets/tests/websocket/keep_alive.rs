@@ -8,9 +8,13 @@ use std::{
 };
 
 use futures::FutureExt;
-use platform_core::{DialOptions, Limits, ReadError, ResetKind, prelude::*};
+use platform_core::{
+    DialOptions, KeepAlive, Limits, ReadError, ResetKind,
+    prelude::*,
+    wire::frame::{CLOSE, PING},
+};
 
-use crate::server::{bytes, run};
+use crate::server::{bytes, messages, read_frame, run};
 
 const SHORT: Duration = Duration::from_millis(50);
 
@@ -70,4 +74,54 @@ fn neither_a_slow_caller_nor_a_full_buffer_looks_like_silence() {
     assert!(run(platform.timeout(4 * SHORT, stream.update())).is_err());
     stream.consume(2).unwrap();
     assert_eq!(run(stream.fill(1)), Ok(Some(&b"c"[..])));
+}
+
+#[test]
+fn it_is_on_unless_it_is_turned_off() {
+    let (stream, _server) = bytes(DialOptions::default());
+    assert_eq!(stream.details().keep_alive, Some(KeepAlive::default()));
+    let (stream, _server) = bytes(DialOptions::default().without_keep_alive());
+    assert_eq!(stream.details().keep_alive, None);
+}
+
+/// Reads up to the client's Close, with `pause` after each frame, and counts the bytes of its messages.
+fn answer_pings(mut server: TcpStream, pause: Duration) -> thread::JoinHandle<usize> {
+    thread::spawn(move || {
+        let mut received = 0;
+        loop {
+            let frame = read_frame(&mut server);
+            match frame.opcode {
+                PING => server.write_all(b"\x8a\x00").unwrap(),
+                CLOSE => return received,
+                _ => received += frame.payload.len(),
+            }
+            thread::sleep(pause);
+        }
+    })
+}
+
+#[test]
+fn a_caller_that_sleeps_between_long_sends_keeps_its_server() {
+    const SIZE: usize = 256 << 10;
+    let (mut socket, server) = messages(probing(SHORT));
+    let server = answer_pings(server, Duration::ZERO);
+    for _ in 0..10 {
+        run(socket.send(vec![0; SIZE])).unwrap();
+        thread::sleep(3 * SHORT);
+    }
+    assert_eq!(run(socket.close()), Ok(()));
+    assert_eq!(server.join().unwrap(), 10 * SIZE);
+}
+
+#[test]
+fn a_ping_behind_what_the_system_holds_waits_for_a_slow_reader() {
+    const SIZE: usize = 2 << 20;
+    let (mut socket, server) = messages(probing(SHORT));
+    let server = answer_pings(server, 3 * SHORT);
+    run(socket.send(vec![0; SIZE])).unwrap();
+    let platform = backend_async_std::AsyncStdPlatform::default();
+    let waited = run(platform.timeout(20 * SHORT, socket.receive()));
+    assert!(waited.is_err(), "{waited:?}");
+    assert_eq!(run(socket.close()), Ok(()));
+    assert_eq!(server.join().unwrap(), SIZE);
 }

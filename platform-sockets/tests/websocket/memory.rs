@@ -8,7 +8,8 @@ use std::{
 
 use allocation_counter::measure;
 use futures::FutureExt;
-use platform_core::{DialOptions, ReadError, ResetKind, prelude::*};
+use platform_core::{DialOptions, Messages, ReadError, ResetKind, prelude::*};
+use platform_sockets::SocketStream;
 
 use crate::server::{bytes, header, messages, run};
 
@@ -23,9 +24,13 @@ fn trade(mut server: TcpStream) {
     });
 }
 
-/// What dropping `socket` frees.
-fn held<T>(socket: T) -> i64 {
-    -measure(|| drop(socket)).bytes_current
+/// What `socket` frees as it goes. After a plain drop it would linger, and keep that.
+fn held<T>(mut socket: Box<T>, reset: fn(&mut T)) -> i64 {
+    let end = move || {
+        reset(&mut socket);
+        drop(socket);
+    };
+    -measure(end).bytes_current
 }
 
 #[test]
@@ -44,7 +49,9 @@ fn a_byte_stream_never_holds_a_whole_message_and_keeps_nothing() {
         run(stream.flush()).unwrap();
     });
     assert!(traded.bytes_max < 1 << 20, "{traded:?}");
-    assert!((1..=2048).contains(&held(Box::new(stream))));
+    // A wait sets the keep-alive's timer.
+    assert_eq!(stream.fill(1).now_or_never(), None);
+    assert!((1..=2048).contains(&held(Box::new(stream), SocketStream::reset)));
 }
 
 #[test]
@@ -59,7 +66,8 @@ fn a_message_socket_holds_one_message_and_then_nothing() {
     });
     // While it grows, the old room and the new are counted together.
     assert!(traded.bytes_max < 2 * LARGEST as u64, "{traded:?}");
-    assert!((1..=2048).contains(&held(Box::new(socket))));
+    assert_eq!(socket.receive().now_or_never(), None);
+    assert!((1..=2048).contains(&held(Box::new(socket), Messages::reset)));
 }
 
 #[test]
@@ -70,7 +78,7 @@ fn a_claim_that_no_bytes_follow_takes_no_memory() {
     while socket.details().bytes_received < 15 {
         assert_eq!(socket.receive().now_or_never(), None);
     }
-    assert!(held(Box::new(socket)) <= 2048);
+    assert!(held(Box::new(socket), Messages::reset) <= 2048);
 }
 
 #[test]
@@ -88,5 +96,5 @@ fn a_fragment_is_refused_at_the_header_that_passes_the_limit() {
     };
     assert_eq!(reset.kind(), ResetKind::Overflow);
     assert_eq!(server.join().unwrap(), io::ErrorKind::ConnectionReset);
-    assert!(held(Box::new(socket)) <= 2048);
+    assert!(held(Box::new(socket), Messages::reset) <= 2048);
 }

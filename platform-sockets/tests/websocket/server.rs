@@ -9,7 +9,11 @@ use std::{
 
 use async_tungstenite::tungstenite::handshake::derive_accept_key;
 use backend_async_std::AsyncStdPlatform;
-use platform_core::{Address, ConnectError, DialOptions, Messages, prelude::*};
+use platform_core::{
+    Address, ConnectError, DialOptions, Messages,
+    prelude::*,
+    wire::frame::{CLOSE, Header},
+};
 use platform_sockets::SocketStream;
 
 /// Runs `future`, and makes a hang a failure.
@@ -75,4 +79,46 @@ pub(crate) fn messages(request: DialOptions) -> (Messages<SocketStream>, TcpStre
 /// The header of a frame with a 64-bit length.
 pub(crate) fn header(first: u8, length: u64) -> Vec<u8> {
     [&[first, 127][..], &length.to_be_bytes()].concat()
+}
+
+/// A client's frame, with its mask removed.
+pub(crate) struct Frame {
+    pub(crate) opcode: u8,
+    pub(crate) is_final: bool,
+    pub(crate) payload: Vec<u8>,
+}
+
+impl Frame {
+    pub(crate) fn close_code(&self) -> Option<u16> {
+        let code = self
+            .payload
+            .first_chunk()
+            .filter(|_| self.opcode == CLOSE)?;
+        Some(u16::from_be_bytes(*code))
+    }
+}
+
+pub(crate) fn read_frame(socket: &mut TcpStream) -> Frame {
+    socket
+        .set_read_timeout(Some(Duration::from_secs(60)))
+        .unwrap();
+    let mut bytes = Vec::new();
+    let header = loop {
+        let mut byte = [0];
+        socket.read_exact(&mut byte).unwrap();
+        bytes.extend(byte);
+        if let Some((header, _)) = Header::parse(&bytes) {
+            break header;
+        }
+    };
+    let mut payload = vec![0; header.length as usize];
+    socket.read_exact(&mut payload).unwrap();
+    for (byte, key) in payload.iter_mut().zip(header.mask.unwrap().iter().cycle()) {
+        *byte ^= key;
+    }
+    Frame {
+        opcode: header.opcode,
+        is_final: header.is_final,
+        payload,
+    }
 }

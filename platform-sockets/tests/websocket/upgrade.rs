@@ -31,7 +31,7 @@ fn with(header: &str) -> impl FnOnce(String) -> String + Send {
 
 #[test]
 fn every_valid_reply_passes_however_it_is_cut() {
-    let edits: [fn(String) -> String; 8] = [
+    let edits: [fn(String) -> String; 10] = [
         |good| good.replace("n: Upgrade", "n: keep-alive, Upgrade"),
         |good| with("Connection: keep-alive")(good),
         |good| {
@@ -41,6 +41,8 @@ fn every_valid_reply_passes_however_it_is_cut() {
         |good| good.replace(" Switching Protocols", " "),
         |good| good.replace("\r\n", "\n"),
         |good| with("X-Folded: a\r\n b")(good),
+        |good| good.replace(": ", ":\r\n "),
+        |good| good.replace("n: Upgrade", "n: keep-alive,\r\n\tUpgrade\r\n "),
         |good| with(&["Set-Cookie: a=b"; 200].join("\r\n"))(good),
         |good| format!("HTTP/1.1 103 Early Hints\r\nLink: </>\r\n\r\nHTTP/1.1 100 \r\n\r\n{good}"),
     ];

@@ -224,11 +224,27 @@ pub(crate) async fn a_close_carries_its_code_and_reason(lab: &Lab<'_>) -> Check 
     Ok(())
 }
 
-pub(crate) async fn a_drop_before_a_close_is_a_reset(lab: &Lab<'_>) -> Check {
+pub(crate) async fn a_drop_delivers_the_message_and_a_close(lab: &Lab<'_>) -> Check {
+    // The larger is not all in the send buffer when it is dropped.
+    for size in [100, 1_000_000] {
+        let mut socket = Socket::open(lab, Limits::default()).await?;
+        socket.tell([Step::AwaitEnd, Step::Finish]).await?;
+        socket.send(pattern::bytes(0, size)).await?;
+        drop(socket.messages);
+        let seen = lab.observe(&socket.peer, Until::Ended).await?;
+        intact(&seen, size as u64)?;
+        let expected = vec![(false, size as u64)];
+        equal("the messages (is text, length)", seen.messages, expected)?;
+        equal("the end", seen.end, Some(End::Close(Some(1000))))?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn a_reset_aborts_a_message_socket(lab: &Lab<'_>) -> Check {
     let mut socket = Socket::open(lab, Limits::default()).await?;
     socket.send("flushed").await?;
     socket.deliver(7).await?;
-    drop(socket.messages);
+    socket.messages.reset();
     aborted(&lab.observe(&socket.peer, Until::Ended).await?)
 }
 

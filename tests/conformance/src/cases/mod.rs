@@ -202,7 +202,8 @@ macro_rules! __stream_cases {
                 the_limit_holds_for_messages [ws wss]
                 messages_before_a_close_code_are_kept [ws wss]
                 a_close_carries_its_code_and_reason [ws wss]
-                a_drop_before_a_close_is_a_reset [ws wss]
+                a_drop_delivers_the_message_and_a_close [ws wss]
+                a_reset_aborts_a_message_socket [ws wss]
             }
             23 upgrade {
                 headers_are_sent_or_the_dial_fails [ws wss]

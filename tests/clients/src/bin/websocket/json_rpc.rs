@@ -20,7 +20,9 @@ pub(crate) async fn run(platform: &(impl Network + Clock), url: &str) -> Result<
             let echoed = rpc.echo(size).await;
             echoed.with_context(|| format!("a call with {size} bytes"))?;
         }
-        rpc.subscribe().await.context("a subscription")
+        rpc.subscribe().await.context("a subscription")?;
+        // anvil hangs up at our Close, and sends none.
+        rpc.0.close().await.context("the close")
     };
     platform.timeout(PATIENCE, checks).await?
 }

@@ -1,7 +1,7 @@
 //! What happens to the world: packets flow, faults come and go, and tasks run.
 //!
 //! Most files add methods to `World`. Each calls only those before it in this order: `flow`,
-//! `listening`, `outage`, `arrival`, `faults`, `executor`.
+//! `listening`, `outage`, `arrival`, `faults`, `roll_call`, `executor`.
 
 mod arrival;
 pub(crate) mod executor;
@@ -9,3 +9,4 @@ mod faults;
 mod flow;
 mod listening;
 mod outage;
+mod roll_call;

@@ -15,6 +15,7 @@ use std::{
 use futures::future::LocalBoxFuture;
 use slab::Slab;
 
+use super::roll_call::{Finding, RollCall};
 use crate::state::{
     agenda::Due,
     command::{Boot, Command},
@@ -85,6 +86,7 @@ enum Step {
     Obey(Vec<Command>),
     Poll(usize),
     TimeMoved,
+    RollCalled,
     Stuck(FailureKind, String),
 }
 
@@ -98,6 +100,7 @@ pub(crate) struct Executor<'a> {
     boots: BTreeMap<HostId, Vec<(String, Boot)>>,
     /// The latest [`MOMENT`], and the polls in it.
     busy: (Nanos, usize),
+    roll_call: RollCall,
 }
 
 impl<'a> Executor<'a> {
@@ -110,6 +113,7 @@ impl<'a> Executor<'a> {
             ready: Vec::new(),
             boots: BTreeMap::new(),
             busy: (0, 0),
+            roll_call: RollCall::default(),
         };
         executor.spawn(None, "the test".into(), test);
         executor
@@ -124,7 +128,7 @@ impl<'a> Executor<'a> {
                         panicked("a task that was being started or dropped", &*panic)
                     })?,
                 Step::Poll(key) => self.poll(key)?,
-                Step::TimeMoved => {}
+                Step::TimeMoved | Step::RollCalled => {}
                 Step::Stuck(kind, why) => {
                     return Err((kind, format!("{why}: {}", self.census(kind))));
                 }
@@ -160,6 +164,15 @@ impl<'a> Executor<'a> {
                 return Step::Obey(mem::take(commands));
             }
             if self.ready.is_empty() {
+                match self.roll_call.take(world) {
+                    Finding::Called => return Step::RollCalled,
+                    Finding::Deadlock => {
+                        let why =
+                            "every task waits, and no timer is set but for pings that are answered";
+                        return Step::Stuck(FailureKind::Deadlock, why.into());
+                    }
+                    Finding::TimeMayHelp => {}
+                }
                 let limit = world.time_limit;
                 let (kind, why) = match world.agenda.next_time() {
                     Some(next) if next <= nanos(limit) => {
@@ -281,7 +294,9 @@ impl World {
         self.agenda.now = to;
         while let Some(due) = self.agenda.pop_due() {
             match due {
-                Due::Wake(waiter) => self.wakers.wake(&mut Some(waiter)),
+                Due::Wake(waiter) | Due::KeepAlive(_, waiter) => {
+                    self.wakers.wake(&mut Some(waiter))
+                }
                 Due::Arrival(end) => self.arrive(end),
                 Due::GiveUp(end) => self.give_up(end),
                 Due::Inject(fault) => self.inject(&fault),

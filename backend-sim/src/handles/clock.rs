@@ -22,6 +22,8 @@ pub struct Sleep {
     shared: Shared,
     deadline: Nanos,
     slot: Option<Slot>,
+    /// The key of the connection whose keep-alive it times.
+    keeps_alive: Option<usize>,
 }
 
 impl Future for Sleep {
@@ -36,7 +38,11 @@ impl Future for Sleep {
             if world.agenda.now >= this.deadline {
                 return (replaced, Poll::Ready(()));
             }
-            let wake = Due::Wake(world.wakers.waiter(cx.waker()));
+            let waiter = world.wakers.waiter(cx.waker());
+            let wake = match this.keeps_alive {
+                Some(key) => Due::KeepAlive(key, waiter),
+                None => Due::Wake(waiter),
+            };
             this.slot = world.agenda.enter(this.deadline, wake);
             (replaced, Poll::Pending)
         });
@@ -79,10 +85,40 @@ impl Clock for Sim {
             shared: self.0.clone(),
             deadline: nanos(deadline.since_origin()).saturating_add(tick),
             slot: None,
+            keeps_alive: None,
         }
     }
 
     fn yield_now(&self) -> YieldNow {
         YieldNow::default()
+    }
+}
+
+/// The true clock for the WebSocket of one connection, whose timers must not hide a deadlock.
+pub(crate) struct KeepAliveClock {
+    pub(crate) sim: Sim,
+    pub(crate) connection: usize,
+}
+
+impl Clock for KeepAliveClock {
+    type Sleep = Sleep;
+    type Yield = YieldNow;
+
+    fn now(&self) -> Instant {
+        self.sim.now()
+    }
+
+    fn unix_time(&self) -> Duration {
+        self.sim.unix_time()
+    }
+
+    fn sleep_until(&self, deadline: Instant) -> Sleep {
+        let mut sleep = self.sim.sleep_until(deadline);
+        sleep.keeps_alive = Some(self.connection);
+        sleep
+    }
+
+    fn yield_now(&self) -> YieldNow {
+        self.sim.yield_now()
     }
 }

@@ -15,6 +15,8 @@ use super::{
 
 pub(crate) enum Due {
     Wake(Waiter),
+    /// The same for the WebSocket of the connection with this key. It must not hide a deadlock.
+    KeepAlive(usize, Waiter),
     /// The first packet that this end has in flight arrives.
     Arrival(EndId),
     /// This end has been cut off for too long.
@@ -31,6 +33,8 @@ pub(crate) struct Agenda {
     lanes: [VecDeque<(Slot, Due)>; 2],
     others: BTreeMap<Slot, Due>,
     entered: u64,
+    /// How many entries are [`Due::KeepAlive`].
+    keep_alives: usize,
 }
 
 /// The order of entry is odd for a packet.
@@ -49,6 +53,7 @@ impl Agenda {
         while let Some((later, due)) = lane.pop_back_if(|(last, _)| *last > slot) {
             self.others.insert(later, due);
         }
+        self.keep_alives += usize::from(matches!(due, Due::KeepAlive(..)));
         lane.push_back((slot, due));
         Some(slot)
     }
@@ -64,7 +69,44 @@ impl Agenda {
         while let Some((earlier, due)) = lane.pop_front_if(|(first, _)| *first <= slot) {
             self.others.insert(earlier, due);
         }
-        self.others.remove(&slot)
+        let due = self.others.remove(&slot)?;
+        Some(self.count_out(due))
+    }
+
+    #[inline(always)]
+    fn count_out(&mut self, due: Due) -> Due {
+        self.keep_alives -= usize::from(matches!(due, Due::KeepAlive(..)));
+        due
+    }
+
+    /// Whether there are timers of keep-alives, and nothing else.
+    #[inline(always)]
+    pub(crate) fn has_only_keep_alives(&self) -> bool {
+        let [timers, packets] = &self.lanes;
+        self.keep_alives > 0 && self.keep_alives == timers.len() + packets.len() + self.others.len()
+    }
+
+    /// When each keep-alive's timer is due, and its connection's key.
+    pub(crate) fn keep_alives(&self) -> impl Iterator<Item = (Nanos, usize)> {
+        let lanes = self.lanes.iter().flatten().map(|(slot, due)| (slot, due));
+        lanes
+            .chain(&self.others)
+            .filter_map(|(slot, due)| match due {
+                Due::KeepAlive(key, _) => Some((slot.0, *key)),
+                _ => None,
+            })
+    }
+
+    /// Empties an agenda that [has only keep-alives](Self::has_only_keep_alives), and gives those.
+    pub(crate) fn take_keep_alives(&mut self) -> Vec<(usize, Waiter)> {
+        self.keep_alives = 0;
+        let lanes = self.lanes.iter_mut().flat_map(|lane| lane.drain(..));
+        let all = lanes.chain(std::mem::take(&mut self.others));
+        all.filter_map(|(_, due)| match due {
+            Due::KeepAlive(key, waiter) => Some((key, waiter)),
+            _ => None,
+        })
+        .collect()
     }
 
     #[inline(always)]
@@ -83,15 +125,16 @@ impl Agenda {
     #[inline(always)]
     pub(crate) fn pop_due(&mut self) -> Option<Due> {
         let next = self.first_in_lanes();
-        match self.others.first_entry() {
+        let due = match self.others.first_entry() {
             Some(other) if next.is_none_or(|next| *other.key() < next) => {
-                (other.key().0 <= self.now).then(|| other.remove())
+                (other.key().0 <= self.now).then(|| other.remove())?
             }
             _ => {
                 let slot = next.filter(|slot| slot.0 <= self.now)?;
-                Some(self.lanes[lane_of(slot)].pop_front()?.1)
+                self.lanes[lane_of(slot)].pop_front()?.1
             }
-        }
+        };
+        Some(self.count_out(due))
     }
 }
 

@@ -51,6 +51,10 @@ pub(crate) struct End {
     pub(crate) is_accepted: bool,
     pub(crate) reset: Option<Box<Reset>>,
     pub(crate) waiter: Option<Waiter>,
+    /// Whether it is a WebSocket's.
+    pub(crate) answers_pings: bool,
+    /// Whether a read has been left waiting since the last roll call.
+    pub(crate) is_reading: bool,
 
     pub(crate) inbox: Queue<Box<[u8]>>,
     pub(crate) unread: usize,
@@ -88,6 +92,8 @@ impl End {
             is_accepted: false,
             reset: None,
             waiter: None,
+            answers_pings: false,
+            is_reading: false,
             inbox: Queue::default(),
             unread: 0,
             has_peer_ended: false,

@@ -104,8 +104,7 @@ impl SimPlatform {
             return Ok(SimStream::boxed(socket, limits, self.closer()).with_details(details));
         }
         details.subprotocol = handshake::upgrade(&mut socket, address, options).await?;
-        let wire = websocket::wire(socket, Role::Client, dial.mode(), limits);
-        let wire = wire.with_keep_alive(self.sim.clone(), dial.keep_alive());
+        let wire = websocket::wire(socket, Role::Client, dial.mode(), limits, dial.keep_alive());
         Ok(SimStream::boxed(wire, limits, self.closer()).with_details(details))
     }
 }

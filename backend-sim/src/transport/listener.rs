@@ -151,7 +151,7 @@ impl Listener {
         let (limits, closer) = (&self.host.limits(), self.host.closer());
         let stream = if self.address.transport().is_websocket() {
             SimStream::boxed(
-                websocket::wire(socket, Role::Server, mode, limits),
+                websocket::wire(socket, Role::Server, mode, limits, None),
                 limits,
                 closer,
             )

@@ -8,11 +8,14 @@ use std::{
 
 use platform_core::Reset;
 
-use crate::state::{
-    connection::{End, EndId, Packet},
-    host::{HostId, Port},
-    wakers::{Waiter, WakerId},
-    world::{Shared, World},
+use crate::{
+    handles::{clock::KeepAliveClock, sim::Sim},
+    state::{
+        connection::{End, EndId, Packet},
+        host::{HostId, Port},
+        wakers::{Waiter, WakerId},
+        world::{Shared, World},
+    },
 };
 
 /// The most that one packet carries. A real one is smaller, but a system joins them for a read.
@@ -97,6 +100,7 @@ impl Socket {
                 let data = world.receive(self.id);
                 let end = world.network.end(self.id);
                 if end.is_quiet() {
+                    end.is_reading = true;
                     world.wakers.register(&mut end.waiter, cx.waker());
                     let kept = match &end.waiter {
                         Some(Waiter::Other(kept)) => kept,
@@ -191,6 +195,26 @@ impl Socket {
 
     pub(crate) fn abort(&self) {
         self.shared.with(|w| w.abort(self.id, Reset::local()));
+    }
+
+    /// Marks it as a WebSocket's, and gives the clock for its pings.
+    pub(crate) fn answer_pings(&self) -> KeepAliveClock {
+        (self.shared).with(|world| world.network.end(self.id).answers_pings = true);
+        KeepAliveClock {
+            sim: Sim(self.shared.clone()),
+            connection: self.id.0,
+        }
+    }
+
+    /// The bytes that are on their way. After a reset, those that the peer is not known to have read.
+    pub(crate) fn unacknowledged(&self) -> usize {
+        self.shared.with(|world| {
+            let end = world.network.end(self.id);
+            match end.reset {
+                Some(_) => end.outstanding,
+                None => end.flight.iter_mut().map(|(_, sent)| sent.size()).sum(),
+            }
+        })
     }
 
     /// Resets it once it has been cut off for so long, even if it sends nothing.

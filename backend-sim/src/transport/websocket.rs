@@ -2,11 +2,11 @@
 
 use std::task::{Context, Poll, ready};
 
-use platform_core::{Limits, Mode, Reset};
+use platform_core::{KeepAlive, Limits, Mode, Reset};
 use platform_proto::websocket::{self, Role, WebSocket};
 
 use super::socket::Socket;
-use crate::{handles::sim::Sim, state::random::Random};
+use crate::{handles::clock::KeepAliveClock, state::random::Random};
 
 pub(crate) struct Upgraded {
     socket: Socket,
@@ -19,11 +19,14 @@ pub(crate) fn wire(
     role: Role,
     mode: Mode,
     limits: &Limits,
-) -> WebSocket<Upgraded, Sim> {
+    keep_alive: Option<KeepAlive>,
+) -> WebSocket<Upgraded, KeepAliveClock> {
+    let clock = socket.answer_pings();
     // A sequence of its own, so that a frame needs no lock and leaves the host's random bytes alone.
     let masks = Random::new(socket.random(), 0);
     // The handshake has put back what it read beyond its end.
     WebSocket::new(Upgraded { socket, masks }, Vec::new(), role, mode, limits)
+        .with_keep_alive(clock, keep_alive)
 }
 
 impl websocket::Socket for Upgraded {
@@ -46,7 +49,7 @@ impl websocket::Socket for Upgraded {
     }
 
     fn unacknowledged(&self) -> Option<usize> {
-        None
+        Some(self.socket.unacknowledged())
     }
 
     fn poll_flush(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Reset>> {

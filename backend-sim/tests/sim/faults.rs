@@ -15,7 +15,12 @@ use platform_core::{
     prelude::*,
 };
 
-use crate::{MINUTE, SECOND, check, connect, dial_error, pass, two_hosts};
+use crate::{MINUTE, SECOND, check, connect, connect_with, dial_error, pass, two_hosts};
+
+/// Leaves an outage to the system's time-outs.
+fn unprobed() -> DialOptions {
+    DialOptions::default().without_keep_alive()
+}
 
 async fn reset_of(stream: &mut SimStream) -> ResetKind {
     assert!(stream.fill(1).await.is_err());
@@ -26,7 +31,7 @@ async fn reset_of(stream: &mut SimStream) -> ResetKind {
 fn a_partition_holds_bytes_until_it_is_healed_and_spares_others() {
     check(async |sim| {
         let ((client, node), other) = (two_hosts(&sim)?, sim.host("other")?);
-        let (mut ours, mut theirs) = connect(&client, &node, Tcp).await?;
+        let (mut ours, mut theirs) = connect_with(&client, &node, Tcp, unprobed()).await?;
         ours.send(b"in flight")?;
         ours.flush().await?;
         let partition = Fault::partition([&client], [&node]);
@@ -51,7 +56,7 @@ fn a_partition_holds_bytes_until_it_is_healed_and_spares_others() {
 fn a_long_outage_resets_only_an_end_that_can_tell() {
     check(async |sim| {
         let (client, node) = two_hosts(&sim)?;
-        let (mut sender, mut idle) = connect(&client, &node, Tcp).await?;
+        let (mut sender, mut idle) = connect_with(&client, &node, Tcp, unprobed()).await?;
         let listener = node.listen(Tcp, 2)?;
         let request = DialOptions::default().with_keep_alive(MINUTE, 10 * SECOND)?;
         let mut probing = client.connect_stream(listener.address(), request).await?;
@@ -129,9 +134,7 @@ fn a_crash_is_silent_and_a_restart_boots_again() {
         let (held, sleep) = (token.clone(), sim.sleep(Duration::MAX));
         node.spawn("other", async move { (sleep.await, drop(held)).0 });
         let address = node.address(Tcp, 1)?;
-        let mut old = client
-            .connect_stream(&address, DialOptions::default())
-            .await?;
+        let mut old = client.connect_stream(&address, unprobed()).await?;
 
         sim.inject(&Fault::crash(&node));
         assert!(node.listen(Tcp, 2).is_err());
@@ -206,7 +209,7 @@ fn no_mix_of_faults_damages_a_stream() {
     let (mut whole, mut broken) = (0, 0);
     let searched = backend_sim::search(0..300, async |sim| {
         let (client, node) = two_hosts(&sim)?;
-        let (mut ours, mut theirs) = connect(&client, &node, Tcp).await?;
+        let (mut ours, mut theirs) = connect_with(&client, &node, Tcp, unprobed()).await?;
         let faults = [Fault::black_hole, Fault::crash, Fault::reset, Fault::refuse];
         let faults: Vec<_> = faults.iter().flat_map(|f| [f(&client), f(&node)]).collect();
         sim.scatter(&faults, 2, 60 * MINUTE, 20 * MINUTE);

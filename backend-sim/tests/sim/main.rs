@@ -1,6 +1,7 @@
 //! What the conformance suite cannot see: runs, links, faults, and the listening side.
 
 mod faults;
+mod keep_alive;
 mod links;
 mod peers;
 mod runs;
@@ -33,8 +34,17 @@ async fn connect(
     node: &SimPlatform,
     transport: Transport,
 ) -> Outcome<(SimStream, SimStream)> {
+    connect_with(client, node, transport, DialOptions::default()).await
+}
+
+async fn connect_with(
+    client: &SimPlatform,
+    node: &SimPlatform,
+    transport: Transport,
+    options: DialOptions,
+) -> Outcome<(SimStream, SimStream)> {
     let mut listener = node.listen(transport, 1)?;
-    let dial = client.connect_stream(listener.address(), DialOptions::default());
+    let dial = client.connect_stream(listener.address(), options);
     let (dialled, accepted) = futures::future::join(dial, listener.accept()).await;
     Ok((dialled?, accepted?))
 }

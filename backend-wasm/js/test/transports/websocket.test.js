@@ -140,6 +140,22 @@ test('a server that answers is pinged again', () =>
     assert.deepEqual(seen.names(), ['open']);
   }));
 
+test('a ping behind what the system holds waits for a slow reader', () =>
+  answering(good, { keepAlive: { silence: 50, answer: 50 } }, async ({ socket, seen, peer }) => {
+    peer.pause();
+    for (let sent = 0; sent < 16; sent++) socket.send(new Uint8Array(65536));
+    await sleep(600);
+    assert.ok(!seen.names().includes('fail'), String(seen.names()));
+  }));
+
+test('a slow answer to our Close is not taken for a silent peer', () =>
+  answering(good, { keepAlive: { silence: 50, answer: 50 } }, async ({ socket, seen, peer }) => {
+    socket.close();
+    await sleep(400);
+    peer.write(Buffer.from([0x88, 2, 3, 232]));
+    assert.equal((await seen.first('end', 'fail'))[0], 'end');
+  }));
+
 test('a paused socket is not taken for a silent peer', () =>
   answering(good, { keepAlive: { silence: 50, answer: 50 } }, async ({ socket, seen }) => {
     socket.pause();

@@ -1,12 +1,13 @@
 // Pings and pongs on the `ws` package.
 
 import type { Buffer } from 'node:buffer';
+import type { Socket } from 'node:net';
 import { setImmediate } from 'node:timers';
 
 import type { WebSocket } from 'ws-package';
 
 import { MAX_DELAY } from '../../module/scheduler.js';
-import type { Request } from '../../transport.js';
+import { Prober, type Times } from './prober.js';
 
 const MOST_PONGS = 16;
 
@@ -33,25 +34,28 @@ export function answerPings(webSocket: WebSocket): void {
 /** Pings a peer that has been silent, and calls `lost` if it stays so. */
 export class KeepAlive {
   readonly #webSocket: WebSocket;
-  readonly #times: NonNullable<Request['keepAlive']>;
+  /** What `ws` and our own frames are written to. */
+  readonly #socket: Socket;
+  readonly #times: Times;
+  readonly #prober: Prober;
   readonly #lost: (message: string) => void;
-  #since = performance.now();
-  #probed = false;
   #timer: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(webSocket: WebSocket, times: NonNullable<Request['keepAlive']>, lost: (message: string) => void) {
+  constructor(webSocket: WebSocket, times: Times, lost: (message: string) => void) {
     this.#webSocket = webSocket;
+    this.#socket = (webSocket as unknown as { _socket: Socket })._socket;
     this.#times = times;
+    this.#prober = new Prober(times, performance.now());
     this.#lost = lost;
-    this.#wait();
+    webSocket.on('pong', () => this.#prober.answered());
+    this.#wait(times.silence);
   }
 
   /** The peer has shown that it is there. */
   noteActivity(): void {
-    this.#since = performance.now();
-    if (!this.#probed) return;
-    this.#probed = false;
-    if (this.#timer) this.#wait();
+    const { isProbing } = this.#prober;
+    this.#prober.heard(performance.now());
+    if (isProbing && this.#timer) this.#wait(this.#times.silence);
   }
 
   stop(): void {
@@ -59,29 +63,25 @@ export class KeepAlive {
     this.#timer = undefined;
   }
 
-  #left(): number {
-    const allowed = this.#probed ? this.#times.answer : this.#times.silence;
-    return this.#since + allowed - performance.now();
-  }
-
-  #wait(): void {
+  #wait(delay: number): void {
     clearTimeout(this.#timer);
     // After a long task timers run before reads, and the answer may be waiting in the socket.
     const check = (): unknown => setImmediate(() => setImmediate(() => this.#check()));
-    this.#timer = setTimeout(check, Math.min(Math.max(this.#left(), 0), MAX_DELAY));
+    this.#timer = setTimeout(check, Math.min(delay, MAX_DELAY));
   }
 
   #check(): void {
-    if (!this.#timer) return;
-    if (this.#webSocket.isPaused) this.noteActivity();
-    if (this.#left() <= 0) {
-      if (this.#probed) {
-        return this.#lost(`the peer did not answer a ping within ${this.#times.answer} ms`);
-      }
-      this.#since = performance.now();
-      this.#probed = true;
-      this.#webSocket.ping(undefined, true, () => {});
-    }
-    this.#wait();
+    // No ping may follow a Close, and a close has its own deadline.
+    if (!this.#timer || this.#webSocket.readyState !== this.#webSocket.OPEN) return this.stop();
+    const now = performance.now();
+    if (this.#webSocket.isPaused) this.#prober.heard(now);
+    // The first of these counts what is still queued too.
+    const { bytesWritten, writableLength } = this.#socket;
+    const action = this.#prober.next(now, bytesWritten - writableLength);
+    if (action === 'give-up') return this.#lost(`the peer did not answer a ping within ${this.#times.answer} ms`);
+    if (action !== 'probe') return this.#wait(action - now);
+    this.#prober.probeFollows(bytesWritten);
+    this.#webSocket.ping(undefined, true, () => {});
+    this.#check();
   }
 }

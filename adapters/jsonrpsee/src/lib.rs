@@ -14,15 +14,16 @@
 //! its tasks run. Natively they run on the caller's tokio runtime, or without one on a thread that
 //! all clients share. In wasm they need wasm-bindgen. So this does not run on the simulator.
 
+mod probe;
 mod transport;
 
 pub use jsonrpsee_core::client::{Client, ClientBuilder};
-use platform_core::{Address, ConnectError, DialOptions, Platform};
+use platform_core::{Address, ConnectError, ConnectErrorKind, DialOptions, Need, Platform};
 
 /// Dials a ws or wss URL or multiaddress. A URL's `user:password@` becomes Basic authentication.
 ///
 /// Once the connection has ended, each call fails with an error that says why. Dropping the client
-/// closes the socket in order.
+/// closes the socket in order. A server that has frozen or vanished is given up after about a minute.
 pub async fn connect(platform: impl Platform, url: &str) -> Result<Client, ConnectError> {
     let (address, options) = DialOptions::from_url(url)?;
     connect_with(platform, &address, options, ClientBuilder::default()).await
@@ -30,17 +31,26 @@ pub async fn connect(platform: impl Platform, url: &str) -> Result<Client, Conne
 
 /// Like [`connect`], with a dial's headers, limits, proxy and keep-alive, and jsonrpsee's settings.
 ///
-/// For pings use [`DialOptions::with_keep_alive`]. The builder's `enable_ws_ping` cannot be honoured,
+/// The keep-alive works on every host: a browser, which cannot ping, calls the method `rpc.ping`, and takes
+/// any answer. The builder's `enable_ws_ping` cannot be honoured,
 /// and ends the connection with an error that says so.
 pub async fn connect_with(
     platform: impl Platform,
     address: &Address,
-    options: DialOptions,
+    mut options: DialOptions,
     builder: ClientBuilder,
 ) -> Result<Client, ConnectError> {
-    let limits = options.limits.unwrap_or(platform.limits());
-    let socket = platform.connect_messages(address, options).await?;
-    let (sender, receiver) = transport::split(socket, platform, limits.connect_timeout());
+    let can_ping = (platform.honours(address.transport())).contains(Need::KeepAlive);
+    let probe_times = options.keep_alive().filter(|_| !can_ping);
+    if probe_times.is_some() {
+        options = options.without_keep_alive();
+    }
+    let mut socket = platform.connect_messages(address, options).await?;
+    if let Some(times) = probe_times {
+        let set = socket.set_probe(platform.clone(), probe::request(), times);
+        set.map_err(|error| ConnectError::new(ConnectErrorKind::Unsupported, error.to_string()))?;
+    }
+    let (sender, receiver) = transport::split(socket, platform, probe_times.is_some());
 
     #[cfg(not(target_arch = "wasm32"))]
     let client = async_compat::Compat::new(async { builder.build_with_tokio(sender, receiver) });

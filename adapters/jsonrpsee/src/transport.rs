@@ -1,6 +1,6 @@
 //! The two halves of a socket, as jsonrpsee's tasks use them.
 
-use std::{convert::Infallible, io, time::Duration};
+use std::{convert::Infallible, io};
 
 use futures::{
     SinkExt, StreamExt,
@@ -9,7 +9,9 @@ use futures::{
     stream::{SplitSink, SplitStream},
 };
 use jsonrpsee_core::client::{ReceivedMessage, TransportReceiverT, TransportSenderT};
-use platform_core::{ClockExt, Message, MessageIo, Messages, Platform};
+use platform_core::{Message, MessageIo, Messages, Platform};
+
+use crate::probe;
 
 const NO_PINGS: &str = "`enable_ws_ping` cannot be honoured: use `DialOptions::with_keep_alive`";
 
@@ -19,31 +21,31 @@ pub(crate) struct Sender<P: Platform> {
     /// `None` once it is closed.
     sink: Option<SplitSink<MessageIo<P::Stream>, Message>>,
     platform: P,
-    close_timeout: Duration,
     refuse_pings: Option<oneshot::Sender<()>>,
 }
 
 pub(crate) struct Receiver<P: Platform> {
     messages: SplitStream<MessageIo<P::Stream>>,
     pings_refused: oneshot::Receiver<()>,
+    has_probe: bool,
 }
 
 pub(crate) fn split<P: Platform>(
     socket: Messages<P::Stream>,
     platform: P,
-    close_timeout: Duration,
+    has_probe: bool,
 ) -> (Sender<P>, Receiver<P>) {
     let (sink, messages) = MessageIo::new(socket).split();
     let (refuse_pings, pings_refused) = oneshot::channel();
     let sender = Sender {
         sink: Some(sink),
         platform,
-        close_timeout,
         refuse_pings: Some(refuse_pings),
     };
     let receiver = Receiver {
         messages,
         pings_refused,
+        has_probe,
     };
     (sender, receiver)
 }
@@ -70,12 +72,21 @@ impl<P: Platform> TransportSenderT for Sender<P> {
     /// In a task, since pending calls fail only once this returns, and some servers never answer.
     async fn close(&mut self) -> Result<(), Infallible> {
         if let Some(mut sink) = self.sink.take() {
-            let closing = async move { sink.close().await };
-            let closing = self.platform.timeout(self.close_timeout, closing);
-            let task = async { drop(closing.await) };
+            let task = async move { drop(sink.close().await) };
             self.platform.spawn("jsonrpsee close", task);
         }
         Ok(())
+    }
+}
+
+impl<P: Platform> Receiver<P> {
+    async fn next(&mut self) -> io::Result<Option<Message>> {
+        match future::select(&mut self.pings_refused, self.messages.next()).await {
+            Either::Left((Ok(()), _)) => Err(io::Error::new(io::ErrorKind::Unsupported, NO_PINGS)),
+            // The sender has gone, which it does only once the client has ended.
+            Either::Left((Err(oneshot::Canceled), _)) => Ok(None),
+            Either::Right((next, _)) => Ok(next.transpose()?),
+        }
     }
 }
 
@@ -83,13 +94,11 @@ impl<P: Platform> TransportReceiverT for Receiver<P> {
     type Error = io::Error;
 
     async fn receive(&mut self) -> io::Result<ReceivedMessage> {
-        let next = match future::select(&mut self.pings_refused, self.messages.next()).await {
-            Either::Left((Ok(()), _)) => {
-                return Err(io::Error::new(io::ErrorKind::Unsupported, NO_PINGS));
+        let next = loop {
+            match self.next().await? {
+                Some(message) if self.has_probe && probe::is_answer(message.as_bytes()) => {}
+                next => break next,
             }
-            // The sender has gone, which it does only once the client has ended.
-            Either::Left((Err(oneshot::Canceled), _)) => None,
-            Either::Right((next, _)) => next.transpose()?,
         };
         match next {
             Some(Message::Text(text)) => Ok(ReceivedMessage::Text(text)),

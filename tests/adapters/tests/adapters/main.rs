@@ -4,6 +4,7 @@ mod grpc;
 mod http;
 mod p2p;
 mod rpc;
+mod rpc_probe;
 
 use std::time::Duration;
 

@@ -3,6 +3,7 @@
 //! Every value crosses as an `f64`, which holds each `u32` and `i32` with its sign. An export is
 //! also told the kind of each argument, so that none can pass for another.
 
+mod error;
 mod integer;
 mod macros;
 pub(crate) mod reply;
@@ -12,21 +13,21 @@ use std::fmt::Display;
 use crate::host::{
     abi::{self, ValueKind},
     buffer::{BufferError, HostBuffer},
-    diagnostics::render,
 };
 
 /// The slot of `hand_over` that is the result of the export being called.
 pub(crate) const RESULT: u32 = u32::MAX;
 
 /// Each argument of an export has this many bits in `kinds`.
-const KIND_BITS: u32 = 2;
+const KIND_BITS: u32 = 3;
 pub(crate) const NUMBER: u32 = 0;
-const BUFFER: u32 = 1;
+const BYTES: u32 = 1;
 const BOOLEAN: u32 = 2;
 pub(crate) const OTHER: u32 = 3;
+const TEXT: u32 = 4;
 
-/// How many arguments `kinds` has room for.
-pub const MAX_ARGUMENTS: usize = (u32::BITS / KIND_BITS) as usize;
+/// The kinds of so many arguments fit the whole numbers of an `f64`.
+pub const MAX_ARGUMENTS: usize = 16;
 
 /// What the host can pass to an export.
 pub trait Argument: Sized {
@@ -74,9 +75,9 @@ impl Number for () {
     }
 }
 
-/// Makes the export being called throw.
+/// Makes the export being called throw a `TypeError`, for a slip of its caller.
 pub(crate) fn refuse<Raw: Default>(message: &str) -> Raw {
-    abi::hand_over(RESULT, ValueKind::Error, message.as_bytes());
+    abi::hand_over(RESULT, ValueKind::TypeError, message.as_bytes());
     Raw::default()
 }
 
@@ -87,8 +88,8 @@ pub fn pass(value: impl Passed, slots: &mut std::ops::RangeFrom<u32>) -> f64 {
 }
 
 /// Converts an export's next argument, or makes the call throw an error that starts with `place`.
-pub fn take<T: Argument>(raw: f64, kinds: &mut u32, place: &str) -> Option<T> {
-    let kind = *kinds % (1 << KIND_BITS);
+pub fn take<T: Argument>(raw: f64, kinds: &mut u64, place: &str) -> Option<T> {
+    let kind = *kinds as u32 % (1 << KIND_BITS);
     *kinds >>= KIND_BITS;
     T::from_host(raw, kind)
         .map_err(|why| refuse::<()>(&format!("{place}{why}")))
@@ -165,7 +166,7 @@ impl Argument for f64 {
 
 impl Argument for HostBuffer {
     fn from_host(raw: f64, kind: u32) -> Result<Self, &'static str> {
-        (kind == BUFFER)
+        matches!(kind, BYTES | TEXT)
             .then(|| Self::from_index(raw as u32))
             .ok_or("the value is not text or bytes")
     }
@@ -173,6 +174,10 @@ impl Argument for HostBuffer {
 
 impl Argument for Vec<u8> {
     fn from_host(raw: f64, kind: u32) -> Result<Self, &'static str> {
+        // Text would pass as its UTF-8, where the caller may have meant hex or base64.
+        if kind != BYTES {
+            return Err("the value is not a Uint8Array or an ArrayBuffer");
+        }
         HostBuffer::from_host(raw, kind)?
             .to_vec()
             .map_err(BufferError::message)
@@ -239,16 +244,17 @@ impl Returned for String {
     }
 }
 
-impl<T: Returned, E: Display> Returned for Result<T, E> {
+impl<T: Returned, E: Display + 'static> Returned for Result<T, E> {
     type Raw = T::Raw;
     fn into_host(self) -> T::Raw {
         match self {
             Ok(value) => value.into_host(),
             Err(error) => {
-                let message = render(&error);
+                let (kind, text) = error::describe(&error);
                 // Its destructor may call an import, which would clear what was handed over.
                 drop(error);
-                refuse(&message)
+                abi::hand_over(RESULT, kind, text.as_bytes());
+                T::Raw::default()
             }
         }
     }

@@ -20,7 +20,7 @@ type BoxFuture = Pin<Box<dyn Future<Output = ()>>>;
 thread_local! {
     static EXECUTOR: RefCell<Executor> = const {
         RefCell::new(Executor {
-            futures: Vec::new(),
+            slots: Vec::new(),
             vacant: Vec::new(),
             ready: VecDeque::new(),
         })
@@ -29,10 +29,17 @@ thread_local! {
 
 /// It owns the futures, so a task that nothing will wake still keeps its streams open.
 struct Executor {
-    /// `None` while the future is being polled, or the slot is vacant.
-    futures: Vec<Option<BoxFuture>>,
+    slots: Vec<Slot>,
     vacant: Vec<usize>,
     ready: VecDeque<Arc<Task>>,
+}
+
+#[derive(Default)]
+struct Slot {
+    /// `None` while the future is being polled, or the slot is vacant.
+    future: Option<BoxFuture>,
+    /// Whether the future delivers what a dropped stream has left, which a shutdown waits for.
+    is_linger: bool,
 }
 
 fn with_executor<T>(act: impl FnOnce(&mut Executor) -> T) -> T {
@@ -64,23 +71,26 @@ impl Wake for Task {
 /// Runs a future in the background. Unlike with [`Spawn`](platform_core::Spawn), it need not be
 /// `Send`.
 pub fn spawn_local(future: impl Future<Output = ()> + 'static) {
-    spawn_boxed(Box::pin(future));
+    spawn_boxed(Box::pin(future), false);
 }
 
 /// With the clock, this is all that a dropped stream needs of the platform.
 impl Spawn for HostClock {
     fn spawn(&self, _: &str, task: impl Future<Output = ()> + Send + 'static) {
-        spawn_local(task);
+        spawn_boxed(Box::pin(task), true);
     }
 }
 
-fn spawn_boxed(future: BoxFuture) {
+fn spawn_boxed(future: BoxFuture, is_linger: bool) {
     let slot = with_executor(|executor| {
         let slot = executor.vacant.pop().unwrap_or_else(|| {
-            executor.futures.push(None);
-            executor.futures.len() - 1
+            executor.slots.push(Slot::default());
+            executor.slots.len() - 1
         });
-        executor.futures[slot] = Some(future);
+        executor.slots[slot] = Slot {
+            future: Some(future),
+            is_linger,
+        };
         slot
     });
     Arc::new(Task {
@@ -91,15 +101,23 @@ fn spawn_boxed(future: BoxFuture) {
     .wake();
 }
 
-/// Drops every task. Their slots are not used again, since wakers may still name them.
-#[cfg(all(target_family = "wasm", feature = "wasm-bindgen"))]
-pub(crate) fn drop_tasks() {
-    let futures: Vec<_> = with_executor(|executor| {
-        executor.ready.clear();
-        executor.futures.iter_mut().map(Option::take).collect()
-    });
-    // Outside the borrow, because a destructor may spawn or wake.
-    drop(futures);
+/// Drops every task but those of dropped streams. True if any of those is left.
+///
+/// The slots are not used again, since wakers may still name them.
+pub(crate) fn drop_tasks() -> bool {
+    // So that the loop also meets the tasks that destructors spawn.
+    with_executor(|executor| executor.vacant.clear());
+    let (mut next, mut is_lingering) = (0, false);
+    while let Some(future) = with_executor(|executor| {
+        let slot = executor.slots.get_mut(next)?;
+        is_lingering |= slot.is_linger && slot.future.is_some();
+        Some(slot.future.take_if(|_| !slot.is_linger))
+    }) {
+        // Outside the borrow, because a destructor may spawn or wake.
+        drop(future);
+        next += 1;
+    }
+    is_lingering
 }
 
 /// Polls ready tasks in turn for about `budget` milliseconds. True if some are still ready.
@@ -124,7 +142,7 @@ fn poll(task: &Arc<Task>) {
     if task.finished.load(Relaxed) {
         return;
     }
-    let Some(mut future) = with_executor(|executor| executor.futures[task.slot].take()) else {
+    let Some(mut future) = with_executor(|executor| executor.slots[task.slot].future.take()) else {
         return;
     };
     task.queued.store(false, Relaxed);
@@ -134,7 +152,7 @@ fn poll(task: &Arc<Task>) {
         .poll(&mut Context::from_waker(&waker))
         .is_pending()
     {
-        with_executor(|executor| executor.futures[task.slot] = Some(future));
+        with_executor(|executor| executor.slots[task.slot].future = Some(future));
     } else {
         task.finished.store(true, Relaxed);
         with_executor(|executor| executor.vacant.push(task.slot));

@@ -52,6 +52,8 @@ pub mod __private {
     pub use crate::host::abi::no_host;
     pub use crate::{
         embed::{Answer, Argument, MAX_ARGUMENTS, Passed, pass, reply::Outcome, take},
-        host::exports::{platform_event, platform_run, platform_start, platform_version},
+        host::exports::{
+            platform_event, platform_run, platform_start, platform_stop, platform_version,
+        },
     };
 }

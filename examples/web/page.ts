@@ -102,8 +102,8 @@ function on(id: string, type: 'click' | 'submit', act: () => unknown): void {
 
 on('dial', 'submit', connect);
 on('time', 'click', timeDial);
-on('compose', 'submit', () => client.call('send', `${element<HTMLInputElement>('message').value}\n`));
-on('flood', 'click', () => client.call('send', '.'.repeat(FLOOD)));
+on('compose', 'submit', () => client.call('send', new TextEncoder().encode(`${element<HTMLInputElement>('message').value}\n`)));
+on('flood', 'click', () => client.call('send', new TextEncoder().encode('.'.repeat(FLOOD))));
 for (const order of ['half_close', 'close', 'reset']) on(order, 'click', () => client.call(order));
 
 address.value = new URLSearchParams(location.search).get('address') ?? '';

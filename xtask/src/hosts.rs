@@ -1,6 +1,13 @@
 //! The conformance suite, and the transports' own tests, in each JavaScript runtime and browser.
 
-use std::{fs, iter, process::Stdio, sync::Mutex, thread, time::Instant};
+use std::{
+    fs, iter,
+    path::{Path, PathBuf},
+    process::Stdio,
+    sync::Mutex,
+    thread,
+    time::Instant,
+};
 
 use anyhow::{Context, Result, ensure};
 
@@ -16,7 +23,7 @@ const TIMEOUT: &str = "900";
 
 /// Each host, the slowest first, and the trials to run there. What a host shares with another of its
 /// browser is not run again.
-const RUNS: [(Host, Option<&str>); 10] = [
+const RUNS: [(Host, Option<&str>); 11] = [
     (Host::Firefox, None),
     (Host::Chromium, None),
     (Host::ChromiumWorker, None),
@@ -25,6 +32,7 @@ const RUNS: [(Host, Option<&str>); 10] = [
     (Host::ChromiumNoV1, Some("webrtc::")),
     (Host::FirefoxWorker, Some("webtransport::")),
     (Host::Node, None),
+    (Host::NodeOldest, None),
     (Host::Deno, None),
     (Host::Bun, None),
 ];
@@ -35,18 +43,20 @@ const AT_ONCE: usize = 3;
 pub(crate) fn test() -> Result<()> {
     // This also installs every host, before several threads ask for one.
     test_transports()?;
+    let module = build_module()?;
     let runs = Mutex::new(RUNS.into_iter());
     let next = || runs.lock().ok()?.next();
     thread::scope(|scope| {
-        let lane = || iter::from_fn(next).try_for_each(|(host, filter)| test_host(host, filter));
+        let lane =
+            || iter::from_fn(next).try_for_each(|(host, filter)| test_host(&module, host, filter));
         let lanes = [(); AT_ONCE].map(|()| scope.spawn(lane));
         (lanes.into_iter()).try_for_each(|lane| lane.join().ok().context("a lane panicked")?)
     })
 }
 
-fn test_host(host: Host, filter: Option<&str>) -> Result<()> {
+fn test_host(module: &Path, host: Host, filter: Option<&str>) -> Result<()> {
     let start = Instant::now();
-    let lines = conformance(host, filter)?;
+    let lines = run_suite(module, host, filter)?;
     conformance::check(&host.to_string(), &lines)?;
     eprintln!("{host} took {} s", start.elapsed().as_secs());
     check_documented(&lines)
@@ -54,8 +64,15 @@ fn test_host(host: Host, filter: Option<&str>) -> Result<()> {
 
 /// Runs the trials whose names contain `filter`, and returns the line of each.
 pub(crate) fn conformance(host: Host, filter: Option<&str>) -> Result<Vec<String>> {
+    run_suite(&build_module()?, host, filter)
+}
+
+fn build_module() -> Result<PathBuf> {
     tools::build_js_host()?;
-    let module = tools::build_wasm("host-conformance", "release")?;
+    tools::build_wasm("host-conformance", "release")
+}
+
+fn run_suite(module: &Path, host: Host, filter: Option<&str>) -> Result<Vec<String>> {
     let network = Loopback::new();
     let peer = Peer::start(&network)?;
     let output = host
@@ -80,12 +97,14 @@ pub(crate) fn conformance(host: Host, filter: Option<&str>) -> Result<Vec<String
 fn test_transports() -> Result<()> {
     tools::build_js_host()?;
     let network = Loopback::new();
-    let sockets = ["sockets", "websocket"].map(|name| format!("{TRANSPORT_TESTS}/{name}.test.js"));
+    let sockets = ["dialling", "sockets", "websocket"]
+        .map(|name| format!("{TRANSPORT_TESTS}/{name}.test.js"));
     let mocks = format!("{TRANSPORT_TESTS}/browser-mocks.test.js");
     let node = format!("--test --test-timeout=120000 {mocks}");
     let deno = "test --allow-all --no-check --no-config --no-lock --node-modules-dir=manual";
     let runs = [
         (Host::Node, &*node),
+        (Host::NodeOldest, "--test"),
         (Host::Deno, deno),
         (Host::Bun, "test --timeout=120000"),
     ];

@@ -13,6 +13,9 @@ export interface CallOptions {
 /** A function's arguments, and then any options. */
 export type CallArguments = Argument[] | [...Argument[], CallOptions];
 
+/** Frees the stream of a subscription that was dropped without `return`. */
+const abandoned = new FinalizationRegistry<Reply>((reply) => reply.abandon());
+
 function open(client: Client, name: string, args: readonly unknown[], many: boolean): Reply {
   const reply = new Reply(many);
   try {
@@ -48,9 +51,12 @@ export function subscribe<Item extends Result = Result>(
   ...args: CallArguments
 ): AsyncIterableIterator<Item> {
   const reply = open(client, name, args, true);
+  const next = () => reply.next() as Promise<IteratorResult<Item>>;
+  // The function, since a caller may keep that and drop the object.
+  abandoned.register(next, reply);
   // Not a generator, whose `return` would wait for an item that may never come.
   return {
-    next: () => reply.next() as Promise<IteratorResult<Item>>,
+    next,
     async return(value?: unknown) {
       reply.cancel();
       return { done: true, value };

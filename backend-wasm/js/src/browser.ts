@@ -5,6 +5,7 @@ import type { Options } from './options.js';
 import { runtime } from './runtimes/browser.js';
 
 export { resetConnections } from './client.js';
+export { ConnectError, CrashError, LoadError, ModuleError, ShutdownError, StreamError } from './errors.js';
 export { browserTransports, type BrowserTransportOptions } from './transports/browser.js';
 export { wrapTransport } from './transports/wrap.js';
 export type * from './types.js';

@@ -1,8 +1,9 @@
+import { LoadError, ShutdownError, type CrashError } from './errors.js';
 import { REBUILD, VERSION, type Exports } from './module/abi.js';
-import { Guest, messageOf, SHUT_DOWN, tagOf, type Argument, type Result, type Value } from './module/guest.js';
+import { Guest, messageOf, tagOf, type Argument, type Result, type Value } from './module/guest.js';
 import { platformImports } from './module/imports.js';
-import { checkImports, linkImports } from './module/link.js';
-import type { YieldTurn } from './module/scheduler.js';
+import { checkImports, linkImports, mapValues } from './module/link.js';
+import { MAX_DELAY, type YieldTurn } from './module/scheduler.js';
 import { Timer } from './module/timer.js';
 import { checkOptions, type Options } from './options.js';
 import type { Transports } from './transport.js';
@@ -22,6 +23,11 @@ export interface Usage {
   readonly buffers: number;
 }
 
+export interface ShutdownOptions {
+  /** After so many milliseconds, what is undelivered is reset. By default, the bounds of a drop hold. */
+  readonly timeout?: number | undefined;
+}
+
 /** A running module. */
 export interface Client {
   /**
@@ -31,14 +37,17 @@ export interface Client {
    */
   call<Output extends Result = Value | undefined>(name: string, ...args: Argument[]): NoInfer<Output>;
   usage(): Usage;
-  /** Stops the module, resets its streams, and resolves when every socket and timer is free. */
-  shutdown(): Promise<void>;
+  /**
+   * Drops the module's tasks, lets its streams deliver what they have accepted, and resolves when
+   * every socket and timer is free.
+   */
+  shutdown(options?: ShutdownOptions): Promise<void>;
   /** Resolves when the instance is dead and all is free: with the cause, if it crashed. */
-  readonly stopped: Promise<Error | undefined>;
+  readonly stopped: Promise<CrashError | undefined>;
   /**
    * The instance's own exports, for another binding layer. In a call made through them, a panic or
    * a failure of the host kills the instance as usual. A trap, or what one of `imports` throws,
-   * only reaches that caller.
+   * only reaches that caller. Once the client has stopped, the functions throw.
    */
   readonly exports: Readonly<Record<string, unknown>>;
 }
@@ -65,7 +74,7 @@ async function compile(source: unknown): Promise<WebAssembly.Module> {
   }
   if (tagOf(source) !== 'Response') return WebAssembly.compile(source as BufferSource);
   const response = source as Response;
-  if (!response.ok) throw new Error(`cannot load ${response.url}: status ${response.status}`);
+  if (!response.ok) throw new LoadError(`cannot load ${response.url}: status ${response.status}`);
   return response.headers.get('content-type') === 'application/wasm'
     ? WebAssembly.compileStreaming(response)
     : WebAssembly.compile(await response.arrayBuffer());
@@ -75,11 +84,11 @@ async function compile(source: unknown): Promise<WebAssembly.Module> {
 export function begin(guest: Guest): void {
   const { exports } = guest;
   if (!exports.platform_version) {
-    throw new TypeError('the module does not export platform_version: build it on backend-wasm');
+    throw new LoadError('the module does not export platform_version: build it on backend-wasm');
   }
   const version = guest.result(exports.platform_version) as number;
   if (version !== VERSION) {
-    throw new Error(`the module has version ${version} of the interface, and this host ${VERSION}: ${REBUILD}`);
+    throw new LoadError(`the module has version ${version} of the interface, and this host ${VERSION}: ${REBUILD}`);
   }
   try {
     guest.result(exports.platform_start);
@@ -92,10 +101,18 @@ export function begin(guest: Guest): void {
   }
 }
 
-/** `current` gives the guest, until a client that shares it with others is shut down. */
-export function clientOf(guest: Guest, current = (): Guest | undefined => guest): Client {
+/** `stop` frees all that is left after a shutdown, and so settles `stopped`. It may be called again. */
+export function clientOf(guest: Guest, stop = (): void => guest.stop(), stopped = guest.stopped): Client {
+  let isShutDown = false;
+  const whileAlive = (target: unknown): unknown => {
+    if (typeof target !== 'function') return target;
+    return (...args: unknown[]): unknown => {
+      liveGuestOf(client);
+      return target(...args);
+    };
+  };
   const client: Client & Keyed = {
-    [GUEST]: current,
+    [GUEST]: () => (isShutDown ? undefined : guest),
     call: (name, ...args) => liveGuestOf(client).call(name, args) as never,
     usage() {
       const held = [...guest.resources.values()];
@@ -105,14 +122,15 @@ export function clientOf(guest: Guest, current = (): Guest | undefined => guest)
         buffers: guest.buffers.size,
       };
     },
-    async shutdown() {
-      // An import that asks for this still has to return into a module that works.
-      if (guest.busy) guest.scheduler.defer(() => guest.stop());
-      else guest.stop();
-      await guest.stopped;
+    async shutdown({ timeout = Infinity } = {}) {
+      if (!isShutDown) guest.windDown(stop);
+      isShutDown = true;
+      const timer = timeout > MAX_DELAY ? undefined : setTimeout(stop, timeout);
+      await stopped;
+      clearTimeout(timer);
     },
-    stopped: guest.stopped,
-    exports: guest.exports as object as Client['exports'],
+    stopped,
+    exports: mapValues(guest.exports as object as Client['exports'], whileAlive),
   };
   return client;
 }
@@ -125,13 +143,14 @@ function guestOf(client: Client): Guest | undefined {
 
 export function liveGuestOf(client: Client): Guest {
   const guest = guestOf(client);
-  if (!guest) throw new Error(SHUT_DOWN);
+  if (!guest) throw new ShutdownError();
+  if (guest.death) throw guest.death;
   return guest;
 }
 
 /**
  * Resets all of a client's streams and connections as `ConnectionLost`, and fails its pending dials.
- * Call it when the network has changed: a browser lets open sockets stall in silence.
+ * An application that knows the network to have changed can so redial without waiting.
  */
 export function resetConnections(client: Client): void {
   for (const resource of guestOf(client)?.resources.values() ?? []) {
@@ -154,5 +173,7 @@ export async function startOn(
   const instance = await WebAssembly.instantiate(module, linkImports(guest, platform, imports));
   guest.exports = instance.exports as unknown as Exports;
   begin(guest);
+  // Keys may lie anywhere in it, and the embedder may keep the client for long.
+  void guest.stopped.then(() => new Uint8Array(guest.exports.memory.buffer).fill(0));
   return clientOf(guest);
 }

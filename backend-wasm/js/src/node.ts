@@ -5,6 +5,7 @@ import type { Options } from './options.js';
 import { runtime } from './runtimes/node.js';
 
 export { resetConnections } from './client.js';
+export { ConnectError, CrashError, LoadError, ModuleError, ShutdownError, StreamError } from './errors.js';
 export { nodeTransports, type NodeTransportOptions } from './transports/node.js';
 export { wrapTransport } from './transports/wrap.js';
 export type * from './types.js';

@@ -1,3 +1,4 @@
+import type { CrashError } from './errors.js';
 import { LOG_LEVELS, SETTINGS, TRANSPORTS, type Setting } from './module/abi.js';
 import type { TransportName, Transports } from './transport.js';
 
@@ -7,7 +8,10 @@ export type LogLevel = 'error' | 'warn' | 'info' | 'debug' | 'trace';
 export interface Policy {
   /** The allowed transports. By default, all. */
   readonly transports?: readonly TransportName[];
-  /** Refuses private and loopback addresses, and `localhost`. Names are not resolved for this. */
+  /**
+   * Refuses private and loopback addresses, and names such as `localhost`. Node, Deno and Bun also
+   * apply it to what a name resolves to, which a browser does not tell.
+   */
   readonly refusePrivate?: boolean;
 }
 
@@ -43,7 +47,7 @@ export interface Options {
   readonly cpuShare?: number;
   readonly imports?: Imports;
   /** Told of a panic, a trap or an import that threw. By default the console is. */
-  readonly onCrash?: (error: Error) => void;
+  readonly onCrash?: (error: CrashError) => void;
 }
 
 // Typed so that no option can be left out.

@@ -2,4 +2,4 @@
 
 export type { Port, Relay } from './relay/link.js';
 export { serveTransports } from './relay/server.js';
-export { connectRelay, type RelayOptions, type RemoteRelay } from './relay/remote.js';
+export { connectRelay, RelayError, type RelayOptions, type RemoteRelay } from './relay/remote.js';

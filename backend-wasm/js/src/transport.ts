@@ -56,6 +56,8 @@ export interface Target extends Request {
   readonly websocketMessage: number;
   /** The most input to hold for a socket that cannot pause. Only a relay has to hold any. */
   readonly inboundQueue: number;
+  /** The policy forbids private addresses. A transport that looks a name up must skip those. */
+  readonly refusePrivate: boolean;
 }
 
 /** Why a connect failed. Use `unreachable` where the runtime hides the cause. */

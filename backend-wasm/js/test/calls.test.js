@@ -5,9 +5,10 @@ import { test } from 'node:test';
 import { runInNewContext } from 'node:vm';
 
 import { browserTransports } from '../dist/browser.js';
+import { startWith } from '../dist/loader/node.js';
 import { nodeTransports, start } from '../dist/node.js';
 import { mockTransports } from './support/mock-transport.js';
-import { probeBytes, startProbe, TCP, textOf, turn, WEBRTC, WS } from './support/probe.js';
+import { bytesOf, probeBytes, startProbe, TCP, textOf, turn, WEBRTC, WS } from './support/probe.js';
 
 const imports = { probe: { report() {}, mixed() {}, flip() {}, wide() {} } };
 
@@ -67,6 +68,7 @@ test('senseless options are refused by name', async () => {
 
 test('a misspelt option of the transports is refused', () => {
   assert.throws(() => nodeTransports({ CA: 'pem' }), /no member CA, only ca/);
+  assert.throws(() => nodeTransports({ ca: 'roots.pem' }), /ca has no certificate/);
   assert.throws(() => nodeTransports('pem'), /must be an object/);
   assert.throws(() => browserTransports({ webrtcVersion: 2 }), /no member webrtcVersion/);
 });
@@ -126,6 +128,12 @@ test('bytes, text and numbers cross both ways unchanged', async (t) => {
   assert.deepEqual(seen, [2 ** 32 - 1, Uint8Array.of(1, 2), -1, 'text']);
 });
 
+test('the last of sixteen arguments keeps its kind', async (t) => {
+  const { client } = await startProbe(t);
+  assert.equal(client.call('last_of_sixteen', ...Array(15).fill(true), 'last'), 'last');
+  assert.throws(() => client.call('last_of_sixteen', ...Array(15).fill(true), 1), TypeError);
+});
+
 test('booleans cross both ways as booleans', async (t) => {
   const seen = [];
   const { client } = await startProbe(t, { own: { flip: (value) => (seen.push(value), !value) } });
@@ -152,16 +160,16 @@ test('a value of another type is refused, with the names of the function and the
   const others = [null, undefined, {}, [1], 1n, Symbol(), new Uint16Array(1)];
   for (const [name, argument, around, wrong] of [
     ['join', 'second', (value) => ['secret', value], [...numbers, true]],
-    ['echo_bytes', 'bytes', (value) => [value], [...numbers, true]],
+    ['echo_bytes', 'bytes', (value) => [value], [...numbers, true, '0xdeadbeef', '']],
     ['keep', 'buffer', (value) => [value], [...numbers, true]],
     ['subtract', 'from', (value) => [value, 0], [...buffers, true]],
     ['subtract', 'amount', (value) => [9, value], [...buffers, true]],
     ['negate_if', 'number', (value) => [value, false], [...buffers, true]],
     ['negate_if', 'negate', (value) => [1, value], [...buffers, 2]],
   ]) {
-    const error = new RegExp(`argument \`${argument}\` of \`${name}\`: the value is not`);
+    const message = new RegExp(`argument \`${argument}\` of \`${name}\`: the value is not`);
     for (const value of [...wrong, ...others])
-      assert.throws(() => client.call(name, ...around(value)), error);
+      assert.throws(() => client.call(name, ...around(value)), { name: 'TypeError', message });
   }
   assert.equal(client.call('negate_if', 1.5, true), -1.5);
   assert.equal(client.call('negate_if', 1.5, 0), 1.5);
@@ -216,7 +224,7 @@ test("an ArrayBuffer is bytes, as are another realm's", async (t) => {
 
 test('memory may grow during a call, and what came out before stays whole', async (t) => {
   const { client } = await startProbe(t);
-  const earlier = client.call('echo_bytes', 'earlier');
+  const earlier = client.call('echo_bytes', bytesOf('earlier'));
   const large = Buffer.alloc(8 << 20, 'pattern');
   assert(large.equals(client.call('echo_bytes', large)));
   assert.equal(textOf(earlier), 'earlier');
@@ -224,7 +232,9 @@ test('memory may grow during a call, and what came out before stays whole', asyn
 
 test('pointers above 2 GiB are unsigned', async (t) => {
   const { transports, sockets } = mockTransports();
-  const { client } = await startProbe(t, { transports, limits: { sendBuffer: 1 << 20 } });
+  // `start` would clear all of that memory at the end.
+  const begin = (module, options) => startWith((all) => new WebAssembly.Instance(module, all).exports, options);
+  const { client } = await startProbe(t, { begin, transports, limits: { sendBuffer: 1 << 20 } });
   client.call('occupy', 2 ** 31 - 1);
   const bytes = Buffer.alloc(1 << 20, 'pattern');
   assert(client.call('pointer_of', bytes) > 2 ** 31);
@@ -280,7 +290,7 @@ test('a module that is entered through its own exports is not entered twice, nor
   client.call('connect', 0, TCP);
   await turn();
   client.call('poll', 0);
-  client.call('send', 0, 'echo');
+  client.call('send', 0, bytesOf('echo'));
   client.exports.app_poll(0, 0);
   await turn();
   client.call('poll', 0);
@@ -299,5 +309,5 @@ test('an import cannot enter the module', async (t) => {
       },
     },
   });
-  assert.equal(client.call('call_mixed', '', ''), 5);
+  assert.equal(client.call('call_mixed', bytesOf(''), ''), 5);
 });

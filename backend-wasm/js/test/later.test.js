@@ -3,6 +3,8 @@
 import assert from 'node:assert/strict';
 import { getEventListeners } from 'node:events';
 import { test } from 'node:test';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 
 import { callAsync, subscribe } from '../dist/async.js';
 import { mockTransports } from './support/mock-transport.js';
@@ -15,8 +17,8 @@ test('an async function resolves with each kind of value, or rejects with its er
   const { client } = await startProbe(t);
   const outcomes = await Promise.all([
     callAsync(client, 'halve_later', 3),
-    callAsync(client, 'echo_later', 'first'),
-    callAsync(client, 'echo_later', 'second'),
+    callAsync(client, 'echo_later', bytesOf('first')),
+    callAsync(client, 'echo_later', bytesOf('second')),
     callAsync(client, 'nothing_later'),
     callAsync(client, 'negate_later', true),
     callAsync(client, 'halve_later', 0).catch(({ message }) => message),
@@ -123,10 +125,28 @@ test('a subscription ends while a read waits, by `return` or by its signal', asy
   await assert.rejects(unread.next(), { name: 'AbortError' });
 });
 
+test('a subscription that is dropped is freed by a collection, after the reads that wait', async (t) => {
+  setFlagsFromString('--expose-gc');
+  const collect = runInNewContext('gc');
+  const { transports, sockets } = mockTransports({ connect: ({ events }) => events.open() });
+  const { client, reports } = await startProbe(t, { transports });
+  const read = subscribe(client, 'listen', TCP, bytesOf('hello')).next();
+  const { next } = subscribe(client, 'count', 7, 9);
+  subscribe(client, 'silence', TCP);
+  await until(() => (collect(), reports.includes('dropped') && sockets[0]?.sent.length === 1));
+  collect();
+  await turn();
+
+  assert.equal((await next()).value, 7n);
+  sockets[0].events.data(bytesOf('reply'));
+  assert.equal(textOf((await read).value), 'reply');
+  await until(() => (collect(), sockets[0].events.drained(5), sockets[0].calls.includes('endSend')));
+});
+
 test('an error before or among the items ends a subscription', async (t) => {
   const { client } = await startProbe(t);
   await assert.rejects(subscribe(client, 'silence', 'nonsense').next(), /malformed address/);
-  await assert.rejects(subscribe(client, 'listen', TCP, '').next(), /unsupported/);
+  await assert.rejects(subscribe(client, 'listen', TCP, bytesOf('')).next(), /unsupported/);
   const numbers = subscribe(client, 'parse_each', '-5 x 6');
   assert.equal((await numbers.next()).value, -5);
   await assert.rejects(numbers.next(), /invalid digit/);
@@ -136,7 +156,7 @@ test('an error before or among the items ends a subscription', async (t) => {
 test('an unread subscription holds its socket back', async (t) => {
   const { transports, sockets } = mockTransports({ connect: ({ events }) => events.open() });
   const { client } = await startProbe(t, { transports });
-  const input = subscribe(client, 'listen', TCP, 'hello');
+  const input = subscribe(client, 'listen', TCP, bytesOf('hello'));
   const first = input.next();
   await until(() => sockets[0]?.sent.length === 1);
   sockets[0].events.data(bytesOf('reply'));
@@ -144,7 +164,7 @@ test('an unread subscription holds its socket back', async (t) => {
   sockets[0].events.data(new Uint8Array(1 << 20));
   await until(() => sockets[0].calls.includes('pause'));
   await input.return();
-  await until(() => sockets[0].calls.includes('abort'));
+  await until(() => client.usage().sockets === 0);
 });
 
 for (const [name, kill, error] of [

@@ -26,7 +26,7 @@ test('a loader gets every import, and may give the exports at once or later', as
 });
 
 test('a loader that gives the wrong thing is told so', async () => {
-  await assert.rejects(startWith(undefined), /link_platform, from backend-wasm's feature/);
+  await assert.rejects(startWith(undefined), /with wasm-bindgen use startBindgen/);
   await assert.rejects(startWith(() => {}), /must give the instance's exports/);
   await assert.rejects(startWith((imports) => new WebAssembly.Instance(probe, imports), options), /exports/);
   await assert.rejects(startWith(atOnce, { ...options, polcy: {} }), /no member polcy/);
@@ -39,7 +39,7 @@ test('a loader that gives the wrong thing is told so', async () => {
 
 // Its glue would serve a second instance from the first one's memory, and `getrandom` would give zeros.
 test("wasm-bindgen's imports are refused, also when they are supplied", async () => {
-  const refusal = /uses wasm-bindgen, .* web-time: turn on .* use startWith/;
+  const refusal = /uses wasm-bindgen, .* web-time: turn on .* use startBindgen/;
   for (const [from, name] of [
     ['./app_bg.js', '__wbg_getRandomValues_1c61fac11405ffdc'],
     ['__wbindgen_placeholder__', '__wbindgen_describe'],

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { MockHost, NOT_UNDERSTOOD, TAKEN, UNKNOWN_HANDLE, VIOLATION } from './support/mock-host.js';
-import { TCP, textOf, WEBRTC } from './support/probe.js';
+import { bytesOf, TCP, textOf, WEBRTC } from './support/probe.js';
 
 const LIMITS = { read_buffer: 16, send_buffer: 16 };
 
@@ -50,7 +50,7 @@ for (const [name, lie] of Object.entries(lies)) {
 test('events for a stale or unknown handle reach nothing', () => {
   const host = new MockHost();
   const stale = host.open(0, TCP);
-  host.call('discard', 0);
+  host.call('reset', 0);
   host.open(0, TCP);
   for (const to of [stale, { handle: 777 }, { handle: -1 }]) {
     for (let event = 0; event < 10; event++)
@@ -85,12 +85,12 @@ test("false sizes of an embedder's argument are errors", () => {
     [4, /expected size/],
   ]) {
     host.lies.buffer_size = () => size;
-    assert.throws(() => host.call('echo_bytes', 'abc'), error);
+    assert.throws(() => host.call('echo_bytes', bytesOf('abc')), error);
   }
   host.lies = {};
   host.call('occupy', 2 ** 31 - 1);
   host.lies.buffer_size = () => 2 ** 31 - 1;
-  assert.throws(() => host.call('echo_bytes', 'abc'), /no room/);
+  assert.throws(() => host.call('echo_bytes', bytesOf('abc')), /no room/);
   host.lies = {};
   assert.equal(host.call('join', 'a', 'b'), 'ab');
 });
@@ -171,6 +171,7 @@ test('seeded nonsense never panics, passes a bound or leaks a handle', () => {
       host.event(targets[below(targets.length)], [2, 3, below(10)][below(3)], { value, buffer });
     }
     host.call('discard', 0);
+    host.outwaitLingering();
     assert.equal(host.live.size, 0);
   }
 });

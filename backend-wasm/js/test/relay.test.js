@@ -116,7 +116,7 @@ test('buffers are transferred, and borrowed or shared ones are copied', async (t
 test('send credit and half-close cross the port', async (t) => {
   const { client, sockets, open } = await relayedProbe(t, { limits: { sendBuffer: 8 } });
   await open(0, TCP);
-  client.call('send', 0, '12345678');
+  client.call('send', 0, bytesOf('12345678'));
   client.call('poll', 0);
   await until(() => sockets[0].sent.length === 1);
   assert.equal(client.call('writable', 0), 0);
@@ -206,7 +206,7 @@ test('orders that cross with a failure do not reach the socket, and nothing is r
   sockets[0].events.fail('io', 'first');
   sockets[1].events.sendFailed('peer', 'first');
   for (const slot of [0, 1]) {
-    client.call('send', slot, 'late');
+    client.call('send', slot, bytesOf('late'));
     client.call('poll', slot);
     client.call('reset', slot);
   }
@@ -222,7 +222,7 @@ test('what a served transport throws fails that socket alone', async (t) => {
   client.call('connect', 1, TCP);
   await until(() => client.call('poll', 1) === 'Open/Open');
   assert.equal(client.call('poll', 0), 'Unreachable: no connect');
-  client.call('send', 1, 'x');
+  client.call('send', 1, bytesOf('x'));
   await until(() => client.call('poll', 1) === 'Reset/Reset Io: no send');
 });
 

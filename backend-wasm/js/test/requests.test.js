@@ -6,6 +6,7 @@ import { createServer } from 'node:net';
 import { test } from 'node:test';
 
 import { nodeTransports, wrapTransport } from '../dist/node.js';
+import { isPrivate } from '../dist/transports/node/private-address.js';
 import { mockTransports } from './support/mock-transport.js';
 import { bytesOf, startProbe, turn, until } from './support/probe.js';
 
@@ -91,4 +92,39 @@ test('the message of a refusal has the wait and the origin of a redirect, and no
     const error = client.call('poll', 0);
     assert(error.startsWith('Handshake: ') && error.endsWith(ending), error);
   }
+});
+
+test('a dial has the default keep-alive only where its transport can probe', async (t) => {
+  for (const [honours, keepAlive] of [[['keepAlive'], { silence: 30_000, answer: 30_000 }], [[], undefined]]) {
+    const { transports, sockets } = mockTransports();
+    const { client } = await startProbe(t, { transports: { wss: { ...transports.wss, honours } } });
+    client.call('connect', 0, WSS);
+    assert.deepEqual(sockets[0].target.keepAlive, keepAlive);
+  }
+});
+
+test('a transport is told whether the policy refuses private addresses', async (t) => {
+  for (const refusePrivate of [false, true]) {
+    const { transports, sockets } = mockTransports();
+    const { client } = await startProbe(t, { transports, policy: { refusePrivate } });
+    client.call('connect', 0, 'wss://node.example');
+    assert.equal(sockets[0].target.refusePrivate, refusePrivate);
+  }
+});
+
+test('the host takes the same addresses for private as the module does', async (t) => {
+  const { client } = await startProbe(t);
+  const addresses = [];
+  for (let first = 0; first < 256; first++) {
+    for (let second = 0; second < 256; second++) addresses.push(`${first}.${second}.1.1`);
+  }
+  for (let third = 0; third < 256; third++) addresses.push(`192.0.${third}.1`, `192.88.${third}.1`);
+  const halves = ['0:0', '0:1', '0:ffff', '0:5efe', '200:5efe', '7f00:1', '80ff:fffe', 'c633:6401'];
+  const prefixes = ['0:0', '64:ff9b', '1fff:0', '2000:0', '2001:0', '2001:1', '2001:1ff', '2001:200', '2002:a00'];
+  for (const prefix of [...prefixes, '2002:c633', '3fff:0', '4000:0', 'fc00:0', 'fe80:0', 'ff02:0']) {
+    for (const second of halves) {
+      for (const third of halves) addresses.push(...halves.map((last) => [prefix, second, third, last].join(':')));
+    }
+  }
+  assert.deepEqual(addresses.filter((address) => isPrivate(address) !== client.call('is_private', address)), []);
 });

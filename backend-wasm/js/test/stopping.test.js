@@ -7,6 +7,8 @@ import { createServer } from 'node:net';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 
+import { callAsync, subscribe } from '../dist/async.js';
+import { CrashError } from '../dist/node.js';
 import { mockTransports } from './support/mock-transport.js';
 import { bytesOf, startProbe, TCP, turn, until, WEBRTC } from './support/probe.js';
 
@@ -29,7 +31,7 @@ const crashes = {
     /crashed: no entropy/,
   ],
   'an import with a senseless result': [
-    (client) => assert.throws(() => client.call('call_mixed', '', '')),
+    (client) => assert.throws(() => client.call('call_mixed', bytesOf(''), '')),
     /import mixed: .* not a u32/,
   ],
 };
@@ -49,6 +51,7 @@ for (const [name, [crash, message]] of Object.entries(crashes)) {
     crash(client, t);
     const error = await client.stopped;
     assert.match(error.message, message);
+    assert(error instanceof CrashError);
     sockets[0].events.open();
     sockets[0].events.data(bytesOf('late'));
     await turn();
@@ -74,6 +77,69 @@ test('shutdown waits for sockets to be free, also if they fail to', async (t) =>
   await shutdowns;
   assert.equal(await client.stopped, undefined);
   assert.throws(() => client.call('now'), /shut down/);
+});
+
+test('shutdown drops the tasks, and no key is left in memory', async (t) => {
+  for (const end of [(client) => client.shutdown(), (client) => client.call('panic_later', 'boom')]) {
+    const { client } = await startProbe(t);
+    const key = Buffer.from('a key that a task holds');
+    client.call('sleep', String(key), 1e9, Infinity);
+    const memory = Buffer.from(client.exports.memory.buffer);
+    assert(memory.includes(key));
+    end(client);
+    await client.stopped;
+    assert(Buffer.from(client.exports.memory.buffer).every((byte) => byte === 0));
+  }
+  const { client, reports } = await startProbe(t);
+  const waiting = assert.rejects(callAsync(client, 'wait_for_ever'), { name: 'ShutdownError' });
+  await until(() => reports.length === 1);
+  await Promise.all([client.shutdown(), waiting]);
+  assert.deepEqual(reports, ['waiting', 'dropped']);
+});
+
+/** A client whose task has sent five bytes, which the socket has yet to drain. */
+async function sending(t) {
+  const { transports, sockets } = mockTransports({ connect: ({ events }) => events.open() });
+  const { client } = await startProbe(t, { transports });
+  subscribe(client, 'listen', TCP, bytesOf('hello')).next().catch(() => {});
+  await until(() => sockets[0]?.sent.length === 1);
+  return { client, socket: sockets[0] };
+}
+
+test("shutdown waits until a task's stream has ended in order, and takes no call meanwhile", async (t) => {
+  const { client, socket } = await sending(t);
+  const shutdown = client.shutdown();
+  assert.throws(() => client.call('now'), { name: 'ShutdownError' });
+  await turn();
+  assert.deepEqual(socket.calls, ['send']);
+  socket.events.drained(5);
+  await turn();
+  assert.deepEqual(socket.calls, ['send', 'endSend']);
+  socket.events.end();
+  await shutdown;
+  assert.deepEqual(socket.calls, ['send', 'endSend', 'release']);
+});
+
+test("a shutdown's time-out resets what is undelivered", async (t) => {
+  const { client, socket } = await sending(t);
+  await client.shutdown({ timeout: 10 });
+  assert.deepEqual(socket.calls, ['send', 'abort']);
+});
+
+test('a stream that no task owns is reset by a shutdown only if bytes are unsent', async (t) => {
+  const { transports, sockets } = mockTransports({ connect: ({ events }) => events.open() });
+  const { client } = await startProbe(t, { transports });
+  for (const slot of [0, 1]) client.call('connect', slot, TCP);
+  await turn();
+  for (const slot of [0, 1]) {
+    client.call('poll', slot);
+    client.call('send', slot, bytesOf('hello'));
+    client.call('poll', slot);
+  }
+  sockets[0].events.drained(5);
+  await turn();
+  await client.shutdown();
+  assert.deepEqual(sockets.map(({ calls }) => calls.at(-1)), ['release', 'abort']);
 });
 
 test('an import may shut the module down', async (t) => {

@@ -115,7 +115,7 @@ test('a send that throws is one reset', async (t) => {
     overrides: { send: () => assert.fail('dead socket') },
   });
   const socket = await open(WS);
-  client.call('send', 0, 'hello');
+  client.call('send', 0, bytesOf('hello'));
   assert.equal(await poll(), 'Reset/Reset Io: dead socket');
   socket.events.fail('peer', 'late');
   client.call('discard', 0);
@@ -131,7 +131,7 @@ test('a transport may report from inside its own methods', async (t) => {
   const { client, poll, readAll } = await setUp(t, { overrides });
   client.call('connect', 0, TCP);
   await poll();
-  client.call('send', 0, 'echo');
+  client.call('send', 0, bytesOf('echo'));
   client.call('close_send', 0);
   assert.equal(textOf(await readAll()), 'welcome echo');
   assert.equal(await poll(), 'Closed/Closed');
@@ -140,7 +140,7 @@ test('a transport may report from inside its own methods', async (t) => {
 test('no more credit returns than was spent', async (t) => {
   const { client, open, poll } = await setUp(t, { limits: { sendBuffer: 10 } });
   const socket = await open(WS);
-  client.call('send', 0, '0123456789');
+  client.call('send', 0, bytesOf('0123456789'));
   await poll();
   for (const [drained, writable] of [
     [4, 4],
@@ -218,7 +218,7 @@ test('in any order of events a socket ends once, and is not reset after its fail
     data: (events) => events.data(bytesOf('x')),
     end: (events) => events.end(),
     fail: (events) => events.fail('peer', 'reset'),
-    send: () => [call('poll', 0)(), call('send', 0, 'x')(), call('poll', 0)()],
+    send: () => [call('poll', 0)(), call('send', 0, bytesOf('x'))(), call('poll', 0)()],
     reset: call('reset', 0),
     drop: call('discard', 0),
     turn,
@@ -233,6 +233,10 @@ test('in any order of events a socket ends once, and is not reset after its fail
         assert.doesNotMatch(client.call('poll', 0), /the host/, order.join());
     }
     client.call('discard', 0);
+    // A dropped stream lingers until its peer has ended.
+    socket.events.drained(Infinity);
+    socket.events.end();
+    await until(() => client.usage().sockets === 0, turn);
     assert.equal(
       socket.calls.filter((name) => name === 'abort' || name === 'release').length,
       1,
@@ -262,11 +266,12 @@ test('10,000 connects, failed ones included, leave no buffer, socket or timer', 
       client.call('poll', slot);
       client.call('discard', slot);
     }
+    for (const { events } of sockets.slice(-100)) events.end();
+    await until(() => client.usage().sockets === 0, turn);
   }
-  await turn();
   assert.deepEqual(client.usage(), NOTHING);
   assert(
-    sockets.every(({ calls }) => calls.length === 1) &&
+    sockets.every(({ calls }) => calls.filter((name) => name === 'abort' || name === 'release').length === 1) &&
       connections.every(({ releases }) => releases === 1),
   );
 });
@@ -329,7 +334,7 @@ test("only a socket that copies is given a view of the module's memory", async (
     const { client, poll } = await setUp(t, { transports: { tcp: { connect } } });
     client.call('connect', 0, TCP);
     await poll();
-    client.call('send', 0, 'bytes');
+    client.call('send', 0, bytesOf('bytes'));
     await poll();
     assert.deepEqual(seen, ['bytes', copies === true]);
   }

@@ -44,6 +44,7 @@ function inEveryOrder(steps, length, setUp) {
       for (const step of order) steps[step](host, subject);
       host.call('discard', 0);
       host.call('discard', 1);
+      host.outwaitLingering();
       assert.equal(host.live.size, 0);
     } catch (cause) {
       throw new Error(`after ${order.join(', ')}`, { cause });
@@ -53,11 +54,12 @@ function inEveryOrder(steps, length, setUp) {
 
 const streamSteps = {
   poll: (host) => attempt(host, 'poll', 0),
-  send: (host) => attempt(host, 'send', 0, 'hello'),
+  send: (host) => attempt(host, 'send', 0, bytesOf('hello')),
   closeSend: (host) => attempt(host, 'close_send', 0),
   close: (host) => attempt(host, 'close', 0),
   reset: (host) => attempt(host, 'reset', 0),
   drop: (host) => host.call('discard', 0),
+  run: (host) => host.run(),
   drained: (host, stream) => tell(host, stream, 'drained', { value: stream.inFlight }),
   end(host, stream) {
     if (stream.ended) return;
@@ -91,7 +93,7 @@ test('nor is a connect that failed, before or after it opened', () => {
 test('nor is a connection or a substream', () => {
   const steps = {
     poll: (host) => attempt(host, 'poll', 1),
-    send: (host) => attempt(host, 'send', 1, 'hello'),
+    send: (host) => attempt(host, 'send', 1, bytesOf('hello')),
     closeSend: (host) => attempt(host, 'close_send', 1),
     resetSubstream: (host) => attempt(host, 'reset', 1),
     dropSubstream: (host) => host.call('discard', 1),
@@ -103,22 +105,20 @@ test('nor is a connection or a substream', () => {
   inEveryOrder(steps, 4, connectWebRtc);
 });
 
-test('a reset, or a drop with bytes unsent, aborts; a drop after the end does not', () => {
-  const host = new MockHost();
+test('a reset aborts, and a drop does so only if its bytes never leave', () => {
   const calls = (address, ...steps) => {
+    const host = new MockHost();
     const stream = host.open(0, address);
     for (const step of steps) streamSteps[step](host, stream);
+    host.outwaitLingering();
     return stream.calls.join();
   };
   assert.equal(calls(TCP, 'reset'), 'abort');
-  assert.equal(calls(TCP, 'drop'), 'abort');
-  assert.equal(calls(TCP, 'send', 'closeSend', 'poll', 'drop'), 'abort');
-  assert.equal(
-    calls(TCP, 'send', 'closeSend', 'poll', 'drained', 'poll', 'drop'),
-    'end_send,release',
-  );
+  assert.equal(calls(TCP, 'drop'), 'end_send,release');
+  assert.equal(calls(TCP, 'send', 'drop'), 'abort');
+  assert.equal(calls(TCP, 'send', 'drop', 'drained'), 'end_send,release');
   assert.equal(calls(WS, 'closeSend', 'poll'), '');
-  assert.equal(calls(WS, 'closeSend', 'poll', 'drop'), 'close,release');
+  assert.equal(calls(WS, 'send', 'drop', 'drained'), 'close,release');
 });
 
 test('10,000 connects, failed ones included, leave no handle and no memory', () => {
@@ -141,6 +141,7 @@ test('10,000 connects, failed ones included, leave no handle and no memory', () 
     endings[count % 5](dialled);
     host.call('poll', 0);
     host.call('discard', 0);
+    host.outwaitLingering();
     assert.equal(host.live.size, 0);
     if (count === 100) memory = host.exports.memory.buffer.byteLength;
   }
@@ -159,7 +160,7 @@ test('the handle 0 works like any other', () => {
 test('credit flows both ways, byte for byte', () => {
   const host = new MockHost({ send_buffer: 10, read_buffer: 8 });
   const stream = host.open(0, TCP);
-  host.call('send', 0, '0123456789');
+  host.call('send', 0, bytesOf('0123456789'));
   host.call('poll', 0);
   assert.equal(host.call('writable', 0), 0);
   host.event(stream, 'drained', { value: 3 });

@@ -5,16 +5,16 @@
 /// | Rust | JavaScript | Argument | Result |
 /// | --- | --- | --- | --- |
 /// | `String` | `string`; as an argument, also UTF-8 bytes | yes | yes |
-/// | `Vec<u8>` | `Uint8Array`; as an argument, also a `string` or an `ArrayBuffer` | yes | yes |
+/// | `Vec<u8>` | `Uint8Array`; as an argument, also an `ArrayBuffer` | yes | yes |
 /// | [`HostBuffer`](crate::HostBuffer) | either | yes | |
 /// | `u32`, `i32`, `f64` | `number` | yes | yes |
 /// | `u64`, `i64`, `u128`, `i128` | `bigint`; as an argument, also a safe integer | yes | yes |
 /// | `bool` | `boolean`; as an argument, also 0 or 1 | yes | yes |
 /// | `()` | `undefined` | | yes |
-/// | `Result<T, impl Display>` | `T`, or a thrown `Error` | | yes |
+/// | `Result<T, impl Display>` | `T`, or a thrown `ModuleError` | | yes |
 ///
-/// If an argument does not fit its type, the function is not run, and the call throws an error that
-/// names both. The module lives on. A function takes at most 16 arguments. Call the macro at the
+/// If an argument does not fit its type, the function is not run, and the call throws a `TypeError`
+/// that names both. The module lives on. A function takes at most 16 arguments. Call the macro at the
 /// level of a module. A raw name keeps its `r#` in JavaScript. On other targets these are
 /// ordinary functions.
 ///
@@ -31,6 +31,12 @@
 /// }
 /// # fn main() { assert_eq!(repeat("ab".into(), 2).unwrap(), "abab"); }
 /// ```
+///
+/// # Errors
+///
+/// An `Err` that is one of the library's errors is thrown as a `ConnectError` or a `StreamError`, with
+/// its kind and its HTTP status or close code. So is a `Box<dyn Error>` or an `io::Error` that has one
+/// among its sources. Box an error of your own for its sources to be searched.
 ///
 /// # Promises and subscriptions
 ///
@@ -83,7 +89,8 @@ macro_rules! export {
                 #[cfg_attr(target_family = "wasm", unsafe(export_name = concat!("app_", stringify!($name))))]
                 #[allow(dead_code, unused_mut, unused_variables)]
                 // It gives `Outcome::Raw`, which cannot be named for a future or an `impl Stream`.
-                extern "C" fn __export(mut kinds: u32, $($argument: f64),*) -> impl ::core::marker::Sized {
+                extern "C" fn __export(kinds: f64, $($argument: f64),*) -> impl ::core::marker::Sized {
+                    let mut kinds = kinds as u64;
                     $(
                         let place = concat!(
                             "the argument `", stringify!($argument), "` of `", stringify!($name), "`: ",

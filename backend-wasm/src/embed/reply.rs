@@ -96,7 +96,7 @@ impl<F: Future<Output: Deferred<How>>, How> Deferred<Awaited<How>> for F {
     }
 }
 
-impl<T: Deferred<How>, E: Display, How> Deferred<Fallible<How>> for Result<T, E> {
+impl<T: Deferred<How>, E: Display + 'static, How> Deferred<Fallible<How>> for Result<T, E> {
     const MANY: bool = T::MANY;
     async fn reply(self, caller: &Caller) {
         match self {

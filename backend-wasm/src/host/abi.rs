@@ -8,7 +8,7 @@
 use platform_core::Transport;
 
 /// The host must have exactly this version. Any change to the interface raises it.
-pub(crate) const VERSION: u32 = 2;
+pub(crate) const VERSION: u32 = 3;
 
 /// In the order of their codes.
 pub(crate) const TRANSPORTS: [Transport; 6] = [
@@ -41,6 +41,9 @@ pub(crate) enum ValueKind {
     Text,
     Error,
     Boolean,
+    TypeError,
+    ConnectError,
+    StreamError,
 }
 
 #[derive(Clone, Copy)]
@@ -79,6 +82,7 @@ pub(crate) struct Target<'a> {
     pub(crate) inbound_queue: usize,
     pub(crate) webrtc_version: u32,
     pub(crate) request: Span<'a>,
+    pub(crate) refuses_private: u32,
 }
 
 /// A slice with a fixed layout.

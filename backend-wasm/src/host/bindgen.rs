@@ -28,7 +28,7 @@ pub(crate) fn set_host(platform: Members) {
 pub(crate) fn with_host<T>(act: impl FnOnce(&Members) -> T) -> T {
     HOST.with(|host| match host.get() {
         Some(host) => act(host),
-        None => wasm_bindgen::throw_str("the platform has no host: await startWith(link_platform)"),
+        None => wasm_bindgen::throw_str("the platform has no host: await startBindgen(glue)"),
     })
 }
 

@@ -29,10 +29,9 @@ pub extern "C" fn platform_start() {
 }
 
 /// See `docs/wasm-abi.md`.
-#[cfg(all(target_family = "wasm", feature = "wasm-bindgen"))]
-#[unsafe(no_mangle)]
-extern "C" fn platform_stop() {
-    executor::drop_tasks();
+#[cfg_attr(target_family = "wasm", unsafe(no_mangle))]
+pub extern "C" fn platform_stop() -> u32 {
+    executor::drop_tasks().into()
 }
 
 /// See `docs/wasm-abi.md`.

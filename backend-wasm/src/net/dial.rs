@@ -2,14 +2,14 @@
 
 use std::{
     fmt, mem,
-    net::IpAddr,
+    net::{IpAddr, Ipv4Addr},
     pin::Pin,
     task::{Context, Poll, ready},
 };
 
 use platform_core::{
     AddressKind, ConnectError, ConnectErrorKind, Dial, Family, Host, HostKind, KeepAlive, Limits,
-    WebRtcVersion,
+    Policy, WebRtcVersion,
 };
 
 use crate::{
@@ -62,7 +62,7 @@ impl<T> Attempt<T> {
         let limits = *dial.limits();
         let phase = match settings.policy.check(dial.address()) {
             Ok(()) => Phase::Connecting {
-                pending: with_target(dial, connect),
+                pending: with_target(dial, &settings.policy, connect),
                 timeout: Sleep::until(time::now() + limits.connect_timeout()),
             },
             Err(error) => Phase::Forbidden(error),
@@ -93,7 +93,7 @@ impl<T> Attempt<T> {
     }
 }
 
-fn with_target<T>(dial: &Dial, call: impl FnOnce(&abi::Target<'_>) -> T) -> T {
+fn with_target<T>(dial: &Dial, policy: &Policy, call: impl FnOnce(&abi::Target<'_>) -> T) -> T {
     let (address, limits, options) = (dial.address(), dial.limits(), dial.options());
     let (host_kind, host): (_, &[u8]) = match address.host() {
         Host::Ip(IpAddr::V4(ip)) => (abi::HostKind::Ip4, &ip.octets()),
@@ -109,6 +109,8 @@ fn with_target<T>(dial: &Dial, call: impl FnOnce(&abi::Target<'_>) -> T) -> T {
         // `host_supports` has refused any other kind.
         _ => (abi::HostKind::Dns, &[]),
     };
+    // Only the host sees what a name resolves to.
+    let loopback = policy.check_resolved(address.transport(), Ipv4Addr::LOCALHOST.into());
     call(&abi::Target {
         transport: transport_code(address.transport()),
         host_kind: host_kind as u32,
@@ -130,6 +132,7 @@ fn with_target<T>(dial: &Dial, call: impl FnOnce(&abi::Target<'_>) -> T) -> T {
             _ => 0,
         },
         request: request::encode(dial).as_slice().into(),
+        refuses_private: loopback.is_err().into(),
     })
 }
 

@@ -1,7 +1,7 @@
 // Runs the conformance module in a host, and prints a line for each trial.
 // Arguments: the module, the URL of the peer's control socket, and a filter.
 
-const RUNTIMES = ['node', 'deno', 'bun'];
+const RUNTIMES = ['node', 'node-oldest', 'deno', 'bun'];
 
 /**
  * After the last trial, closing sockets get so many pauses before they count as leaked. A machine
@@ -20,7 +20,8 @@ export default async function main({ host, args: [module, controlUrl, filter = '
   /** When each running trial began. */
   const running = new Map();
   const timings = [];
-  const { promise: outcome, resolve: done, reject: fail } = Promise.withResolvers();
+  let done, fail;
+  const outcome = new Promise((resolve, reject) => ([done, fail] = [resolve, reject]));
 
   const suite = {
     order: (message) => control.send(message),
@@ -57,7 +58,9 @@ function slowest(timings) {
   return sorted.map(({ trial, seconds }) => `${trial} ${seconds.toFixed(1)} s`).join(', ');
 }
 
-function connect(url) {
+async function connect(url) {
+  // Node 20 has none of its own.
+  const WebSocket = globalThis.WebSocket ?? (await import('../../../backend-wasm/js/node_modules/ws-package/wrapper.mjs')).WebSocket;
   const socket = new WebSocket(url);
   socket.binaryType = 'arraybuffer';
   return new Promise((resolve, reject) => {

@@ -10,6 +10,8 @@ use super::{Loopback, programs};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Host {
     Node,
+    /// The oldest Node that the package allows.
+    NodeOldest,
     Deno,
     Bun,
     Chromium,
@@ -50,6 +52,7 @@ impl Host {
     pub(crate) fn program(self) -> Result<PathBuf> {
         match self {
             Self::Node => programs::node_path(),
+            Self::NodeOldest => programs::oldest_node(),
             Self::Deno => programs::deno(),
             Self::Bun => programs::bun(),
             Self::Chromium | Self::ChromiumWorker | Self::ChromiumNoV1 | Self::ChromiumRelay => {
@@ -60,7 +63,7 @@ impl Host {
     }
 
     pub(crate) fn is_browser(self) -> bool {
-        !matches!(self, Self::Node | Self::Deno | Self::Bun)
+        !matches!(self, Self::Node | Self::NodeOldest | Self::Deno | Self::Bun)
     }
 }
 

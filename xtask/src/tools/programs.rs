@@ -16,6 +16,9 @@ use crate::shell;
 const OLDEST_NODE: u32 = 24;
 const NODE: u32 = 26;
 
+/// The oldest Node that backend-wasm/js/package.json allows.
+const OLDEST_SUPPORTED_NODE: &str = "20.1.0";
+
 // Exact, because the known deviations in docs/hosts.md are those of these versions.
 const DENO: &str = "2.9.6";
 const BUN: &str = "1.5.0";
@@ -133,6 +136,15 @@ pub(crate) fn node_path() -> Result<PathBuf> {
                      or run `nvm install {NODE}`"
                 )
             })
+    })
+}
+
+pub(super) fn oldest_node() -> Result<PathBuf> {
+    chosen("XTASK_OLDEST_NODE", || {
+        let package = format!("nodejs={OLDEST_SUPPORTED_NODE}");
+        install::conda(&format!("nodejs-{OLDEST_SUPPORTED_NODE}"), &[&package])
+            .map(|prefix| prefix.join("bin/node"))
+            .with_context(|| format!("run `nvm install {OLDEST_SUPPORTED_NODE}`"))
     })
 }
 

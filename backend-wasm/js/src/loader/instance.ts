@@ -1,6 +1,7 @@
 import { begin, clientOf, type Client, type Runtime } from '../client.js';
+import { CrashError, SHUT_DOWN, ShutdownError } from '../errors.js';
 import type { Exports } from '../module/abi.js';
-import { Guest, SHUT_DOWN } from '../module/guest.js';
+import { Guest } from '../module/guest.js';
 import { platformImports, type Import } from '../module/imports.js';
 import { Timer } from '../module/timer.js';
 import { settingsOf, type Options } from '../options.js';
@@ -8,7 +9,7 @@ import type { Transport, Transports } from '../transport.js';
 import { wrapTransport } from '../transports/wrap.js';
 
 function refuse(): never {
-  throw new Error(SHUT_DOWN);
+  throw new ShutdownError();
 }
 
 /** The same transports, with every connect failing. */
@@ -31,8 +32,9 @@ export class Instance {
   #onCrash: (error: Error) => void;
   /** What the module was told at its first start, and may have kept. */
   #settings: string | undefined;
-  /** Shuts the present client down. Absent at rest. */
-  #stop: (() => void) | undefined;
+  /** The latest client, until its shutdown is complete. */
+  #client: Client | undefined;
+  #isAtRest = true;
 
   constructor(runtime: Runtime, transports: Transports, options: Options) {
     this.#runtime = runtime;
@@ -47,92 +49,94 @@ export class Instance {
     this.platform['now'] = this.#current['now']!;
   }
 
-  /** Gives a new client, and shuts down the one before it. */
-  start(exports: Exports, transports: Transports, options: Options): Client {
+  /** Gives a new client, once the one before it has been shut down. */
+  async start(exports: Exports, transports: Transports, options: Options): Promise<Client> {
     try {
-      return this.#start(exports, transports, options);
+      const settings = this.#check(options);
+      // Another start may come first while this one waits.
+      // oxlint-disable-next-line no-await-in-loop
+      while (this.#client && !this.guest.death) await this.#client.shutdown();
+      return this.#start(exports, transports, options, settings);
     } catch (error) {
       // The module has its imports by now, and must not dial with no client to stop it.
-      if (!this.#stop) void this.#rest(transports, options);
+      if (!this.#client) this.#rest(transports, options);
       throw error;
     }
   }
 
-  #start(exports: Exports, transports: Transports, options: Options): Client {
-    const { guest } = this;
-    if (guest.death) {
-      throw new Error('the module has crashed, and its loader has no other instance', {
-        cause: guest.death,
-      });
-    }
-    guest.exports = {
-      ...exports,
-      platform_run: (budget) => (this.#stop ? exports.platform_run(budget) : 0),
-    };
+  /** Throws if the module cannot start with `options`. Gives the settings among them. */
+  #check(options: Options): string {
     if (options.imports) {
       throw new TypeError("wasm-bindgen's glue supplies the imports: leave out the option imports");
     }
     const given = Object.entries(settingsOf(options)).filter(([, value]) => value !== undefined);
     const settings = String(given.toSorted());
-    if (settings !== (this.#settings ?? settings)) {
-      throw new Error('a module that starts again keeps its policy, limits and logLevel: pass the same');
+    if (settings !== (this.#settings ?? settings) && !this.guest.death) {
+      throw new TypeError('a module that starts again keeps its policy, limits and logLevel: pass the same');
     }
+    return settings;
+  }
 
-    this.#stop?.();
+  #start(exports: Exports, transports: Transports, options: Options, settings: string): Client {
+    const { guest } = this;
+    if (guest.death) {
+      throw new CrashError('the module has crashed, and its loader has no other instance', {
+        cause: guest.death,
+      });
+    }
+    guest.exports = {
+      ...exports,
+      platform_run: (budget) => (this.#isAtRest ? 0 : exports.platform_run(budget)),
+    };
     this.#current = platformImports(guest, transports, options);
     this.#onCrash = options.onCrash ?? console.error;
     guest.scheduler.cpuShare = options.cpuShare ?? 1;
     if (this.#settings === undefined) begin(guest);
     this.#settings = settings;
-    const client = this.#client(exports, () => this.#rest(transports, options));
+    this.#isAtRest = false;
+
+    let stop!: () => void;
+    const stopping = new Promise<void>((resolve) => (stop = resolve));
+    const atRest = stopping.then(() => this.#stop(transports, options));
+    // After a crash, `guest.stopped` gives the cause.
+    const stopped = Promise.race([guest.stopped, atRest.then(() => (guest.death ? guest.stopped : undefined))]);
+    this.#client = clientOf(guest, stop, stopped);
     // A sleep that is woken early starts a new timer.
     for (const [handle] of this.#timers()) guest.event(handle, 'timer');
     guest.scheduler.requestRun();
-    return client;
+    return this.#client;
   }
 
-  #client(exports: Exports, rest: () => Promise<void>): Client {
+  /** Ends what a shutdown has left. */
+  async #stop(transports: Transports, options: Options): Promise<void> {
     const { guest } = this;
-    let stop!: () => void;
-    const stopped = new Promise<Error | undefined>((resolve) => {
-      void guest.stopped.then(resolve);
-      stop = async () => {
-        await rest();
-        // After a crash, `guest.stopped` gives the cause.
-        if (!guest.death) resolve(undefined);
-      };
-    });
-    this.#stop = stop;
-    return {
-      ...clientOf(guest, () => (this.#stop === stop ? guest : undefined)),
-      shutdown: async () => {
-        // The module may be on the stack, with a call that the host cannot see.
-        await Promise.resolve();
-        if (this.#stop === stop) stop();
-        await stopped;
-      },
-      stopped,
-      exports: exports as object as Client['exports'],
-    };
-  }
-
-  async #rest(transports: Transports, options: Options): Promise<void> {
-    const { guest } = this;
-    const platform = platformImports(guest, refusing(transports), options);
-    this.#stop = undefined;
-    this.#current = {
-      ...platform,
-      timer_start(handle, delay) {
-        platform['timer_start']!(handle, delay);
-        guest.resources.get(handle)!.free(false);
-      },
-    };
-    for (const resource of guest.resources.values()) resource.interrupt?.(SHUT_DOWN);
-    for (const [, timer] of this.#timers()) timer.free();
-    guest.enter(Reflect.get(guest.exports, 'platform_stop') as () => number);
+    this.#refuseDials(transports, options);
+    // Streams that lingered until the shutdown's time-out need one more poll to see their resets.
+    await new Promise<void>((resolve) => guest.windDown(resolve));
+    this.#rest(transports, options);
     // Futures on another executor take this turn to see their resets, and to drop their streams.
     await new Promise<void>(this.#runtime.yieldTurn);
     await Promise.all(guest.closing);
+    this.#client = undefined;
+  }
+
+  #refuseDials(transports: Transports, options: Options): void {
+    this.#current = platformImports(this.guest, refusing(transports), options);
+    for (const resource of this.guest.resources.values()) resource.interrupt?.(SHUT_DOWN);
+  }
+
+  #rest(transports: Transports, options: Options): void {
+    this.#refuseDials(transports, options);
+    const platform = this.#current;
+    this.#isAtRest = true;
+    this.#current = {
+      ...platform,
+      timer_start: (handle, delay) => {
+        platform['timer_start']!(handle, delay);
+        this.guest.resources.get(handle)!.free(false);
+      },
+    };
+    for (const [, timer] of this.#timers()) timer.free();
   }
 
   #timers(): [number, Timer][] {

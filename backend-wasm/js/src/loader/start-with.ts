@@ -19,9 +19,7 @@ const served = new WeakMap<Loader, Instance>();
 
 export async function startWithOn(runtime: Runtime, load: Loader, options: Options): Promise<Client> {
   if (typeof load !== 'function') {
-    throw new TypeError(
-      "pass a function that loads the module: with wasm-bindgen, link_platform, from backend-wasm's feature wasm-bindgen",
-    );
+    throw new TypeError('pass a function that loads the module, or with wasm-bindgen use startBindgen');
   }
   checkOptions(options);
   refuseBindgenImports(Object.values(options.imports ?? {}).flatMap((members) => Object.keys(members)));
@@ -37,13 +35,13 @@ export async function startWithOn(runtime: Runtime, load: Loader, options: Optio
 
   const instance = instances.get(exports.memory) ?? fresh;
   instances.set(exports.memory, instance);
-  if ('platform_stop' in exports) {
+  if ('link_platform' in exports) {
     // Glue that has moved to a new instance would write that one's memory on the old one's behalf.
     if (served.get(load) !== instance) served.get(load)?.guest.stop();
     served.set(load, instance);
     return instance.start(exports as Exports, transports, options);
   }
-  if (instance !== fresh) throw new Error('this instance has been started before: load a new one');
+  if (instance !== fresh) throw new TypeError('this instance has been started before: load a new one');
   fresh.guest.exports = exports as Exports;
   begin(fresh.guest);
   return clientOf(fresh.guest);

@@ -2,7 +2,7 @@
 // position in its list.
 
 /** A module must have exactly this version. Any change to the interface raises it. */
-export const VERSION = 2;
+export const VERSION = 3;
 
 /** The remedy for a module and a host that do not match. */
 export const REBUILD = 'build the module and backend-wasm-host from the same release of backend-wasm';
@@ -62,9 +62,9 @@ export const SETTINGS = [
 
 export const LOG_LEVELS = ['off', 'error', 'warn', 'info', 'debug', 'trace'] as const;
 
-export const VALUE_KINDS = ['bytes', 'text', 'error', 'boolean'] as const;
+export const VALUE_KINDS = ['bytes', 'text', 'error', 'boolean', 'typeError', 'connectError', 'streamError'] as const;
 
-export const ARGUMENT_KINDS = ['number', 'buffer', 'boolean', 'other'] as const;
+export const ARGUMENT_KINDS = ['number', 'bytes', 'boolean', 'other', 'text'] as const;
 
 export type EventName = (typeof EVENTS)[number];
 export type Setting = (typeof SETTINGS)[number];
@@ -74,6 +74,7 @@ export interface Exports {
   memory: { readonly buffer: ArrayBuffer };
   platform_version(): number;
   platform_start(): void;
+  platform_stop(): number;
   platform_run(budget: number): number;
   platform_event(
     handle: number,

@@ -1,3 +1,4 @@
+import { CrashError, SHUT_DOWN, ShutdownError } from '../errors.js';
 import { ARGUMENT_KINDS, EVENTS, type EventName, type Exports } from './abi.js';
 import { Scheduler, type YieldTurn } from './scheduler.js';
 
@@ -14,8 +15,13 @@ export type Result = Value | bigint | undefined;
 export interface Resource {
   /** Frees it and silences it. `abort` asks for a reset, where that means anything. */
   free(abort: boolean): void;
-  /** Resets a stream or connection, and tells the module that it was lost. Nothing else has this. */
-  interrupt?(message: string): void;
+  /**
+   * Ends a stream or connection, by default with a reset, and tells the module that it was lost.
+   * Nothing else has this.
+   */
+  interrupt?(message: string, abort?: boolean): void;
+  /** Whether it is an open stream, and has handed the system all that it was given. */
+  readonly isFlushed?: boolean;
 }
 
 /** Waits for an export that answers later. */
@@ -25,8 +31,6 @@ export interface Awaiter extends Resource {
   receive(value: Result | Error): void;
 }
 
-export const SHUT_DOWN = 'the module has been shut down';
-
 /** The `slot` of `hand_over` that is the result of the export being called. */
 const RESULT = 2 ** 32 - 1;
 
@@ -34,7 +38,7 @@ const RESULT = 2 ** 32 - 1;
 const MAX_INDEX = 2 ** 32 - 1;
 
 /** How many bits each argument has in an export's first parameter, which tells their kinds. */
-const KIND_BITS = 2;
+const KIND_BITS = 3;
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
@@ -58,9 +62,9 @@ function classify(argument: unknown): [(typeof ARGUMENT_KINDS)[number], number |
   const type = typeof argument;
   const tag = tagOf(argument);
   if (type === 'number' || type === 'boolean') return [type, Number(argument)];
-  if (type === 'string') return ['buffer', argument as string];
-  if (tag === 'Uint8Array') return ['buffer', (argument as Uint8Array).subarray()];
-  if (tag.endsWith('ArrayBuffer')) return ['buffer', new Uint8Array(argument as ArrayBuffer)];
+  if (type === 'string') return ['text', argument as string];
+  if (tag === 'Uint8Array') return ['bytes', (argument as Uint8Array).subarray()];
+  if (tag.endsWith('ArrayBuffer')) return ['bytes', new Uint8Array(argument as ArrayBuffer)];
   return ['other', type === 'bigint' ? String(argument) : 0];
 }
 
@@ -76,7 +80,7 @@ export class Guest {
   readonly handedOver = new Map<number, Value | bigint | Error>();
   /** Sockets that have been given up and are not yet free. */
   readonly closing = new Set<Promise<unknown>>();
-  readonly stopped: Promise<Error | undefined>;
+  readonly stopped: Promise<CrashError | undefined>;
   /** What a call gets once the instance is dead. */
   death: Error | undefined;
   /** Who waits for the call in progress, if it may answer later. */
@@ -85,11 +89,17 @@ export class Guest {
   answer = '';
   readonly #onCrash: (error: Error) => void;
   #resolveStopped!: (crash: Error | undefined) => void;
+  /** Present while the module winds down. */
+  #afterRun: (() => void) | undefined;
   #depth = 0;
   #lastIndex = 0;
 
   constructor(yieldTurn: YieldTurn, cpuShare: number, onCrash: (error: Error) => void) {
-    const run = (budget: number): boolean => !!this.enter(() => this.exports.platform_run(budget));
+    const run = (budget: number): boolean => {
+      const isReady = !!this.enter(() => this.exports.platform_run(budget));
+      this.#afterRun?.();
+      return isReady;
+    };
     this.scheduler = new Scheduler(run, yieldTurn, cpuShare);
     this.#onCrash = onCrash;
     this.stopped = new Promise((resolve) => (this.#resolveStopped = resolve));
@@ -134,7 +144,7 @@ export class Guest {
   /** Calls a function of `export!`. The module checks the arguments, as it knows their names. */
   call(name: string, args: readonly unknown[], awaiter?: Awaiter): Result {
     if (this.death) throw this.death;
-    if (this.busy) throw new Error(`cannot call ${name} from an import: use queueMicrotask`);
+    if (this.busy) throw new TypeError(`cannot call ${name} from an import: use queueMicrotask`);
     const target: unknown = Reflect.get(this.exports, `app_${name}`);
     if (typeof target !== 'function') throw new TypeError(`the module does not export ${name}`);
     const count = target.length - 1;
@@ -146,7 +156,7 @@ export class Guest {
     return this.result(() => {
       let kinds = 0;
       const numbers = classified.map(([kind, value], position) => {
-        kinds |= ARGUMENT_KINDS.indexOf(kind) << (KIND_BITS * position);
+        kinds += ARGUMENT_KINDS.indexOf(kind) * 2 ** (KIND_BITS * position);
         return typeof value === 'number' ? value : this.#lend(value);
       });
       return target(kinds, ...numbers) as number;
@@ -178,10 +188,25 @@ export class Guest {
     this.closing.add(freed);
   }
 
+  /** Drops the module's tasks, and calls `done` once its dropped streams have stopped lingering. */
+  windDown(done: () => void): void {
+    // A stream that no task owns is never dropped. It ends as at a process's exit, since a reset
+    // would discard what the system has yet to deliver.
+    const flushed = [...this.resources.values()].filter((resource) => resource.isFlushed);
+    this.#afterRun = () => {
+      if (this.enter(() => this.exports.platform_stop())) return;
+      this.#afterRun = undefined;
+      for (const stream of flushed) stream.interrupt!(SHUT_DOWN, false);
+      done();
+    };
+    // The module may be on the stack.
+    this.scheduler.defer(() => this.#afterRun?.());
+  }
+
   /** Kills the instance and frees all that it holds. Only the first call counts. */
-  stop(crash?: Error): void {
+  stop(crash?: CrashError): void {
     if (this.death) return;
-    this.death = crash ?? new Error(SHUT_DOWN);
+    this.death = crash ?? new ShutdownError();
     this.scheduler.stop();
     for (const resource of this.resources.values()) resource.free(true);
     this.resources.clear();
@@ -192,7 +217,7 @@ export class Guest {
 
   /** Kills the instance because `cause` was thrown in it or through it. */
   crash(cause: unknown): void {
-    this.stop(new Error(`the module crashed: ${messageOf(cause)}`, { cause }));
+    this.stop(new CrashError(`the module crashed: ${messageOf(cause)}`, { cause }));
   }
 
   #lend(value: Uint8Array | string): number {

@@ -1,9 +1,11 @@
 // The functions that a module imports. docs/wasm-abi.md describes each.
 
+import { CrashError } from '../errors.js';
 import { settingsOf, type LogLevel, type Options } from '../options.js';
 import type { Connection, ConnectionEvents, TransportName, Transports } from '../transport.js';
 import { HOST_KINDS, LOG_LEVELS, NEEDS, SETTINGS, TRANSPORTS, VALUE_KINDS } from './abi.js';
 import { Multistream } from './connection.js';
+import { errorOf } from './error.js';
 import type { Awaiter, Guest, Value } from './guest.js';
 import { Stream } from './stream.js';
 import { readTarget } from './target.js';
@@ -46,8 +48,8 @@ export function platformImports(
     log(
       'warn',
       'backend-wasm-host',
-      `the ${name} transport has no list \`honours\`, so a dial that asks for any of ${NEEDS.join(', ')} ` +
-        'is refused. If it wraps one of ours, make it with wrapTransport.',
+      `the ${name} transport has no list \`honours\`, so it takes none of ${NEEDS.join(', ')}. ` +
+        'Give it one, or use wrapTransport.',
     );
   };
   const free = (handle: number, abort: boolean): void => {
@@ -66,11 +68,12 @@ export function platformImports(
     hand_over(slot, kind, pointer, length) {
       const name = VALUE_KINDS[kind];
       const view = guest.view(pointer, length);
-      let value: Value;
+      let value: Value | Error;
       if (name === 'bytes') value = view.slice();
       else if (name === 'boolean') value = view[0] === 1;
-      else value = guest.text(pointer, length);
-      guest.handedOver.set(slot, name === 'error' ? new Error(value as string) : value);
+      else if (name === 'text') value = guest.text(pointer, length);
+      else value = errorOf(name, guest.text(pointer, length));
+      guest.handedOver.set(slot, value);
     },
     hand_over_integer: (slot, pointer, length) =>
       void guest.handedOver.set(slot, BigInt(guest.text(pointer, length))),
@@ -89,7 +92,7 @@ export function platformImports(
     setting: (key) => settings[SETTINGS[key]!] ?? USE_DEFAULT,
     log: (level, target, targetLength, message, length) =>
       log(LOG_LEVELS[level] as LogLevel, guest.text(target, targetLength), guest.text(message, length)),
-    panic: (message, length) => guest.stop(new Error(`the module ${guest.text(message, length)}`)),
+    panic: (message, length) => guest.stop(new CrashError(`the module ${guest.text(message, length)}`)),
     random(pointer, length) {
       for (let done = 0; done < length; done += RANDOM_CHUNK) {
         crypto.getRandomValues(guest.view(pointer + done, Math.min(length - done, RANDOM_CHUNK)));

@@ -1,11 +1,12 @@
 // Joins a module to its imports.
 
+import { LoadError } from '../errors.js';
 import type { Imports } from '../options.js';
 import { REBUILD } from './abi.js';
 import { empty, type Guest } from './guest.js';
 import type { Import } from './imports.js';
 
-function mapValues<A, B>(
+export function mapValues<A, B>(
   from: Readonly<Record<string, A>>,
   map: (value: A) => B,
 ): Record<string, B> {
@@ -19,9 +20,9 @@ function mapValues<A, B>(
  */
 export function refuseBindgenImports(names: readonly string[]): void {
   if (!names.some((name) => name.startsWith('__wb'))) return;
-  throw new TypeError(
+  throw new LoadError(
     'the module uses wasm-bindgen, perhaps through a crate such as web-time: ' +
-      "turn on backend-wasm's feature wasm-bindgen, run wasm-bindgen on it, and use startWith(link_platform)",
+      "turn on backend-wasm's feature wasm-bindgen, run wasm-bindgen on it, and use startBindgen",
   );
 }
 
@@ -32,7 +33,7 @@ export function checkImports(module: WebAssembly.Module, platform: object, own: 
   for (const { module: from, name, kind } of needed) {
     if (from === 'platform') {
       if (Object.hasOwn(platform, name)) continue;
-      throw new Error(`this host lacks the module's import ${name}: ${REBUILD}`);
+      throw new LoadError(`this host lacks the module's import ${name}: ${REBUILD}`);
     }
     const given = own[from]?.[name];
     const isGiven = kind === 'function' ? typeof given === 'function' : given !== undefined;

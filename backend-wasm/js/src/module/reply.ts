@@ -1,4 +1,5 @@
-import { SHUT_DOWN, type Awaiter, type Guest, type Result } from './guest.js';
+import { ShutdownError } from '../errors.js';
+import type { Awaiter, Guest, Result } from './guest.js';
 
 interface Reader {
   resolve(next: IteratorResult<Result>): void;
@@ -19,6 +20,7 @@ export class Reply implements Awaiter {
   #immediate: IteratorResult<Result> | undefined;
   /** Set when nothing more will come, with an error until a reader has taken it. */
   #end: { error?: unknown } | undefined;
+  #isAbandoned = false;
 
   constructor(many: boolean) {
     this.#many = many;
@@ -55,6 +57,12 @@ export class Reply implements Awaiter {
     this.#end = {};
   }
 
+  /** Cancels it once the reads that wait have been answered, since no other can follow. */
+  abandon(): void {
+    this.#isAbandoned = true;
+    if (this.#readers.length === 0) this.cancel();
+  }
+
   fail(error: unknown): void {
     this.#finish({ error });
   }
@@ -70,13 +78,14 @@ export class Reply implements Awaiter {
   receive(value: Result | Error): void {
     if (value instanceof Error) this.fail(value);
     else this.#readers.shift()?.resolve({ done: false, value });
+    if (this.#isAbandoned) this.abandon();
   }
 
   free(abort: boolean): void {
     // A refusal, which the call itself throws.
     if (this.#handle === undefined) return;
     this.#handle = undefined;
-    this.#finish(abort ? { error: this.#guest.death ?? new Error(SHUT_DOWN) } : {});
+    this.#finish(abort ? { error: this.#guest.death ?? new ShutdownError() } : {});
   }
 
   readonly #abort = (): void => this.fail(this.#signal?.reason);

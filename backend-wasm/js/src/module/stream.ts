@@ -79,8 +79,12 @@ export class Stream implements Resource {
     if (this.#queue.length > 0) this.#guest.scheduler.defer(this.#flush);
   }
 
-  interrupt(message: string): void {
-    this.#die({ reason: 'lost', message }, true);
+  get isFlushed(): boolean {
+    return this.#state === 'open' && this.#inFlight + this.#drained === 0;
+  }
+
+  interrupt(message: string, abort = true): void {
+    this.#die({ reason: 'lost', message }, abort);
   }
 
   #fail(reason: Failure, message: string, closeCode?: number): void {

@@ -33,6 +33,7 @@ export function readTarget(guest: Guest, pointer: number): Target {
   const inboundQueue = word();
   const webRtcVersion = WEBRTC_VERSIONS[word()];
   const request = readRequest(bytes());
+  const refusePrivate = word() !== 0;
 
   const urlHost = serverName || (hostKind === 'ip6' ? `[${host}]` : host);
   return {
@@ -48,6 +49,7 @@ export function readTarget(guest: Guest, pointer: number): Target {
     sendBuffer,
     websocketMessage,
     inboundQueue,
+    refusePrivate,
     ...request,
   };
 }

@@ -1,6 +1,7 @@
 // One end of a relay's port: batches, the greeting, and how it learns that the other end has gone.
 
 import { messageOf } from '../module/guest.js';
+import { presence, uniqueName } from './presence.js';
 import { VERSION } from './protocol.js';
 
 /** A `MessagePort`, of a browser or of Node. The relay takes it for itself, and closes it. */
@@ -22,18 +23,13 @@ export interface Relay {
 interface Greeting {
   readonly version: number;
   readonly origin: string | undefined;
-  /** A Web Lock that the sender holds for as long as it lives. */
+  /** The name of what the sender holds for as long as it lives. */
   readonly lock: string | undefined;
 }
 
 type Envelope<Message> = Message[] | { greeting: Greeting } | { closeReason: string };
 
 const GONE = 'the other side of the relay has gone';
-
-/** Absent outside a secure context, and in some runtimes. An opaque origin may not use them. */
-function webLocks(): LockManager | undefined {
-  return globalThis.origin === 'null' ? undefined : globalThis.navigator?.locks;
-}
 
 export class Link<Out, In> {
   /** Resolves once this side can be seen to die, and has said so. Nothing may be posted before. */
@@ -124,27 +120,18 @@ export class Link<Out, In> {
   }
 
   async #holdLock(): Promise<string | undefined> {
-    const locks = webLocks();
-    if (!locks) return undefined;
-    const name = `backend-wasm-relay-${crypto.randomUUID()}`;
-    const ended = new Promise((resolve) => this.#locks.signal.addEventListener('abort', resolve));
-    return new Promise((resolve, reject) => {
-      const hold = (): Promise<unknown> => {
-        resolve(name);
-        return ended;
-      };
-      locks.request(name, hold).catch(reject);
-    });
+    const name = uniqueName();
+    return (await presence()?.hold(name, this.#locks.signal)) ? name : undefined;
   }
 
   #watch({ version, origin, lock }: Greeting): void {
     if (version !== VERSION) {
       return this.end(`the relay's ends have versions ${VERSION} and ${version}: build both with one backend-wasm-host`);
     }
-    const locks = webLocks();
+    const locks = presence();
     // Another origin's lock would be granted at once.
     if (!locks || lock === undefined || origin !== globalThis.origin) return;
     this.#isWatching = true;
-    locks.request(lock, { signal: this.#locks.signal }, () => this.#otherHasEnded(GONE)).catch(() => {});
+    locks.watch(lock, this.#locks.signal, () => this.#otherHasEnded(GONE));
   }
 }

@@ -4,7 +4,7 @@
 import type { Request } from '../transport.js';
 
 /** Both ends must have the same. A page and its worker can be left in a cache from different builds. */
-export const VERSION = 2;
+export const VERSION = 3;
 
 /** The server posts no input while the other side has this many bytes yet to acknowledge. */
 export const WINDOW = 2 ** 20;

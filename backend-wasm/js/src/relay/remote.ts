@@ -25,6 +25,11 @@ export interface RemoteRelay extends Relay {
   readonly transports: Transports;
 }
 
+/** The other end of the port did not serve the relay. */
+export class RelayError extends Error {
+  override name = 'RelayError';
+}
+
 /** The stand-in for a socket or connection of the server. */
 interface Stub {
   readonly methods: Methods;
@@ -155,6 +160,6 @@ export async function connectRelay(port: Port, options: RelayOptions = {}): Prom
   const timer = setTimeout(() => link.end(silence), timeout);
   const outcome = await Promise.race([link.greeted.then(() => offered), closed]);
   clearTimeout(timer);
-  if (typeof outcome === 'string') throw new Error(outcome);
+  if (typeof outcome === 'string') throw new RelayError(outcome);
   return { transports: outcome, closed, close: async () => link.end('the relay was closed') };
 }

@@ -71,3 +71,8 @@ const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
 export function textOf(bytes: Uint8Array): string {
   return decoder.decode(bytes);
 }
+
+/** Why a message above the limit resets its stream. */
+export function tooLarge(limit: number): string {
+  return `a WebSocket message has more than ${limit} bytes, the limit websocketMessage`;
+}

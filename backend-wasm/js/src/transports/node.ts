@@ -19,6 +19,13 @@ export interface NodeTransportOptions {
 /** Earlier versions lose the bytes that follow our FIN, and show a reset as a clean end. */
 const OLDEST_BUN = '1.4.0';
 
+/** The runtime skips in silence what it cannot read, such as a path, or two files joined with no line end. */
+function certificatesIn(pem: string): string[] {
+  const certificates = String(pem).match(/-----BEGIN [A-Z0-9 ]*CERTIFICATE-----[^-]*-----END [A-Z0-9 ]*-----/g);
+  if (!certificates) throw new TypeError('the option ca has no certificate: pass the text of a PEM file');
+  return certificates;
+}
+
 /** TCP, TLS, ws and wss for Node, Deno and Bun. */
 export function nodeTransports(options: NodeTransportOptions = {}): Transports {
   checkMembers('options', options, ['ca']);
@@ -26,7 +33,7 @@ export function nodeTransports(options: NodeTransportOptions = {}): Transports {
   const { bun } = process.versions;
   if (bun !== undefined && bun.localeCompare(OLDEST_BUN, 'en', { numeric: true }) < 0) return {};
 
-  const trust = ca === undefined ? {} : { secureContext: createSecureContext({ ca: [ca].flat() }) };
+  const trust = ca === undefined ? {} : { secureContext: createSecureContext({ ca: [ca].flat().flatMap(certificatesIn) }) };
   const webSocket: StreamTransport = honouring(['headers', 'subprotocols', 'alpn', 'pin', 'keepAlive', 'messages'], {
     connect: (target, events) => connectWebSocket(target, events, trust),
   });

@@ -6,7 +6,7 @@ import assert from 'node:assert/strict';
 import { codes } from './abi-doc.js';
 import { bytesOf, probe, textOf } from './probe.js';
 
-const BUFFER = codes('Argument kinds').indexOf('buffer');
+const ARGUMENT_KINDS = codes('Argument kinds');
 const EVENTS = codes('Events');
 const FAILURES = codes('Failures');
 const SETTINGS = codes('Settings');
@@ -51,7 +51,8 @@ export class MockHost {
 
   call(name, ...args) {
     this.#result = undefined;
-    const kinds = args.reduceRight((rest, arg) => 4 * rest + (typeof arg === 'number' ? 0 : BUFFER), 0);
+    const kindOf = (arg) => ({ number: 'number', string: 'text', object: 'bytes' })[typeof arg];
+    const kinds = args.reduceRight((rest, arg) => 8 * rest + ARGUMENT_KINDS.indexOf(kindOf(arg)), 0);
     const number = this.exports[`app_${name}`](kinds, ...args.map((arg) => this.#lend(arg)));
     this.buffers.clear();
     if (this.#result instanceof Error) throw this.#result;
@@ -77,6 +78,16 @@ export class MockHost {
 
   run() {
     while (this.exports.platform_run(1));
+  }
+
+  /** Lets time pass, with no word from any peer, until no dropped stream lingers. */
+  outwaitLingering() {
+    for (let rounds = 0; this.exports.platform_stop(); rounds++) {
+      assert(rounds < 10, 'a dropped stream lingers for ever');
+      this.time += 20_001;
+      for (const record of this.live.values()) if ('delay' in record) this.event(record, 'timer');
+      this.run();
+    }
   }
 
   /** Dials into a slot of the probe, and gives the host's record of it. */
@@ -143,7 +154,7 @@ export class MockHost {
       },
       hand_over: (_, kind, pointer, length) => {
         const bytes = this.view(pointer, length).slice();
-        this.#result = [bytes, textOf(bytes), new Error(textOf(bytes)), bytes[0] === 1][kind];
+        this.#result = [bytes, textOf(bytes), new Error(textOf(bytes)), bytes[0] === 1][kind] ?? new Error(textOf(bytes));
       },
       hand_over_integer: () => assert.fail('no test here needs wide integers'),
       integer_answer: () => 0,

@@ -29,9 +29,9 @@ export function mockTransports(overrides = {}) {
     );
   }
 
-  const ws = { connect: (target, events) => socket(events, target, ['close']) };
+  const ws = { honours: [], connect: (target, events) => socket(events, target, ['close']) };
   const transports = {
-    tcp: { connect: (target, events) => socket(events, target, ['endSend', 'pause', 'resume']) },
+    tcp: { honours: [], connect: (target, events) => socket(events, target, ['endSend', 'pause', 'resume']) },
     ws,
     wss: ws,
     webrtc: {

@@ -20,19 +20,19 @@ export const textOf = (bytes) => new TextDecoder().decode(bytes);
 /** Resolves once the host has done all that it had put off. */
 export const turn = () => new Promise((resolve) => setImmediate(resolve));
 
-export async function until(condition) {
+export async function until(condition, pause = () => new Promise((resolve) => setTimeout(resolve, 1))) {
   const deadline = performance.now() + 60_000;
   while (!condition()) {
     assert(performance.now() < deadline, `never true: ${condition}`);
-    await new Promise((resolve) => setTimeout(resolve, 1));
+    await pause();
   }
 }
 
 /** Starts the probe, with no transports unless `options` has some. The test's end stops it. */
-export async function startProbe(t, { own, ...options } = {}) {
+export async function startProbe(t, { own, begin = start, ...options } = {}) {
   const reports = [];
   const crashes = [];
-  const client = await start(probe, {
+  const client = await begin(probe, {
     transports: {},
     onCrash: (error) => crashes.push(error),
     imports: {
@@ -40,7 +40,8 @@ export async function startProbe(t, { own, ...options } = {}) {
     },
     ...options,
   });
-  t.after(() => client.shutdown());
+  // A mock's peer never ends its side.
+  t.after(() => client.shutdown({ timeout: 0 }));
   return { client, reports, crashes };
 }
 

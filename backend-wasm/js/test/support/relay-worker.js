@@ -11,7 +11,7 @@ const { transports } = await connectRelay(port);
 const { client } = await startProbe({ after() {} }, { transports });
 const chunks = [];
 let received = 0;
-for await (const chunk of subscribe(client, 'listen', address, 'hello')) {
+for await (const chunk of subscribe(client, 'listen', address, new TextEncoder().encode('hello'))) {
   chunks.push(chunk);
   received += chunk.length;
   if (received === size) parentPort.postMessage(Buffer.concat(chunks));

@@ -66,6 +66,7 @@ afterEach(() => connections.splice(0).forEach((connection) => connection.release
 function webSocket(rest) {
   const seen = recorder();
   const socket = browserTransports().ws.connect(target('ws', 1, rest), seen.events);
+  connections.push(socket);
   return { seen, socket, fake: made[0] };
 }
 
@@ -168,32 +169,81 @@ function timedWebSocket(t) {
   return { ...dialled, wait };
 }
 
-for (const [before, readyState, waited, drained] of [
-  ['bytes that were on their way', 1, 10, 100],
-  ['bytes that had long stood still', 1, 300, 0],
-  ['bytes that a Close had overtaken', 2, 10, 0],
-]) {
-  test(`a drain that is first seen at the close counts ${drained} of 100 ${before}`, (t) => {
+for (const [when, readyState, drained] of [['before', 1, 100], ['only after', 2, 0]]) {
+  test(`bytes that are seen to drain ${when} the peer's Close count ${drained} of 100`, (t) => {
     const { seen, socket, fake, wait } = timedWebSocket(t);
     socket.send(new Uint8Array(100));
-    fake.readyState = readyState;
-    wait(waited);
-    Object.assign(fake, { readyState: 3, bufferedAmount: 0 });
+    Object.assign(fake, { readyState, bufferedAmount: 0 });
+    wait(10);
+    fake.readyState = 3;
     fake.onclose({ code: 1000 });
     assert.equal(seen.drained(), drained);
     assert.deepEqual(seen.names().slice(-2), ['stopped', 'end']);
   });
 }
 
-test('a sender that trickles into a stalled socket does not hide the stall', (t) => {
-  const { seen, socket, fake, wait } = timedWebSocket(t);
-  for (let sends = 0; sends < 20; sends++) {
-    socket.send(new Uint8Array(50));
-    wait(50);
+for (const [what, readyState, waited, ending] of [
+  ['a hang-up at our Close', 1, 100, 'end'],
+  ["the browser's own time-out for our Close", 1, 20_000, 'timeout'],
+  ['a loss that came before our Close', 2, 100, 'lost'],
+]) {
+  test(`${what} is reported as ${ending}`, (t) => {
+    const { seen, socket, fake, wait } = timedWebSocket(t);
+    fake.readyState = readyState;
+    socket.close();
+    wait(waited);
+    fake.onclose({ code: 1006 });
+    assert.equal(seen.all('fail')[0]?.[0] ?? seen.names().at(-1), ending);
+  });
+}
+
+for (const [what, change] of [
+  ['coming back online', (page) => page.dispatchEvent(new Event('online'))],
+  ['a frozen page', (page) => page.dispatchEvent(new Event('resume'))],
+  ['a sleep', (_, clock) => (clock.now += 600_000)],
+]) {
+  test(`after ${what}, only a WebSocket that stays silent is given up`, (t) => {
+    t.mock.timers.enable({ apis: ['setInterval'] });
+    const [page, clock] = [new EventTarget(), { now: 0 }];
+    t.mock.method(Date, 'now', () => clock.now);
+    globalThis.addEventListener = page.addEventListener.bind(page);
+    t.after(() => delete globalThis.addEventListener);
+    const wait = (seconds) => {
+      for (let second = 0; second < seconds; second++) {
+        clock.now += 1000;
+        t.mock.timers.tick(1000);
+      }
+    };
+    const [silent, alive] = [webSocket().seen, webSocket().seen];
+    for (const fake of made) fake.onopen();
+    wait(3600);
+    change(page, clock);
+    wait(39);
+    made[1].onmessage({ data: 'the answer to a probe' });
+    assert.deepEqual(silent.names(), ['open']);
+    wait(21);
+    assert.deepEqual([silent.all('fail')[0][0], made[0].closes], ['lost', [4000]]);
+    wait(3600);
+    assert.deepEqual(alive.names(), ['open', 'data']);
+  });
+}
+
+test('a hidden service is given to the browser only if the embedder says that it reaches those', (t) => {
+  globalThis.WebTransport = FakeSocket;
+  t.after(() => delete globalThis.WebTransport);
+  for (const name of ['ws', 'wss', 'webtransport']) {
+    for (const [overlays, rest] of [
+      [undefined, { host: 'a.ONION.' }],
+      [undefined, { serverName: 'a.onion' }],
+      [['onion'], { host: 'a.b32.i2p' }],
+    ]) {
+      const seen = recorder();
+      browserTransports({ overlays })[name].connect(target(name, 1, rest), seen.events).release();
+      assert.deepEqual([seen.all('fail')[0][0], made], ['unsupported', []]);
+    }
   }
-  Object.assign(fake, { readyState: 3, bufferedAmount: 0 });
-  fake.onclose({ code: 1000 });
-  assert.equal(seen.drained(), 0);
+  browserTransports({ overlays: ['onion'] }).ws.connect(target('ws', 1, { host: 'a.onion' }), recorder().events);
+  assert.equal(made.length, 1);
 });
 
 test('an abort closes with a code that browsers allow, also while connecting', () => {

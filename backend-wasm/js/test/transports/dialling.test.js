@@ -60,9 +60,19 @@ test('a name with endless addresses gets a bounded number of attempts', () =>
     assert.deepEqual(outcome.slice(0, 2), ['fail', 'refused']);
   }));
 
-test('a name under .onion reaches no resolver', async () => {
+test('a policy against private addresses holds for what a name resolves to', () =>
+  serving(async (port) => {
+    const name = { hostKind: 'dns', host: 'a.test', refusePrivate: true };
+    for (const transport of ['tcp', 'tls', 'ws', 'wss']) {
+      const { outcome } = await dialName(transport, port, name, ['127.0.0.1', '::ffff:127.0.0.1']);
+      assert.deepEqual(outcome.slice(0, 2), ['fail', 'forbidden']);
+      assert.match(outcome[2], /a.test is 127.0.0.1/);
+    }
+  }));
+
+test('a name under .onion or .i2p reaches no resolver', async () => {
   for (const transport of ['tcp', 'tls', 'ws', 'wss']) {
-    for (const host of ['hidden.onion', 'www.hidden.ONION.']) {
+    for (const host of ['hidden.onion', 'www.hidden.ONION.', 'example.b32.i2p', 'a.i2p.alt']) {
       const { outcome, asked } = await dialName(transport, 1, { hostKind: 'dns', host }, []);
       assert.deepEqual([outcome[1], asked], ['unsupported', []]);
     }
@@ -73,7 +83,8 @@ test('a slow address is still awaited when later ones have failed, and families 
   serving(async (port) => {
     const tried = [];
     const slow = new Socket();
-    const { promise: winner, resolve, reject } = Promise.withResolvers();
+    let resolve, reject;
+    const winner = new Promise((...settle) => ([resolve, reject] = settle));
     const connect = (address) => {
       if (tried.push(address) === 1) return slow;
       const socket = new Socket().connect(port, DEAD);

@@ -7,6 +7,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { test } from 'node:test';
 
+import { errorBehindEnd } from '../../dist/transports/node/skipped-read.js';
 import { nodeTransports } from '../../dist/transports/node.js';
 import { recorder, target } from './recorder.js';
 
@@ -72,8 +73,10 @@ for (const transport of ['tcp', 'ws']) {
       peer.pause();
       socket.send(new Uint8Array(32 << 20));
       await socket.abort();
-      const gone = once(peer.resume(), 'end');
-      await assert.rejects(gone, { code: 'ECONNRESET' });
+      const error = await new Promise((resolve) => {
+        peer.resume().on('error', resolve).on('end', () => resolve(errorBehindEnd(peer)));
+      });
+      assert.equal(error?.code, 'ECONNRESET');
     }));
 
   test(`${transport}: an abort in the turn of the dial frees the socket, and it never opens`, async () => {
@@ -86,6 +89,32 @@ for (const transport of ['tcp', 'ws']) {
     assert.deepEqual(seen.names(), []);
   });
 }
+
+for (const hasEnded of [false, true]) {
+  test(`tcp: half a reply and a reset is no clean end, ${hasEnded ? 'after' : 'before'} our FIN`, () =>
+    connected('tcp', async ({ socket, seen, peer }) => {
+      if (hasEnded) {
+        socket.endSend();
+        await once(peer.resume(), 'end');
+      }
+      // Both are then there at the next poll.
+      await new Promise((resolve) => peer.write('half', () => resolve(peer.resetAndDestroy())));
+      assert.deepEqual((await seen.first('fail', 'end')).slice(0, 2), ['fail', 'peer']);
+      assert.equal(seen.text(), 'half');
+    }));
+}
+
+test('ws: a hang-up is a clean end only after our Close', async () => {
+  await connected('ws', async ({ seen, peer }) => {
+    peer.end();
+    assert.deepEqual((await seen.first('fail', 'end')).slice(0, 2), ['fail', 'lost']);
+  });
+  await connected('ws', async ({ socket, seen, peer }) => {
+    socket.close();
+    peer.once('data', () => peer.end());
+    assert.deepEqual(await seen.first('fail', 'end'), ['end']);
+  });
+});
 
 test('tcp: an abort in the turn of the FIN frees the socket', () =>
   connected('tcp', async ({ socket, seen }) => {

@@ -55,6 +55,8 @@ test('a reply is judged as it is natively', async () => {
   for (const [edit, expected] of [
     [(reply) => reply.replace('n: Upgrade', 'n: keep-alive, Upgrade'), 'open'],
     [(reply) => `HTTP/1.1 103 Early Hints\r\nLink: </>\r\n\r\n${reply}`, 'open'],
+    [adding('Server: one\r\n two\r\n\tthree'), 'open'],
+    [(reply) => reply.replace('n: Upgrade', 'n: keep-alive,\r\n Upgrade'), 'open'],
     [adding('Sec-WebSocket-Extensions: permessage-deflate'), 'fail'],
     [adding('Sec-WebSocket-Protocol: unasked'), 'fail'],
   ]) {
@@ -67,6 +69,9 @@ test('a refusal in HTTP/1.0 has its status and headers', () =>
     const [, reason, , , [headers, status]] = outcome;
     assert.deepEqual([reason, headers.toLowerCase(), status], ['handshake', 'retry-after: 9\n', 503]);
   }));
+
+test('a refusal with no headers has none', () =>
+  answering(() => 'HTTP/1.1 403 Forbidden\r\n\r\n', {}, ({ outcome }) => assert.deepEqual(outcome[4], ['', 403])));
 
 test('a valid close code is kept with its reason, and an invalid one is a protocol error', async () => {
   for (const [code, expected] of [[1014, 'peer'], [1005, 'protocol'], [2000, 'protocol']]) {

@@ -7,7 +7,7 @@ use crate::host::{
     bindgen::{Members, set_host},
 };
 
-/// Joins this module to its host. Pass it to `startWith`, of `backend-wasm-host/loader`.
+/// Joins this module to its host. `startBindgen`, of `backend-wasm-host/loader`, calls it.
 #[allow(unreachable_pub, reason = "JavaScript reaches it")]
 #[wasm_bindgen]
 pub fn link_platform(
@@ -15,7 +15,7 @@ pub fn link_platform(
 ) -> Result<JsValue, JsError> {
     let platform = imports.is_object().then(|| imports.get("platform"));
     let Some(platform) = platform.filter(|platform| platform.is_object()) else {
-        return Err(JsError::new("pass link_platform itself to startWith"));
+        return Err(JsError::new("link_platform is for startBindgen to call"));
     };
     let mut names = IMPORTS.iter();
     if let Some(name) = names.find(|name| !platform.get(name).is_function()) {

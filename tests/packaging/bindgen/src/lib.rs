@@ -98,6 +98,33 @@ pub fn keep_ticking(tick: Function) {
     });
 }
 
+/// An object that JavaScript holds.
+#[derive(Debug)]
+#[wasm_bindgen]
+pub struct Counter {
+    /// The sum so far.
+    pub value: u32,
+}
+
+#[wasm_bindgen]
+impl Counter {
+    /// Starts at `value`.
+    #[wasm_bindgen(constructor)]
+    pub fn new(value: u32) -> Self {
+        Self { value }
+    }
+
+    /// The same, as a static method.
+    pub fn of(value: u32) -> Self {
+        Self { value }
+    }
+
+    /// Takes `other` from JavaScript.
+    pub fn add(&mut self, other: Self) {
+        self.value += other.value;
+    }
+}
+
 backend_wasm::export! {
     async fn double_after(milliseconds: u32, number: u64) -> u64 {
         sleep(milliseconds).await;

@@ -24,7 +24,7 @@ export async function openStreams(client, ws, webrtc) {
   await until(() => client.call('next_substream', 1, 2), /^Outbound/);
   for (const slot of [0, 2]) {
     await until(() => client.call('poll', slot), /^Open\/Open/);
-    client.call('send', slot, 'hello');
+    client.call('send', slot, new TextEncoder().encode('hello'));
     let echo = '';
     await until(() => {
       client.call('poll', slot);

@@ -4,7 +4,8 @@ import { start } from '../../../../backend-wasm/js/dist/browser.js';
 import { connectRelay } from '../../../../backend-wasm/js/dist/relay.js';
 import { imports, openStreams } from './support.js';
 
-addEventListener('message', async ({ data: { module, addresses }, ports: [port] }) => {
+addEventListener('message', async ({ data: { module, addresses, hasLocks }, ports: [port] }) => {
+  if (!hasLocks) Object.defineProperty(navigator, 'locks', {});
   try {
     const { transports } = await connectRelay(port, { timeout: 120_000 });
     await openStreams(await start(module, { imports, transports }), ...addresses);

@@ -24,6 +24,7 @@ import { servePage } from "./server.js";
 
 const runtimes = {
   node: [],
+  "node-oldest": [],
   deno: ["run", "--quiet", "--no-config", "--no-lock", "--node-modules-dir=manual", "--allow-all"],
   bun: ["--no-install"],
 };

@@ -18,6 +18,7 @@ pub(crate) fn backend(host: &str, trial: Trial) -> Option<Backend> {
         .must_honour(&[Need::Subprotocols, Need::Messages], WEBSOCKETS);
     Some(match host {
         "node" => runtime(backend).must_honour(&[Need::KeepAlive], Transport::ALL),
+        "node-oldest" => runtime(backend),
         "bun" => bun(runtime(backend)),
         "deno" => deno(runtime(backend)),
         "chromium" | "chromium-no-v1" => chromium(page(backend, trial)),

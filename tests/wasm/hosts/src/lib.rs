@@ -65,8 +65,8 @@ backend_wasm::export! {
         Ok(())
     }
 
-    fn answer(message: Vec<u8>) -> Result<(), String> {
+    fn answer(message: String) -> Result<(), String> {
         let inbox = INBOX.get().ok_or("the suite is not running")?;
-        inbox.deliver(&message).map_err(|error| error.to_string())
+        inbox.deliver(message.as_bytes()).map_err(|error| error.to_string())
     }
 }

@@ -40,6 +40,14 @@ backend_wasm::export! {
         if negate { -number } else { number }
     }
 
+    #[allow(clippy::too_many_arguments, reason = "the most that an export can take")]
+    fn last_of_sixteen(
+        _a: bool, _b: bool, _c: bool, _d: bool, _e: bool, _f: bool, _g: bool, _h: bool,
+        _i: bool, _j: bool, _k: bool, _l: bool, _m: bool, _n: bool, _o: bool, last: String,
+    ) -> String {
+        last
+    }
+
     fn call_report(event: String) {
         crate::report(&event);
     }

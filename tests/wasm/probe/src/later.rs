@@ -1,10 +1,10 @@
 //! Futures, streams and wide integers.
 
-use std::{future, time::Duration};
+use std::{future, io, time::Duration};
 
 use backend_wasm::WasmPlatform;
 use futures::{Stream, StreamExt, stream};
-use platform_core::{Address, AddressError, DialOptions, prelude::*};
+use platform_core::{Address, AddressError, ConnectError, DialOptions, Reset, prelude::*};
 
 use crate::report;
 
@@ -71,6 +71,33 @@ backend_wasm::export! {
             stream.consume(bytes.len())?;
             Ok(Some((bytes, stream)))
         }))
+    }
+
+    /// Sends one message, and drops the socket.
+    async fn submit(address: String, message: Vec<u8>) -> Result<()> {
+        let connect = WasmPlatform::new().connect_messages(&address.parse()?, DialOptions::default());
+        let mut socket = connect.await?;
+        socket.send(message).await?;
+        Ok(())
+    }
+
+    /// Gives the first message, and closes.
+    async fn receive(address: String) -> Result<Vec<u8>> {
+        let connect = WasmPlatform::new().connect_messages(&address.parse()?, DialOptions::default());
+        let mut socket = connect.await?;
+        let message = socket.receive().await?.ok_or("no message")?;
+        socket.close().await?;
+        Ok(message.into_bytes())
+    }
+
+    /// Its error is not boxed.
+    async fn dial(address: String) -> Result<(), ConnectError> {
+        WasmPlatform::new().connect_stream(&address.parse()?, DialOptions::default()).await?;
+        Ok(())
+    }
+
+    fn wrapped_reset() -> Result<(), io::Error> {
+        Err(io::Error::other(Reset::local()))
     }
 
     fn add_wide(unsigned: u64, signed: i64) -> i128 {

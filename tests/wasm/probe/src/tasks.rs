@@ -3,7 +3,7 @@
 use std::{rc::Rc, time::Duration};
 
 use backend_wasm::{WasmPlatform, spawn_local};
-use platform_core::{Address, AddressError, DialOptions, Policy, prelude::*};
+use platform_core::{Address, AddressError, DialOptions, Policy, Transport, prelude::*};
 
 use crate::report;
 
@@ -59,6 +59,11 @@ backend_wasm::export! {
             }
         });
         Ok(())
+    }
+
+    fn is_private(ip: String) -> Result<bool, std::net::AddrParseError> {
+        let policy = Policy::default().refuse_private();
+        Ok(policy.check_resolved(Transport::Tcp, ip.parse()?).is_err())
     }
 
     fn limits() -> String {

@@ -5,7 +5,9 @@ import dns from 'node:dns';
 import { connect, isIPv6, type OnReadOpts, type Socket as NetSocket } from 'node:net';
 
 import type { ConnectFailure, Socket, SocketEvents, Target } from '../../transport.js';
+import { overlayOf } from '../hidden-name.js';
 import { keepAliveRefusal } from './keep-alive.js';
+import { isPrivate } from './private-address.js';
 import { whenClosed, type SystemError } from './socket.js';
 
 /** The RFC's Connection Attempt Delay, in milliseconds. */
@@ -51,16 +53,19 @@ export function dial(
 
 type Fail = (reason: ConnectFailure, message: string) => void;
 
-function resolve({ host, hostKind }: Target, found: (addresses: string[]) => void, fail: Fail): void {
+function resolve({ host, hostKind, refusePrivate }: Target, found: (addresses: string[]) => void, fail: Fail): void {
   if (hostKind === 'ip4' || hostKind === 'ip6') return found([host]);
-  // RFC 7686: a look-up would tell the resolver which hidden service is wanted.
-  if (/(^|\.)onion\.?$/i.test(host)) {
-    return fail('unsupported', 'a name under .onion is reached only through Tor, and this host has no proxy');
+  const overlay = overlayOf(host);
+  if (overlay) {
+    return fail('unsupported', `a name under .${overlay} is reached only through a proxy, and this host has none`);
   }
   const family = { dns: 0, dns4: 4, dns6: 6 }[hostKind];
   dns.lookup(host, { all: true, family }, (error, records) => {
-    if (error || records.length === 0) fail('lookup', error?.message ?? `${host} has no address`);
-    else found(records.map(({ address }) => address));
+    if (error || records.length === 0) return fail('lookup', error?.message ?? `${host} has no address`);
+    const addresses = records.map(({ address }) => address);
+    const allowed = refusePrivate ? addresses.filter((address) => !isPrivate(address)) : addresses;
+    if (allowed.length > 0) return found(allowed);
+    fail('forbidden', `${host} is ${addresses[0]}, and the policy forbids private and loopback addresses`);
   });
 }
 

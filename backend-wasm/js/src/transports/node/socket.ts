@@ -33,14 +33,20 @@ export function resetReason({ code = '' }: SystemError): ResetReason {
   return RESETS[code] ?? (/^ERR_(SSL|TLS|OSSL)_/.test(code) ? 'protocol' : 'io');
 }
 
-export function peerAddress({ remoteAddress = '', remotePort = 0 }: Socket): Details['peerAddress'] {
-  if (isIPv4(remoteAddress)) return [Uint8Array.from(remoteAddress.split('.'), Number), remotePort];
-  if (!isIPv6(remoteAddress)) return undefined;
+/** The 4 or 16 bytes of an IP address in text. */
+export function ipBytes(address: string): Uint8Array | undefined {
+  if (isIPv4(address)) return Uint8Array.from(address.split('.'), Number);
+  if (!isIPv6(address)) return undefined;
   // The URL parser leaves only groups of hex digits, with at most one gap. It takes no zone.
-  const { hostname } = new URL(`ws://[${remoteAddress.replace(/%.*/, '')}]`);
+  const { hostname } = new URL(`ws://[${address.replace(/%.*/, '')}]`);
   const [head = [], tail = []] = hostname.split('::').map((half) => half.match(/\w+/g) ?? []);
   const groups = [...head, ...Array<string>(8 - head.length - tail.length).fill('0'), ...tail];
-  return [Buffer.from(groups.map((group) => group.padStart(4, '0')).join(''), 'hex'), remotePort];
+  return Buffer.from(groups.map((group) => group.padStart(4, '0')).join(''), 'hex');
+}
+
+export function peerAddress({ remoteAddress = '', remotePort = 0 }: Socket): Details['peerAddress'] {
+  const ip = ipBytes(remoteAddress);
+  return ip && [ip, remotePort];
 }
 
 /**

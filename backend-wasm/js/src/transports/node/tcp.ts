@@ -9,9 +9,9 @@ import { dial } from './dial.js';
 import { startProbes } from './keep-alive.js';
 import { readBuffer } from './read-buffer.js';
 import { writeCopy } from './send.js';
+import { errorBehindEnd } from './skipped-read.js';
 import {
   isDeno,
-  isNode,
   outliveFailedWrites,
   peerAddress,
   reset,
@@ -21,7 +21,6 @@ import {
 } from './socket.js';
 
 const READ_SIZE = 65536;
-const NOTHING = new Uint8Array();
 
 /** Linux gives EPIPE, and not ECONNRESET, only if a FIN came before the RST. Deno blurs the two. */
 function provesCleanEnd({ code }: SystemError): boolean {
@@ -54,9 +53,9 @@ function begin(socket: NetSocket, target: Target, events: SocketEvents): Socket 
   queueMicrotask(() => events.open(details));
   socket.on('error', fail);
   socket.on('end', () => {
-    // The system reports an RST once, to a read or a write, and reads see an end after that. Older
-    // versions of Node also skip the read that would report it; an empty write then finds it.
-    if (isNode && socket.writable && socket.writableLength === 0) socket.write(NOTHING);
+    const readError = errorBehindEnd(socket);
+    if (readError) return fail(readError);
+    // The system reports an RST once, to a read or a write, and reads see an end after that.
     setImmediate(() => {
       if (writeError && !provesCleanEnd(writeError)) fail(writeError);
       else events.end();

@@ -11,6 +11,7 @@ import { dial } from './dial.js';
 import { startProbes } from './keep-alive.js';
 import { agreedProtocol, secure } from './secure.js';
 import { writeCopy } from './send.js';
+import { errorBehindEnd } from './skipped-read.js';
 import {
   isBun,
   LINGER,
@@ -36,6 +37,8 @@ class NodeTls implements Socket {
   readonly #tls: TLSSocket;
   #phase: 'handshake' | 'open' | 'notified' = 'handshake';
   #writeError: SystemError | undefined;
+  /** Whether TLS itself has failed, or refused to send. */
+  #hasFailed = false;
   /** Settles when our close_notify has been handed to the system. */
   #closeNotify: Promise<void> | undefined;
   /** Sends the close_notify that Bun has made too early. */
@@ -76,12 +79,16 @@ class NodeTls implements Socket {
     tcp.on('data', (bytes) => {
       if (this.#phase !== 'notified') this.#pipe.push(bytes);
     });
-    tcp.on('end', () => this.#onceDecrypted(() => this.#tcpEnded()));
+    tcp.on('end', () => {
+      const error = errorBehindEnd(tcp);
+      this.#onceDecrypted(() => this.#tcpEnded(error));
+    });
     tcp.on('error', (error) => this.#onceDecrypted(() => this.#tcpEnded(error)));
   }
 
   send(bytes: Uint8Array): void {
     if (this.#pipe.writableEnded) {
+      this.#hasFailed = true;
       return this.#events.sendFailed('io', 'this runtime cannot send once the peer has sent close_notify');
     }
     const { length } = bytes;
@@ -120,7 +127,8 @@ class NodeTls implements Socket {
   }
 
   async release(): Promise<void> {
-    if (!this.#closeNotify || this.#writeError) return this.abort();
+    if (this.#writeError || this.#hasFailed) return this.abort();
+    // With no close_notify the peer still gets all that has left, and knows that it may not be all.
     const deadline = setTimeout(() => reset(this.#tcp), LINGER);
     await Promise.race([this.#closeNotify, this.#closed]);
     clearTimeout(deadline);
@@ -164,6 +172,7 @@ class NodeTls implements Socket {
 
   /** The pipe hides the socket's errors from TLS, so these are all its own. */
   #tlsFailed(error: Error): void {
+    this.#hasFailed = true;
     this.#events.fail(this.#phase === 'handshake' ? 'tls' : 'protocol', error.message);
   }
 }

@@ -11,7 +11,7 @@ import { WebSocket } from 'ws-package';
 import type { Details, Failure, Socket, SocketEvents, Target } from '../../transport.js';
 import { NO_CLOSE, NORMAL, reportClose } from '../close-code.js';
 import { BINARY, CONTINUATION } from '../frame-header.js';
-import { deliverFrame, FrameReader, NORMAL_CLOSE } from '../frames.js';
+import { deliverFrame, FrameReader, NORMAL_CLOSE, tooLarge } from '../frames.js';
 import { dial } from './dial.js';
 import { compactFragments, mostFragments } from './fragments.js';
 import { isWorthCopying, largeReads } from './large-reads.js';
@@ -20,6 +20,7 @@ import { answerPings, KeepAlive } from './ping.js';
 import { refusalOf } from './refusal.js';
 import { agreedProtocol, secure } from './secure.js';
 import { writeFilled } from './send.js';
+import { errorBehindEnd } from './skipped-read.js';
 import {
   isDeno,
   isNode,
@@ -38,7 +39,10 @@ const USER_AGENT = 'backend-wasm-host';
 /** A write that took so many milliseconds had to wait for the peer to take bytes. */
 const SLOW_WRITE = 50;
 
-/** The longest delay, and the largest size, that `ws` can count. */
+/** How many milliseconds a released socket has for its Close to leave, behind a frame that the peer is slow to take. */
+const SLOW_CLOSE = 20_000;
+
+/** The largest size that `ws` can count. */
 const MAX_INT = 2 ** 31 - 1;
 
 export function connectWebSocket(
@@ -60,12 +64,19 @@ export function connectWebSocket(
 class PromptWebSocket extends WebSocket {
   /** Only `ws` calls this: to answer a Close with the same code, or just before an `error`. */
   override close(code?: number, reason?: string | Buffer): void {
-    super.close(code, reason);
+    this.beginClose(code, reason);
     queueMicrotask(() => this.emit('peer-close', code ?? NORMAL, reason));
   }
 
-  beginClose(code: number, reason: string): void {
+  beginClose(code?: number, reason?: string | Buffer): void {
     super.close(code, reason);
+    // The caller bounds a graceful close. In Node 20.1 this timer can also outlive a TLS socket, and hold the process.
+    clearTimeout(Reflect.get(this, '_closeTimer') as NodeJS.Timeout | undefined);
+  }
+
+  /** Whether the write of our Close has finished. `ws` has no public way to tell. */
+  get hasSentClose(): boolean {
+    return Reflect.get(this, '_closeFrameSent') === true;
   }
 }
 
@@ -153,9 +164,12 @@ class NodeWebSocket implements Socket {
       this.resume();
       this.close();
       // Closing sooner, over unread input, would reset the peer before it has read our last bytes.
-      const deadline = setTimeout(() => this.#destroy(), LINGER);
+      const giveUpAt = performance.now() + SLOW_CLOSE;
+      const deadline = setInterval(() => {
+        if (this.#top.writableLength === 0 || performance.now() >= giveUpAt) this.#destroy();
+      }, LINGER);
       await this.#closed;
-      clearTimeout(deadline);
+      clearInterval(deadline);
     }
     this.#destroy();
     await this.#closed;
@@ -186,12 +200,12 @@ class NodeWebSocket implements Socket {
       headers: headersOf(target),
       // `ws` would fail on an interim reply, which RFC 9110 has a client skip.
       finishRequest: (request: ClientRequest) => void request.removeAllListeners('information').end(),
+      // For folded header lines, which RFC 9112 has a client accept. No other reply follows to be confused.
+      insecureHTTPParser: true,
       perMessageDeflate: false,
       autoPong: false,
       maxPayload: Math.min(target.websocketMessage, MAX_INT),
       maxFragments: mostFragments(target.websocketMessage),
-      // The caller bounds a graceful close.
-      closeTimeout: MAX_INT,
     };
     const webSocket = new PromptWebSocket(target.url, [...(target.subprotocols ?? [])], options);
     this.#webSocket = webSocket;
@@ -209,7 +223,9 @@ class NodeWebSocket implements Socket {
     webSocket.on('peer-close', (code: number, reason?: Buffer) => this.#ended(code, reason?.toString()));
     webSocket.on('close', (code) => this.#ended(code));
     webSocket.on('error', (error) => {
-      this.#fail(this.#phase === 'handshake' ? 'handshake' : frameFailure(error), error);
+      if (this.#phase === 'handshake') this.#fail('handshake', error);
+      else if (isTooLarge(error)) this.#fail('overflow', new Error(tooLarge(target.websocketMessage)));
+      else this.#fail(hasTooManyParts(error) ? 'overflow' : 'protocol', error);
     });
   }
 
@@ -222,7 +238,9 @@ class NodeWebSocket implements Socket {
     });
     // After an end without a Close frame, `ws` would wait for writes that may never finish.
     this.#top.on('end', () => {
-      if (this.#phase === 'open') this.#top.destroy();
+      if (this.#phase !== 'open') return;
+      this.#error ??= errorBehindEnd(this.#tcp);
+      this.#top.destroy();
     });
     if (keepAlive) {
       this.#keepAlive = new KeepAlive(webSocket, keepAlive, (message) => this.#fail('lost', new Error(message)));
@@ -234,8 +252,10 @@ class NodeWebSocket implements Socket {
   #ended(code: number, reason?: string): void {
     if (this.#phase !== 'open') return;
     this.#phase = 'ended';
-    if (code === NO_CLOSE && this.#error) this.#fail(resetReason(this.#error), this.#error);
-    else reportClose(this.#events, code, reason, this.#ourCode);
+    if (code === NO_CLOSE && this.#error) return this.#fail(resetReason(this.#error), this.#error);
+    // Many servers hang up at our Close, and do not answer it.
+    const isHangUp = code === NO_CLOSE && this.#webSocket?.hasSentClose;
+    reportClose(this.#events, isHangUp ? NORMAL : code, reason, this.#ourCode);
   }
 
   #socketFailed(error: SystemError): void {
@@ -269,9 +289,12 @@ function pipeFor(socket: NetSocket): Duplex {
   return duplex;
 }
 
-/** Tells a message that is too large, or in too many parts, from one that is malformed. */
-function frameFailure({ code = '' }: SystemError): Failure {
-  return /^WS_ERR_(UNSUPPORTED_.*_LENGTH|TOO_MANY_)/.test(code) ? 'overflow' : 'protocol';
+function isTooLarge({ code = '' }: SystemError): boolean {
+  return /^WS_ERR_UNSUPPORTED_.*_LENGTH/.test(code);
+}
+
+function hasTooManyParts({ code = '' }: SystemError): boolean {
+  return code.startsWith('WS_ERR_TOO_MANY_');
 }
 
 function headersOf({ headers = [] }: Target): Record<string, string> {

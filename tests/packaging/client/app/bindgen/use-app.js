@@ -36,7 +36,7 @@ export async function useApp({ client, app }, address) {
   }
 }
 
-/** Takes an application that `startWith` starts through its whole life. */
+/** Takes an application that `startBindgen` starts through its whole life. */
 export async function useAndRestart(startApp, address) {
   await rejects(startApp({ limits: { sendBuffer: 0 } }), /sendBuffer/)();
   const first = await startApp(options);
@@ -47,13 +47,21 @@ export async function useAndRestart(startApp, address) {
   await new Promise((resolve) => app.keep_ticking(() => resolve(ticks++)));
   await new Promise((resolve) => (waiting = rejects(app.wait_for_input(address, resolve), /shut down/)));
   const ours = rejects(callAsync(first.client, 'double_after', 3_600_000, 1), /shut down/);
+  const theirs = rejects(app.sleep(3_600_000), /ShutdownError/);
+  const counter = new app.Counter(1);
+  counter.add(app.Counter.of(2));
+  counter.value += 4;
+  expect('an object of the glue', `${counter instanceof app.Counter} ${counter.value}`, 'true 7');
   await first.client.shutdown();
+  await theirs();
+  for (const use of [() => app.key(), () => counter.value, () => counter.add(counter), () => new app.Counter(1)]) {
+    await rejects((async () => use())(), /ShutdownError/)();
+  }
+  counter.free();
   const ticksAtShutdown = ticks;
   await waiting();
   await ours();
-  await rejects(app.ask(address, new Uint8Array(1)), /shut down/)();
-  expect('what is held', JSON.stringify(first.client.usage()), '{"sockets":0,"timers":0,"buffers":0}');
-  const asleep = app.sleep(1);
+  expect('sockets that are held', first.client.usage().sockets, 0);
 
   await rejects(startApp({ ...options, policy: { refusePrivate: true } }), /keeps its policy/)();
   await rejects(startApp({ ...options, imports: {} }), /leave out the option imports/)();
@@ -64,12 +72,11 @@ export async function useAndRestart(startApp, address) {
   let crashes = 0;
   const last = await startApp({ ...options, onCrash: () => crashes++ });
   await cleanedUp;
-  await asleep;
   await useApp(last, address);
   expect("the first start's task", ticks, ticksAtShutdown);
   await rejects(callAsync(first.client, 'double_after', 1, 1), /shut down/)();
 
-  await rejects((async () => app.crash('on purpose'))(), /unreachable/)();
+  await rejects((async () => last.app.crash('on purpose'))(), /CrashError.*on purpose/s)();
   expect('the cause', /on purpose/.test((await last.client.stopped).message), true);
   expect('crashes told', crashes, 1);
   await rejects(startApp(options), /has crashed/)();

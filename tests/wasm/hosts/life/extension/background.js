@@ -10,12 +10,12 @@ const life = crypto.randomUUID();
 
 async function chat(address, seconds) {
   const client = await started;
-  const { value } = await subscribe(client, 'listen', address, 'hello').next();
+  const { value } = await subscribe(client, 'listen', address, new TextEncoder().encode('hello')).next();
   client.call('connect', 0, address);
   await until(() => client.call('poll', 0), /^Open/);
   for (let waited = 0; waited < seconds; waited += 5) {
     await new Promise((resolve) => setTimeout(resolve, 5000));
-    client.call('send', 0, '.');
+    client.call('send', 0, new Uint8Array(1));
     client.call('poll', 0);
   }
   return `${life} ${new TextDecoder().decode(value)} ${client.call('poll', 0)}`;

@@ -1,6 +1,6 @@
-import { startWith } from 'backend-wasm-host/loader';
-import * as app from './pkg/app.js';
+import { startBindgen } from 'backend-wasm-host/loader';
+import * as glue from './pkg/app.js';
 
 export async function startApp(options) {
-  return { app, client: await startWith(app.link_platform, options) };
+  return startBindgen(glue, options);
 }

@@ -1,9 +1,9 @@
-import { startWith } from 'backend-wasm-host/loader';
-import init, * as app from './pkg/app.js';
+import { startBindgen } from 'backend-wasm-host/loader';
+import init, * as glue from './pkg/app.js';
 
 const loaded = init(); // Once: two calls at a time would make two instances.
 
 export async function startApp(options) {
   await loaded;
-  return { app, client: await startWith(app.link_platform, options) };
+  return startBindgen(glue, options);
 }

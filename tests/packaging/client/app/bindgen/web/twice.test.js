@@ -21,4 +21,12 @@ await first.stopped;
 assert.throws(() => first.call('double_after', 1, 1), /shut down/);
 await useApp({ app, client }, argv[2]);
 await client.shutdown();
+
+// The bare glue still runs between two clients. Its dials fail, and its sleeps wait for the next start.
+await assert.rejects(app.ask(argv[2], new Uint8Array(1)), /shut down/);
+assert.deepEqual(client.usage(), { sockets: 0, timers: 0, buffers: 0 });
+const asleep = app.sleep(1);
+const next = await startWith(app.link_platform, options);
+await asleep;
+await next.shutdown();
 console.log('wasm-bindgen, two instances: ok');

@@ -39,7 +39,7 @@ struct Args {
     /// Dial through this proxy: `socks5://HOST:PORT` or `http://HOST:PORT`, with `USER:PASSWORD@` if need be
     #[arg(long, value_name = "URL")]
     proxy: Option<String>,
-    /// Trust only the certificate with this SHA-256 hash, in place of any roots
+    /// Trust only the certificate with this SHA-256 fingerprint, in place of any roots
     #[arg(long, value_name = "SHA256_HEX")]
     pin: Option<String>,
     /// Probe the peer after this much silence, and give it as long again to answer

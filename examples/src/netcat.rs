@@ -10,11 +10,10 @@ use std::{
     time::Duration,
 };
 
-use data_encoding::HEXLOWER_PERMISSIVE;
 use futures::{AsyncBufRead, AsyncRead, AsyncWrite, io::BufReader};
 use platform_core::{
     Address, AddressError, Clock, ConnectError, ConnectErrorKind, DialOptions, Direction, Network,
-    OpenError, OptionError, ReadError, Reset, SendError, SendState, Stream, prelude::*,
+    OpenError, OptionError, ReadError, Reset, SendError, SendState, Stream, parse_pin, prelude::*,
 };
 
 const INPUT_BUFFER: usize = 64 * 1024;
@@ -55,21 +54,14 @@ impl Settings {
         if let Some(url) = &self.proxy {
             options = options.with_proxy(url.parse().map_err(Failure::Proxy)?);
         }
-        if let Some(hex) = &self.pin {
-            options = options.with_pin(parse_pin(hex).ok_or(Failure::Pin)?);
+        if let Some(text) = &self.pin {
+            options = options.with_pin(parse_pin(text)?);
         }
         if let Some(time) = self.keep_alive {
             options = options.with_keep_alive(time, time)?;
         }
         Ok(options)
     }
-}
-
-/// OpenSSL prints a colon between the bytes.
-fn parse_pin(hex: &str) -> Option<[u8; 32]> {
-    let hex = hex.trim().replace(':', "");
-    let bytes = HEXLOWER_PERMISSIVE.decode(hex.as_bytes()).ok()?;
-    bytes.try_into().ok()
 }
 
 /// Why [`run`] did not end cleanly.
@@ -80,8 +72,6 @@ pub enum Failure {
     Header,
     #[error("--proxy: {0}")]
     Proxy(AddressError),
-    #[error("--pin must be a SHA-256 hash: 64 hex digits")]
-    Pin,
     #[error(transparent)]
     Option(#[from] OptionError),
     #[error(transparent)]
@@ -110,7 +100,7 @@ impl Failure {
         use ConnectErrorKind::{Malformed, Unsupported};
         match self {
             Self::Connect(error) if matches!(error.kind(), Malformed | Unsupported) => 2,
-            Self::Header | Self::Proxy(_) | Self::Pin | Self::Option(_) => 2,
+            Self::Header | Self::Proxy(_) | Self::Option(_) => 2,
             _ => 1,
         }
     }

@@ -111,7 +111,8 @@ fn a_pin_is_taken_as_openssl_prints_it() {
     let peer = Peer::start().unwrap();
     let listener = listen(&peer, Listen::echo(Transport::Tls));
     let pin = listener.pin().unwrap().map(|byte| format!("{byte:02X}"));
-    let echoed = dial(&["--pin", &pin.join(":"), listener.address()], b"hi");
+    let printed = format!("sha256 Fingerprint={}", pin.join(":"));
+    let echoed = dial(&["--pin", &printed, listener.address()], b"hi");
     assert_eq!(echoed, (0, b"hi".into(), String::new()));
 
     let (code, _, errors) = dial(&["--pin", &"0".repeat(64), listener.address()], b"hi");

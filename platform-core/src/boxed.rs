@@ -9,7 +9,7 @@ pub use handles::BoxedStream;
 
 use crate::{
     Address, AddressKind, BoxedConnection, Clock, ConnectError, Dial, Entropy, Instant, Limits,
-    Needs, Network, Platform, Spawn, Transport,
+    Needs, Network, Platform, Restriction, Spawn, Transport,
 };
 
 type Boxed<T> = Pin<Box<dyn Future<Output = T> + Send>>;
@@ -54,6 +54,7 @@ struct Backend<P>(P);
 trait Erased: Send + Sync {
     fn supports(&self, kind: AddressKind) -> bool;
     fn limits(&self) -> Limits;
+    fn restriction(&self) -> Restriction;
     fn honours(&self, transport: Transport) -> Needs;
     fn refusal(&self, address: &Address) -> ConnectError;
     fn dial_stream(&self, dial: Dial) -> Dialling<BoxedStream>;
@@ -81,6 +82,10 @@ impl<P: Platform> Erased for Backend<P> {
 
     fn limits(&self) -> Limits {
         self.0.limits()
+    }
+
+    fn restriction(&self) -> Restriction {
+        self.0.restriction()
     }
 
     fn honours(&self, transport: Transport) -> Needs {
@@ -142,6 +147,10 @@ impl Network for BoxedPlatform {
 
     fn limits(&self) -> Limits {
         self.0.limits()
+    }
+
+    fn restriction(&self) -> Restriction {
+        self.0.restriction()
     }
 
     fn honours(&self, transport: Transport) -> Needs {

@@ -7,6 +7,7 @@ pub(crate) mod need;
 pub(crate) mod network;
 pub(crate) mod option_error;
 pub(crate) mod options;
+pub(crate) mod pin;
 pub(crate) mod policy;
 pub(crate) mod proxy;
 pub(crate) mod webrtc;
@@ -109,17 +110,10 @@ impl Dial {
                 return Err(unsupported(cause));
             }
         }
-        let keep_alive = match options.probing {
-            Probing::Required(times) => Some(times),
-            Probing::Off => None,
-            Probing::WherePossible => {
-                let can_probe = Need::KeepAlive.applies_to(transport)
-                    && network.honours(transport).contains(Need::KeepAlive);
-                can_probe.then(KeepAlive::default)
-            }
-        };
+        let can_probe = Need::KeepAlive.applies_to(transport)
+            && network.honours(transport).contains(Need::KeepAlive);
         Ok(Self {
-            keep_alive,
+            keep_alive: options.keep_alive().filter(|_| can_probe),
             address: address.clone(),
             limits: options.limits.unwrap_or_else(|| network.limits()),
             options,

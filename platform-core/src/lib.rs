@@ -81,11 +81,12 @@ pub use dial::{
     error::{ConnectError, ConnectErrorKind},
     limits::Limits,
     need::{Need, Needs},
-    network::Network,
+    network::{Network, Restriction},
     option_error::OptionError,
     options::{DialOptions, KeepAlive},
+    pin::parse_pin,
     policy::Policy,
-    proxy::{Proxy, ProxyProtocol},
+    proxy::{Proxy, ProxyProtocol, rules::ProxyRules},
     webrtc::{Framing, WebRtcVersion},
 };
 #[cfg(feature = "std")]

@@ -108,3 +108,43 @@ fn a_refusal_keeps_its_headers_and_shows_only_what_is_safe() {
         assert!(error.message().ends_with(&words), "{error}");
     }
 }
+
+#[test]
+fn a_pin_is_read_as_tools_print_it() {
+    let pin: [u8; 32] = std::array::from_fn(|place| 0xf0 - 7 * place as u8);
+    let pairs = pin.map(|byte| format!("{byte:02X}"));
+    let (colons, spaces, bare) = (
+        pairs.join(":"),
+        pairs.join(" "),
+        pairs.concat().to_lowercase(),
+    );
+    for text in [
+        bare.clone(),
+        format!("0x{bare}"),
+        format!("\"{colons}\""),
+        format!("sha256 Fingerprint={colons}\n"),
+        format!("SHA256 Fingerprint={colons}\r\n"),
+        format!("\t SHA256: {colons}"),
+        format!("SHA-256 Fingerprint\t{}\n{}", &spaces[..47], &spaces[48..]),
+        format!("sha256:{bare}"),
+        format!("SHA2-256(stdin)= {bare}"),
+        format!("{bare}  -\n"),
+        format!("\u{200e}{spaces}"),
+    ] {
+        assert_eq!(platform_core::parse_pin(&text), Ok(pin), "{text}");
+    }
+    for (text, words) in [
+        (String::new(), "64 hex digits"),
+        (bare[1..].into(), "64 hex digits"),
+        (format!("{bare}0"), "64 hex digits"),
+        (format!("{bare}é"), "64 hex digits"),
+        (format!("sha3-256 Fingerprint={colons}"), "64 hex digits"),
+        (format!("SHA1 Fingerprint={}", &colons[..59]), "SHA-1"),
+        (bare[..40].into(), "SHA-1"),
+        (format!("sha256//{}=", "A".repeat(43)), "public key"),
+    ] {
+        let error = platform_core::parse_pin(&text).expect_err(&text);
+        assert_eq!(error.option(), "pin");
+        assert!(error.to_string().contains(words), "{text}: {error}");
+    }
+}

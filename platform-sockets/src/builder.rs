@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use platform_core::{Limits, Policy, Proxy, wire::LingerBudget};
+use platform_core::{Limits, Policy, Proxy, ProxyRules, wire::LingerBudget};
 
 use crate::{RootsError, Runtime, SocketPlatform, Task, settings::Settings, tls::Tls};
 
@@ -17,7 +17,7 @@ impl<R: Runtime> Builder<R> {
             runtime,
             limits: Limits::default(),
             policy: Policy::default(),
-            proxy: None,
+            proxies: ProxyRules::default(),
             tls: Tls::default(),
             linger_budget: LingerBudget::default(),
             spawner: None,
@@ -39,14 +39,19 @@ impl<R: Runtime> Builder<R> {
     /// Sends every dial through `proxy`, unless its options name another. No name of a peer is
     /// looked up here, nothing is dialled directly, and WebRTC and WebTransport are unsupported
     /// (rule 28).
-    ///
-    /// SOCKS5 needs the `socks` feature.
-    pub fn proxy(mut self, proxy: Proxy) -> Self {
-        self.0.proxy = Some(proxy);
+    pub fn proxy(self, proxy: Proxy) -> Self {
+        self.proxy_rules(proxy.into())
+    }
+
+    /// Like [`proxy`](Self::proxy), and in its place, with a proxy for each kind of dial and hosts that need
+    /// none, as [`ProxyRules::from_env`] gives.
+    pub fn proxy_rules(mut self, rules: ProxyRules) -> Self {
+        self.0.proxies = rules;
         self
     }
 
-    /// Also trusts every certificate in `pem` as a root. It must hold at least one.
+    /// Also trusts every certificate in `pem` as a root. It must hold at least one, and none that
+    /// cannot be read.
     pub fn add_roots_pem(mut self, pem: impl AsRef<[u8]>) -> Result<Self, RootsError> {
         self.0.tls.roots.add_pem(pem.as_ref())?;
         Ok(self)
@@ -66,7 +71,7 @@ impl<R: Runtime> Builder<R> {
     }
 
     /// Uses `config` for tls and wss, in place of any roots. A dial's pin and ALPN protocols
-    /// replace its own.
+    /// replace its own. Its verifier is used as it is, through a proxy too.
     #[cfg(feature = "rustls")]
     pub fn rustls_config(
         mut self,

@@ -1,7 +1,7 @@
 //! The steps of a dial, under one deadline (rule 19).
 
 mod proxy;
-mod race;
+pub(crate) mod race;
 mod route;
 
 use futures_rustls::client::TlsStream;
@@ -21,6 +21,9 @@ use crate::{
     websocket::{MaybeTls, upgrade},
 };
 
+/// Some servers and proxies refuse a request that has none.
+pub(crate) const USER_AGENT: &str = concat!("platform-sockets/", env!("CARGO_PKG_VERSION"));
+
 pub(crate) struct Dialler<R> {
     platform: SocketPlatform<R>,
     dial: Dial,
@@ -38,7 +41,8 @@ impl<R: Runtime> Dialler<R> {
             began,
         };
         if let Some(times) = dialler.tcp_keep_alive() {
-            keep_alive::check(times, dialler.proxy().is_some())?;
+            let must_pass_proxy = dialler.dial.requires_keep_alive() && dialler.proxy().is_some();
+            keep_alive::check(times, must_pass_proxy)?;
         }
         Ok(dialler)
     }
@@ -51,7 +55,7 @@ impl<R: Runtime> Dialler<R> {
         details.peer_address = reached;
         details.keep_alive = self.keep_alive();
         let stream = match self.dial.address().transport() {
-            Transport::Tcp => self.stream_on(TcpWire::new(socket)),
+            Transport::Tcp => self.stream_on(TcpWire::new(socket, self.proxy().is_some())),
             Transport::Tls => {
                 let socket = self.secure(socket, &mut details).await?;
                 self.stream_on(TlsWire::new(socket))
@@ -152,22 +156,24 @@ impl<R: Runtime> Dialler<R> {
     }
 
     fn proxy(&self) -> Option<&Proxy> {
-        self.dial
-            .options()
-            .proxy()
-            .or(self.platform.settings.proxy.as_ref())
+        let platforms = || {
+            self.platform
+                .settings
+                .proxies
+                .proxy_for(self.dial.address())
+        };
+        self.dial.options().proxy().or_else(platforms)
     }
 
-    /// TCP's probes would end at a proxy, so there the default is none.
+    /// The probes that reach the peer. Those of TCP end at a proxy.
     fn keep_alive(&self) -> Option<KeepAlive> {
         let reaches_peer = self.is_websocket() || self.proxy().is_none();
-        let times = self.dial.keep_alive();
-        times.filter(|_| reaches_peer || self.dial.requires_keep_alive())
+        self.dial.keep_alive().filter(|_| reaches_peer)
     }
 
-    /// A WebSocket pings instead.
+    /// A WebSocket pings instead. Through a proxy the default ones still find a proxy that is gone.
     fn tcp_keep_alive(&self) -> Option<KeepAlive> {
-        self.keep_alive().filter(|_| !self.is_websocket())
+        self.dial.keep_alive().filter(|_| !self.is_websocket())
     }
 
     fn is_websocket(&self) -> bool {

@@ -21,7 +21,6 @@
 //! | --- | --- |
 //! | `webrtc` | WebRTC-direct, through is, dimpl and sctp-proto, which are the parts of str0m |
 //! | `webtransport` | WebTransport, through quinn-proto |
-//! | `socks` | SOCKS5 proxies, through tokio-socks, which brings no tokio |
 //! | `bundled-roots` | `Builder::bundled_roots`, through webpki-roots |
 //! | `rustls` | `Builder::rustls_config`, and the `rustls` crate that it takes |
 

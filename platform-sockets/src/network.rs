@@ -12,7 +12,7 @@ use futures::{
 };
 use platform_core::{
     Address, AddressKind, ConnectError, ConnectErrorKind, Dial, HostKind, Limits, Need, Needs,
-    Network, Transport,
+    Network, Restriction, Transport,
     wire::{BoxedWire, Buffered},
 };
 
@@ -39,11 +39,18 @@ impl<R: Runtime> Network for SocketPlatform<R> {
         matches!(kind.host, HostKind::Ipv4 | HostKind::Ipv6 | HostKind::Name)
             && is_built(kind.transport)
             && self.settings.policy.allows(kind.transport)
-            && !(kind.transport.is_multistream() && self.settings.proxy.is_some())
+            && !(kind.transport.is_multistream() && self.settings.proxies.has_proxy())
     }
 
     fn limits(&self) -> Limits {
         self.settings.limits
+    }
+
+    fn restriction(&self) -> Restriction {
+        if self.settings.proxies.has_proxy() {
+            return Restriction::Proxy;
+        }
+        self.settings.policy.restriction()
     }
 
     fn honours(&self, _: Transport) -> Needs {
@@ -61,7 +68,7 @@ impl<R: Runtime> Network for SocketPlatform<R> {
                 "webtransport needs the backend's feature of that name".to_owned()
             }
             _ if let Err(ban) = self.settings.policy.check(address) => return ban,
-            _ if transport.is_multistream() && self.settings.proxy.is_some() => {
+            _ if transport.is_multistream() && self.settings.proxies.has_proxy() => {
                 format!("{transport} runs on UDP, which would go round the proxy")
             }
             _ => format!("this backend cannot dial such an address on {transport}"),

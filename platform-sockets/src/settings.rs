@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use platform_core::{Limits, Policy, Proxy, wire::LingerBudget};
+use platform_core::{Limits, Policy, ProxyRules, wire::LingerBudget};
 
 use crate::{Task, tls::Tls};
 
@@ -12,7 +12,7 @@ pub(crate) struct Settings<R> {
     pub(crate) runtime: R,
     pub(crate) limits: Limits,
     pub(crate) policy: Policy,
-    pub(crate) proxy: Option<Proxy>,
+    pub(crate) proxies: ProxyRules,
     pub(crate) tls: Tls,
     pub(crate) linger_budget: LingerBudget,
     pub(crate) spawner: Option<Spawner>,
@@ -24,7 +24,7 @@ impl<R> Settings<R> {
         f.debug_struct(name)
             .field("limits", &self.limits)
             .field("policy", &self.policy)
-            .field("proxy", &self.proxy)
+            .field("proxies", &self.proxies)
             .finish_non_exhaustive()
     }
 }

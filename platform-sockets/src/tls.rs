@@ -3,6 +3,8 @@
 #[cfg(feature = "webtransport")]
 mod certhash;
 mod explain;
+mod key_kind;
+mod pem;
 mod pin;
 mod roots;
 #[cfg(any(target_vendor = "apple", target_os = "android", windows, test))]
@@ -80,7 +82,7 @@ impl Tls {
         is_proxied: bool,
     ) -> Result<TlsStream<S>, ConnectError> {
         let name = server_name(address)?;
-        let Trust { mut config, unread } = self.trust(request.pin()).await?;
+        let Trust { mut config, unread } = self.trust(request.pin(), is_proxied).await?;
         if request.alpn().next().is_some() {
             Arc::make_mut(&mut config).alpn_protocols = request.alpn().map(Vec::from).collect();
         }
@@ -97,16 +99,16 @@ impl Tls {
     #[cfg(feature = "webtransport")]
     pub(crate) async fn for_quic(&self, address: &Address) -> Result<ClientConfig, ConnectError> {
         let mut config = match address.certhashes() {
-            [] => Arc::unwrap_or_clone(self.trust(None).await?.config),
+            [] => Arc::unwrap_or_clone(self.trust(None, false).await?.config),
             hashes => config_with(certhash::Hashed::new(hashes, &provider()))?,
         };
         config.alpn_protocols = vec![b"h3".into()];
         Ok(config)
     }
 
-    async fn trust(&self, pin: Option<&[u8; 32]>) -> Result<Trust, ConnectError> {
+    async fn trust(&self, pin: Option<&[u8; 32]>, is_proxied: bool) -> Result<Trust, ConnectError> {
         let config = match (pin, &self.config) {
-            (None, None) => return self.roots.trust().await,
+            (None, None) => return self.roots.trust(is_proxied).await,
             (None, Some(config)) => config.clone(),
             (Some(pin), None) => config_with(Pinned::new(*pin, &provider()))?.into(),
             (Some(pin), Some(config)) => {

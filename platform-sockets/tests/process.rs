@@ -17,7 +17,7 @@ use std::{
 use backend_async_std::AsyncStdPlatform;
 use futures::executor::block_on;
 use platform_core::{
-    ConnectError, ConnectErrorKind as Kind, DialOptions, Limits, Proxy, prelude::*,
+    ConnectError, ConnectErrorKind as Kind, DialOptions, Limits, ProxyRules, prelude::*,
 };
 use platform_peer::{Peer, Transport};
 
@@ -142,22 +142,21 @@ fn a_file_with_no_roots_is_named(peer: &Peer, file: &Path) {
 }
 
 fn proxy_variables_are_read_only_on_request(peer: &Peer) {
-    for name in ["all_proxy", "ALL_PROXY", "https_proxy", "HTTPS_PROXY"] {
+    for name in ["all_proxy", "https_proxy", "http_proxy", "no_proxy"] {
         set(name, "");
+        set(&name.to_uppercase(), "");
     }
-    assert_eq!(Proxy::from_env(), Ok(None));
-    set("HTTPS_PROXY", "http://127.0.0.1:1");
-    assert_eq!(
-        Proxy::from_env().unwrap().unwrap().to_string(),
-        "http://127.0.0.1:1"
+    assert_eq!(ProxyRules::from_env(), Ok(ProxyRules::default()));
+    set("HTTPS_PROXY", "127.0.0.1:1");
+    let (rules, address) = (
+        ProxyRules::from_env().unwrap(),
+        "wss://a.test".parse().unwrap(),
     );
+    let proxy = rules.proxy_for(&address).unwrap();
+    assert_eq!(proxy.to_string(), "http://127.0.0.1:1");
     set("ALL_PROXY", "socks4://127.0.0.1:1");
-    assert!(
-        Proxy::from_env()
-            .unwrap_err()
-            .message()
-            .starts_with("ALL_PROXY: ")
-    );
+    let error = ProxyRules::from_env().unwrap_err();
+    assert!(error.message().starts_with("ALL_PROXY: "), "{error}");
     dial(
         &AsyncStdPlatform::default(),
         &peer.greeting().echo[&Transport::Tls],

@@ -99,8 +99,10 @@ fn swarm(site: &Site, kubo: &Kubo, nginx: &Nginx) -> Result<()> {
     refused.wait_for_line("Expected WebTransport certhashes")?;
 
     for address in [addresses[0], addresses[3], addresses[4]] {
-        example(site, "identify", &[address], "kubo/")?;
+        example(site, "identify", &["--allow-private", address], "kubo/")?;
     }
+    let mut wary = site.network.command(tools::example("identify")?);
+    Process::spawn(wary.arg(&tcp))?.wait_for_line("forbids private")?;
     Ok(())
 }
 

@@ -1,5 +1,5 @@
-//! The `servers` stage: the `bitcoin` and `dial` examples against litecoind, microsocks, Tinyproxy
-//! and HAProxy.
+//! The `servers` stage: the `bitcoin` and `dial` examples against litecoind, microsocks, Tinyproxy,
+//! HAProxy and OpenSSL.
 
 mod debian;
 pub(crate) mod site;
@@ -23,6 +23,7 @@ pub(crate) fn test() -> Result<()> {
     let proxies = [site.microsocks()?, site.tinyproxy()?];
     bitcoin(&mut site, &proxies)?;
     transports(&mut site, &proxies)?;
+    pinned_keys(&mut site)?;
     refusals(&mut site, &proxies)
 }
 
@@ -92,12 +93,12 @@ fn transports(site: &mut Site, proxies: &[String]) -> Result<()> {
             format!("--pin {pin} tls://127.0.0.1:{old_tls}"),
             format!("--pin {pin} wss://localhost:{wss}"),
         ] {
-            echoes(example(
-                site,
-                "dial",
-                &format!("{route} --linger 0.1 {peer}"),
-            )?)?;
+            let arguments = format!("{route} --linger 0.1 {peer}");
+            echoes(example(site, "dial", &arguments)?, true)?;
         }
+        // The silence must outlast the echo's way on a busy machine.
+        let arguments = format!("{route} --linger 3 tcp://localhost:{tcp}");
+        echoes(example(site, "dial", &arguments)?, false)?;
     }
     let wrong = "0".repeat(64);
     for (options, words) in [
@@ -106,6 +107,37 @@ fn transports(site: &mut Site, proxies: &[String]) -> Result<()> {
         (format!("--ca {}", site::CERTIFICATE), "is an authority's"),
     ] {
         fails(site, &format!("{options} tls://localhost:{tls}"), words)?;
+    }
+    Ok(())
+}
+
+/// A right pin works, or the error names the kind of key.
+fn pinned_keys(site: &mut Site) -> Result<()> {
+    // The server gives up before it shows a key that it cannot use with us, so the error can only suggest it.
+    const GUESS: Option<&str> = Some("such as P-521 or Ed448");
+    for (key, refusals) in [
+        ("rsa:2048", [None; 2]),
+        ("ec -pkeyopt ec_paramgen_curve:P-256", [None; 2]),
+        ("ec -pkeyopt ec_paramgen_curve:P-384", [None; 2]),
+        ("ed25519", [None; 2]),
+        ("rsa:1024", [Some("has an RSA key of 1024 bits"); 2]),
+        (
+            "ec -pkeyopt ec_paramgen_curve:P-521",
+            [GUESS, Some("has a P-521 key")],
+        ),
+        ("ed448", [GUESS; 2]),
+    ] {
+        for (version, refusal) in ["-tls1_2", "-tls1_3"].into_iter().zip(refusals) {
+            let (port, printed) = site.s_server(key, version)?;
+            let mut dial = example(site, "dial", &format!("tls://localhost:{port}"))?;
+            let output = dial.args(["--pin", &printed]).output()?;
+            let errors = errors(&output);
+            let is_right = match refusal {
+                None => output.status.success(),
+                Some(words) => errors.contains("TLS failed") && errors.contains(words),
+            };
+            ensure!(is_right, "with {key} and {version}: {errors}");
+        }
     }
     Ok(())
 }
@@ -123,7 +155,7 @@ fn refusals(site: &mut Site, proxies: &[String]) -> Result<()> {
         (socks.clone(), closed, "connection refused: socks5://"),
         (with(http), open, "it refused the credentials"),
         (without(http), open, "it wants credentials"),
-        (http.clone(), closed, "it answered HTTP 5"),
+        (http.clone(), closed, "unreachable: http://"),
         (socks.replace("socks5", "http"), open, "proxy failed"),
         (http.replace("http", "socks5"), open, "proxy failed"),
     ] {
@@ -133,19 +165,18 @@ fn refusals(site: &mut Site, proxies: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// The input ends only after the echo, since these proxies take a FIN for the end of both directions.
-fn echoes(mut dial: Command) -> Result<()> {
+/// The input ends after the echo if it `waits`, and otherwise at once. These proxies would take a FIN that
+/// left then for the end of both directions.
+fn echoes(mut dial: Command, waits: bool) -> Result<()> {
     let piped = dial.stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut child = piped.stderr(Stdio::piped()).spawn()?;
     let mut echo = [0; GREETING.len()];
-    let (input, output) = child
-        .stdin
-        .as_mut()
-        .zip(child.stdout.as_mut())
-        .context("no pipes")?;
-    let exchanged = input
-        .write_all(GREETING)
-        .and_then(|()| output.read_exact(&mut echo));
+    let mut input = child.stdin.take().context("no input")?;
+    let output = child.stdout.as_mut().context("no output")?;
+    let written = input.write_all(GREETING);
+    let open_input = waits.then_some(input);
+    let exchanged = written.and_then(|()| output.read_exact(&mut echo));
+    drop(open_input);
     let output = child.wait_with_output()?;
     ensure!(output.status.success(), errors(&output));
     exchanged.context("no echo")?;

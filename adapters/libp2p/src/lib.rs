@@ -2,10 +2,13 @@
 //! WebTransport, whichever the host has. It only dials.
 //!
 //! ```
+//! use backend_async_std::AsyncStdPlatform;
 //! use libp2p::{Swarm, Transport as _, identity::Keypair, swarm};
-//! use platform_core::Platform;
+//! use platform_core::Policy;
 //!
-//! fn swarm<B: swarm::NetworkBehaviour>(platform: impl Platform, behaviour: B) -> std::io::Result<Swarm<B>> {
+//! fn swarm<B: swarm::NetworkBehaviour>(behaviour: B) -> std::io::Result<Swarm<B>> {
+//!     // Peers advertise addresses, and could name our own network. Leave this out to reach a local node.
+//!     let platform = AsyncStdPlatform::builder().policy(Policy::default().refuse_private()).build();
 //!     let key = Keypair::generate_ed25519();
 //!     let transport = adapter_libp2p::Transport::new(platform.clone(), &key)?;
 //!     let config = swarm::Config::with_executor(adapter_libp2p::executor(platform));
@@ -18,6 +21,7 @@
 
 mod handshake;
 mod muxer;
+mod screen;
 
 use std::{
     fmt, io,
@@ -27,12 +31,12 @@ use std::{
 
 use futures::future::BoxFuture;
 use libp2p_core::{
-    Multiaddr,
+    Multiaddr, Transport as _,
     muxing::StreamMuxerBox,
-    transport::{DialOpts, ListenerId, TransportError, TransportEvent},
+    transport::{Boxed, DialOpts, ListenerId, TransportError, TransportEvent},
 };
 use libp2p_identity::{Keypair, PeerId};
-use platform_core::{Address, ClockExt, Platform, Spawn};
+use platform_core::{ClockExt, Platform, Spawn};
 
 type Dial = BoxFuture<'static, io::Result<(PeerId, StreamMuxerBox)>>;
 
@@ -45,12 +49,15 @@ pub fn executor(platform: impl Spawn + Send) -> impl Fn(BoxFuture<'static, ()>) 
 /// transport has substreams of its own.
 ///
 /// The platform's policy, limits, roots and proxy apply, and its connect time-out covers the
-/// handshakes too. An address that it cannot dial is `MultiaddrNotSupported`, so `or_transport` passes
-/// that on.
+/// handshakes too.
+///
+/// On a platform with no proxy and no ban, an address that it cannot dial is `MultiaddrNotSupported`, which
+/// `or_transport` passes on. On any other it is a fatal error, since the next transport would go round them.
 #[derive(Clone)]
 pub struct Transport<P> {
     platform: P,
     noise: libp2p_noise::Config,
+    has_resolver: bool,
 }
 
 // The platform is never pinned, and `boxed` asks for this.
@@ -60,13 +67,34 @@ impl<P: Platform> Transport<P> {
     /// Dials on `platform`, as the peer with this `identity`. It fails if that key cannot sign.
     pub fn new(platform: P, identity: &Keypair) -> io::Result<Self> {
         let noise = libp2p_noise::Config::new(identity).map_err(io::Error::other)?;
-        Ok(Self { platform, noise })
+        Ok(Self {
+            platform,
+            noise,
+            has_resolver: false,
+        })
     }
 
-    fn can_dial(&self, address: &Address) -> bool {
-        // To libp2p, a bare `/tls` is its own handshake, and not TLS under Noise.
-        address.transport() != platform_core::Transport::Tls
-            && self.platform.supports(address.kind())
+    /// Also dials `/dnsaddr`, with a `resolver` such as `libp2p::dns::tokio::Transport::system`. That is
+    /// given this transport to dial what it finds, so the policy holds.
+    ///
+    /// A resolver's look-ups would go round a proxy, so on a platform with one `/dnsaddr` is a fatal error.
+    pub fn with_dnsaddr<R>(
+        self,
+        resolver: impl FnOnce(Self) -> io::Result<R>,
+    ) -> io::Result<Boxed<(PeerId, StreamMuxerBox)>>
+    where
+        R: libp2p_core::Transport<Output = (PeerId, StreamMuxerBox)> + Send + Unpin + 'static,
+        R::Error: Send + Sync,
+        R::Dial: Send,
+        R::ListenerUpgrade: Send,
+    {
+        let resolver = resolver(self.clone())?;
+        let first = Self {
+            has_resolver: true,
+            ..self
+        };
+        let both = first.or_transport(resolver);
+        Ok(both.map(|either, _| either.into_inner()).boxed())
     }
 }
 
@@ -81,12 +109,8 @@ impl<P: Platform> libp2p_core::Transport for Transport<P> {
         multiaddr: Multiaddr,
         options: DialOpts,
     ) -> Result<Dial, TransportError<io::Error>> {
-        let address = match Address::try_from(&multiaddr) {
-            // Hole punching dials in the role of a listener.
-            Ok(address) if options.role.is_dialer() && self.can_dial(&address) => address,
-            _ => return Err(TransportError::MultiaddrNotSupported(multiaddr)),
-        };
-        let Self { platform, noise } = self.clone();
+        let address = screen::screen(&self.platform, multiaddr, options, self.has_resolver)?;
+        let (platform, noise) = (self.platform.clone(), self.noise.clone());
         Ok(Box::pin(async move {
             let limit = platform.limits().connect_timeout();
             let dial = platform.timeout(limit, handshake::dial(&platform, &address, noise));

@@ -142,10 +142,10 @@ impl Name {
         &self.0
     }
 
-    /// Whether it is under `.onion`. Only Tor can reach such a name, and no resolver may be asked
-    /// about it (RFC 7686).
-    pub fn is_onion(&self) -> bool {
-        self.is_under("onion")
+    /// Whether it is a name of Tor's or I2P's: under `.onion` (RFC 7686), `.i2p` or `.i2p.alt`. Only
+    /// that network's proxy can reach it, and a resolver that was asked would learn whom we want.
+    pub fn needs_proxy(&self) -> bool {
+        self.is_under("onion i2p") || self.0.trim_end_matches('.').ends_with(".i2p.alt")
     }
 
     /// The name of the onion service whose key is `label`.

@@ -9,6 +9,20 @@ use crate::{
     future::{Connect, ConnectMessages},
 };
 
+/// What confines a platform's dials. See [`Network::restriction`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Restriction {
+    /// Nothing does.
+    None,
+    /// A [`Policy`](crate::Policy) bans some addresses, and there is no proxy.
+    Policy,
+    /// Dials go through a proxy, and no name may be looked up here. There may be a policy too.
+    Proxy,
+    /// The platform does not tell, so it may have either.
+    Unknown,
+}
+
 /// Dials peers.
 ///
 /// A client calls the three `connect_` methods. Each honours all of its [`DialOptions`], or fails as
@@ -72,6 +86,12 @@ pub trait Network {
     /// The limits of a dial that sets none of its own.
     fn limits(&self) -> Limits;
 
+    /// What confines this platform's dials. A library that could reach an address by other means asks
+    /// this first, so as not to go round a proxy or a ban.
+    fn restriction(&self) -> Restriction {
+        Restriction::Unknown
+    }
+
     /// For a backend that can say more than "cannot dial": the error for an address that it does not
     /// [support](Self::supports). That of a policy's ban is `Forbidden`.
     fn refusal(&self, address: &Address) -> ConnectError {
@@ -104,6 +124,10 @@ impl<N: Network + ?Sized> Network for &N {
 
     fn limits(&self) -> Limits {
         N::limits(self)
+    }
+
+    fn restriction(&self) -> Restriction {
+        N::restriction(self)
     }
 
     fn refusal(&self, address: &Address) -> ConnectError {

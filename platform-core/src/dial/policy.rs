@@ -3,7 +3,7 @@
 use alloc::format;
 use core::net::{IpAddr, Ipv4Addr};
 
-use crate::{Address, ConnectError, ConnectErrorKind, Host, Name, Transport};
+use crate::{Address, ConnectError, ConnectErrorKind, Host, Name, Restriction, Transport};
 
 /// The transports and address ranges that a platform may dial. The default allows everything.
 ///
@@ -49,8 +49,8 @@ impl Policy {
     /// Forbids loopback, private, link-local, multicast and reserved addresses, also inside an
     /// IPv6 address, and names under `localhost`, `local`, `internal`, `arpa` and the like.
     ///
-    /// Native backends also apply it to what a name resolves to. A browser or a proxy does not
-    /// tell that.
+    /// It also applies to what a name resolves to, except in a browser or through a proxy, which do
+    /// not tell that.
     #[must_use]
     pub fn refuse_private(mut self) -> Self {
         self.refuses_private = true;
@@ -60,6 +60,15 @@ impl Policy {
     /// Whether `transport` is allowed at all.
     pub fn allows(&self, transport: Transport) -> bool {
         self.decide(transport, false).is_ok()
+    }
+
+    /// For a backend with no proxy: its [`restriction`](crate::Network::restriction).
+    pub fn restriction(&self) -> Restriction {
+        if *self == Self::default() {
+            Restriction::None
+        } else {
+            Restriction::Policy
+        }
     }
 
     /// Whether `address` may be dialled, as far as can be told without a look-up.

@@ -1,5 +1,7 @@
 //! A proxy to dial through (rule 28).
 
+pub(crate) mod rules;
+
 use alloc::{format, string::String};
 use core::{fmt, net::IpAddr, str::FromStr};
 
@@ -7,12 +9,17 @@ use percent_encoding::percent_decode_str;
 
 use crate::{Address, AddressError, AddressErrorKind, Host};
 
+const FORMS: &str = "a proxy is written socks5://HOST:PORT or http://HOST:PORT";
+const HTTP_PORT: u16 = 80;
+const SOCKS_PORT: u16 = 1080;
+
 /// A SOCKS5 or HTTP proxy, for a platform's builder or for the [`DialOptions`](crate::DialOptions) of one dial.
 ///
 /// It parses from `socks5://user:password@host:port` or `http://user:password@host:port`. The
 /// credentials are optional and percent-decoded, and the port is 1080 or 80 by default. Names always
-/// go to the proxy unresolved, so `socks5h://` means the same. Neither `Display`, `Debug` nor an
-/// error shows the credentials.
+/// go to the proxy unresolved, so `socks5h://` means the same, and so does `socks://`. Neither
+/// `Display`, `Debug` nor an error shows the credentials.
+/// [`ProxyRules`](crate::ProxyRules) reads proxies from the environment.
 ///
 /// ```
 /// use platform_core::{DialOptions, Proxy};
@@ -78,26 +85,6 @@ impl Proxy {
         }
     }
 
-    /// The proxy in the first of `all_proxy`, `ALL_PROXY`, `https_proxy` and `HTTPS_PROXY` that is
-    /// set and not empty. Nothing else in this library reads them. `NO_PROXY` makes no exceptions.
-    #[cfg(feature = "std")]
-    pub fn from_env() -> Result<Option<Self>, AddressError> {
-        for name in ["all_proxy", "ALL_PROXY", "https_proxy", "HTTPS_PROXY"] {
-            let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else {
-                continue;
-            };
-            let text = value.to_str().ok_or_else(|| malformed("it is not UTF-8"));
-            return match text.and_then(str::parse) {
-                Ok(proxy) => Ok(Some(proxy)),
-                Err(AddressError { kind, message }) => Err(AddressError {
-                    kind,
-                    message: format!("{name}: {message}"),
-                }),
-            };
-        }
-        Ok(None)
-    }
-
     /// What it speaks.
     pub fn protocol(&self) -> ProxyProtocol {
         self.protocol
@@ -124,11 +111,17 @@ impl FromStr for Proxy {
     type Err = AddressError;
 
     fn from_str(text: &str) -> Result<Self, AddressError> {
-        const FORMS: &str = "a proxy is written socks5://HOST:PORT or http://HOST:PORT";
         let (scheme, rest) = text.trim().split_once("://").ok_or(malformed(FORMS))?;
+        Self::from_parts(scheme, rest, HTTP_PORT)
+    }
+}
+
+impl Proxy {
+    /// From what stands before and after a URL's `://`. `http_port` is the default for HTTP.
+    fn from_parts(scheme: &str, rest: &str, http_port: u16) -> Result<Self, AddressError> {
         let (protocol, default_port) = match &*scheme.to_ascii_lowercase() {
-            "socks5" | "socks5h" => (ProxyProtocol::Socks5, 1080),
-            "http" => (ProxyProtocol::Http, 80),
+            "socks" | "socks5" | "socks5h" => (ProxyProtocol::Socks5, SOCKS_PORT),
+            "http" => (ProxyProtocol::Http, http_port),
             _ => {
                 let kind = AddressErrorKind::Unsupported;
                 return Err(AddressError {

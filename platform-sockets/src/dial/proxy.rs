@@ -1,7 +1,6 @@
 //! Asking a proxy for a tunnel to the peer (rule 28).
 
 mod http;
-#[cfg(feature = "socks")]
 mod socks;
 
 use std::{
@@ -40,17 +39,6 @@ pub(super) fn failed(proxy: &Proxy, cause: impl Display) -> ConnectError {
     ConnectError::new(ConnectErrorKind::Proxy, format!("{proxy}: {cause}"))
 }
 
-/// Fails unless this build speaks to such a proxy.
-pub(super) fn check(proxy: &Proxy) -> Result<(), ConnectError> {
-    let cause = match proxy.protocol() {
-        ProxyProtocol::Http => return Ok(()),
-        ProxyProtocol::Socks5 if cfg!(feature = "socks") => return Ok(()),
-        ProxyProtocol::Socks5 => "a SOCKS5 proxy needs the backend's `socks` feature".to_owned(),
-        _ => format!("this backend cannot use {proxy}"),
-    };
-    Err(ConnectError::new(ConnectErrorKind::Unsupported, cause))
-}
-
 /// The peer's host and port, as a URL has them.
 fn authority(peer: &Address) -> String {
     match peer.host() {
@@ -63,28 +51,30 @@ fn authority(peer: &Address) -> String {
 pub(super) struct Tunnel<'a, S> {
     socket: S,
     proxy: &'a Proxy,
-    has_spoken: bool,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    /// The proxy has not been told of the peer.
+    Greeting,
+    /// It has, and has said nothing since.
+    AwaitingPeer,
+    Replying,
 }
 
 impl<'a, S: TcpSocket> Tunnel<'a, S> {
-    /// `proxy` has passed [`check`].
     pub(super) fn new(socket: S, proxy: &'a Proxy) -> Self {
         Self {
             socket,
             proxy,
-            has_spoken: false,
+            stage: Stage::Greeting,
         }
     }
 
     pub(super) async fn open(&mut self, peer: &Address) -> Result<(), ConnectError> {
         let proxy = self.proxy;
-        let opened = match proxy.protocol() {
-            #[cfg(feature = "socks")]
-            ProxyProtocol::Socks5 => socks::open(self, peer, proxy.credentials()).await,
-            ProxyProtocol::Http => http::open(self, &authority(peer), proxy.credentials()).await,
-            _ => return check(proxy),
-        };
-        opened.map_err(|failure| match failure {
+        self.handshake(peer).await.map_err(|failure| match failure {
             Failure::Proxy(cause) => failed(proxy, cause),
             Failure::Peer(kind, cause) => {
                 let peer = authority(peer);
@@ -93,12 +83,28 @@ impl<'a, S: TcpSocket> Tunnel<'a, S> {
         })
     }
 
+    async fn handshake(&mut self, peer: &Address) -> Result<(), Failure> {
+        let credentials = self.proxy.credentials();
+        match self.proxy.protocol() {
+            ProxyProtocol::Socks5 => {
+                socks::authenticate(&mut *self, credentials).await?;
+                self.stage = Stage::AwaitingPeer;
+                socks::connect(self, peer).await
+            }
+            ProxyProtocol::Http => {
+                self.stage = Stage::AwaitingPeer;
+                http::connect(self, &authority(peer), credentials).await
+            }
+            _ => Err(Failure::Proxy("this backend cannot speak to it".into())),
+        }
+    }
+
     /// Lays a time-out on the proxy, unless it can have been waiting for the peer.
     pub(super) fn blame(&self, time_out: ConnectError) -> ConnectError {
-        let cause = match (self.proxy.protocol(), self.has_spoken) {
-            (ProxyProtocol::Socks5, false) => "it timed out with no answer to the greeting",
-            (ProxyProtocol::Http, true) => "it timed out in the middle of its reply",
-            _ => return time_out,
+        let cause = match self.stage {
+            Stage::Greeting => "it timed out before it had taken the greeting and any credentials",
+            Stage::AwaitingPeer => return time_out,
+            Stage::Replying => "it timed out in the middle of its reply",
         };
         failed(self.proxy, cause)
     }
@@ -115,7 +121,9 @@ impl<S: TcpSocket> AsyncRead for Tunnel<'_, S> {
         buffer: &mut [u8],
     ) -> Poll<io::Result<usize>> {
         let read = ready!(self.socket.poll_read(cx, buffer));
-        self.has_spoken = true;
+        if self.stage == Stage::AwaitingPeer {
+            self.stage = Stage::Replying;
+        }
         Poll::Ready(read)
     }
 }

@@ -12,9 +12,9 @@ use platform_core::{Clock, ConnectError, ConnectErrorKind};
 use crate::{Runtime, SocketPlatform};
 
 /// The RFC's Connection Attempt Delay.
-const HEAD_START: Duration = Duration::from_millis(250);
+pub(crate) const HEAD_START: Duration = Duration::from_millis(250);
 /// Whoever owns a name chooses how many addresses it has, and each attempt holds a socket.
-const MAX_ATTEMPTS: usize = 16;
+pub(crate) const MAX_ATTEMPTS: usize = 16;
 
 /// Gives the first socket to connect with its address, and closes the others. Each attempt starts when one has
 /// failed, or when the one before it has had its head start.
@@ -46,7 +46,7 @@ pub(super) async fn connect<R: Runtime>(
 }
 
 /// Alternates the families, starting with the one that the resolver put first.
-fn interleave(candidates: Vec<SocketAddr>) -> Vec<SocketAddr> {
+pub(crate) fn interleave(candidates: Vec<SocketAddr>) -> Vec<SocketAddr> {
     let preferred = candidates.first().map(SocketAddr::is_ipv6);
     let (first, second): (Vec<_>, Vec<_>) = candidates
         .into_iter()

@@ -40,7 +40,6 @@ impl<R: Runtime> Dialler<R> {
 
     /// The program chose its proxy, so the policy has no say in it.
     async fn tunnel(&self, proxy: &Proxy) -> Result<R::Tcp, ConnectError> {
-        proxy::check(proxy)?;
         let reach = async {
             let found = self.resolve(proxy.host()).await?.into_iter();
             self.connect(found.map(|ip| (ip, proxy.port()).into()).collect())
@@ -69,8 +68,9 @@ impl<R: Runtime> Dialler<R> {
     async fn resolve(&self, host: &Host) -> Result<Vec<IpAddr>, ConnectError> {
         let cause = match host {
             Host::Ip(ip) => return Ok(vec![*ip]),
-            Host::Name(name, _) if name.is_onion() => {
-                "a name under .onion is reached only through Tor: set a proxy".to_owned()
+            Host::Name(name, _) if name.needs_proxy() => {
+                "a name under .onion or .i2p is reached only through Tor or I2P: set a proxy"
+                    .to_owned()
             }
             Host::Name(name, family) => {
                 return self.step("the look-up", self.look_up(name, *family)).await;

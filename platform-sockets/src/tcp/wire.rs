@@ -22,14 +22,26 @@ pub(crate) struct TcpWire<S> {
     /// The system reports a reset once. If a write took that report, reads go on to a false end
     /// of file, and this stands in for it.
     false_end: Option<Reset>,
+    /// Tor, microsocks and others take a FIN for the end of both directions, and drop the reply. So
+    /// through a proxy the FIN waits until the caller wants no more input (rule 10).
+    is_proxied: bool,
 }
 
 impl<S: TcpSocket> TcpWire<S> {
-    pub(crate) fn new(socket: S) -> Self {
+    pub(crate) fn new(socket: S, is_proxied: bool) -> Self {
         Self {
             socket,
             false_end: None,
+            is_proxied,
         }
+    }
+
+    fn send_fin(&mut self) -> Result<(), SendFailure> {
+        let socket = self.socket.os_socket().0;
+        let sent = socket.shutdown(Shutdown::Write);
+        // That error says only that the socket is dead. Its pending error says why.
+        let sent = sent.map_err(|error| socket.take_error().ok().flatten().unwrap_or(error));
+        sent.map_err(|error| self.send_failed(&error))
     }
 
     fn send_failed(&mut self, error: &io::Error) -> SendFailure {
@@ -46,7 +58,7 @@ impl<S: TcpSocket> TcpWire<S> {
 
 impl<S: TcpSocket> Wire for TcpWire<S> {
     fn signals_half_close(&self) -> bool {
-        true
+        !self.is_proxied
     }
 
     fn poll_receive(
@@ -95,14 +107,20 @@ impl<S: TcpSocket> Wire for TcpWire<S> {
     }
 
     fn poll_end_send(&mut self, _: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
-        let socket = self.socket.os_socket().0;
-        // This undoes `reset_if_killed`: a close must now leave the kernel to deliver what it holds.
-        let ended = socket
-            .set_linger(None)
-            .and_then(|()| socket.shutdown(Shutdown::Write))
-            // These say only that the socket is dead. Its pending error says why.
-            .map_err(|error| socket.take_error().ok().flatten().unwrap_or(error));
-        Poll::Ready(ended.map_err(|error| self.send_failed(&error)))
+        // This undoes `reset_if_killed`: a close must now leave the kernel to deliver what it holds. It
+        // fails only on a socket that is dead already, which the FIN or a read will report.
+        let _ = self.socket.os_socket().0.set_linger(None);
+        if self.is_proxied {
+            return Poll::Ready(Ok(()));
+        }
+        Poll::Ready(self.send_fin())
+    }
+
+    fn poll_close(&mut self, _: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        if !self.is_proxied {
+            return Poll::Ready(Ok(()));
+        }
+        Poll::Ready(self.send_fin())
     }
 
     fn reset_if_killed(&mut self) {

@@ -5,6 +5,8 @@ use std::io;
 use platform_core::{Reset, ResetKind};
 use rustls::{AlertDescription, CertificateError, Error, InvalidMessage};
 
+use super::{key_kind::UnsupportedKey, pin::NotPinned};
+
 /// The most of a certificate's names that a message shows.
 const NAMES_SHOWN: usize = 4;
 
@@ -92,7 +94,7 @@ fn certificate(fault: &CertificateError) -> String {
         Fault::BadEncoding => "is malformed",
         Fault::BadSignature => {
             "does not fit a signature: the server lacks its key, or its issuer only has the name of \
-             a trusted root"
+             a trusted root, or the chain has an RSA key of under 2048 bits"
         }
         Fault::UnsupportedSignatureAlgorithmContext { .. }
         | Fault::UnsupportedSignatureAlgorithmForPublicKeyContext { .. } => {
@@ -105,7 +107,9 @@ fn certificate(fault: &CertificateError) -> String {
             Some(webpki::Error::UnsupportedCertVersion) => {
                 "is of X.509 version 1, which names no host: reissue it with a subjectAltName, or pin it"
             }
-            _ if other.0.is::<super::pin::NotPinned>() => return other.0.to_string(),
+            _ if other.0.is::<NotPinned>() || other.0.is::<UnsupportedKey>() => {
+                return other.0.to_string();
+            }
             _ => return format!("was refused: {}", other.0),
         },
         other => return format!("was refused: {other}"),
@@ -134,8 +138,8 @@ fn alert(description: AlertDescription) -> String {
         AlertDescription::UnrecognisedName => "does not serve the name that was dialled",
         AlertDescription::ProtocolVersion => "speaks neither TLS 1.2 nor 1.3, and needs an update",
         AlertDescription::HandshakeFailure => {
-            "refused the handshake: it may have no cipher in common with us, not serve this name, or \
-             want a client certificate"
+            "refused the handshake: it may have no cipher in common with us, not serve this name, \
+             want a client certificate, or have a kind of key that is not supported, such as P-521 or Ed448"
         }
         other => return format!("the server gave up, with the alert {other:?}"),
     };

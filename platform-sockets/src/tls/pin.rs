@@ -8,8 +8,10 @@ use rustls::{
     CertificateError, DigitallySignedStruct, Error, OtherError, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key},
-    pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime},
+    pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, TrustAnchor, UnixTime},
 };
+
+use super::key_kind;
 
 /// The certificate's names, dates and issuer do not count. The server must still prove that it has
 /// the key.
@@ -31,11 +33,12 @@ impl Pinned {
 }
 
 /// Read as a root is, since webpki takes a self-signed certificate of version 1 only so.
+fn anchor<'a>(certificate: &'a CertificateDer<'_>) -> Result<TrustAnchor<'a>, Error> {
+    webpki::anchor_from_trusted_cert(certificate).map_err(|_| CertificateError::BadEncoding.into())
+}
+
 fn public_key(certificate: &CertificateDer<'_>) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
-    let anchor = webpki::anchor_from_trusted_cert(certificate);
-    Ok(webpki::spki_for_anchor(
-        &anchor.map_err(|_| CertificateError::BadEncoding)?,
-    ))
+    Ok(webpki::spki_for_anchor(&anchor(certificate)?))
 }
 
 impl ServerCertVerifier for Pinned {
@@ -51,6 +54,10 @@ impl ServerCertVerifier for Pinned {
         if seen.as_ref() != self.sha256 {
             let mismatch = NotPinned(HEXLOWER.encode(seen.as_ref()));
             return Err(CertificateError::Other(OtherError(Arc::new(mismatch))).into());
+        }
+        let key_info = anchor(certificate)?.subject_public_key_info;
+        if let Some(key) = key_kind::unsupported(&key_info, &self.algorithms) {
+            return Err(CertificateError::Other(OtherError(Arc::new(key))).into());
         }
         Ok(ServerCertVerified::assertion())
     }
@@ -69,13 +76,11 @@ impl ServerCertVerifier for Pinned {
         let mut algorithms = schemes
             .filter(|(scheme, _)| *scheme == signed.scheme)
             .flat_map(|(_, algorithms)| *algorithms);
-        match algorithms.any(|&by| {
-            key.verify_signature(by, message, signed.signature())
-                .is_ok()
-        }) {
-            true => Ok(HandshakeSignatureValid::assertion()),
-            false => Err(CertificateError::BadSignature.into()),
+        let signature = signed.signature();
+        if !algorithms.any(|&by| key.verify_signature(by, message, signature).is_ok()) {
+            return Err(CertificateError::BadSignature.into());
         }
+        Ok(HandshakeSignatureValid::assertion())
     }
 
     fn verify_tls13_signature(
@@ -88,7 +93,13 @@ impl ServerCertVerifier for Pinned {
         verify_tls13_signature_with_raw_key(message, &key, signed, &self.algorithms)
     }
 
+    /// P-521 is offered last even if it cannot be checked. A server with such a key, as btcd has by
+    /// default, then shows it, where it would have given up with no reason.
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
+        let mut schemes = self.algorithms.supported_schemes();
+        if !schemes.contains(&SignatureScheme::ECDSA_NISTP521_SHA512) {
+            schemes.push(SignatureScheme::ECDSA_NISTP521_SHA512);
+        }
+        schemes
     }
 }

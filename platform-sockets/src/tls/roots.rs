@@ -7,13 +7,9 @@ use std::{
 
 use futures::{FutureExt, channel::oneshot, future::Shared};
 use platform_core::ConnectError;
-use rustls::{
-    ClientConfig, RootCertStore,
-    client::WebPkiServerVerifier,
-    pki_types::{CertificateDer, pem::PemObject},
-};
+use rustls::{ClientConfig, RootCertStore, client::WebPkiServerVerifier};
 
-use super::{config_with, failed, provider};
+use super::{config_with, failed, pem, provider};
 
 /// The text given as roots is not certificates in PEM.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -23,6 +19,16 @@ pub struct RootsError(String);
 pub(crate) struct Roots {
     added: RootCertStore,
     uses_system: bool,
+    /// Roots that this process checks a certificate against, with no traffic of its own.
+    in_process: Source,
+    /// The system's verifier, where it has one. That fetches intermediate certificates and revocation
+    /// data by itself, which would name the peer outside a proxy. So only a direct dial asks it.
+    system_verifier: Option<Source>,
+}
+
+/// One way to join the system's trust to the added roots.
+struct Source {
+    read: fn(RootCertStore) -> Read,
     /// One reading serves every dial, and begins with the first.
     reading: Mutex<Option<Reading>>,
 }
@@ -48,23 +54,20 @@ impl Default for Roots {
         Self {
             added: RootCertStore::empty(),
             uses_system: true,
-            reading: Mutex::new(None),
+            in_process: Source::new(with_system_roots),
+            #[cfg(any(target_vendor = "apple", target_os = "android", windows))]
+            system_verifier: Some(Source::new(with_system_verifier)),
+            #[cfg(not(any(target_vendor = "apple", target_os = "android", windows)))]
+            system_verifier: None,
         }
     }
 }
 
 impl Roots {
     pub(crate) fn add_pem(&mut self, pem: &[u8]) -> Result<(), RootsError> {
-        // Windows editors write a byte-order mark, which would hide the first certificate.
-        let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem);
-        let before = self.added.len();
-        for certificate in CertificateDer::pem_slice_iter(pem) {
-            let certificate = certificate.map_err(|e| RootsError(format!("bad PEM: {e}")))?;
+        for certificate in pem::certificates(pem).map_err(RootsError)? {
             let added = self.added.add(certificate);
             added.map_err(|e| RootsError(format!("a certificate is damaged: {e}")))?;
-        }
-        if self.added.len() == before {
-            return Err(RootsError("there is no BEGIN CERTIFICATE line".into()));
         }
         Ok(())
     }
@@ -79,8 +82,22 @@ impl Roots {
         self.uses_system = false;
     }
 
-    pub(super) async fn trust(&self) -> Result<Trust, ConnectError> {
-        let reading = self.begin_reading()?;
+    pub(super) async fn trust(&self, is_proxied: bool) -> Result<Trust, ConnectError> {
+        match &self.system_verifier {
+            Some(verifier) if !is_proxied => verifier.trust(self).await,
+            _ => self.in_process.trust(self).await,
+        }
+    }
+}
+
+impl Source {
+    fn new(read: fn(RootCertStore) -> Read) -> Self {
+        let reading = Mutex::new(None);
+        Self { read, reading }
+    }
+
+    async fn trust(&self, roots: &Roots) -> Result<Trust, ConnectError> {
+        let reading = self.begin_reading(roots)?;
         let read = reading.clone().await.unwrap_or_else(|_| Read {
             trust: Err(failed("reading the system's root certificates panicked")),
             is_final: false,
@@ -95,17 +112,17 @@ impl Roots {
         self.reading.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn begin_reading(&self) -> Result<Reading, ConnectError> {
+    fn begin_reading(&self, roots: &Roots) -> Result<Reading, ConnectError> {
         let mut kept = self.reading();
         if let Some(reading) = &*kept {
             return Ok(reading.clone());
         }
         let (sender, reading) = oneshot::channel();
-        let added = self.added.clone();
-        if self.uses_system {
+        let (read, added) = (self.read, roots.added.clone());
+        if roots.uses_system {
             // It takes tens of milliseconds, or for ever on a stuck file system.
             let reader = thread::Builder::new().name("root certificates".into());
-            let started = reader.spawn(move || drop(sender.send(with_system(added))));
+            let started = reader.spawn(move || drop(sender.send(read(added))));
             started.map_err(|error| {
                 failed(format_args!(
                     "cannot start a thread to read the roots: {error}"
@@ -137,9 +154,9 @@ fn only(roots: RootCertStore, unread: Option<String>) -> Result<Trust, ConnectEr
     Ok(Trust { config, unread })
 }
 
-/// These systems judge a certificate themselves, and phones do not give out their roots.
+/// These systems judge a certificate themselves, with roots that they fetch on demand or do not give out.
 #[cfg(any(target_vendor = "apple", target_os = "android", windows))]
-fn with_system(added: RootCertStore) -> Read {
+fn with_system_verifier(added: RootCertStore) -> Read {
     let system = rustls_platform_verifier::Verifier::new(provider()).map_err(failed);
     let trust = system.and_then(|system| {
         let verifier = super::system_verifier::AddedOrSystem {
@@ -156,9 +173,33 @@ fn with_system(added: RootCertStore) -> Read {
     Read { trust, is_final }
 }
 
-/// Other systems keep their roots in files.
-#[cfg(not(any(target_vendor = "apple", target_os = "android", windows)))]
-fn with_system(mut roots: RootCertStore) -> Read {
+#[cfg(any(
+    target_os = "android",
+    all(target_vendor = "apple", not(target_os = "macos"))
+))]
+use on_a_phone as with_system_roots;
+
+/// A phone does not give out its roots.
+#[cfg(any(
+    target_os = "android",
+    all(target_vendor = "apple", not(target_os = "macos")),
+    test
+))]
+fn on_a_phone(added: RootCertStore) -> Read {
+    let why = "this system's verifier would go round the proxy, so supply roots with \
+               `Builder::bundled_roots` or `Builder::add_roots_pem`, or pin the certificate";
+    Read {
+        trust: only(added, Some(why.into())),
+        is_final: true,
+    }
+}
+
+/// Other systems keep their roots in files, or in a store that can be listed.
+#[cfg(not(any(
+    target_os = "android",
+    all(target_vendor = "apple", not(target_os = "macos"))
+)))]
+fn with_system_roots(mut roots: RootCertStore) -> Read {
     use std::io::ErrorKind::{NotFound, PermissionDenied};
 
     use rustls_native_certs::{Error, ErrorKind};
@@ -181,5 +222,52 @@ fn with_system(mut roots: RootCertStore) -> Read {
     Read {
         trust: only(roots, unread),
         is_final,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::{executor::block_on, io::Cursor};
+    use platform_core::DialOptions;
+
+    use super::*;
+    use crate::tls::Tls;
+
+    /// A phone's settings, with a verifier that gives itself away.
+    fn phone() -> Tls {
+        let verifier = |_| Read {
+            trust: Err(failed("the system's verifier was asked")),
+            is_final: true,
+        };
+        let roots = Roots {
+            in_process: Source::new(on_a_phone),
+            system_verifier: Some(Source::new(verifier)),
+            ..Roots::default()
+        };
+        let config = None;
+        Tls { roots, config }
+    }
+
+    /// Why a handshake fails with a server that hangs up.
+    fn failure(tls: &Tls, is_proxied: bool) -> String {
+        let (address, options) = ("tls://a.test:1".parse().unwrap(), DialOptions::default());
+        let handshake = tls.connect(Cursor::new(Vec::new()), &address, &options, is_proxied);
+        block_on(handshake).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn a_proxied_dial_never_asks_the_systems_verifier() {
+        let (bare, mut supplied) = (phone(), phone());
+        let root = rcgen::generate_simple_self_signed([]).unwrap().cert.pem();
+        supplied.roots.add_pem(root.as_bytes()).unwrap();
+        for (tls, is_proxied, words) in [
+            (&bare, false, "verifier was asked"),
+            (&bare, true, "supply roots with `Builder::bundled_roots`"),
+            (&supplied, true, "closed the connection"),
+            (&supplied, false, "verifier was asked"),
+        ] {
+            let failure = failure(tls, is_proxied);
+            assert!(failure.contains(words), "{failure}");
+        }
     }
 }

@@ -146,7 +146,7 @@ fn a_spawner_gets_the_tasks_and_their_names() {
 }
 
 #[test]
-fn an_onion_name_reaches_no_resolver() {
+fn a_name_of_tor_or_i2p_reaches_no_resolver() {
     let platform = rig(&["127.0.0.1"]).build();
     let onion3 = format!("/onion3/{}:1", "a".repeat(56));
     for address in [
@@ -154,6 +154,9 @@ fn an_onion_name_reaches_no_resolver() {
         "tls://b.a.ONION.:1",
         "wss://a.onion",
         &onion3,
+        "tcp://example.b32.i2p:0",
+        "ws://a.I2P.",
+        "tls://a.i2p.alt.:1",
     ] {
         let error = dial(&platform, address).unwrap_err();
         assert_eq!(error.kind(), Kind::Unsupported);

@@ -1,16 +1,20 @@
 //! Dialling through a proxy, on a runtime that notes every look-up and socket (rule 28).
 
-use std::{sync::atomic::Ordering, time::Duration};
+use std::{
+    io::{Read, Write},
+    sync::atomic::Ordering,
+    time::Duration,
+};
 
 use platform_core::{
-    Address, ConnectErrorKind as Kind, DialOptions, Limits, Policy, Proxy, prelude::*,
+    Address, ConnectErrorKind as Kind, DialOptions, Limits, Policy, Proxy, ProxyRules, prelude::*,
 };
 use platform_peer::{Listen, Peer, Transport, Welcome};
 use platform_sockets::SocketPlatform;
 
 use crate::{
     proxy_server::{Behaviour, proxy, success},
-    rig::{BLACK_HOLE, Rig, dial, dial_asking, rig, run},
+    rig::{BLACK_HOLE, Rig, dial, dial_asking, rig, run, serve},
 };
 
 const SCHEMES: [&str; 2] = ["socks5", "http"];
@@ -174,7 +178,52 @@ fn a_refusal_or_a_lie_is_laid_on_the_proxy_or_on_the_peer() {
         ),
         ("socks5", socks(5), Kind::Refused, "did not reach a.test:1"),
         ("socks5", socks(6), Kind::TimedOut, "did not reach a.test:1"),
-        ("socks5", socks(99), Kind::Proxy, "not SOCKS5"),
+        ("socks5", socks(99), Kind::Proxy, "unknown code 0x63"),
+        (
+            "socks5",
+            socks(0xf0),
+            Kind::Unreachable,
+            "descriptor was not found",
+        ),
+        (
+            "socks5",
+            socks(0xf1),
+            Kind::Unreachable,
+            "descriptor is invalid",
+        ),
+        ("socks5", socks(0xf2), Kind::Unreachable, "introduction"),
+        ("socks5", socks(0xf3), Kind::Unreachable, "rendezvous"),
+        (
+            "socks5",
+            socks(0xf4),
+            Kind::Unreachable,
+            "wants client authorization",
+        ),
+        (
+            "socks5",
+            socks(0xf5),
+            Kind::Unreachable,
+            "authorization in Tor is wrong",
+        ),
+        (
+            "socks5",
+            socks(0xf6),
+            Kind::Unreachable,
+            "address is invalid",
+        ),
+        ("socks5", socks(0xf7), Kind::TimedOut, "introduction"),
+        (
+            "socks5",
+            Answer(vec![5, 5]),
+            Kind::Refused,
+            "nothing listens",
+        ),
+        (
+            "socks5",
+            Greet(&[5, 2, 5, 1]),
+            Kind::Proxy,
+            "refused the credentials",
+        ),
         (
             "socks5",
             Answer(vec![5, 0, 0, 9]),
@@ -216,6 +265,126 @@ fn a_refusal_or_a_lie_is_laid_on_the_proxy_or_on_the_peer() {
 }
 
 #[test]
+fn the_answers_of_common_http_proxies_blame_the_right_party() {
+    for (status_line, kind) in [
+        // Tor.
+        ("403 Forbidden (connection refused)", Kind::Refused),
+        ("403 Forbidden (connection reset)", Kind::Unreachable),
+        ("403 Forbidden (exit policy)", Kind::Proxy),
+        ("404 Not Found (resolve failed)", Kind::Unreachable),
+        ("503 Service Unavailable (no route)", Kind::Unreachable),
+        ("501 Tor is not an HTTP Proxy", Kind::Proxy),
+        // Tinyproxy.
+        ("500 Unable to connect", Kind::Unreachable),
+        ("502 Unable to connect to upstream proxy", Kind::Proxy),
+        // Privoxy.
+        ("404 No such domain", Kind::Unreachable),
+        ("503 Connect failed", Kind::Unreachable),
+        ("503 Forwarding failure", Kind::Proxy),
+        ("503 Too many open connections", Kind::Proxy),
+        ("500 Internal Privoxy Error", Kind::Proxy),
+        // A web server that is no proxy.
+        ("404 Not Found", Kind::Proxy),
+    ] {
+        let answer = Behaviour::Answer(format!("HTTP/1.0 {status_line} SECRET\r\n\r\n").into());
+        fails(
+            proxy("http", answer).0,
+            Duration::MAX,
+            kind,
+            &status_line[..3],
+        );
+    }
+}
+
+#[test]
+fn a_scheme_of_authentication_that_we_lack_is_named() {
+    for (challenges, words) in [
+        ("Negotiate", "by Negotiate, and only Basic"),
+        (
+            "ntlm\r\nproxy-authenticate: Negotiate SECRET==",
+            "by Negotiate or NTLM,",
+        ),
+        (
+            "Digest realm=\"a\\\", Basic SECRET\",\r\n basic = 1",
+            "by Digest,",
+        ),
+        ("SECRET", "by an unknown scheme"),
+        (
+            "Negotiate,\r\n\tBASIC realm=\"a\"",
+            "refused the credentials",
+        ),
+    ] {
+        let answer = format!("HTTP/1.1 407 No\r\nProxy-Authenticate: {challenges}\r\n\r\n");
+        let (proxy, _) = proxy("http", Behaviour::Answer(answer.into()));
+        fails(proxy, Duration::MAX, Kind::Proxy, words);
+    }
+}
+
+#[test]
+fn a_success_is_taken_in_the_spellings_that_proxies_use() {
+    for (scheme, replies) in [
+        // The password is accepted under the version of SOCKS.
+        ("socks5", &b"\x05\x02\x05\0\x05\0\0\x01addr\0\x01first"[..]),
+        ("socks5", b"\x05\0\x05\0\0\x04an IPv6 address.\0\x01first"),
+        (
+            "http",
+            b"HTTP/1.1 200 OK\r\nVia: a,\r\n b\r\n\tc\r\n\r\nfirst",
+        ),
+        ("http", b"HTTP/1.0  200\nProxy-agent : a\n\nfirst"),
+    ] {
+        let (proxy, _) = proxy(scheme, Behaviour::Greet(replies));
+        let proxy = proxy.with_credentials("me", "secret").unwrap();
+        let mut stream = dial(&rig(&[]).proxy(proxy).build(), "tcp://a.test:1").unwrap();
+        assert_eq!(run(stream.fill(5)), Ok(Some(&b"first"[..])));
+    }
+}
+
+#[test]
+fn plain_tcp_keeps_its_fin_for_the_close_so_that_the_reply_is_not_lost() {
+    for scheme in SCHEMES {
+        let (may_reply, is_told) = std::sync::mpsc::channel();
+        let (port, server) = serve(move |mut socket| {
+            socket.read_exact(&mut [0; 3])?;
+            is_told.recv().unwrap();
+            // A FIN that had left with `close_send` would now have time to close the way back.
+            std::thread::sleep(Duration::from_millis(100));
+            socket.write_all(b"reply")?;
+            socket.read_to_end(&mut Vec::new())
+        });
+        let platform = rig(&[]).proxy(proxy(scheme, Behaviour::Relay).0).build();
+        let mut stream = dial(&platform, &format!("tcp://a.test:{port}")).unwrap();
+        assert!(!stream.signals_half_close());
+        stream.send(b"ask").unwrap();
+        stream.close_send();
+        run(stream.flush()).unwrap();
+        may_reply.send(()).unwrap();
+        assert_eq!(run(stream.fill(5)), Ok(Some(&b"reply"[..])));
+        run(stream.close()).unwrap();
+        assert_eq!(server.join().unwrap().unwrap(), 0);
+    }
+}
+
+#[test]
+fn only_a_host_in_no_proxy_is_dialled_directly() {
+    let (through, asked) = proxy("http", Behaviour::Answer(success("http").into()));
+    let rules = ProxyRules::from_variables(|name| match name {
+        "HTTPS_PROXY" => Some(format!("127.0.0.1:{}", through.port())),
+        "NO_PROXY" => Some("near.test".into()),
+        _ => None,
+    });
+    let platform = rig(&["127.0.0.1"]).proxy_rules(rules.unwrap()).build();
+    let (listener, port) = crate::rig::listen();
+    let reached = |host| {
+        let stream = dial(&platform, &format!("tcp://{host}:{port}")).unwrap();
+        stream.details().peer_address
+    };
+    assert_eq!(reached("far.test"), None);
+    assert_eq!(asked.recv().unwrap().authority, format!("far.test:{port}"));
+    assert_eq!(reached("near.test"), listener.local_addr().ok());
+    assert_eq!(spied(&platform), ["near.test", "127.0.0.1", "127.0.0.1"]);
+}
+
+#[test]
 fn a_proxy_that_is_not_there_or_stalls_has_no_fall_back() {
     let peer = Peer::start().unwrap();
     let closed = run(peer
@@ -233,12 +402,10 @@ fn a_proxy_that_is_not_there_or_stalls_has_no_fall_back() {
     fails(at("missing.test"), ever, Kind::Proxy, "no such name");
     fails(at("a.onion"), ever, Kind::Proxy, "only through Tor");
     fails(at(BLACK_HOLE), short, Kind::Proxy, "timed out");
-    fails(
-        proxy("socks5", Behaviour::Greet(b"")).0,
-        short,
-        Kind::Proxy,
-        "timed out",
-    );
+    for said in [&[][..], &[5, 2]] {
+        let (stalling, _) = proxy("socks5", Behaviour::Greet(said));
+        fails(stalling, short, Kind::Proxy, "timed out");
+    }
     // These may be waiting for the peer. The limit must leave a busy machine time to get that far.
     std::thread::scope(|scope| {
         for scheme in SCHEMES {

@@ -14,7 +14,8 @@ use crate::rig::serve;
 
 #[derive(Clone)]
 pub(crate) enum Behaviour {
-    /// Connects to the port that is asked for on 127.0.0.1, whatever the host.
+    /// Connects to the port that is asked for on 127.0.0.1, whatever the host. Like Tor and microsocks, it
+    /// takes the end of either direction for that of both.
     Relay,
     /// Answers the request for a tunnel with these bytes, and stays silent.
     Answer(Vec<u8>),
@@ -77,7 +78,7 @@ pub(crate) fn success(scheme: &str) -> &'static [u8] {
 
 fn pipe(mut from: TcpStream, mut to: TcpStream) -> io::Result<u64> {
     let copied = io::copy(&mut from, &mut to);
-    to.shutdown(Shutdown::Write).and(copied)
+    to.shutdown(Shutdown::Both).and(copied)
 }
 
 fn take<const N: usize>(client: &mut TcpStream) -> io::Result<[u8; N]> {
@@ -131,6 +132,7 @@ fn read_connect(client: &mut TcpStream) -> io::Result<Asked> {
         .strip_suffix(" HTTP/1.1")
         .unwrap();
     assert_eq!(after("Host: "), Some(authority));
+    assert!(after("User-Agent: ").is_some_and(|agent| !agent.is_empty()));
     let pair = after("Proxy-Authorization: Basic ")
         .map(|pair| data_encoding::BASE64.decode(pair.as_bytes()));
     Ok(Asked {

@@ -58,6 +58,36 @@ fn a_device_with_no_roots_is_told_how_to_add_them() {
 }
 
 #[test]
+fn every_root_of_joined_files_is_read_or_the_whole_is_refused() {
+    let peers = [Peer::start().unwrap(), Peer::start().unwrap()];
+    let listeners = peers.each_ref().map(|peer| listen(peer, Host::Ip4));
+    let [a, b] = peers.each_ref().map(|peer| peer.ca_pem().trim());
+    let key = rcgen::KeyPair::generate().unwrap().serialize_pem();
+    let bare = || rig(&[]).without_system_roots();
+    for joined in [
+        format!("\u{feff}{a}\r\n\u{feff}{b}\r\n"),
+        format!("\u{feff}{a}\u{feff}# The second\n{b}"),
+        format!("{a}{b}"),
+        format!("{a}\n{key}  {}", b.replace('\n', "\n  ")),
+    ] {
+        let platform = bare().add_roots_pem(joined).unwrap().build();
+        for listener in &listeners {
+            dial(&platform, listener.address()).unwrap();
+        }
+    }
+    for second in [
+        b.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        b.replace("CERTIFICATE", "TRUSTED CERTIFICATE").into_bytes(),
+        b.replace("CERTIFICATE", "PKCS7").into_bytes(),
+        b.as_bytes()[1..].to_vec(),
+    ] {
+        let joined = [a.as_bytes(), b"\n", &second].concat();
+        let error = bare().add_roots_pem(joined).unwrap_err();
+        assert!(error.to_string().contains("cannot be read"), "{error}");
+    }
+}
+
+#[test]
 fn roots_that_are_not_certificates_are_refused() {
     let block = |body| format!("-----BEGIN CERTIFICATE-----\n{body}\n-----END CERTIFICATE-----\n");
     for (pem, words) in [

@@ -10,7 +10,7 @@ use hickory_resolver::{
         rr::{RData, Record, rdata::TXT},
     },
 };
-use libp2p::{Transport, dns, identity::Keypair};
+use libp2p::{dns, identity::Keypair};
 use platform_core::Platform;
 
 /// Publishes `address` under a name, and dials that name.
@@ -24,9 +24,14 @@ pub(crate) async fn run(platform: impl Platform, address: &str) -> Result<()> {
     let key = Keypair::generate_ed25519();
     let transport = adapter_libp2p::Transport::new(platform.clone(), &key)?;
     let servers = ResolverConfig::from_name_servers(vec![server]);
-    let resolving = dns::tokio::Transport::custom(transport.clone(), servers, Default::default());
-    let transport = transport.or_transport(resolving);
-    let transport = transport.map(|either, _| either.into_inner()).boxed();
+    let resolver = |inner| {
+        Ok(dns::tokio::Transport::custom(
+            inner,
+            servers,
+            Default::default(),
+        ))
+    };
+    let transport = transport.with_dnsaddr(resolver)?;
     let name = "/dnsaddr/boot.example".parse()?;
     let agent = adapter_checks::swarm::meet(platform, &key, transport, name).await?;
     println!("{address} {}\npassed", agent.context("it was not dialled")?);

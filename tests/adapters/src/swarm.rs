@@ -1,11 +1,11 @@
 //! One swarm with identify and ping, the same on every host.
 
-use std::time::Duration;
+use std::{io, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 use futures::StreamExt;
 use libp2p::{
-    Multiaddr, PeerId, Swarm, Transport,
+    Multiaddr, PeerId, Swarm, Transport, TransportError,
     core::{muxing::StreamMuxerBox, transport::Boxed},
     identify,
     identity::Keypair,
@@ -92,9 +92,16 @@ pub async fn meet(
     }
 }
 
-fn is_unsupported<E>(errors: &[(Multiaddr, libp2p::TransportError<E>)]) -> bool {
-    matches!(
-        errors,
-        [(_, libp2p::TransportError::MultiaddrNotSupported(_))]
-    )
+fn is_unsupported(errors: &[(Multiaddr, TransportError<io::Error>)]) -> bool {
+    match errors {
+        [(_, TransportError::MultiaddrNotSupported(_))] => true,
+        // From a platform that may have a proxy or a ban, inside the error of `boxed`.
+        [(_, TransportError::Other(boxed))] => {
+            let ours = boxed
+                .get_ref()
+                .and_then(|ours| ours.downcast_ref::<io::Error>());
+            ours.is_some_and(|ours| ours.kind() == io::ErrorKind::Unsupported)
+        }
+        _ => false,
+    }
 }

@@ -107,6 +107,22 @@ impl Site {
         Ok((port, pin.into()))
     }
 
+    /// OpenSSL's server, with a new `key` as `req -newkey` takes it. Gives its port, and its certificate's
+    /// fingerprint as OpenSSL prints it.
+    pub(super) fn s_server(&mut self, key: &str, version: &str) -> Result<(u16, String)> {
+        let port = self.free_port()?;
+        self.openssl(&format!(
+            "req -x509 -newkey {key} -nodes -subj /CN=localhost -out {port}.pem -keyout {port}.key"
+        ))?;
+        let arguments = format!(
+            "s_server -rev {version} -accept 127.0.0.1:{port} -cert {port}.pem -key {port}.key \
+             -cipher DEFAULT:@SECLEVEL=0"
+        );
+        self.start("openssl", "openssl", &arguments, port)?;
+        let printed = self.openssl(&format!("x509 -in {port}.pem -noout -fingerprint -sha256"))?;
+        Ok((port, printed))
+    }
+
     /// A node in regtest, which seeks no peers.
     pub(super) fn litecoind(&mut self) -> Result<Litecoind> {
         let (port, rpc_port) = (self.free_port()?, self.free_port()?);

@@ -36,6 +36,7 @@ macro_rules! __reach_cases {
             28 reach {
                 an_http_proxy_gets_the_name_and_the_credentials [tcp]
                 a_socks_proxy_gets_the_name_and_the_credentials [tcp]
+                a_fin_to_a_proxy_waits_for_the_close [tcp]
                 a_failed_proxy_has_no_fall_back [tcp tls ws wss]
                 the_peers_failure_is_not_the_proxys [tcp tls ws wss]
                 a_stalled_proxy_fails_the_dial [tcp tls ws wss]

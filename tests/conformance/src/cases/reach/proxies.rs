@@ -7,13 +7,13 @@ use platform_core::{
     ProxyProtocol::{self, Http, Socks5},
     Stream, StreamExt,
 };
-use platform_peer::{Host, Listen, Listener, Step, Welcome};
+use platform_peer::{End, Host, Listen, Listener, Step, Until, Welcome};
 
 use super::{failure, has_no_stream};
 use crate::{
     Transport,
     check::{Check, Stop, Succeed, ensure, equal},
-    lab::{Lab, parse},
+    lab::{Lab, QUIET, parse},
 };
 
 const PASSWORD: &str = "sesame";
@@ -93,6 +93,37 @@ pub(crate) async fn a_socks_proxy_gets_the_name_and_the_credentials(lab: &Lab<'_
         b"\x05\x01\0\x03\x09localhost\0\x09",
     ];
     is_told(lab, Socks5, socks(0), &parts).await
+}
+
+/// Many proxies take a FIN for the end of both directions, and would drop the reply.
+pub(crate) async fn a_fin_to_a_proxy_waits_for_the_close(lab: &Lab<'_>) -> Check {
+    const REPLY: &[u8] = b"the reply";
+    let (proxy, options) = through(lab, Http, http(200)).await?;
+    let address = parse("/dns/localhost/tcp/9")?;
+    let dialled = lab.dial_needing(Need::Proxy, &address, options).await?;
+    let mut stream = dialled.succeeds("the dial")?;
+    equal("`signals_half_close`", stream.signals_half_close(), false)?;
+    stream.close_send();
+    lab.expect("the flush", stream.flush())
+        .await
+        .succeeds("the flush")?;
+    lab.pause(QUIET).await?;
+
+    let tunnel = proxy.stream(0);
+    let steps = [Step::Say(REPLY.into()), Step::AwaitEnd, Step::Finish];
+    let seen = lab.ask("the proxy to reply", tunnel.run(steps)).await?;
+    equal(
+        "the end that the proxy saw before the close",
+        seen.end,
+        None,
+    )?;
+    let reply = lab.expect("the reply", stream.fill(REPLY.len())).await;
+    equal("the reply", reply.succeeds("a read")?, Some(REPLY))?;
+    lab.expect("the close", stream.close())
+        .await
+        .succeeds("the close")?;
+    let seen = lab.observe(&tunnel, Until::Ended).await?;
+    equal("the end that the proxy saw", seen.end, Some(End::Fin))
 }
 
 /// The error of a dial through this proxy, to a peer that a direct dial would reach.

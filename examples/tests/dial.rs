@@ -166,7 +166,7 @@ fn the_peers_close_or_reset_ends_it_while_its_input_is_open() {
 }
 
 #[test]
-fn a_killed_process_resets_its_tcp_stream() {
+fn a_killed_process_ends_its_tcp_stream_as_a_std_socket_would() {
     let peer = Peer::start().unwrap();
     let listener = listen(&peer, Listen::new(Transport::Tcp));
     let mut child = start(&[listener.address()]);
@@ -176,7 +176,7 @@ fn a_killed_process_resets_its_tcp_stream() {
     child.kill().unwrap();
     child.wait().unwrap();
     let seen = block_on(listener.stream(0).wait(Until::Ended)).unwrap();
-    assert_eq!(seen.end, Some(End::Reset));
+    assert_eq!((seen.received, seen.end), (4, Some(End::Fin)));
 }
 
 #[test]

@@ -11,9 +11,7 @@ use std::{
     task::{Context, Wake, Waker},
 };
 
-use platform_core::Spawn;
-
-use crate::{host::abi, time::HostClock};
+use crate::host::abi;
 
 type BoxFuture = Pin<Box<dyn Future<Output = ()>>>;
 
@@ -74,11 +72,9 @@ pub fn spawn_local(future: impl Future<Output = ()> + 'static) {
     spawn_boxed(Box::pin(future), false);
 }
 
-/// With the clock, this is all that a dropped stream needs of the platform.
-impl Spawn for HostClock {
-    fn spawn(&self, _: &str, task: impl Future<Output = ()> + Send + 'static) {
-        spawn_boxed(Box::pin(task), true);
-    }
+/// Runs the task of a dropped stream.
+pub(crate) fn spawn_linger(task: BoxFuture) {
+    spawn_boxed(task, true);
 }
 
 fn spawn_boxed(future: BoxFuture, is_linger: bool) {

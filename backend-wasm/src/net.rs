@@ -8,23 +8,20 @@ pub(crate) mod socket;
 pub(crate) mod webtransport;
 
 use platform_core::{
-    Limits,
-    wire::{BoxedWire, Buffered, Closer, LingerBudget, Wire},
+    Limits, Ticket,
+    wire::{BoxedWire, Buffered, Closer, Wire},
 };
 
-use crate::time::HostClock;
+use crate::{executor, time::HostClock};
 
 /// A stream or substream of [`WasmPlatform`](crate::WasmPlatform), on any transport.
 pub type WasmStream = Buffered<BoxedWire>;
 
-fn stream_on(wire: impl Wire + Send + Sync + 'static, limits: &Limits) -> WasmStream {
-    thread_local! {
-        /// All handles share the module's executor, and so its budget.
-        static BUDGET: LingerBudget = LingerBudget::default();
-    }
-    WasmStream::boxed(
-        wire,
-        limits,
-        Closer::new(HostClock, BUDGET.with(Clone::clone)),
-    )
+fn stream_on(
+    wire: impl Wire + Send + Sync + 'static,
+    limits: &Limits,
+    ticket: &Ticket,
+) -> WasmStream {
+    let closer = Closer::new(HostClock, |_, _, task| executor::spawn_linger(task), ticket);
+    WasmStream::boxed(wire, limits, closer)
 }

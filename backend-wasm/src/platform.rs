@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use platform_core::{
     Address, AddressKind, Clock, ConnectError, ConnectErrorKind, Dial, Entropy, Instant, Limits,
-    Needs, Network, Policy, Spawn, Transport, future::YieldNow,
+    Needs, Network, Policy, Registry, Spawn, Transport, future::YieldNow,
 };
 
 use crate::{
@@ -27,6 +27,12 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct WasmPlatform {
     settings: Settings,
+    registry: Registry,
+}
+
+thread_local! {
+    /// One for the module, so that every `WasmPlatform::new` is a handle on the same platform.
+    static REGISTRY: Registry = Registry::default();
 }
 
 impl WasmPlatform {
@@ -41,7 +47,8 @@ impl WasmPlatform {
             limits: settings::limits().unwrap_or_default(),
             policy: settings::narrow(Policy::default()),
         };
-        Self { settings }
+        let registry = REGISTRY.with(Registry::clone);
+        Self { settings, registry }
     }
 
     /// Replaces the limits.
@@ -55,6 +62,14 @@ impl WasmPlatform {
     #[must_use]
     pub fn with_policy(mut self, policy: Policy) -> Self {
         self.settings.policy = settings::narrow(policy);
+        self
+    }
+
+    /// Makes this handle a platform of its own, with its own counts, network changes and shutdown. Otherwise
+    /// all the module's handles are one platform, which stays stopped once it is shut down.
+    #[must_use]
+    pub fn isolated(mut self) -> Self {
+        self.registry = Registry::default();
         self
     }
 }
@@ -92,6 +107,10 @@ impl Network for WasmPlatform {
         ConnectError::new(ConnectErrorKind::Unsupported, cause)
     }
 
+    fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
     fn dial_stream(&self, dial: Dial) -> ConnectStream {
         ConnectStream::start(&self.settings, &dial)
     }
@@ -124,7 +143,7 @@ impl Clock for WasmPlatform {
 
 impl Spawn for WasmPlatform {
     fn spawn(&self, _: &str, task: impl Future<Output = ()> + Send + 'static) {
-        executor::spawn_local(task);
+        executor::spawn_local(self.registry.task(task));
     }
 }
 

@@ -9,7 +9,7 @@ pub use handles::BoxedStream;
 
 use crate::{
     Address, AddressKind, BoxedConnection, Clock, ConnectError, Dial, Entropy, Instant, Limits,
-    Needs, Network, Platform, Restriction, Spawn, Transport,
+    Needs, Network, Platform, Registry, Restriction, Spawn, Transport,
 };
 
 type Boxed<T> = Pin<Box<dyn Future<Output = T> + Send>>;
@@ -57,6 +57,7 @@ trait Erased: Send + Sync {
     fn restriction(&self) -> Restriction;
     fn honours(&self, transport: Transport) -> Needs;
     fn refusal(&self, address: &Address) -> ConnectError;
+    fn registry(&self) -> &Registry;
     fn dial_stream(&self, dial: Dial) -> Dialling<BoxedStream>;
     fn dial_multistream(&self, dial: Dial) -> Dialling<BoxedConnection<BoxedStream>>;
     fn now(&self) -> Instant;
@@ -94,6 +95,10 @@ impl<P: Platform> Erased for Backend<P> {
 
     fn refusal(&self, address: &Address) -> ConnectError {
         self.0.refusal(address)
+    }
+
+    fn registry(&self) -> &Registry {
+        self.0.registry()
     }
 
     fn dial_stream(&self, dial: Dial) -> Dialling<BoxedStream> {
@@ -159,6 +164,10 @@ impl Network for BoxedPlatform {
 
     fn refusal(&self, address: &Address) -> ConnectError {
         self.0.refusal(address)
+    }
+
+    fn registry(&self) -> &Registry {
+        self.0.registry()
     }
 
     fn dial_stream(&self, dial: Dial) -> Dialling<BoxedStream> {

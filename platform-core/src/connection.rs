@@ -22,6 +22,7 @@ macro_rules! forward {
 }
 
 pub(crate) mod boxed;
+mod registered;
 pub(crate) mod wait;
 
 use alloc::boxed::Box;

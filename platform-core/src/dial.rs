@@ -17,7 +17,7 @@ use alloc::{format, string::String};
 use self::options::Probing;
 use crate::{
     Address, ConnectError, ConnectErrorKind, DialOptions, Framing, KeepAlive, Limits, Need,
-    Network, Transport,
+    Network, Ticket, Transport,
 };
 
 /// What the bytes of a stream are.
@@ -47,6 +47,7 @@ pub struct Dial {
     limits: Limits,
     keep_alive: Option<KeepAlive>,
     mode: Mode,
+    ticket: Ticket,
 }
 
 impl Dial {
@@ -118,7 +119,13 @@ impl Dial {
             limits: options.limits.unwrap_or_else(|| network.limits()),
             options,
             mode,
+            ticket: network.registry().ticket(),
         })
+    }
+
+    /// Its place in the platform's [`Registry`](crate::Registry), for its stream or connection.
+    pub fn ticket(&self) -> &Ticket {
+        &self.ticket
     }
 
     /// Where to dial.

@@ -49,9 +49,11 @@ impl From<ConnectError> for io::Error {
             ConnectErrorKind::Refused => io::ErrorKind::ConnectionRefused,
             ConnectErrorKind::Tls | ConnectErrorKind::Handshake => io::ErrorKind::InvalidData,
             ConnectErrorKind::TimedOut => io::ErrorKind::TimedOut,
-            ConnectErrorKind::Lookup | ConnectErrorKind::Unreachable | ConnectErrorKind::Proxy => {
-                io::ErrorKind::Other
-            }
+            ConnectErrorKind::ConnectionLost => io::ErrorKind::ConnectionAborted,
+            ConnectErrorKind::Lookup
+            | ConnectErrorKind::Unreachable
+            | ConnectErrorKind::Proxy
+            | ConnectErrorKind::ShutDown => io::ErrorKind::Other,
         };
         Self::new(kind, error)
     }

@@ -41,7 +41,8 @@
 //! | `multiaddr` | `Address: TryFrom<&multiaddr::Multiaddr>` |
 //! | `bytes` | `wire::Chunk: From<bytes::Bytes>` |
 //!
-//! A target with no atomic compare-and-swap, such as thumbv6m, has everything but `BoxedPlatform`.
+//! A target with no atomic compare-and-swap, such as thumbv6m, has everything but `BoxedPlatform`,
+//! `counts`, `network_changed` and `shutdown`.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -61,6 +62,7 @@ mod io_error;
 pub mod keep_alive;
 mod message;
 mod platform;
+mod registry;
 mod source;
 mod stream;
 mod time;
@@ -93,6 +95,7 @@ pub use dial::{
 pub use message::io::MessageIo;
 pub use message::{Message, Messages, TrySendError};
 pub use platform::{Entropy, LocalPlatform, Platform, Spawn};
+pub use registry::{Registry, Ticket, counts::Counts};
 #[cfg(feature = "std")]
 pub use stream::io::StreamIo;
 pub use stream::{
@@ -107,9 +110,12 @@ pub use time::{Clock, ClockExt, Elapsed, Instant};
 
 /// The futures that the traits' methods return, and one for backends.
 pub mod future {
+    #[cfg(target_has_atomic = "ptr")]
+    pub use crate::registry::shutdown::Shutdown;
     pub use crate::{
         connection::wait::{Accept, NextSubstream, Open},
         dial::connect::{Connect, ConnectMessages},
+        registry::task::Stoppable,
         stream::wait::{Close, Fill, Flush, SendFrom, Update, Writable},
         time::{Timeout, YieldNow},
     };

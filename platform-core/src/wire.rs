@@ -80,8 +80,6 @@ mod close_timer;
 mod closer;
 pub mod frame;
 mod inbox;
-#[cfg(target_has_atomic = "ptr")]
-mod linger_budget;
 
 use core::task::{Context, Poll};
 
@@ -89,8 +87,6 @@ pub use boxed::BoxedWire;
 pub use buffered::Buffered;
 pub use closer::Closer;
 pub use inbox::{Chunk, Inbox};
-#[cfg(target_has_atomic = "ptr")]
-pub use linger_budget::LingerBudget;
 
 use crate::Reset;
 

@@ -5,7 +5,7 @@ use std::{cell::RefCell, error::Error, future::Pending, io, time::Duration};
 use futures::FutureExt;
 use platform_core::{
     Address, AddressKind, ConnectError, ConnectErrorKind, Dial, DialOptions, Framing, Limits, Mode,
-    Need, Needs, Network, NoConnection, Reset, ResetKind, Transport,
+    Need, Needs, Network, NoConnection, Registry, Reset, ResetKind, Transport,
     wire::{BoxedWire, Buffered},
 };
 
@@ -14,6 +14,7 @@ const WEBTRANSPORT: &str = "/dns/node.example/udp/443/quic-v1/webtransport";
 
 /// A backend that checks nothing, and keeps each dial that it is given.
 struct Trusting {
+    registry: Registry,
     honoured: Needs,
     dials: RefCell<Vec<Dial>>,
 }
@@ -21,7 +22,12 @@ struct Trusting {
 impl Trusting {
     fn new(honoured: impl Into<Needs>) -> Self {
         let (honoured, dials) = (honoured.into(), RefCell::default());
-        Self { honoured, dials }
+        let registry = Registry::default();
+        Self {
+            registry,
+            honoured,
+            dials,
+        }
     }
 
     fn keep<T>(&self, dial: Dial) -> Pending<T> {
@@ -54,6 +60,10 @@ impl Network for Trusting {
 
     fn limits(&self) -> Limits {
         Limits::default().with_send_buffer(7).unwrap()
+    }
+
+    fn registry(&self) -> &Registry {
+        &self.registry
     }
 
     fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use platform_core::{Limits, Policy, Proxy, ProxyRules, wire::LingerBudget};
+use platform_core::{Limits, Policy, Proxy, ProxyRules, Registry};
 
 use crate::{RootsError, Runtime, SocketPlatform, Task, settings::Settings, tls::Tls};
 
@@ -19,7 +19,7 @@ impl<R: Runtime> Builder<R> {
             policy: Policy::default(),
             proxies: ProxyRules::default(),
             tls: Tls::default(),
-            linger_budget: LingerBudget::default(),
+            registry: Registry::default(),
             spawner: None,
         })
     }

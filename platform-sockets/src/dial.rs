@@ -7,7 +7,8 @@ mod route;
 use futures_rustls::client::TlsStream;
 use platform_core::{
     Clock, ClockExt, ConnectError, ConnectErrorKind, Details, Dial, Instant, KeepAlive, Network,
-    Proxy, Transport, wire::Wire,
+    Proxy, Transport,
+    wire::{Closer, Wire},
 };
 use platform_proto::websocket::{Role, WebSocket};
 
@@ -70,13 +71,15 @@ impl<R: Runtime> Dialler<R> {
             }
             _ => return Err(self.platform.refusal(self.dial.address())),
         };
-        let (host, port) = (self.dial.address().host(), self.dial.address().port());
-        log::debug!("connected to {host} port {port}");
         Ok(stream.with_details(details))
     }
 
+    fn closer(&self) -> Closer {
+        self.platform.closer(self.dial.ticket())
+    }
+
     fn stream_on(&self, wire: impl Wire + Send + Sync + 'static) -> SocketStream {
-        SocketStream::boxed(wire, self.dial.limits(), self.platform.closer())
+        SocketStream::boxed(wire, self.dial.limits(), self.closer())
     }
 
     async fn secure<S: TcpSocket>(
@@ -132,8 +135,9 @@ impl<R: Runtime> Dialler<R> {
                     began,
                     limits,
                     options,
+                    self.closer(),
                 )?;
-                Ok(SocketConnection::new(connection))
+                Ok(SocketConnection::registered(connection, self.dial.ticket()))
             }
             #[cfg(feature = "webtransport")]
             (Transport::WebTransport, _) => {
@@ -148,8 +152,9 @@ impl<R: Runtime> Dialler<R> {
                     tls,
                     self.began,
                     *self.dial.limits(),
+                    self.closer(),
                 )?;
-                Ok(SocketConnection::new(connection))
+                Ok(SocketConnection::registered(connection, self.dial.ticket()))
             }
             _ => Err(self.platform.refusal(self.dial.address())),
         }
@@ -187,7 +192,9 @@ impl<R: Runtime> Dialler<R> {
         step: impl Future<Output = Result<T, ConnectError>>,
     ) -> Result<T, ConnectError> {
         let limit = self.dial.limits().connect_timeout();
+        let started = self.platform.now();
         let outcome = self.platform.timeout_at(self.began + limit, step).await;
+        (self.dial.ticket()).log_step(name, self.platform.now() - started);
         outcome.unwrap_or_else(|_| {
             let cause = format!("{name} had not ended after {limit:?}");
             Err(ConnectError::new(ConnectErrorKind::TimedOut, cause))

@@ -12,7 +12,7 @@ use futures::{
 };
 use platform_core::{
     Address, AddressKind, ConnectError, ConnectErrorKind, Dial, HostKind, Limits, Need, Needs,
-    Network, Restriction, Transport,
+    Network, Registry, Restriction, Transport,
     wire::{BoxedWire, Buffered},
 };
 
@@ -74,6 +74,10 @@ impl<R: Runtime> Network for SocketPlatform<R> {
             _ => format!("this backend cannot dial such an address on {transport}"),
         };
         ConnectError::new(ConnectErrorKind::Unsupported, cause)
+    }
+
+    fn registry(&self) -> &Registry {
+        &self.settings.registry
     }
 
     fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {

@@ -2,9 +2,9 @@
 
 use std::{fmt, sync::Arc};
 
-use platform_core::{Entropy, Spawn, wire::Closer};
+use platform_core::{Entropy, Spawn, Ticket, wire::Closer};
 
-use crate::{Runtime, settings::Settings};
+use crate::{Runtime, Task, settings::Settings};
 
 /// A [`Platform`](platform_core::Platform) on the sockets of `R`. Clones share its settings.
 pub struct SocketPlatform<R> {
@@ -17,8 +17,15 @@ impl<R: Runtime> SocketPlatform<R> {
         &self.settings.runtime
     }
 
-    pub(crate) fn closer(&self) -> Closer {
-        Closer::new(self.clone(), self.settings.linger_budget.clone())
+    pub(crate) fn closer(&self, ticket: &Ticket) -> Closer {
+        Closer::new(self.clone(), Self::run, ticket)
+    }
+
+    fn run(&self, name: &str, task: Task) {
+        match &self.settings.spawner {
+            Some(spawner) => spawner(name, task),
+            None => self.runtime().spawn(name, task),
+        }
     }
 }
 
@@ -38,10 +45,7 @@ impl<R> fmt::Debug for SocketPlatform<R> {
 
 impl<R: Runtime> Spawn for SocketPlatform<R> {
     fn spawn(&self, name: &str, task: impl Future<Output = ()> + Send + 'static) {
-        match &self.settings.spawner {
-            Some(spawner) => spawner(name, Box::pin(task)),
-            None => self.runtime().spawn(name, Box::pin(task)),
-        }
+        self.run(name, Box::pin(self.settings.registry.task(task)));
     }
 }
 

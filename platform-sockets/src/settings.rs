@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use platform_core::{Limits, Policy, ProxyRules, wire::LingerBudget};
+use platform_core::{Limits, Policy, ProxyRules, Registry};
 
 use crate::{Task, tls::Tls};
 
@@ -14,7 +14,7 @@ pub(crate) struct Settings<R> {
     pub(crate) policy: Policy,
     pub(crate) proxies: ProxyRules,
     pub(crate) tls: Tls,
-    pub(crate) linger_budget: LingerBudget,
+    pub(crate) registry: Registry,
     pub(crate) spawner: Option<Spawner>,
 }
 

@@ -2,10 +2,10 @@
 
 use std::{fmt, net::Ipv4Addr, sync::Arc, time::Duration};
 
+use futures::future::BoxFuture;
 use platform_core::{
-    Address, Clock, Entropy, Family, Host, Instant, Limits, Name, Spawn, Transport,
-    future::YieldNow,
-    wire::{Closer, LingerBudget},
+    Address, Clock, Entropy, Family, Host, Instant, Limits, Name, Registry, Spawn, Ticket,
+    Transport, future::YieldNow, wire::Closer,
 };
 
 use super::{clock::Sleep, sim::Sim};
@@ -31,7 +31,7 @@ pub struct SimPlatform {
     pub(crate) abilities: Abilities,
     name: Arc<Name>,
     pub(crate) limits: Limits,
-    linger_budget: LingerBudget,
+    pub(crate) registry: Registry,
 }
 
 impl SimPlatform {
@@ -42,18 +42,37 @@ impl SimPlatform {
             abilities,
             name: name.into(),
             limits: Limits::default(),
-            linger_budget: LingerBudget::default(),
+            registry: Registry::default(),
         }
     }
 
-    pub(crate) fn closer(&self) -> Closer {
-        Closer::new(self.clone(), self.linger_budget.clone())
+    pub(crate) fn closer(&self, ticket: &Ticket) -> Closer {
+        Closer::new(self.clone(), Self::run, ticket)
+    }
+
+    fn run(&self, name: &str, task: BoxFuture<'static, ()>) {
+        let spawn = Command::Spawn(self.id, name.into(), task);
+        self.sim.0.with(|world| {
+            if world.faults.is_down(self.id) {
+                Some(spawn)
+            } else {
+                world.command(spawn)
+            }
+        });
     }
 
     /// Sets the limits of this handle's dials, and of what its listeners accept.
     #[must_use]
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// Makes this handle a platform of its own on the same host, as another process would be, with its own
+    /// counts, network changes and shutdown.
+    #[must_use]
+    pub fn isolated(self) -> Self {
+        let registry = Registry::default();
+        Self { registry, ..self }
     }
 
     /// The name that it was given.
@@ -95,7 +114,7 @@ impl SimPlatform {
     {
         self.spawn(name, start(self.clone()));
         let host = self.clone();
-        let boot = Box::new(move || Box::pin(start(host.clone())) as _);
+        let boot = Box::new(move || Box::pin(host.registry.task(start(host.clone()))) as _);
         let install = Command::Install(self.id, name.into(), boot);
         self.sim.0.with(|world| world.command(install));
     }
@@ -127,14 +146,7 @@ impl Clock for SimPlatform {
 /// A host that is down drops the task.
 impl Spawn for SimPlatform {
     fn spawn(&self, name: &str, task: impl Future<Output = ()> + Send + 'static) {
-        let spawn = Command::Spawn(self.id, name.into(), Box::pin(task));
-        self.sim.0.with(|world| {
-            if world.faults.is_down(self.id) {
-                Some(spawn)
-            } else {
-                world.command(spawn)
-            }
-        });
+        self.run(name, Box::pin(self.registry.task(task)));
     }
 }
 

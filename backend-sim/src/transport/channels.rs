@@ -8,7 +8,7 @@ use std::{
 
 use futures::future::BoxFuture;
 use platform_core::{
-    Address, BoxedConnection, DialOptions, Fingerprints, Reset, ResetKind, WebRtcVersion,
+    Address, BoxedConnection, DialOptions, Fingerprints, Reset, ResetKind, Ticket, WebRtcVersion,
     prelude::*,
 };
 use platform_proto::webrtc::{ChannelEvent, ChannelId, DataChannels, Setup, WebRtcConnection};
@@ -30,7 +30,12 @@ const CLOSE: u8 = 3;
 pub type SimConnection = BoxedConnection<SimStream>;
 
 /// The dialler's end. It exists before the peer is reached (rule 18).
-pub(crate) fn dial(host: &SimPlatform, address: Address, options: &DialOptions) -> SimConnection {
+pub(crate) fn dial(
+    host: &SimPlatform,
+    address: Address,
+    options: &DialOptions,
+    ticket: &Ticket,
+) -> SimConnection {
     let remote = address.certhashes().first().copied().unwrap_or_default();
     let (mut local, dialler) = ([0; 32], host.clone());
     host.fill_random(&mut local);
@@ -45,14 +50,26 @@ pub(crate) fn dial(host: &SimPlatform, address: Address, options: &DialOptions) 
         Ok(socket)
     });
     let channels = Channels::new(State::Dialling(dial), 2);
-    connection(host, channels, Fingerprints { local, remote }, options)
+    connection(
+        host,
+        channels,
+        Fingerprints { local, remote },
+        options,
+        ticket,
+    )
 }
 
 /// The listener's end.
 pub(crate) fn accept(host: &SimPlatform, channels: Channels, hello: Hello) -> SimConnection {
     let (local, remote) = (host.certificate_hash(), hello.fingerprint);
     let fingerprints = Fingerprints { local, remote };
-    connection(host, channels, fingerprints, &DialOptions::default())
+    connection(
+        host,
+        channels,
+        fingerprints,
+        &DialOptions::default(),
+        &host.registry.ticket(),
+    )
 }
 
 fn connection(
@@ -60,18 +77,18 @@ fn connection(
     channels: Channels,
     fingerprints: Fingerprints,
     options: &DialOptions,
+    ticket: &Ticket,
 ) -> SimConnection {
     let mut setup = Setup::new(HANDSHAKE_CHANNEL, fingerprints, host.now());
     setup.limits = options.limits.unwrap_or(host.limits());
     setup.framing = options.framing;
     setup.version = options.webrtc_version;
-    let closer = host.closer();
-    BoxedConnection::new(WebRtcConnection::new(
-        channels,
-        host.sim.clone(),
-        setup,
-        move |wire, limits| SimStream::boxed(wire, limits, closer.clone()),
-    ))
+    let closer = host.closer(ticket);
+    let connection =
+        WebRtcConnection::new(channels, host.sim.clone(), setup, move |wire, limits| {
+            SimStream::boxed(wire, limits, closer.clone())
+        });
+    BoxedConnection::registered(connection, ticket)
 }
 
 /// What stands for ICE and DTLS: the dialler's hello, the listener's fingerprint, and a confirmation.

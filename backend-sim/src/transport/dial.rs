@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use futures::future::BoxFuture;
 use platform_core::{
     Address, AddressKind, ClockExt, ConnectError, ConnectErrorKind as Kind, Details, Dial,
-    HostKind, Limits, Need, Needs, Network, Transport,
+    HostKind, Limits, Need, Needs, Network, Registry, Transport,
 };
 use platform_proto::websocket::Role;
 
@@ -50,6 +50,10 @@ impl Network for SimPlatform {
         ConnectError::new(Kind::Unsupported, cause)
     }
 
+    fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
     fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {
         Box::pin(self.clone().open_in_time(dial))
     }
@@ -61,6 +65,7 @@ impl Network for SimPlatform {
                 &host,
                 dial.address().clone(),
                 dial.options(),
+                dial.ticket(),
             ))
         })
     }
@@ -101,10 +106,12 @@ impl SimPlatform {
             if let Some(times) = dial.keep_alive() {
                 socket.set_patience(times.silence.saturating_add(times.answer));
             }
-            return Ok(SimStream::boxed(socket, limits, self.closer()).with_details(details));
+            return Ok(
+                SimStream::boxed(socket, limits, self.closer(dial.ticket())).with_details(details)
+            );
         }
         details.subprotocol = handshake::upgrade(&mut socket, address, options).await?;
         let wire = websocket::wire(socket, Role::Client, dial.mode(), limits, dial.keep_alive());
-        Ok(SimStream::boxed(wire, limits, self.closer()).with_details(details))
+        Ok(SimStream::boxed(wire, limits, self.closer(dial.ticket())).with_details(details))
     }
 }

@@ -148,7 +148,8 @@ impl Listener {
         let Greeted {
             socket, details, ..
         } = self.next().await?;
-        let (limits, closer) = (&self.host.limits(), self.host.closer());
+        let limits = &self.host.limits();
+        let closer = self.host.closer(&self.host.registry.ticket());
         let stream = if self.address.transport().is_websocket() {
             SimStream::boxed(
                 websocket::wire(socket, Role::Server, mode, limits, None),

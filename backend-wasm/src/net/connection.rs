@@ -67,7 +67,9 @@ impl Future for ConnectMultistream {
         let connection = match &mut self.attempt {
             Attempt::WebTransport(dial) => {
                 let (session, ()) = ready!(dial.poll(cx, |_, _| Poll::Ready(Ok(()))))?;
-                BoxedConnection::new(WebTransportConnection::new(session, dial.limits))
+                let connection =
+                    WebTransportConnection::new(session, dial.limits, dial.ticket.clone());
+                BoxedConnection::registered(connection, &dial.ticket)
             }
             &mut Attempt::WebRtc(ref mut dial, remote) => {
                 let (mut channels, (local, version)) =
@@ -77,10 +79,13 @@ impl Future for ConnectMultistream {
                 setup.limits = dial.limits;
                 setup.framing = framing;
                 setup.version = version;
+                let ticket = dial.ticket.clone();
                 let connection =
-                    WebRtcConnection::new(channels, HostClock, setup, super::stream_on);
+                    WebRtcConnection::new(channels, HostClock, setup, move |wire, limits| {
+                        super::stream_on(wire, limits, &ticket)
+                    });
                 shared.set_driver(connection.driver());
-                BoxedConnection::new(connection)
+                BoxedConnection::registered(connection, &dial.ticket)
             }
         };
         Poll::Ready(Ok(connection))

@@ -8,8 +8,8 @@ use std::{
 };
 
 use platform_core::{
-    AddressKind, ConnectError, ConnectErrorKind, Dial, Family, Host, HostKind, KeepAlive, Limits,
-    Policy, WebRtcVersion,
+    AddressKind, ConnectError, ConnectErrorKind, Dial, Family, Host, HostKind, Instant, KeepAlive,
+    Limits, Policy, Ticket, WebRtcVersion,
 };
 
 use crate::{
@@ -40,6 +40,8 @@ pub(crate) fn host_supports(kind: AddressKind) -> bool {
 pub(crate) struct Attempt<T> {
     phase: Phase<T>,
     pub(crate) limits: Limits,
+    pub(crate) ticket: Ticket,
+    began: Instant,
 }
 
 enum Phase<T> {
@@ -59,15 +61,20 @@ impl<T> Attempt<T> {
         dial: &Dial,
         connect: impl FnOnce(&abi::Target<'_>) -> T,
     ) -> Self {
-        let limits = *dial.limits();
+        let (limits, began) = (*dial.limits(), time::now());
         let phase = match settings.policy.check(dial.address()) {
             Ok(()) => Phase::Connecting {
                 pending: with_target(dial, &settings.policy, connect),
-                timeout: Sleep::until(time::now() + limits.connect_timeout()),
+                timeout: Sleep::until(began + limits.connect_timeout()),
             },
             Err(error) => Phase::Forbidden(error),
         };
-        Self { phase, limits }
+        Self {
+            phase,
+            limits,
+            ticket: dial.ticket().clone(),
+            began,
+        }
     }
 
     /// Gives what was connected once `poll_open` is ready. All else is freed by then.
@@ -82,6 +89,9 @@ impl<T> Attempt<T> {
             Phase::Finished => return Poll::Pending,
         };
         if let Poll::Ready(opened) = poll_open(&mut pending, cx) {
+            if log::log_enabled!(log::Level::Debug) {
+                (self.ticket).log_step("the host's connect", time::now() - self.began);
+            }
             return Poll::Ready(Ok((pending, opened?)));
         }
         if Pin::new(&mut timeout).poll(cx).is_ready() {
@@ -161,7 +171,7 @@ impl Future for ConnectStream {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let (socket, mut details) = ready!(self.attempt.poll(cx, Socket::poll_open))?;
         details.keep_alive = self.keep_alive;
-        let stream = super::stream_on(socket, &self.attempt.limits);
+        let stream = super::stream_on(socket, &self.attempt.limits, &self.attempt.ticket);
         Poll::Ready(Ok(stream.with_details(details)))
     }
 }

@@ -8,7 +8,9 @@ use std::{
     task::{Context, Waker},
 };
 
-use platform_core::{Connection, Direction, Fingerprints, Limits, OpenError, Reset, ResetKind};
+use platform_core::{
+    Connection, Direction, Fingerprints, Limits, OpenError, Reset, ResetKind, Ticket,
+};
 use platform_proto::{Timer, substreams::Table};
 
 use self::substream::{SharedSocket, Substream};
@@ -159,14 +161,16 @@ impl Session {
 pub(crate) struct WebTransportConnection {
     session: Session,
     limits: Limits,
+    ticket: Ticket,
     timer: Timer<Sleep>,
 }
 
 impl WebTransportConnection {
-    pub(crate) fn new(session: Session, limits: Limits) -> Self {
+    pub(crate) fn new(session: Session, limits: Limits, ticket: Ticket) -> Self {
         Self {
             session,
             limits,
+            ticket,
             timer: Timer::default(),
         }
     }
@@ -222,7 +226,7 @@ impl Connection for WebTransportConnection {
         let id = state.table.take(direction)?;
         let wire = Substream::new(state.table.get(id)?.clone(), self.session.clone());
         drop(state);
-        Some(super::stream_on(wire, &self.limits))
+        Some(super::stream_on(wire, &self.limits, &self.ticket))
     }
 
     fn fingerprints(&self) -> Option<&Fingerprints> {

@@ -21,6 +21,16 @@ pub enum Transport {
 }
 
 impl Transport {
+    /// Every transport, for a loop over a platform's [`Counts`](crate::Counts).
+    pub const ALL: &[Self] = &[
+        Self::Tcp,
+        Self::WebSocket,
+        Self::SecureWebSocket,
+        Self::WebRtcDirect,
+        Self::Tls,
+        Self::WebTransport,
+    ];
+
     /// Its name in a multiaddress: `tcp`, `tls`, `ws`, `wss`, `webrtc-direct` or `webtransport`.
     pub const fn as_str(self) -> &'static str {
         match self {

@@ -3,8 +3,8 @@
 use alloc::boxed::Box;
 use core::{fmt, task::Context};
 
-use super::{Connection, Direction, Fingerprints, OpenError};
-use crate::{Reset, Stream};
+use super::{Connection, Direction, Fingerprints, OpenError, registered::Registered};
+use crate::{Reset, Stream, Ticket};
 
 /// Any [`Connection`] whose substreams are of the type `S`, as one type.
 ///
@@ -15,6 +15,14 @@ impl<S: Stream + 'static> BoxedConnection<S> {
     /// Boxes `connection`.
     pub fn new(connection: impl Connection<Stream = S> + Send + Sync + 'static) -> Self {
         Self(Box::new(connection))
+    }
+
+    /// Boxes a backend's `connection`, and enters it in the registry that gave `ticket`.
+    pub fn registered(
+        connection: impl Connection<Stream = S> + Send + Sync + 'static,
+        ticket: &Ticket,
+    ) -> Self {
+        Self::new(Registered::new(connection, ticket))
     }
 
     /// Boxes `connection`, and passes each of its substreams through `wrap`.

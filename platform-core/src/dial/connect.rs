@@ -3,28 +3,49 @@
 use core::{
     fmt,
     pin::Pin,
-    task::{Context, Poll},
+    task::{Context, Poll, ready},
 };
 
 use pin_project::pin_project;
 
-use crate::{ConnectError, Limits, Messages, Stream};
+use crate::{
+    Address, ConnectError, Dial, Limits, Messages, Registry, Stream, registry::member::Member,
+};
 
 /// See [`Network::connect_stream`](crate::Network::connect_stream) and
 /// [`Network::connect_multistream`](crate::Network::connect_multistream).
 #[pin_project]
 #[must_use = "futures do nothing unless polled"]
-pub struct Connect<F>(#[pin] State<F>);
-
-#[pin_project(project = Projected)]
-enum State<F> {
-    Dialling(#[pin] F),
-    Refused(ConnectError),
+pub struct Connect<F> {
+    /// The backend's, unless the dial was refused or has ended.
+    #[pin]
+    dial: Option<F>,
+    refusal: Option<ConnectError>,
+    member: Option<Member>,
 }
 
 impl<F> Connect<F> {
-    pub(super) fn new(dial: Result<F, ConnectError>) -> Self {
-        Self(dial.map_or_else(State::Refused, State::Dialling))
+    /// Enters a dial of `address` in the registry, and has the backend `start` it unless it is refused.
+    pub(super) fn new(
+        registry: &Registry,
+        address: &Address,
+        checked: Result<Dial, ConnectError>,
+        start: impl FnOnce(Dial) -> F,
+    ) -> Self {
+        let member = match &checked {
+            Ok(dial) => dial.ticket().begin_dial(address),
+            Err(_) => registry.ticket().begin_dial(address),
+        };
+        let (dial, refusal) = match member.check_dial().and(checked) {
+            Ok(dial) => (Some(start(dial)), None),
+            Err(error) => (None, Some(error)),
+        };
+        let member = Some(member);
+        Self {
+            dial,
+            refusal,
+            member,
+        }
     }
 }
 
@@ -32,10 +53,21 @@ impl<S, F: Future<Output = Result<S, ConnectError>>> Future for Connect<F> {
     type Output = F::Output;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
-        match self.project().0.project() {
-            Projected::Dialling(dial) => dial.poll(cx),
-            Projected::Refused(error) => Poll::Ready(Err(error.clone())),
-        }
+        let mut this = self.project();
+        let Some(member) = this.member else {
+            return Poll::Pending;
+        };
+        member.register(cx);
+        let failure = this.refusal.take().or_else(|| member.check_dial().err());
+        let outcome = match (failure, this.dial.as_mut().as_pin_mut()) {
+            (Some(error), _) => Err(error),
+            (None, Some(dial)) => ready!(dial.poll(cx)),
+            (None, None) => return Poll::Pending,
+        };
+        member.end_dial(outcome.as_ref().err());
+        this.dial.set(None);
+        *this.member = None;
+        Poll::Ready(outcome)
     }
 }
 
@@ -55,8 +87,7 @@ pub struct ConnectMessages<F> {
 }
 
 impl<F> ConnectMessages<F> {
-    pub(super) fn new(dial: Result<F, ConnectError>, limits: Limits) -> Self {
-        let frames = Connect::new(dial);
+    pub(super) fn new(frames: Connect<F>, limits: Limits) -> Self {
         Self { frames, limits }
     }
 }

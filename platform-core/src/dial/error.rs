@@ -47,10 +47,30 @@ pub enum ConnectErrorKind {
     Unreachable,
     /// The proxy failed or would not serve, which says nothing of the peer.
     Proxy,
+    /// The platform was told that the [network has changed](crate::Network::network_changed).
+    ConnectionLost,
+    /// The platform has been [shut down](crate::Network::shutdown), so no later dial will succeed.
+    ShutDown,
 }
 
 impl ConnectErrorKind {
-    const fn as_str(self) -> &'static str {
+    /// Every kind, for a loop over a platform's [`Counts`](crate::Counts).
+    pub const ALL: &[Self] = &[
+        Self::Malformed,
+        Self::Unsupported,
+        Self::Forbidden,
+        Self::Lookup,
+        Self::Refused,
+        Self::Tls,
+        Self::Handshake,
+        Self::TimedOut,
+        Self::Unreachable,
+        Self::Proxy,
+        Self::ConnectionLost,
+        Self::ShutDown,
+    ];
+
+    pub(crate) const fn as_str(self) -> &'static str {
         match self {
             Self::Malformed => AddressErrorKind::Malformed.as_str(),
             Self::Unsupported => AddressErrorKind::Unsupported.as_str(),
@@ -62,6 +82,8 @@ impl ConnectErrorKind {
             Self::TimedOut => "timed out",
             Self::Unreachable => "unreachable",
             Self::Proxy => "proxy failed",
+            Self::ConnectionLost => "connection lost",
+            Self::ShutDown => "the platform has shut down",
         }
     }
 }

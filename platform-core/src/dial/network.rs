@@ -4,10 +4,12 @@ use alloc::format;
 
 use super::unsupported;
 use crate::{
-    Address, AddressKind, ConnectError, Connection, Dial, DialOptions, Limits, Mode, Needs, Stream,
-    Transport,
+    Address, AddressKind, ConnectError, Connection, Dial, DialOptions, Limits, Mode, Needs,
+    Registry, Stream, Transport,
     future::{Connect, ConnectMessages},
 };
+#[cfg(target_has_atomic = "ptr")]
+use crate::{Clock, Counts, future::Shutdown};
 
 /// What confines a platform's dials. See [`Network::restriction`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,7 +32,7 @@ pub enum Restriction {
 /// the first poll of its future, and dropping the future frees the socket. If several things are
 /// wrong with a dial, its error may name any one.
 ///
-/// A backend or a wrapper writes the other methods, and leaves those three as they are.
+/// A backend or a wrapper writes the required methods, and leaves the client's as they are.
 pub trait Network {
     /// The backend's one stream type, for substreams too.
     type Stream: Stream + 'static;
@@ -48,7 +50,9 @@ pub trait Network {
         options: DialOptions,
     ) -> Connect<Self::ConnectStream> {
         let dial = Dial::for_stream(self, address, options, Mode::Bytes);
-        Connect::new(dial.map(|dial| self.dial_stream(dial)))
+        Connect::new(self.registry(), address, dial, |dial| {
+            self.dial_stream(dial)
+        })
     }
 
     /// Dials a ws or wss address for its [`Messages`](crate::Messages).
@@ -59,7 +63,10 @@ pub trait Network {
     ) -> ConnectMessages<Self::ConnectStream> {
         let dial = Dial::for_stream(self, address, options, Mode::Messages);
         let limits = dial.as_ref().map_or(Limits::default(), |dial| dial.limits);
-        ConnectMessages::new(dial.map(|dial| self.dial_stream(dial)), limits)
+        let frames = Connect::new(self.registry(), address, dial, |dial| {
+            self.dial_stream(dial)
+        });
+        ConnectMessages::new(frames, limits)
     }
 
     /// Dials a WebRTC or WebTransport address for a [`Connection`].
@@ -72,7 +79,40 @@ pub trait Network {
         options: DialOptions,
     ) -> Connect<Self::ConnectMultistream> {
         let dial = Dial::for_multistream(self, address, options);
-        Connect::new(dial.map(|dial| self.dial_multistream(dial)))
+        Connect::new(self.registry(), address, dial, |dial| {
+            self.dial_multistream(dial)
+        })
+    }
+
+    /// What this platform has open, and its totals so far (rule 31).
+    #[cfg(target_has_atomic = "ptr")]
+    fn counts(&self) -> Counts {
+        self.registry().counts()
+    }
+
+    /// Ends every stream, connection and pending dial as `ConnectionLost`, and wakes their tasks (rule 32).
+    ///
+    /// Call it when the device wakes or joins another network, so that the client dials again at once
+    /// and does not wait for a keep-alive to fail. Later dials are unaffected.
+    #[cfg(target_has_atomic = "ptr")]
+    fn network_changed(&self) {
+        self.registry().network_changed();
+    }
+
+    /// Stops this platform and its clones for good, and waits until none of its tasks is left (rule 33).
+    ///
+    /// Dials fail as `ShutDown`, and every task that was [spawned](crate::Spawn::spawn) is dropped. Dropped
+    /// streams have `grace` to deliver what they hold. Then they are given up, and a stream or connection
+    /// that the caller still holds is reset at its next poll.
+    ///
+    /// Await it outside the platform's tasks, since it would be dropped with them. If it is dropped, the
+    /// platform stays stopped, and dropped streams have their usual time.
+    #[cfg(target_has_atomic = "ptr")]
+    fn shutdown(&self, grace: core::time::Duration) -> Shutdown<Self::Sleep>
+    where
+        Self: Clock + Sized,
+    {
+        Shutdown::new(self.registry().clone(), self.sleep(grace))
     }
 
     /// Whether this platform can dial such addresses, and its policy allows the transport.
@@ -101,6 +141,9 @@ pub trait Network {
         ))
     }
 
+    /// For a backend: the one registry that it and its clones share. A wrapper gives its backend's.
+    fn registry(&self) -> &Registry;
+
     /// For a backend: begins a dial whose transport has one stream.
     fn dial_stream(&self, dial: Dial) -> Self::ConnectStream;
 
@@ -128,6 +171,10 @@ impl<N: Network + ?Sized> Network for &N {
 
     fn restriction(&self) -> Restriction {
         N::restriction(self)
+    }
+
+    fn registry(&self) -> &Registry {
+        N::registry(self)
     }
 
     fn refusal(&self, address: &Address) -> ConnectError {

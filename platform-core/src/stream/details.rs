@@ -9,12 +9,17 @@ use crate::KeepAlive;
 #[derive(Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Details {
+    /// The connection's number in the log, counted from 1 on each platform. Substreams have their connection's.
+    pub id: u64,
     /// The address that was reached, where the host tells. Browsers do not.
     pub peer_address: Option<SocketAddr>,
     /// The WebSocket subprotocol that the server chose.
     pub subprotocol: Option<String>,
     /// The protocol that the TLS handshake agreed on.
     pub alpn: Option<Vec<u8>>,
+    /// The SHA-256 of the server's TLS certificate, where the host tells. A later dial can
+    /// [pin](crate::DialOptions::with_pin) it.
+    pub certificate_sha256: Option<[u8; 32]>,
     /// When a silent peer is probed. It is `None` if that is turned off, or the host cannot probe.
     pub keep_alive: Option<KeepAlive>,
     /// The caller's bytes that have been flushed. A transport's own framing does not count.
@@ -27,6 +32,7 @@ pub struct Details {
 impl fmt::Debug for Details {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Details")
+            .field("id", &self.id)
             .field("peer_address", &self.peer_address)
             .field("alpn", &self.alpn)
             .field("keep_alive", &self.keep_alive)

@@ -39,7 +39,18 @@ pub enum ResetKind {
 }
 
 impl ResetKind {
-    const fn as_str(self) -> &'static str {
+    /// Every kind, for a loop over a platform's [`Counts`](crate::Counts).
+    pub const ALL: &[Self] = &[
+        Self::Peer,
+        Self::Local,
+        Self::Io,
+        Self::Protocol,
+        Self::Overflow,
+        Self::TimedOut,
+        Self::ConnectionLost,
+    ];
+
+    pub(crate) const fn as_str(self) -> &'static str {
         match self {
             Self::Peer => "reset by the peer",
             Self::Local => "reset locally",

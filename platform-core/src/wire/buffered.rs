@@ -2,6 +2,7 @@
 
 mod ending;
 
+use alloc::boxed::Box;
 use core::{
     fmt,
     task::{Context, Poll, Waker},
@@ -38,7 +39,7 @@ pub struct Buffered<W: Wire> {
     unflushed: usize,
 
     caller: Caller,
-    ending: Option<Ending<W>>,
+    ending: Option<Box<Ending<W>>>,
     close_timeout: Duration,
 
     /// The task that the last update left waiting.
@@ -96,10 +97,13 @@ impl<W: Wire> Buffered<W> {
         }
     }
 
-    /// Sets what the dial reached and agreed. The stream counts the bytes.
+    /// Sets what the dial reached and agreed. The stream has the id, and counts the bytes.
     #[must_use]
     pub fn with_details(mut self, details: Details) -> Self {
-        self.details = details;
+        self.details = Details {
+            id: self.details.id,
+            ..details
+        };
         self
     }
 
@@ -176,6 +180,7 @@ impl<W: Wire> Buffered<W> {
 
     /// One round of I/O: writes what is queued, reads once, and then takes the steps towards the end.
     fn drive(&mut self, cx: &mut Context<'_>) {
+        self.check_network(cx);
         let unflushed = self.unflushed;
         self.drive_send(cx);
         // A read straight after a write seldom finds anything, and the caller is about to poll
@@ -187,9 +192,7 @@ impl<W: Wire> Buffered<W> {
         self.unread.reveal();
         self.drive_ending(cx);
         self.check_close(cx);
-        if self.wire.is_none() {
-            self.ending = None;
-        }
+        self.report();
     }
 
     fn drive_ending(&mut self, cx: &mut Context<'_>) {
@@ -535,6 +538,7 @@ impl<W: Wire> Stream for Buffered<W> {
     fn reset(&mut self) {
         if !self.is_finished() {
             self.fail(Reset::local());
+            self.report();
             self.wake();
         }
     }

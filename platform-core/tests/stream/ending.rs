@@ -12,9 +12,8 @@ use std::{
 
 use futures::{AsyncWriteExt, FutureExt, future::BoxFuture};
 use platform_core::{
-    Clock, Instant, Limits, Messages, ResetKind, SendError, Spawn, Stream, StreamExt, StreamIo,
-    future::YieldNow,
-    wire::{Closer, LingerBudget},
+    Clock, Instant, Limits, Messages, Registry, ResetKind, SendError, Spawn, Stream, StreamExt,
+    StreamIo, future::YieldNow, wire::Closer,
 };
 use scripted_wire::{Arrival, Peer, Task, TestStream, pair};
 
@@ -26,7 +25,7 @@ const TIMEOUT: u64 = 20;
 struct Stepped {
     seconds: Arc<Mutex<u64>>,
     tasks: Arc<Mutex<Vec<BoxFuture<'static, ()>>>>,
-    budget: LingerBudget,
+    registry: Registry,
 }
 
 impl Clock for Stepped {
@@ -66,7 +65,11 @@ impl Spawn for Stepped {
 impl Stepped {
     fn pair(&self) -> (TestStream, Peer) {
         let (stream, peer) = pair(8, 8);
-        let closer = Closer::new(self.clone(), self.budget.clone());
+        let closer = Closer::new(
+            self.clone(),
+            |platform, name, task| platform.spawn(name, task),
+            &self.registry.ticket(),
+        );
         (stream.with_closer(closer), peer)
     }
 
@@ -115,7 +118,10 @@ fn assert_aborted(peer: &Peer) {
 fn with_no_task_a_drop_delivers_what_the_system_takes_at_once_or_resets() {
     for room in [4, 3] {
         let (stream, peer) = pair(8, 8);
-        let mut stream = stream.with_closer(Closer::without_spawn(Stepped::default()));
+        let mut stream = stream.with_closer(Closer::without_spawn(
+            Stepped::default(),
+            &Registry::default().ticket(),
+        ));
         peer.grant(room);
         stream.send(b"last").unwrap();
         drop(stream);

@@ -14,7 +14,9 @@ mod workarounds;
 
 use std::net::SocketAddr;
 
-use platform_core::{Clock, ConnectError, DialOptions, Fingerprints, Instant, Limits};
+use platform_core::{
+    Clock, ConnectError, DialOptions, Fingerprints, Instant, Limits, wire::Closer,
+};
 use platform_proto::webrtc::{Setup, WebRtcConnection};
 
 use self::{association::Association, dtls::Dtls, ice::Ice};
@@ -32,6 +34,7 @@ pub(crate) fn connect<R: Runtime>(
     began: Instant,
     limits: Limits,
     options: &DialOptions,
+    closer: Closer,
 ) -> Result<WebRtcConnection<Association, SocketStream>, ConnectError> {
     let now = to_std(platform.now());
     let paths = Path::open_all(platform.runtime(), addresses, true)?;
@@ -45,7 +48,6 @@ pub(crate) fn connect<R: Runtime>(
     setup.limits = limits;
     setup.framing = options.framing;
     setup.version = options.webrtc_version;
-    let closer = platform.closer();
     Ok(WebRtcConnection::new(
         association,
         clock,

@@ -12,7 +12,9 @@ mod substreams;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use platform_core::{Address, Clock, ConnectError, ConnectErrorKind, Host, Instant, Limits};
+use platform_core::{
+    Address, Clock, ConnectError, ConnectErrorKind, Host, Instant, Limits, wire::Closer,
+};
 use platform_proto::hub::Hub;
 use quinn_proto::{ClientConfig, TransportConfig, VarInt, crypto::rustls::QuicClientConfig};
 
@@ -63,6 +65,7 @@ pub(crate) fn connect<R: Runtime>(
     tls: rustls::ClientConfig,
     began: Instant,
     limits: Limits,
+    closer: Closer,
 ) -> Result<WebTransportConnection, ConnectError> {
     let tls = QuicClientConfig::try_from(tls).map_err(|error| {
         let cause = format!("the TLS settings do not allow QUIC: {error}");
@@ -88,6 +91,6 @@ pub(crate) fn connect<R: Runtime>(
     Ok(WebTransportConnection {
         hub,
         limits,
-        closer: platform.closer(),
+        closer,
     })
 }

@@ -79,7 +79,7 @@ impl Deviation {
     }
 }
 
-type Spawner = dyn Fn(BoxFuture<'static, ()>);
+pub(crate) type Spawner = dyn Fn(BoxFuture<'static, ()>);
 
 /// A platform to be judged. Nothing in it needs to be `Send`.
 pub struct Backend {

@@ -6,8 +6,9 @@ use std::{task::Context, time::Duration};
 
 use futures::{FutureExt, TryFutureExt, future::LocalBoxFuture};
 use platform_core::{
-    Address, AddressKind, Clock, ConnectError, Connection, Dial, DialOptions, Direction, Entropy,
-    Fingerprints, Instant, Limits, Mode, Needs, Network, OpenError, Reset, Stream, Transport,
+    Address, AddressKind, Clock, ConnectError, Connection, Counts, Dial, DialOptions, Direction,
+    Entropy, Fingerprints, Instant, Limits, Mode, Needs, Network, OpenError, Reset, Stream,
+    Transport,
 };
 
 pub(crate) type AnyStream = Box<dyn Stream>;
@@ -28,6 +29,9 @@ pub(crate) trait AnyPlatform {
         address: &Address,
         options: DialOptions,
     ) -> Dialling<AnyConnection>;
+    fn counts(&self) -> Counts;
+    fn network_changed(&self);
+    fn shutdown(&self, grace: Duration) -> Wait;
     fn now(&self) -> Instant;
     fn unix_time(&self) -> Duration;
     fn sleep(&self, duration: Duration) -> Wait;
@@ -67,6 +71,18 @@ impl<P: Network + Clock + Entropy> AnyPlatform for P {
     ) -> Dialling<AnyConnection> {
         let dial = Network::connect_multistream(self, address, options);
         dial.map_ok(erase_connection::<P::Connection>).boxed_local()
+    }
+
+    fn counts(&self) -> Counts {
+        Network::counts(self)
+    }
+
+    fn network_changed(&self) {
+        Network::network_changed(self);
+    }
+
+    fn shutdown(&self, grace: Duration) -> Wait {
+        Network::shutdown(self, grace).boxed_local()
     }
 
     fn now(&self) -> Instant {

@@ -13,6 +13,7 @@ use platform_peer::{Control, ControlError, Listen, Listener, Remote, Seen, Time,
 
 use crate::{
     Backend, Capability, Transport,
+    backend::Spawner,
     check::{Check, Stop, Succeed},
     erased::{AnyConnection, AnyPlatform, AnyStream},
     pair::{Pair, Sight},
@@ -77,6 +78,12 @@ impl<'a> Lab<'a> {
         Err(Stop::NotApplicable(format!(
             "the backend lacks {capability:?}"
         )))
+    }
+
+    /// For a case that needs tasks, as one does in which a dropped stream must wait for its peer.
+    pub(crate) fn spawner(&self) -> Check<&Spawner> {
+        let lacking = || Stop::NotApplicable("the backend has no `Spawn`".into());
+        self.backend.spawner.as_deref().ok_or_else(lacking)
     }
 
     /// More bytes than all the buffers on the way to the peer and back will hold.

@@ -69,4 +69,8 @@ pub const RULES: &[Rule] = &[
     rule(28, "A proxy fails closed"),
     rule(29, "Keep-alive gives up only a peer that is gone"),
     rule(30, "A stream knows what it reached and carried"),
+    rule(31, "A platform counts and logs what it does")
+        .except("the log's events, and that none has a path or a credential"),
+    rule(32, "A network change ends all that is open"),
+    rule(33, "A shutdown leaves nothing running").except("no descriptor or thread is left"),
 ];

@@ -19,7 +19,7 @@ use platform_conformance::{Backend, Outcome, Transport, Trial, native};
 use platform_core::{
     Address, AddressKind, Clock, ConnectError, Connection, ConnectionExt, ConsumeError, Details,
     Dial, Direction, Ended, Entropy, Fingerprints, Framing, Instant, Limits, Needs, Network,
-    OpenError, ReadBuffer, Reset, SendError, Spawn, Status, Stream, WebRtcVersion,
+    OpenError, ReadBuffer, Registry, Reset, SendError, Spawn, Status, Stream, WebRtcVersion,
 };
 
 /// Each line is a fault, the rule that it breaks, the case that catches it, and what that says.
@@ -113,6 +113,10 @@ impl Network for Faulty {
 
     fn honours(&self, _: platform_core::Transport) -> Needs {
         Needs::NONE
+    }
+
+    fn registry(&self) -> &Registry {
+        self.inner.registry()
     }
 
     fn dial_stream(&self, _: Dial) -> Self::ConnectStream {

@@ -59,7 +59,7 @@ fn judge(trial: Trial, host: Host, link: Link, seed: u64) -> Report {
         // The cases dial loopback, so the peer is on the same machine.
         sim.set_link(&platform, &platform, link);
         let tasks = Tasks::default();
-        let control = peer::start(&sim, platform, link, &tasks);
+        let control = peer::start(&sim, platform.isolated(), link, &tasks);
         let case = async move { trial.run(&backend, &control).await };
         outcome = Some(tasks.run_until(case).await.outcome);
         Ok(())

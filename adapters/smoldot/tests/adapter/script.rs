@@ -11,7 +11,7 @@ use std::{
 
 use platform_core::{
     Address, AddressKind, Clock, ConnectError, Connection, Dial, DialOptions, Direction, Entropy,
-    Fingerprints, Instant, Limits, Needs, Network, OpenError, Reset, Spawn, Transport,
+    Fingerprints, Instant, Limits, Needs, Network, OpenError, Registry, Reset, Spawn, Transport,
     wire::{Buffered, Inbox, Received, SendFailure, Wire},
 };
 
@@ -45,7 +45,7 @@ pub(crate) struct World {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Script(Arc<Mutex<World>>);
+pub(crate) struct Script(Arc<Mutex<World>>, Registry);
 
 impl Script {
     pub(crate) fn world(&self) -> MutexGuard<'_, World> {
@@ -185,6 +185,10 @@ impl Network for Script {
 
     fn honours(&self, _: Transport) -> Needs {
         Needs::NONE
+    }
+
+    fn registry(&self) -> &Registry {
+        &self.1
     }
 
     fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {

@@ -1,4 +1,4 @@
-//! How a stream ends by itself: a close that gives up, and a drop (rules 11 and 14).
+//! How a stream ends by itself: a close that gives up, a drop and a network change (rules 11, 14 and 32).
 
 use alloc::boxed::Box;
 use core::{
@@ -9,6 +9,7 @@ use core::{
 use super::{Buffered, CALLS_PER_UPDATE, Input};
 use crate::{
     Limits, Reset, ResetKind, SendState, Stream, StreamExt,
+    registry::member::{Member, Role},
     stream::is_panicking,
     wire::{
         Closer, Wire,
@@ -41,21 +42,24 @@ pub(super) enum Caller {
 /// What a stream needs in order to end by itself.
 pub(super) struct Ending<W: Wire> {
     closer: Closer,
+    member: Member,
     /// Made where `W` is known to be `Send`, which `Drop` cannot ask for.
     linger: fn(Buffered<W>) -> Task,
     timer: Option<Box<CloseTimer>>,
 }
 
 impl<W: Wire + Send + 'static> Buffered<W> {
-    /// Lets `close` end by itself, and a drop deliver what is left. Without this, `close` waits for as
+    /// Lets `close` end by itself and a drop deliver what is left, and has the stream counted. Without this, `close` waits for as
     /// long as the peer makes it, and a drop is as under [`Closer::without_spawn`].
     #[must_use]
     pub fn with_closer(mut self, closer: Closer) -> Self {
-        self.ending = Some(Ending {
+        self.details.id = closer.ticket.id();
+        self.ending = Some(Box::new(Ending {
+            member: closer.ticket.enter(Role::Stream),
             closer,
             linger: |stream| Box::pin(stream.linger()),
             timer: None,
-        });
+        }));
         self
     }
 }
@@ -68,6 +72,29 @@ impl<W: Wire> Buffered<W> {
 
     fn unacknowledged(&self) -> Option<usize> {
         self.wire.as_ref()?.unacknowledged()
+    }
+
+    pub(super) fn check_network(&mut self, cx: &Context<'_>) {
+        let Some(ending) = &mut self.ending else {
+            return;
+        };
+        ending.member.register(cx);
+        match (ending.member.check(), self.caller) {
+            (Ok(()), _) => {}
+            (Err(reset), Caller::Gone { .. }) => self.give_up(reset),
+            (Err(reset), _) => self.abort(reset),
+        }
+    }
+
+    /// Brings the platform's counts up to date, and leaves its registry once the wire is gone.
+    pub(super) fn report(&mut self) {
+        if let Some(ending) = &mut self.ending {
+            ending.member.count_bytes(&self.details);
+            if self.wire.is_none() {
+                ending.member.end_stream(&self.details, self.reset.as_ref());
+                self.ending = None;
+            }
+        }
     }
 
     /// Gives up a close, or a drop, that has waited too long.
@@ -90,7 +117,9 @@ impl<W: Wire> Buffered<W> {
             (progress.sent.saturating_mul(DISCARDED_PER_BYTE_SENT))
                 .clamp(MIN_DISCARDED, MAX_DISCARDED)
         };
-        let (Some(Ending { closer, timer, .. }), Some(_)) = (&mut self.ending, &self.wire) else {
+        let (Some(Ending { closer, timer, .. }), Some(_)) =
+            (self.ending.as_deref_mut(), &self.wire)
+        else {
             return;
         };
         let timer = timer.get_or_insert_with(|| CloseTimer::new(closer.now(), progress).into());
@@ -157,16 +186,11 @@ impl<W: Wire> Buffered<W> {
 
     /// Moves the stream into a task. If that never runs, its drop ends the stream.
     fn hand_over(&mut self) {
-        let Some(Ending {
-            closer,
-            linger,
-            timer,
-        }) = &mut self.ending
-        else {
+        let Some(ending) = &mut self.ending else {
             return;
         };
-        let (closer, linger) = (closer.clone(), *linger);
-        *timer = None;
+        let (closer, linger) = (ending.closer.clone(), ending.linger);
+        ending.timer = None;
         let mut stream = mem::replace(self, Self::on(None, &Limits::default()));
         let received = stream.details.bytes_received;
         stream.caller = Caller::Gone { received };
@@ -177,15 +201,8 @@ impl<W: Wire> Buffered<W> {
         }
         closer.spawn(stream.unflushed, linger(stream));
     }
-}
 
-fn warn_given_up(cause: &str) {
-    log::warn!("a dropped stream was given up, and its last bytes may be lost: {cause}");
-}
-
-impl<W: Wire> Drop for Buffered<W> {
-    fn drop(&mut self) {
-        self.parked = None;
+    fn end_at_drop(&mut self) {
         let is_live = |stream: &Self| stream.wire.is_some() && stream.reset.is_none();
         if !is_live(self) {
             return;
@@ -204,11 +221,22 @@ impl<W: Wire> Drop for Buffered<W> {
         if !was_handed_over {
             self.hand_over();
         }
-        if is_live(self) {
-            if !self.end_has_left() {
-                warn_given_up("the platform could not run a task for it");
-            }
-            self.give_up(Reset::local());
+        if is_live(self) && !self.end_has_left() {
+            warn_given_up("the platform could not run a task for it");
+            self.abort(Reset::local());
         }
+    }
+}
+
+fn warn_given_up(cause: &str) {
+    log::warn!(target: "platform", "a dropped stream was given up, and its last bytes may be lost: {cause}");
+}
+
+impl<W: Wire> Drop for Buffered<W> {
+    fn drop(&mut self) {
+        self.parked = None;
+        self.end_at_drop();
+        self.wire = None;
+        self.report();
     }
 }

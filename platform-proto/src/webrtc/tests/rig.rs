@@ -19,9 +19,9 @@ use core::{
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use platform_core::{
-    Clock, Connection, ConnectionExt, Direction, Fingerprints, Framing, Instant, Limits, Reset,
-    ResetKind, Spawn, Stream,
-    wire::{Buffered, Closer, LingerBudget},
+    Clock, Connection, ConnectionExt, Direction, Fingerprints, Framing, Instant, Limits, Registry,
+    Reset, ResetKind, Spawn, Stream,
+    wire::{Buffered, Closer},
 };
 
 use crate::webrtc::{
@@ -178,7 +178,12 @@ impl Peer {
 
     /// Lets `stream` linger when it is dropped. The others are as on a platform that cannot spawn.
     pub(super) fn let_linger(&self, stream: Substream) -> Substream {
-        stream.with_closer(Closer::new(self.clone(), LingerBudget::default()))
+        let ticket = Registry::default().ticket();
+        stream.with_closer(Closer::new(
+            self.clone(),
+            |platform, name, task| platform.spawn(name, task),
+            &ticket,
+        ))
     }
 
     /// Runs the dropped substreams until they rest, and says how many still linger.

@@ -6,8 +6,8 @@ use adapter_jsonrpsee::{Client, ClientBuilder, connect_with};
 use backend_async_std::AsyncStdPlatform as Native;
 use jsonrpsee::{core::client::ClientT, rpc_params};
 use platform_core::{
-    AddressKind, Clock, Dial, DialOptions, Entropy, Instant, Limits, Need, Needs, Network, Spawn,
-    Transport,
+    AddressKind, Clock, Dial, DialOptions, Entropy, Instant, Limits, Need, Needs, Network,
+    Registry, Spawn, Transport,
 };
 use platform_peer::{Listen, Peer, Until};
 
@@ -35,6 +35,10 @@ impl Network for Pingless {
 
     fn limits(&self) -> Limits {
         self.0.limits()
+    }
+
+    fn registry(&self) -> &Registry {
+        self.0.registry()
     }
 
     fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {

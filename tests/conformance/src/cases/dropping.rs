@@ -7,7 +7,7 @@ use platform_core::{Ended, ReceiveState, SendState, Stream, StreamExt};
 use platform_peer::{Step, Until, pattern};
 
 use crate::{
-    check::{Check, Stop, Succeed, ensure, equal},
+    check::{Check, Succeed, ensure, equal},
     lab::{Lab, QUIET},
     pair::{LARGE, Pair, aborted, intact_with_end},
 };
@@ -53,17 +53,9 @@ async fn reset_aborts(lab: &Lab<'_>, state: State) -> Check {
 
 async fn drop_ends(lab: &Lab<'_>, state: State) -> Check {
     if matches!(state, State::Stalled) {
-        require_spawn(lab)?;
+        lab.spawner()?;
     }
     drop_loses_nothing(lab, enter(lab, state).await?).await
-}
-
-/// Only a task can deliver what the system does not take at once.
-fn require_spawn(lab: &Lab<'_>) -> Check {
-    if lab.backend.spawner.is_none() {
-        return Err(Stop::NotApplicable("the backend cannot spawn".into()));
-    }
-    Ok(())
 }
 
 macro_rules! in_state {
@@ -90,7 +82,7 @@ in_state! {
 
 /// A socket that is closed too early answers the peer's bytes with an RST, which discards ours.
 pub(crate) async fn drop_delivers_to_a_slow_peer_that_talks(lab: &Lab<'_>) -> Check {
-    require_spawn(lab)?;
+    lab.spawner()?;
     let (peer, sent) = with_a_held_backlog(lab).await?.drop_stream();
     for _ in 0..2 {
         let notification = peer.run([Step::Send(100)]);
@@ -124,7 +116,7 @@ pub(crate) async fn drop_in_the_middle_of_a_send_aborts(lab: &Lab<'_>) -> Check 
 }
 
 pub(crate) async fn close_send_makes_a_cancelled_send_whole(lab: &Lab<'_>) -> Check {
-    require_spawn(lab)?;
+    lab.spawner()?;
     let mut pair = with_a_cancelled_send(lab).await?;
     pair.stream.close_send();
     drop_loses_nothing(lab, pair).await

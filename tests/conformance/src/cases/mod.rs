@@ -5,6 +5,7 @@ pub(crate) mod connection;
 pub(crate) mod dialling;
 pub(crate) mod dropping;
 pub(crate) mod flat;
+pub(crate) mod lifecycle;
 pub(crate) mod messages;
 pub(crate) mod reach;
 pub(crate) mod receiving;
@@ -204,6 +205,23 @@ macro_rules! __stream_cases {
                 a_close_carries_its_code_and_reason [ws wss]
                 a_drop_delivers_the_message_and_a_close [ws wss]
                 a_reset_aborts_a_message_socket [ws wss]
+            }
+            31 lifecycle {
+                a_streams_life_is_counted [tcp tls ws wss webrtc webtransport]
+                a_clean_end_counts_as_no_reset [tcp ws]
+                a_failed_dial_is_counted_by_its_kind [tcp ws]
+                each_connection_has_its_own_id [tcp ws webrtc webtransport]
+            }
+            32 lifecycle {
+                a_network_change_resets_a_stream_and_wakes_it [tcp tls ws wss webrtc webtransport]
+                a_network_change_resets_a_connection_and_wakes_it [webrtc webtransport]
+                a_network_change_fails_a_pending_dial [tls wss]
+            }
+            33 lifecycle {
+                a_shutdown_fails_pending_and_later_dials [tls wss]
+                a_shutdown_drops_every_task [platform]
+                a_shutdown_waits_for_a_dropped_stream [tcp tls ws wss]
+                a_shutdown_gives_up_at_its_deadline [tcp tls ws wss]
             }
             23 upgrade {
                 headers_are_sent_or_the_dial_fails [ws wss]

@@ -9,7 +9,7 @@ use futures::{
 };
 
 use crate::{
-    check::{Check, Stop, Succeed, ensure},
+    check::{Check, Succeed, ensure},
     lab::{Lab, QUIET},
     wakes::Wakes,
 };
@@ -159,9 +159,7 @@ pub(crate) async fn random_bytes_neither_repeat_nor_lean(lab: &Lab<'_>) -> Check
 }
 
 pub(crate) async fn spawned_tasks_run_side_by_side(lab: &Lab<'_>) -> Check {
-    let Some(spawn) = &lab.backend.spawner else {
-        return Err(Stop::NotApplicable("the backend has no `Spawn`".into()));
-    };
+    let spawn = lab.spawner()?;
     // Each task waits for the one spawned after it, so they cannot run one by one.
     let (mut next, last) = oneshot::channel();
     let mut results = vec![last];

@@ -196,6 +196,10 @@ faults! {
     TakesAFullBufferForSilence 29 "ws::a_slow_caller_is_no_silence" "an open stream"
     HidesThePeersAddress 30 "tcp::the_address_reached_is_told" "the peer's address"
     CountsOnlyAtTheDial 30 "wss::bytes_are_counted_without_framing" "the counts to be"
+    ForgetsToRegister 31 "tcp::a_streams_life_is_counted" "what is open"
+    OutlastsANetworkChange 32 "tcp::a_network_change_resets_a_stream_and_wakes_it" "to be woken"
+    SpawnsPastTheRegistry 33 "platform::a_shutdown_drops_every_task" "the tasks to be 1"
+    StopsLingeringAtAShutdown 33 "tcp::a_shutdown_waits_for_a_dropped_stream" "to wait for the stream"
 }
 
 #[test]

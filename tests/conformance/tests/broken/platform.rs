@@ -9,10 +9,10 @@ use futures::{
 };
 use platform_core::{
     Address, AddressKind, Clock, ConnectError, ConnectErrorKind, Details, Dial, DialOptions,
-    Entropy, Instant, KeepAlive, Limits, Mode, Need, Needs, Network, NoConnection, Spawn,
-    Transport,
+    Entropy, Instant, KeepAlive, Limits, Mode, Need, Needs, Network, NoConnection, Registry, Spawn,
+    Ticket, Transport,
     future::Connect,
-    wire::{Buffered, Closer, LingerBudget},
+    wire::{Buffered, Closer},
 };
 use socket2::SockRef;
 
@@ -51,6 +51,7 @@ async fn dial_tcp(
     address: Address,
     limits: Limits,
     sound: TokioPlatform,
+    ticket: Ticket,
 ) -> std::io::Result<FaultyStream> {
     let target = (address.host().to_string(), address.port());
     let wire = TcpWire::new(tokio::net::TcpStream::connect(target).await?)?;
@@ -60,11 +61,22 @@ async fn dial_tcp(
     details.peer_address = Some(wire.socket.peer_addr()?);
     let buffered = Buffered::new(FaultyWire::new(fault, wire), &limits).with_details(details);
     let buffered = match fault {
-        Fault::CloseWaitsForEver => buffered,
-        Fault::NeverLingers | Fault::ClosesTheSocketAtADrop => {
-            buffered.with_closer(Closer::without_spawn(sound))
+        Fault::CloseWaitsForEver | Fault::ForgetsToRegister | Fault::OutlastsANetworkChange => {
+            buffered
         }
-        _ => buffered.with_closer(Closer::new(sound, LingerBudget::default())),
+        Fault::StopsLingeringAtAShutdown => buffered.with_closer(Closer::new(
+            sound,
+            |sound, name, task| sound.spawn(name, task),
+            &ticket,
+        )),
+        Fault::NeverLingers | Fault::ClosesTheSocketAtADrop => {
+            buffered.with_closer(Closer::without_spawn(sound, &ticket))
+        }
+        _ => buffered.with_closer(Closer::new(
+            sound,
+            |_, _, task| drop(tokio::spawn(task)),
+            &ticket,
+        )),
     };
     let mut stream = FaultyStream::new(fault, Frames::new(fault, buffered));
     stream.socket = socket.transpose()?;
@@ -107,6 +119,10 @@ impl Network for Faulty {
         <&Self as Network>::connect_stream(&self, address, options)
     }
 
+    fn registry(&self) -> &Registry {
+        self.sound.registry()
+    }
+
     fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {
         let (fault, mut address) = (self.fault, dial.address().clone());
         let (options, mut limits) = (dial.options().clone(), *dial.limits());
@@ -131,7 +147,13 @@ impl Network for Faulty {
         if address.transport() == Transport::Tcp && is_plain {
             let refused =
                 |e: std::io::Error| ConnectError::new(ConnectErrorKind::Refused, e.to_string());
-            let dial = dial_tcp(fault, address, limits, self.sound.clone());
+            let dial = dial_tcp(
+                fault,
+                address,
+                limits,
+                self.sound.clone(),
+                dial.ticket().clone(),
+            );
             return dial
                 .map(move |dialled| dialled.map_err(refused))
                 .boxed_local();
@@ -222,6 +244,7 @@ impl Entropy for Faulty {
 impl Spawn for Faulty {
     fn spawn(&self, name: &str, task: impl Future<Output = ()> + Send + 'static) {
         match self.fault {
+            Fault::SpawnsPastTheRegistry => drop(tokio::spawn(task)),
             Fault::PollsATaskOnce => drop(task.now_or_never()),
             _ => self.sound.spawn(name, task),
         }

@@ -9,8 +9,8 @@ use futures::future::{BoxFuture, Ready, ready};
 use platform_conformance::Backend;
 use platform_core::{
     AddressKind, Clock, ConnectError, ConnectErrorKind, Details, Dial, Entropy, Instant, Limits,
-    Needs, Network, NoConnection, Spawn, Transport,
-    wire::{Buffered, Closer, LingerBudget},
+    Needs, Network, NoConnection, Registry, Spawn, Transport,
+    wire::{Buffered, Closer},
 };
 use tcp_wire::TcpWire;
 use tokio::{net::TcpStream, time::timeout};
@@ -19,7 +19,7 @@ use tokio::{net::TcpStream, time::timeout};
 struct Example {
     /// Lends its clock, its executor and its randomness.
     base: TokioPlatform,
-    lingering: LingerBudget,
+    registry: Registry,
 }
 
 impl Network for Example {
@@ -40,10 +40,15 @@ impl Network for Example {
         Needs::NONE
     }
 
+    fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
     fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {
         let (address, limits) = (dial.address(), *dial.limits());
         let connect = TcpStream::connect((address.host().to_string(), address.port()));
-        let closer = Closer::new(self.base.clone(), self.lingering.clone());
+        let linger = |base: &TokioPlatform, name: &str, task| base.spawn(name, task);
+        let closer = Closer::new(self.base.clone(), linger, dial.ticket());
         Box::pin(async move {
             let dial = async { TcpWire::new(timeout(limits.connect_timeout(), connect).await??) };
             let wire = dial.await.map_err(failed)?;
@@ -97,7 +102,7 @@ impl Entropy for Example {
 
 impl Spawn for Example {
     fn spawn(&self, name: &str, task: impl Future<Output = ()> + Send + 'static) {
-        self.base.spawn(name, task);
+        self.base.spawn(name, self.registry.task(task));
     }
 }
 
@@ -116,6 +121,6 @@ platform_conformance::suite! {
     block_on: |case| tokio::runtime::Runtime::new().unwrap().block_on(case),
     backend: |_| Backend::new(Example {
         base: TokioPlatform::new(Tokio::current().unwrap()),
-        lingering: LingerBudget::default(),
+        registry: Registry::default(),
     }),
 }

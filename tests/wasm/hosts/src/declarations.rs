@@ -14,7 +14,7 @@ const WEBSOCKETS: &[Transport] = &[Ws, Wss];
 
 /// The backend that `trial` is to judge on `host`, if there is such a host.
 pub(crate) fn backend(host: &str, trial: Trial) -> Option<Backend> {
-    let backend = Backend::new(WasmPlatform::new())
+    let backend = Backend::new(WasmPlatform::new().isolated())
         .must_honour(&[Need::Subprotocols, Need::Messages], WEBSOCKETS);
     Some(match host {
         "node" => runtime(backend).must_honour(&[Need::KeepAlive], Transport::ALL),

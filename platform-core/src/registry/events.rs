@@ -1,0 +1,78 @@
+//! Every event that a backend logs about a connection, so that all tell the same story (rule 31).
+//!
+//! A message repeats its fields, since many loggers, and tracing's bridge, show only the message. None has
+//! a path, a credential or a header's value.
+
+use core::{net::SocketAddr, time::Duration};
+
+use log::debug;
+
+use crate::{Address, ConnectError, Details, Reset};
+
+const TARGET: &str = "platform";
+
+pub(super) fn dialling(id: u64, address: &Address) {
+    if log::log_enabled!(target: TARGET, log::Level::Debug) {
+        let address = address.redacted();
+        debug!(target: TARGET, id, event = "dial", address:%; "#{id} dialling {address}");
+    }
+}
+
+pub(super) fn attempt(id: u64, address: SocketAddr) {
+    debug!(target: TARGET, id, event = "attempt", address:%; "#{id} trying {address}");
+}
+
+pub(super) fn step(id: u64, step: &str, took: Duration) {
+    let micros = took.as_secs().saturating_mul(1_000_000) + u64::from(took.subsec_micros());
+    let (millis, tenths) = (micros / 1000, micros % 1000 / 100);
+    debug!(target: TARGET, id, event = "step", step, micros; "#{id} {step} took {millis}.{tenths} ms");
+}
+
+pub(super) fn open(id: u64) {
+    debug!(target: TARGET, id, event = "open"; "#{id} is open");
+}
+
+pub(super) fn dial_failed(id: u64, error: &ConnectError) {
+    let (event, kind) = ("dial_failed", error.kind().as_str());
+    match error.http_status() {
+        // Its message quotes the server's headers.
+        Some(status) => debug!(
+            target: TARGET, id, event, kind, status;
+            "#{id} failed: {kind}: the server answered HTTP {status}"
+        ),
+        None => {
+            debug!(target: TARGET, id, event, kind, reason = error.message(); "#{id} failed: {error}")
+        }
+    }
+}
+
+pub(super) fn stream_ended(details: &Details, reset: Option<&Reset>) {
+    let (id, sent, received) = (details.id, details.bytes_sent, details.bytes_received);
+    match reset {
+        Some(reset) => debug!(
+            target: TARGET, id, event = "reset", kind = reset.kind().as_str(), reason = reset.message(), sent, received;
+            "#{id} stream ended after {sent} bytes out and {received} in: {reset}"
+        ),
+        None => debug!(
+            target: TARGET, id, event = "end", sent, received;
+            "#{id} stream ended in order after {sent} bytes out and {received} in"
+        ),
+    }
+}
+
+pub(super) fn connection_reset(id: u64, reset: &Reset) {
+    debug!(
+        target: TARGET, id, event = "connection_reset", kind = reset.kind().as_str(), reason = reset.message();
+        "#{id} connection ended: {reset}"
+    );
+}
+
+#[cfg(target_has_atomic = "ptr")]
+pub(super) fn network_changed() {
+    debug!(target: TARGET, event = "network_changed"; "the network has changed");
+}
+
+#[cfg(target_has_atomic = "ptr")]
+pub(super) fn shutting_down() {
+    debug!(target: TARGET, event = "shutdown"; "shutting down");
+}

@@ -1,0 +1,178 @@
+//! One entry in a registry, from its making to its drop.
+
+use core::{
+    mem,
+    task::{Context, Waker},
+};
+
+use super::{Slot, Ticket, events};
+use crate::{Address, ConnectError, ConnectErrorKind, Details, Reset};
+
+/// Each lingering stream holds a socket or a substream.
+const MAX_LINGERING: usize = 1024;
+/// The stream that passes this is still taken, so that one message of any size is delivered.
+const MAX_LINGERING_BYTES: usize = 64 << 20;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Role {
+    Dial,
+    Stream,
+    Connection,
+    Task,
+    /// The task of a dropped stream.
+    Lingering,
+}
+
+impl Role {
+    pub(super) const COUNT: usize = Self::Lingering as usize + 1;
+}
+
+/// It counts as open for as long as it lives.
+pub(crate) struct Member {
+    ticket: Ticket,
+    role: Role,
+    slot: usize,
+    /// The same as the slot's, so that a poll by the same task takes no lock.
+    waker: Option<Waker>,
+    /// A stream's bytes that are in the counts already.
+    sent: u64,
+    received: u64,
+    /// A lingering task's part of `lingering_bytes`.
+    unsent: usize,
+}
+
+impl Ticket {
+    pub(crate) fn enter(&self, role: Role) -> Member {
+        let slot = self.registry.0.with(|state| {
+            state.counts.open[role as usize] += 1;
+            let slot = state.vacant;
+            match state.slots.get(slot) {
+                Some(vacant) => state.vacant = vacant.next_vacant,
+                None => {
+                    state.slots.push(Slot::default());
+                    state.vacant += 1;
+                }
+            }
+            slot
+        });
+        Member {
+            ticket: self.clone(),
+            role,
+            slot,
+            waker: None,
+            sent: 0,
+            received: 0,
+            unsent: 0,
+        }
+    }
+
+    pub(crate) fn begin_dial(&self, address: &Address) -> Member {
+        events::dialling(self.id, address);
+        let transport = address.transport() as usize;
+        (self.registry.0).with(|state| state.counts.dials[transport] += 1);
+        self.enter(Role::Dial)
+    }
+
+    /// Enters the task of a dropped stream that holds `unsent` bytes, if the bounds of rule 14 allow.
+    pub(crate) fn linger(&self, unsent: usize) -> Option<Member> {
+        let mut member = self.enter(Role::Lingering);
+        member.unsent = unsent;
+        let has_room = self.registry.0.with(|state| {
+            let before = state.lingering_bytes;
+            state.lingering_bytes += unsent;
+            state.counts.lingering() <= MAX_LINGERING && before < MAX_LINGERING_BYTES
+        });
+        has_room.then_some(member)
+    }
+}
+
+impl Member {
+    /// Has `cx` woken at a network change or a shutdown. Call it before looking for either.
+    pub(crate) fn register(&mut self, cx: &Context<'_>) {
+        if !(self.waker.as_ref()).is_some_and(|known| known.will_wake(cx.waker())) {
+            self.waker = Some(cx.waker().clone());
+            let waker = cx.waker().clone();
+            let _replaced = (self.ticket.registry.0)
+                .with(|state| state.slots.get_mut(self.slot)?.waker.replace(waker));
+        }
+    }
+
+    pub(crate) fn is_shutting_down(&self) -> bool {
+        self.ticket.registry.0.is_shutting_down()
+    }
+
+    /// The reset of a stream or a connection that may not go on.
+    pub(crate) fn check(&self) -> Result<(), Reset> {
+        self.ticket.check()
+    }
+
+    /// The error of a dial that may not go on.
+    pub(crate) fn check_dial(&self) -> Result<(), ConnectError> {
+        let (kind, cause) = if self.is_shutting_down() {
+            (ConnectErrorKind::ShutDown, "it dials no more")
+        } else if self.ticket.registry.0.epoch() != self.ticket.epoch {
+            (ConnectErrorKind::ConnectionLost, "the network has changed")
+        } else {
+            return Ok(());
+        };
+        Err(ConnectError::new(kind, cause))
+    }
+
+    pub(crate) fn end_dial(&self, failure: Option<&ConnectError>) {
+        let Some(error) = failure else {
+            return events::open(self.ticket.id);
+        };
+        events::dial_failed(self.ticket.id, error);
+        let kind = error.kind() as usize;
+        (self.ticket.registry.0).with(|state| state.counts.failed_dials[kind] += 1);
+    }
+
+    #[inline]
+    pub(crate) fn count_bytes(&mut self, details: &Details) {
+        let sent = details.bytes_sent - mem::replace(&mut self.sent, details.bytes_sent);
+        let received =
+            details.bytes_received - mem::replace(&mut self.received, details.bytes_received);
+        if sent > 0 || received > 0 {
+            self.ticket.registry.0.with(|state| {
+                state.counts.bytes_sent += sent;
+                state.counts.bytes_received += received;
+            });
+        }
+    }
+
+    pub(crate) fn end_stream(&self, details: &Details, reset: Option<&Reset>) {
+        events::stream_ended(details, reset);
+        if let Some(reset) = reset {
+            self.count_reset(reset);
+        }
+    }
+
+    pub(crate) fn end_connection(self, reset: &Reset) {
+        events::connection_reset(self.ticket.id, reset);
+        self.count_reset(reset);
+    }
+
+    fn count_reset(&self, reset: &Reset) {
+        let kind = reset.kind() as usize;
+        (self.ticket.registry.0).with(|state| state.counts.resets[kind] += 1);
+    }
+}
+
+impl Drop for Member {
+    fn drop(&mut self) {
+        let (_waker, waiting) = self.ticket.registry.0.with(|state| {
+            // Saturating, for the target on which a registry remembers nothing.
+            let open = &mut state.counts.open[self.role as usize];
+            *open = open.saturating_sub(1);
+            state.lingering_bytes = state.lingering_bytes.saturating_sub(self.unsent);
+            let waker = state.slots.get_mut(self.slot).and_then(|slot| {
+                slot.next_vacant = mem::replace(&mut state.vacant, self.slot);
+                slot.waker.take()
+            });
+            (waker, mem::take(&mut state.waiting))
+        });
+        for shutdown in &waiting {
+            shutdown.wake_by_ref();
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Stopping a platform (rule 33).
+
+#![cfg(target_has_atomic = "ptr")]
+
+use core::{
+    fmt,
+    pin::Pin,
+    task::{Context, Poll},
+};
+
+use pin_project::pin_project;
+
+use super::{Registry, events};
+
+/// See [`Network::shutdown`](crate::Network::shutdown).
+#[pin_project]
+#[must_use = "futures do nothing unless polled"]
+pub struct Shutdown<S> {
+    registry: Registry,
+    has_begun: bool,
+    /// `None` once it has run out.
+    #[pin]
+    grace: Option<S>,
+}
+
+impl<S> Shutdown<S> {
+    pub(crate) fn new(registry: Registry, grace: S) -> Self {
+        Self {
+            registry,
+            has_begun: false,
+            grace: Some(grace),
+        }
+    }
+}
+
+impl<S: Future<Output = ()>> Future for Shutdown<S> {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let mut this = self.project();
+        let registry = &*this.registry;
+        if !*this.has_begun {
+            *this.has_begun = true;
+            events::shutting_down();
+            registry.0.begin_shutdown();
+            registry.wake_all();
+        }
+        let is_idle = registry.0.with(|state| {
+            let is_idle = state.counts.tasks() == 0 && state.counts.lingering() == 0;
+            if !is_idle
+                && !state
+                    .waiting
+                    .iter()
+                    .any(|known| known.will_wake(cx.waker()))
+            {
+                state.waiting.push(cx.waker().clone());
+            }
+            is_idle
+        });
+        if let Some(grace) = this.grace.as_mut().as_pin_mut()
+            && (is_idle || grace.poll(cx).is_ready())
+        {
+            this.grace.set(None);
+            registry.cut_all();
+        }
+        if is_idle {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
+    }
+}
+
+impl<S> fmt::Debug for Shutdown<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Shutdown").finish_non_exhaustive()
+    }
+}

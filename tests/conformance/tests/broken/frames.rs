@@ -82,7 +82,7 @@ impl<S: Stream> Stream for Frames<S> {
 
     fn send_last(&mut self, slices: &[&[u8]]) {
         match self.fault {
-            Fault::ForgetsTheCloseCode => self.inner.close_send(),
+            Fault::ForgetsTheCloseCode => self.inner.begin_close(),
             _ => self.inner.send_last(slices),
         }
     }

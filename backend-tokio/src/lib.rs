@@ -19,6 +19,8 @@
 //! [`Builder::new`] sets limits, policy, TLS roots, a proxy and a spawner. Its features are those of
 //! [`platform_sockets`].
 
+mod time;
+
 use std::{
     io,
     net::{IpAddr, SocketAddr, ToSocketAddrs},
@@ -41,6 +43,7 @@ use tokio::{
 static LOOK_UPS: Semaphore = Semaphore::const_new(64);
 
 /// The platform on tokio. Its futures can be polled from any thread, for as long as the runtime runs.
+/// After that its sockets fail, and its handles can still be dropped.
 ///
 /// Do not block on them inside a tokio task, as with `futures::executor::block_on`. That stalls the
 /// thread which would wake them, and they hang. Await them, or wrap the blocking call in
@@ -63,7 +66,7 @@ impl Tokio {
         Handle::try_current().map(Self).map_err(|_| NoRuntime)
     }
 
-    /// tokio binds sockets and timers to the runtime in which they are first polled.
+    /// tokio binds a socket to the runtime in which it is first polled.
     async fn inside<T>(&self, future: impl Future<Output = T>) -> T {
         let mut future = std::pin::pin!(future);
         std::future::poll_fn(|cx| {
@@ -102,19 +105,11 @@ impl Runtime for Tokio {
     }
 
     fn now(&self) -> Instant {
-        // Entering would panic in the destructor of a thread-local.
-        if Handle::try_current().is_err_and(|error| error.is_thread_local_destroyed()) {
-            return Instant::now();
-        }
-        // A test may have paused the runtime's clock.
-        let _runtime = self.0.enter();
-        tokio::time::Instant::now().into_std()
+        time::now(&self.0)
     }
 
     async fn sleep_until(&self, deadline: Instant) {
-        let sleep = async { tokio::time::sleep_until(deadline.into()).await };
-        // Otherwise busy sockets spend the task's budget, and the time-out round them never fires.
-        self.inside(tokio::task::coop::unconstrained(sleep)).await;
+        time::sleep_until(&self.0, deadline).await;
     }
 
     fn spawn(&self, _name: &str, task: Task) {

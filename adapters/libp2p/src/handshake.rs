@@ -1,17 +1,17 @@
 //! From an address to an authenticated, multiplexed connection, as libp2p specifies for each transport.
 
-use std::{future::poll_fn, io};
+use std::io;
 
 use futures::{AsyncRead, AsyncWrite};
 use libp2p_core::{
     multihash::Multihash,
-    muxing::{StreamMuxerBox, StreamMuxerExt},
+    muxing::StreamMuxerBox,
     upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade},
 };
 use libp2p_identity::PeerId;
 use libp2p_noise::Config as Noise;
 use multistream_select::{Negotiated, Version};
-use platform_core::{Address, Connection, DialOptions, Platform, StreamIo};
+use platform_core::{Address, Connection, ConnectionExt, DialOptions, Platform, StreamIo};
 
 use crate::muxer::Muxer;
 
@@ -58,10 +58,9 @@ async fn connection(
     noise: Noise,
 ) -> io::Result<(PeerId, StreamMuxerBox)> {
     let connection = platform.connect_multistream(address, DialOptions::default());
-    let connection = connection.await?;
+    let mut connection = connection.await?;
     let fingerprints = connection.fingerprints().copied();
-    let mut muxer = Muxer(connection);
-    let first = poll_fn(|cx| muxer.poll_outbound_unpin(cx)).await?;
+    let first = StreamIo::new(connection.open().await?);
     let securing = match fingerprints {
         // On WebRTC the listener begins the handshake.
         Some(fingerprints) => {
@@ -78,7 +77,7 @@ async fn connection(
         }
     };
     let (peer, _) = securing.await.map_err(noise_failed)?;
-    Ok((peer, StreamMuxerBox::new(muxer)))
+    Ok((peer, StreamMuxerBox::new(Muxer::new(connection))))
 }
 
 fn sha256(digest: &[u8; 32]) -> io::Result<Multihash<64>> {

@@ -22,6 +22,7 @@ use super::{
         reordering::Inflow,
         repeated_reset::Repeats,
         reset_order::ResetGate,
+        reset_sequence::ResetSequence,
     },
 };
 
@@ -41,7 +42,7 @@ pub(super) struct Sctp {
     /// The last of our chunks that the peer has, with none missing before it.
     delivered: Option<u32>,
     our_reset: ResetGate,
-    their_reset: ResetGate,
+    their_resets: ResetSequence,
     repeats: Repeats,
     /// The peer has given data up, which no channel of libp2p allows.
     skips_data: bool,
@@ -77,7 +78,7 @@ impl Sctp {
             inflow: Inflow::default(),
             delivered: None,
             our_reset: ResetGate::default(),
-            their_reset: ResetGate::default(),
+            their_resets: ResetSequence::default(),
             repeats: Repeats::default(),
             skips_data: false,
             heartbeat: None,
@@ -91,12 +92,13 @@ impl Sctp {
         // Many listeners send an INIT of their own, on which a client endpoint of sctp-proto 0.11.0
         // panics. They answer ours all the same (RFC 9260, 5.2.1).
         let mut is_for_sctp = !packet::is_init(&packet);
-        let mut request = None;
+        let mut has_requests = false;
         for chunk in packet::chunks(&packet) {
             match chunk {
                 Chunk::InitAck { streams, first_tsn } => {
                     channels.numbers.limit = streams;
                     self.inflow.begins_at(first_tsn);
+                    self.their_resets.begins_at(first_tsn);
                 }
                 Chunk::Sack { cumulative_tsn } => {
                     self.outflow.acknowledged(cumulative_tsn);
@@ -114,8 +116,8 @@ impl Sctp {
                     self.skips_data = true;
                     return;
                 }
-                Chunk::ResetRequest(theirs) => {
-                    request = Some(theirs.last_tsn);
+                Chunk::ResetRequest(_) => {
+                    has_requests = true;
                     continue;
                 }
                 Chunk::Init { .. } => {}
@@ -126,14 +128,28 @@ impl Sctp {
                 *heartbeat = Heartbeat::heard(now);
             }
         }
-        if is_for_sctp {
-            match request {
-                Some(last_tsn) => self.their_reset.hold(packet, last_tsn),
-                None => self.pass_on(packet, now),
-            }
-        }
-        if let Some(packet) = self.their_reset.release(self.inflow.arrived) {
+        if is_for_sctp && has_requests {
+            self.hold_requests(&packet, now);
+        } else if is_for_sctp {
             self.pass_on(packet, now);
+        }
+        while let Some(request) = self.their_resets.release(self.inflow.arrived) {
+            self.pass_on(request, now);
+        }
+    }
+
+    /// The packet's other chunks pass at once, since a request may be waiting for them.
+    fn hold_requests(&mut self, packet: &[u8], now: Instant) {
+        if let Some(others) = packet::without_reset_requests(packet) {
+            self.pass_on(others, now);
+        }
+        for (request, alone) in packet::reset_requests(packet) {
+            if let Some(repeat) = self
+                .their_resets
+                .hold(alone, request.serial, request.last_tsn)
+            {
+                self.pass_on(repeat, now);
+            }
         }
     }
 

@@ -292,3 +292,76 @@ fn a_reset_that_the_peer_refused_is_made_good_when_it_closes() {
     rig.run(10, note, |_| true);
     assert_eq!(named.first(), Some(&1));
 }
+
+/// A RE-CONFIG chunk that asks to reset one stream, and answers no request of ours.
+fn request_chunk(serial: u32, last_tsn: u32, stream: u16) -> Vec<u8> {
+    let numbers = [serial, 0, last_tsn].map(u32::to_be_bytes).concat();
+    [
+        &[130, 0, 0, 22, 0, 13, 0, 18][..],
+        &numbers,
+        &stream.to_be_bytes(),
+        &[0, 0],
+    ]
+    .concat()
+}
+
+/// As pion does, the peer has three requests open at once, and sends none again that was answered.
+#[test]
+fn several_resets_at_once_are_all_performed_in_any_order() {
+    let orders: [&[&[u32]]; 4] = [
+        &[&[1], &[2], &[0]],
+        &[&[2], &[2], &[0], &[1]],
+        &[&[2, 0, 1]],
+        &[&[0], &[1], &[0], &[2]],
+    ];
+    for packets in orders {
+        let mut rig = Rig::connected();
+        let ids = rig.open(3);
+        rig.events();
+        // The server's own request shows its header and its numbers, and is lost.
+        rig.server().stream(4).unwrap().close().unwrap();
+        let lost = rig
+            .their_packets()
+            .into_iter()
+            .find(|p| is_request(p))
+            .unwrap();
+        let (first, _) = packet::reset_requests(&lost).next().unwrap();
+
+        let mut answers = Vec::new();
+        for requests in packets {
+            let mut packet = lost[..12].to_vec();
+            for &index in *requests {
+                let (serial, stream) = (first.serial.wrapping_add(index), 4 + 2 * index as u16);
+                packet.extend(request_chunk(serial, first.last_tsn, stream));
+            }
+            packet::seal(&mut packet);
+            rig.ours.receive(packet, &mut rig.channels, rig.now);
+            let is_answer = |packet: &Vec<u8>| packet[12] == 130 && !is_request(packet);
+            answers.extend(rig.our_packets().unwrap().into_iter().filter(is_answer));
+        }
+        const PERFORMED: [u8; 4] = [0, 0, 0, 1];
+        assert!(answers.len() >= 3, "{packets:?}");
+        assert!(
+            answers.iter().all(|answer| answer.ends_with(&PERFORMED)),
+            "{packets:?}"
+        );
+        let closed: Vec<_> = ids.into_iter().map(ChannelEvent::Closed).collect();
+        assert_eq!(rig.events(), closed, "{packets:?}");
+    }
+}
+
+#[test]
+fn data_in_the_packet_of_a_reset_that_must_wait_is_delivered() {
+    let mut rig = Rig::connected();
+    rig.peer_writes(0, b"data", Protocol::Binary);
+    let mut packet = rig.their_packets().remove(0);
+    let tsn = u32::from_be_bytes(*packet[16..].first_chunk().unwrap());
+    packet.extend(request_chunk(tsn.wrapping_add(9), tsn, 4));
+    packet::seal(&mut packet);
+    rig.ours.receive(packet, &mut rig.channels, rig.now);
+    rig.our_packets().unwrap();
+    assert_eq!(
+        rig.events(),
+        [ChannelEvent::Message(ChannelId(0), b"data".into())]
+    );
+}

@@ -10,4 +10,5 @@ pub(super) mod packet;
 pub(super) mod reordering;
 pub(super) mod repeated_reset;
 pub(super) mod reset_order;
+pub(super) mod reset_sequence;
 pub(super) mod stream_reuse;

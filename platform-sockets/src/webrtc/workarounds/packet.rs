@@ -70,16 +70,63 @@ fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
     Some(u32::from_be_bytes(*bytes.get(offset..)?.first_chunk()?))
 }
 
+/// Splits chunks, or a chunk's parameters, up to any that is malformed. Both have four bytes of header
+/// that end with their length, and are padded to a multiple of four.
+fn split(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let length = usize::from(u16_at(rest, 2)?);
+        let item = rest.get(..length).filter(|_| length >= CHUNK_HEADER)?;
+        rest = rest.get(length.next_multiple_of(4)..).unwrap_or_default();
+        Some(item)
+    })
+}
+
+fn raw_chunks(packet: &[u8]) -> impl Iterator<Item = &[u8]> {
+    split(packet.get(HEADER..).unwrap_or_default())
+}
+
+/// The request in a chunk. It may follow the answer to one of ours (RFC 6525, 3.1).
+fn reset_request(chunk: &[u8]) -> Option<ResetRequest<'_>> {
+    let parameters = chunk
+        .get(CHUNK_HEADER..)
+        .filter(|_| chunk[0] == RE_CONFIG)?;
+    let value = split(parameters).find(|value| u16_at(value, 0) == Some(OUTGOING_RESET_REQUEST))?;
+    Some(ResetRequest {
+        serial: u32_at(value, 4)?,
+        last_tsn: u32_at(value, 12)?,
+        streams: value.get(STREAMS..)?.as_chunks().0,
+    })
+}
+
+/// These chunks, under the header of `packet`.
+fn repack<'a>(packet: &[u8], chunks: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
+    let mut packet = packet[..HEADER].to_vec();
+    for chunk in chunks {
+        packet.extend_from_slice(chunk);
+        packet.resize(packet.len().next_multiple_of(4), 0);
+    }
+    seal(&mut packet);
+    packet
+}
+
+/// Each request in `packet`, and a packet that holds its chunk alone.
+pub(crate) fn reset_requests(packet: &[u8]) -> impl Iterator<Item = (ResetRequest<'_>, Vec<u8>)> {
+    raw_chunks(packet).filter_map(|chunk| Some((reset_request(chunk)?, repack(packet, [chunk]))))
+}
+
+/// `packet` less its requests, unless it has nothing else.
+pub(crate) fn without_reset_requests(packet: &[u8]) -> Option<Vec<u8>> {
+    let mut others = raw_chunks(packet)
+        .filter(|chunk| reset_request(chunk).is_none())
+        .peekable();
+    others.peek()?;
+    Some(repack(packet, others))
+}
+
 /// The chunks of the kinds above, up to any that is malformed.
 pub(crate) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
-    let mut rest = packet.get(HEADER..).unwrap_or_default();
-    let all = std::iter::from_fn(move || {
-        let length = usize::from(u16_at(rest, 2)?);
-        let (kind, value) = (rest[0], rest.get(CHUNK_HEADER..length)?);
-        rest = rest.get(length.next_multiple_of(4)..).unwrap_or_default();
-        Some((kind, value))
-    });
-    all.filter_map(|(kind, value)| {
+    raw_chunks(packet).filter_map(|chunk| {
+        let (kind, value) = (chunk[0], &chunk[CHUNK_HEADER..]);
         Some(match kind {
             DATA => Chunk::Data {
                 tsn: u32_at(value, 0)?,
@@ -100,13 +147,7 @@ pub(crate) fn chunks(packet: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
                 cumulative_tsn: u32_at(value, 0)?,
             },
             HEARTBEAT_ACK => Chunk::HeartbeatAck,
-            RE_CONFIG if u16_at(value, 0)? == OUTGOING_RESET_REQUEST => {
-                Chunk::ResetRequest(ResetRequest {
-                    serial: u32_at(value, 4)?,
-                    last_tsn: u32_at(value, 12)?,
-                    streams: value.get(STREAMS..u16_at(value, 2)?.into())?.as_chunks().0,
-                })
-            }
+            RE_CONFIG => Chunk::ResetRequest(reset_request(chunk)?),
             FORWARD_TSN | I_FORWARD_TSN => Chunk::ForwardTsn,
             _ => return None,
         })

@@ -7,10 +7,10 @@
 
 use super::packet::is_after;
 
-/// Holds back the requests of one direction.
+/// Holds back our requests. The peer's wait in [`reset_sequence`](super::reset_sequence).
 #[derive(Default)]
 pub(crate) struct ResetGate {
-    /// A packet, and the last TSN before it. A sender has one request open at a time.
+    /// A packet, and the last TSN before it. sctp-proto has one request open at a time.
     held: Option<(Vec<u8>, u32)>,
 }
 

@@ -303,3 +303,32 @@ fn dropping_the_connection_closes_what_nobody_can_take_and_spares_the_rest() {
     assert_eq!(peer.calls(), last);
     assert_eq!(peer.script().timers, 0);
 }
+
+/// It counts the time that this thread runs, which a busy machine does not add to.
+#[cfg(target_os = "linux")]
+#[test]
+fn substreams_that_are_opened_and_not_yet_taken_cost_time_in_proportion() {
+    let run_time = || {
+        // The count is brought up to date when the thread is scheduled.
+        std::thread::sleep(Duration::from_millis(1));
+        let fields = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap();
+        fields.split(' ').next().unwrap().parse::<u64>().unwrap()
+    };
+    let cost = |connections: u64, each: u64| {
+        let before = run_time();
+        for _ in 0..connections {
+            let (peer, mut connection, _first) = Peer::connect();
+            for id in (1..=each).map(ChannelId) {
+                connection.open_substream().unwrap();
+                peer.emit(ChannelEvent::Opened(id));
+                connection.driver().drive();
+            }
+            assert_eq!(connection.pending_opens() as u64, each);
+        }
+        run_time() - before
+    };
+    let least = |connections, each| (0..3).map(|_| cost(connections, each)).min().unwrap();
+    // The same number in all. Looking at every open for each event would cost ten times as much.
+    let (few, many) = (least(10, 800), least(1, 8000));
+    assert!(many <= 3 * few, "{few} ns and {many} ns");
+}

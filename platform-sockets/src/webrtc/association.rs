@@ -68,7 +68,7 @@ impl Association {
                 let send = |packet: &[u8]| self.dtls.send(packet, &mut self.ice);
                 sctp.flush(&mut self.channels, now, send)?;
             }
-            self.ice.failure().map_or(Ok(()), Err)
+            self.ice.check(now)
         });
         if let Err(reset) = settled {
             self.has_failed = true;

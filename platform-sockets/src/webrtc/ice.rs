@@ -3,7 +3,7 @@
 use std::{
     io::Read,
     net::SocketAddr,
-    task::{Context, Poll},
+    task::{Context, Poll, ready},
     time::{Duration, Instant},
 };
 
@@ -13,7 +13,10 @@ use is::{
 };
 use platform_core::{ConnectError, Entropy, Reset, ResetKind, WebRtcVersion};
 
-use crate::udp::{Path, unreachable};
+use crate::{
+    Runtime, SocketPlatform,
+    udp::{Path, Race, unreachable},
+};
 
 /// Between two tries of a connectivity check.
 const LONGEST_PAUSE: Duration = Duration::from_millis(2500);
@@ -22,12 +25,20 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(2500);
 const UNANSWERED_CHECKS: usize = 100;
 
 pub(super) struct Ice {
+    attempts: Race<Attempt>,
+    /// One attempt has won the race, and is the only one left.
+    has_path: bool,
+}
+
+/// The checks of one address. Each has its own agent: a shared one would pair every socket with every
+/// address.
+struct Attempt {
     agent: IceAgent,
-    /// Each with its local address. The sockets are connected, so whatever the agent is told,
-    /// nothing goes to an address that the policy has not seen.
-    paths: Vec<(Path, SocketAddr)>,
-    /// The place in `paths` of the one that ICE has nominated.
-    chosen: Option<usize>,
+    /// Its socket is connected, so whatever the agent is told, nothing goes to an address that the
+    /// policy has not seen.
+    path: Path,
+    local: SocketAddr,
+    is_nominated: bool,
     due: Instant,
     least_round_trip: Option<Duration>,
 }
@@ -60,65 +71,55 @@ fn candidate(address: SocketAddr) -> Result<Candidate, ConnectError> {
 }
 
 impl Ice {
-    pub(super) fn new(
-        paths: Vec<Path>,
+    pub(super) fn new<R: Runtime>(
+        platform: SocketPlatform<R>,
+        addresses: &[SocketAddr],
         version: WebRtcVersion,
-        entropy: &impl Entropy,
         now: Instant,
     ) -> Result<Self, ConnectError> {
-        let (ours, theirs) = credentials(version, entropy);
-        let mut agent = IceAgent::new(ours);
-        agent.set_controlling(true);
-        agent.set_remote_credentials(theirs);
-        agent.set_max_stun_rto(LONGEST_PAUSE);
-        agent.set_max_stun_retransmits(UNANSWERED_CHECKS);
-        let mut ends = Vec::new();
-        for path in paths {
-            let local = path.socket.os_socket().0.local_addr().ok();
-            let local = local.and_then(|address| address.as_socket());
-            let local = local.ok_or_else(|| unreachable("the UDP socket", "it has no address"))?;
-            agent.add_local_candidate(candidate(local)?);
-            agent.add_remote_candidate(candidate(path.remote)?);
-            ends.push((path, local));
-        }
+        let attempts = Race::new(addresses, now, move |address, now| {
+            let path = Path::open(platform.runtime(), address, true)?;
+            Attempt::new(path, credentials(version, &platform), now)
+        })?;
         Ok(Self {
-            agent,
-            paths: ends,
-            chosen: None,
-            due: now,
-            least_round_trip: None,
+            attempts,
+            has_path: false,
         })
     }
 
     pub(super) fn has_path(&self) -> bool {
-        self.chosen.is_some()
+        self.has_path
     }
 
     pub(super) fn due(&self) -> Instant {
-        self.due
+        let checks = self.attempts.iter().map(|attempt| attempt.due);
+        checks
+            .chain(self.attempts.due())
+            .fold(self.attempts[0].due, Instant::min)
     }
 
     /// The shortest that a check has taken, which is the path's own with no queue in it.
     pub(super) fn round_trip(&self) -> Duration {
-        self.least_round_trip.unwrap_or_default()
+        self.attempts[0].least_round_trip.unwrap_or_default()
     }
 
-    /// Why no path is of any more use. Until one is chosen, all must have failed.
-    pub(super) fn failure(&self) -> Option<Reset> {
-        if self.agent.state().is_disconnected() {
-            let cause = "the peer does not answer connectivity checks";
-            return Some(Reset::new(ResetKind::TimedOut, cause));
+    /// Drops the attempts that have failed, and gives the reason once no address is of any more use.
+    pub(super) fn check(&mut self, now: Instant) -> Result<(), Reset> {
+        if self.has_path {
+            return self.attempts[0].failure().map_or(Ok(()), Err);
         }
-        match self.chosen {
-            Some(index) => self.paths[index].0.failure(true),
-            None => (self.paths.iter().map(|(path, _)| path.failure(false))).reduce(Option::and)?,
+        for index in (0..self.attempts.len()).rev() {
+            if let Some(reset) = self.attempts[index].failure() {
+                self.attempts.fail(index, reset, now)?;
+            }
         }
+        Ok(())
     }
 
     /// Sends on the chosen path, if there is one.
     pub(super) fn send(&mut self, datagram: &[u8]) {
-        if let Some(index) = self.chosen {
-            send(&mut self.paths[index].0, datagram);
+        if self.has_path {
+            self.attempts[0].send(datagram);
         }
     }
 
@@ -129,51 +130,111 @@ impl Ice {
         buffer: &mut [u8],
         now: Instant,
     ) -> Poll<Option<usize>> {
-        for (path, local) in &mut self.paths {
-            let Poll::Ready(read) = path.poll_read(cx, |mut socket| socket.read(buffer)) else {
-                continue;
-            };
-            // RFC 7983 tells the protocols apart by their first byte.
-            let datagram = &buffer[..read.unwrap_or(0)];
-            if let [20..=63, ..] = datagram {
-                return Poll::Ready(read);
-            }
-            if let Ok(message) = StunMessage::parse(datagram) {
-                let packet = StunPacket {
-                    proto: Protocol::Udp,
-                    source: path.remote,
-                    destination: *local,
-                    message,
-                };
-                self.agent.handle_packet(now, packet);
-                self.pass_time(now);
-            }
-            return Poll::Ready(None);
-        }
-        Poll::Pending
+        let mut reads =
+            (self.attempts.iter_mut()).map(|attempt| attempt.poll_receive(cx, buffer, now));
+        let read = reads.find(Poll::is_ready).unwrap_or(Poll::Pending);
+        self.choose();
+        read
     }
 
-    /// Serves the agent's timers, sends its checks, and follows its choice of a path.
+    /// Serves the agents' timers, and starts the next attempt when its turn has come.
     pub(super) fn pass_time(&mut self, now: Instant) {
+        for attempt in self.attempts.iter_mut() {
+            attempt.pass_time(now);
+        }
+        self.choose();
+        // Last, so that a new attempt is left due: that brings the poll which first reads its socket.
+        self.attempts.pass_time(now);
+    }
+
+    fn choose(&mut self) {
+        if !self.has_path
+            && let Some(index) = self
+                .attempts
+                .iter()
+                .position(|attempt| attempt.is_nominated)
+        {
+            self.attempts.win(index);
+            self.has_path = true;
+        }
+    }
+}
+
+impl Attempt {
+    fn new(
+        path: Path,
+        (ours, theirs): (IceCreds, IceCreds),
+        now: Instant,
+    ) -> Result<Self, ConnectError> {
+        let local = path.socket.os_socket().0.local_addr().ok();
+        let local = local.and_then(|address| address.as_socket());
+        let local = local.ok_or_else(|| unreachable("the UDP socket", "it has no address"))?;
+        let mut agent = IceAgent::new(ours);
+        agent.set_controlling(true);
+        agent.set_remote_credentials(theirs);
+        agent.set_max_stun_rto(LONGEST_PAUSE);
+        agent.set_max_stun_retransmits(UNANSWERED_CHECKS);
+        agent.add_local_candidate(candidate(local)?);
+        agent.add_remote_candidate(candidate(path.remote)?);
+        Ok(Self {
+            agent,
+            path,
+            local,
+            is_nominated: false,
+            due: now,
+            least_round_trip: None,
+        })
+    }
+
+    fn failure(&self) -> Option<Reset> {
+        if self.agent.state().is_disconnected() {
+            let cause = "the peer does not answer connectivity checks";
+            return Some(Reset::new(ResetKind::TimedOut, cause));
+        }
+        self.path.failure(self.is_nominated)
+    }
+
+    fn send(&mut self, datagram: &[u8]) {
+        let outcome = self.path.socket.os_socket().0.send(datagram);
+        self.path.sent(outcome);
+    }
+
+    fn poll_receive(
+        &mut self,
+        cx: &mut Context<'_>,
+        buffer: &mut [u8],
+        now: Instant,
+    ) -> Poll<Option<usize>> {
+        let read = ready!(self.path.poll_read(cx, |mut socket| socket.read(buffer)));
+        // RFC 7983 tells the protocols apart by their first byte.
+        let datagram = &buffer[..read.unwrap_or(0)];
+        if let [20..=63, ..] = datagram {
+            return Poll::Ready(read);
+        }
+        if let Ok(message) = StunMessage::parse(datagram) {
+            let packet = StunPacket {
+                proto: Protocol::Udp,
+                source: self.path.remote,
+                destination: self.local,
+                message,
+            };
+            self.agent.handle_packet(now, packet);
+            self.pass_time(now);
+        }
+        Poll::Ready(None)
+    }
+
+    /// Serves the agent's timers, and sends its checks.
+    fn pass_time(&mut self, now: Instant) {
         self.agent.handle_timeout(now);
-        let find = |paths: &[(Path, _)], to| paths.iter().position(|(path, _)| path.remote == to);
         while let Some(packet) = self.agent.poll_transmit() {
-            if let Some(index) = find(&self.paths, packet.destination) {
-                send(&mut self.paths[index].0, &packet.contents);
-            }
+            self.send(&packet.contents);
         }
         while let Some(event) = self.agent.poll_event() {
-            if let IceAgentEvent::NominatedSend { destination, .. } = event {
-                self.chosen = find(&self.paths, destination);
-            }
+            self.is_nominated |= matches!(event, IceAgentEvent::NominatedSend { .. });
         }
         let latest = self.agent.nominated_pair_rtt();
         self.least_round_trip = self.least_round_trip.into_iter().chain(latest).min();
         self.due = self.agent.poll_timeout().unwrap_or(now + LONGEST_PAUSE);
     }
-}
-
-fn send(path: &mut Path, datagram: &[u8]) {
-    let outcome = path.socket.os_socket().0.send(datagram);
-    path.sent(outcome);
 }

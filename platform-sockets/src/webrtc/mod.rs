@@ -23,10 +23,9 @@ use self::{association::Association, dtls::Dtls, ice::Ice};
 use crate::{
     Runtime, SocketPlatform, SocketStream,
     any_clock::{AnyClock, to_std},
-    udp::Path,
 };
 
-/// Makes the certificate and the sockets. Nothing is sent until the connection is first used.
+/// Makes the certificate and the first socket. Nothing is sent until the connection is first used.
 pub(crate) fn connect<R: Runtime>(
     platform: &SocketPlatform<R>,
     addresses: &[SocketAddr],
@@ -37,8 +36,7 @@ pub(crate) fn connect<R: Runtime>(
     closer: Closer,
 ) -> Result<WebRtcConnection<Association, SocketStream>, ConnectError> {
     let now = to_std(platform.now());
-    let paths = Path::open_all(platform.runtime(), addresses, true)?;
-    let ice = Ice::new(paths, options.webrtc_version, platform, now)?;
+    let ice = Ice::new(platform.clone(), addresses, options.webrtc_version, now)?;
     let (dtls, local) = Dtls::new(certhash, now)?;
     let clock = AnyClock::new(platform.clone());
     let association = Association::new(ice, dtls, clock.clone());

@@ -1,5 +1,7 @@
 //! The HTTP/3 beneath a session: the settings of both sides, and the CONNECT that lasts as long as it.
 
+mod settings;
+
 use std::collections::HashMap;
 
 use platform_core::{Reset, ResetKind};
@@ -8,7 +10,7 @@ use wtransport_proto::{
     bytes::BytesReader,
     frame::Frame,
     qpack::{Decoder, Encoder},
-    settings::{SettingId, Settings},
+    settings::Settings,
     varint::VarInt,
 };
 
@@ -165,20 +167,10 @@ impl Http3 {
 
     /// Sends the CONNECT once the peer's settings show that it offers WebTransport.
     fn read_settings(&mut self, mut frames: &[u8], quic: &mut Connection) -> Result<(), Reset> {
-        let settings = match next_frame(&mut frames) {
+        match next_frame(&mut frames) {
             None => return Ok(()),
-            Some((SETTINGS, payload)) => {
-                Settings::with_frame(&Frame::new_settings(payload.into())).ok()
-            }
-            Some(_) => None,
-        };
-        let settings =
-            settings.ok_or_else(|| protocol_error("the peer's HTTP/3 settings are malformed"))?;
-        let is_set = |id| settings.get(id).is_some_and(|value| value.into_inner() > 0);
-        if !is_set(SettingId::EnableWebTransport) && !is_set(SettingId::WebTransportMaxSessions) {
-            return Err(protocol_error(
-                "the peer speaks HTTP/3, but not WebTransport",
-            ));
+            Some((SETTINGS, payload)) => settings::check(payload)?,
+            Some(_) => return Err(settings::malformed()),
         }
         let headers = Encoder::encode([
             (":method", "CONNECT"),

@@ -17,12 +17,13 @@ use platform_core::{
 };
 use platform_proto::hub::Hub;
 use quinn_proto::{ClientConfig, TransportConfig, VarInt, crypto::rustls::QuicClientConfig};
+use rustls::client::Resumption;
 
 use self::{handles::WebTransportConnection, link::QuicLink, session::Session};
 use crate::{
     Runtime, SocketPlatform,
     any_clock::{AnyClock, to_std},
-    udp::Path,
+    udp::{Path, Race},
 };
 
 const KIB: usize = 1024;
@@ -57,16 +58,19 @@ fn transport_config(limits: &Limits) -> TransportConfig {
     config
 }
 
-/// Makes the sockets. Nothing is sent until the connection is first used.
+/// Makes the first socket. Nothing is sent until the connection is first used.
 pub(crate) fn connect<R: Runtime>(
     platform: &SocketPlatform<R>,
     address: &Address,
     peers: &[SocketAddr],
-    tls: rustls::ClientConfig,
+    mut tls: rustls::ClientConfig,
     began: Instant,
     limits: Limits,
     closer: Closer,
 ) -> Result<WebTransportConnection, ConnectError> {
+    // The cache is the one that TCP dials fill. For a TLS 1.2 session from there, rustls would send a
+    // session id, which QUIC forbids (RFC 9001, 8.4).
+    tls.resumption = Resumption::disabled();
     let tls = QuicClientConfig::try_from(tls).map_err(|error| {
         let cause = format!("the TLS settings do not allow QUIC: {error}");
         ConnectError::new(ConnectErrorKind::Tls, cause)
@@ -78,14 +82,15 @@ pub(crate) fn connect<R: Runtime>(
     let connects = cfg!(any(target_os = "linux", target_os = "android", windows));
     let (name, port) = (address.host().to_string(), address.port());
     let now = to_std(platform.now());
-    let links = Path::open_all(platform.runtime(), peers, connects)?
-        .into_iter()
-        .map(|path| QuicLink::new(path, config.clone(), &name, now))
-        .collect::<Result<_, _>>()?;
     let authority = match address.host() {
         Host::Ip(ip) => SocketAddr::new(*ip, port).to_string(),
         _ => format!("{name}:{port}"),
     };
+    let dialler = platform.clone();
+    let links = Race::new(peers, now, move |peer, now| {
+        let path = Path::open(dialler.runtime(), peer, connects)?;
+        QuicLink::new(path, config.clone(), &name, now)
+    })?;
     let session = Session::new(links, authority, began, limits);
     let hub = Hub::new(session, AnyClock::new(platform.clone()));
     Ok(WebTransportConnection {

@@ -11,11 +11,14 @@ use super::{
     link::{self, QuicLink},
     substreams::{Substreams, stream_id},
 };
-use crate::any_clock::{from_std, to_std};
+use crate::{
+    any_clock::{from_std, to_std},
+    udp::Race,
+};
 
 pub(super) struct Session {
-    /// One for each family of the peer's addresses, until one is connected. It is never empty.
-    links: Vec<QuicLink>,
+    /// One for each address that is being tried, until one is connected.
+    links: Race<QuicLink>,
     /// QUIC's handshake is over. The session is established only once the CONNECT is answered too.
     is_connected: bool,
     http3: Http3,
@@ -27,7 +30,7 @@ pub(super) struct Session {
 
 impl Session {
     pub(super) fn new(
-        links: Vec<QuicLink>,
+        links: Race<QuicLink>,
         authority: String,
         began: Instant,
         limits: Limits,
@@ -65,13 +68,13 @@ impl Session {
     }
 
     fn close(&mut self) {
-        for link in &mut self.links {
+        for link in self.links.iter_mut() {
             link.close(to_std(self.now));
         }
     }
 
-    /// Keeps the first link to connect, and drops those that fail while another is left.
-    fn race(&mut self) -> Result<(), Reset> {
+    /// Keeps the first link to connect, and replaces those that fail while an address is left.
+    fn race(&mut self, cx: &Context<'_>) -> Result<(), Reset> {
         for index in (0..self.links.len()).rev() {
             let link = &mut self.links[index];
             let mut failure = link.socket_failure(false);
@@ -81,7 +84,7 @@ impl Session {
                         failure = Some(link::reset_of(&reason, false))
                     }
                     Event::Connected => {
-                        self.links = vec![self.links.swap_remove(index)];
+                        self.links.win(index);
                         self.is_connected = true;
                         return Http3::on_connected(&mut self.links[0].quic);
                     }
@@ -89,10 +92,9 @@ impl Session {
                 }
             }
             if let Some(reset) = failure {
-                if self.links.len() == 1 {
-                    return Err(reset);
-                }
-                self.links.remove(index);
+                self.links.fail(index, reset, to_std(self.now))?;
+                // The socket of the link that takes its place has yet to be read.
+                cx.waker().wake_by_ref();
             }
         }
         Ok(())
@@ -150,16 +152,17 @@ impl Session {
     /// One turn: reads datagrams, acts on them, and sends what is ready.
     fn exchange(&mut self, cx: &mut Context<'_>) -> Result<(), Reset> {
         let now = to_std(self.now);
-        for link in &mut self.links {
+        self.links.pass_time(now);
+        for link in self.links.iter_mut() {
             link.receive(cx, now);
         }
         if !self.is_connected {
-            self.race()?;
+            self.race(cx)?;
         }
         if self.is_connected {
             self.take_events()?;
         }
-        for link in &mut self.links {
+        for link in self.links.iter_mut() {
             link.send(now);
         }
         self.substreams.note_acknowledgements();
@@ -180,11 +183,13 @@ impl Machine for Session {
         }
         self.has_work = false;
         self.substreams.table.check_reset().ok()?;
+        let next_link = self.links.due();
         let timers = self
             .links
             .iter_mut()
             .filter_map(|link| link.quic.poll_timeout());
         timers
+            .chain(next_link)
             .map(from_std)
             .chain(self.substreams.table.deadline())
             .min()

@@ -1,4 +1,4 @@
-//! A runtime whose socket dies, and whose clock is not the system's.
+//! A runtime whose socket dies, whose clock is not the system's, and whose names have dead addresses.
 
 use std::{
     io,
@@ -22,6 +22,15 @@ const TRANSPORTS: &[Transport] = &[
     Transport::WebRtc,
     #[cfg(feature = "webtransport")]
     Transport::WebTransport,
+];
+
+const NAME: &str = "peer.test";
+/// The listener is at the last.
+const ADDRESSES: [[u8; 4]; 4] = [
+    [127, 0, 0, 2],
+    [127, 0, 0, 3],
+    [127, 0, 0, 4],
+    [127, 0, 0, 1],
 ];
 
 #[derive(Default)]
@@ -59,7 +68,8 @@ impl Runtime for Odd {
     type Udp = Udp;
 
     async fn resolve(&self, name: &str) -> io::Result<Vec<IpAddr>> {
-        self.0.resolve(name).await
+        assert_eq!(name, NAME);
+        Ok(ADDRESSES.map(IpAddr::from).into())
     }
 
     async fn connect_tcp(&self, address: SocketAddr) -> io::Result<Self::Tcp> {
@@ -124,5 +134,34 @@ fn every_timer_follows_the_runtimes_clock() {
         assert_eq!(reset.kind(), ResetKind::ConnectionLost, "{reset}");
         assert!((20..60).contains(&time.as_secs()), "{time:?}");
         assert!(faults.skipped_micros.load(SeqCst) > 0);
+    }
+}
+
+/// Only Linux has all of 127/8 on its loopback.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_names_dead_addresses_are_passed_over() {
+    for &transport in TRANSPORTS {
+        let rig = Rig::new(Listen::echo(transport));
+        let bind = |index: usize| {
+            std::net::UdpSocket::bind((IpAddr::from(ADDRESSES[index]), rig.listener.port()))
+                .unwrap()
+        };
+        // Two are silent, and the port between them is closed.
+        let silent = [bind(0), bind(2)];
+        drop(bind(1));
+        let address = (rig.listener.address()).replace("ip4/127.0.0.1", &format!("dns/{NAME}"));
+        let platform = SocketPlatform::new(Odd::default());
+        bounded(async {
+            let dial =
+                platform.connect_multistream(&address.parse().unwrap(), DialOptions::default());
+            echo(open(&mut dial.await.unwrap()).await, 100).await;
+        });
+        for socket in silent {
+            socket.set_nonblocking(true).unwrap();
+            socket
+                .recv(&mut [0; 2048])
+                .expect("an address was not tried");
+        }
     }
 }

@@ -100,3 +100,71 @@ fn a_peer_that_opens_and_floods_without_end_costs_no_more_than_the_inbound_queue
         "{cost:?}"
     );
 }
+
+/// With a TLS 1.2 session in the cache, rustls would send a session id (RFC 9001, 8.4).
+#[cfg(feature = "rustls")]
+#[test]
+fn the_sessions_of_tcp_dials_are_not_used() {
+    use std::sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    };
+
+    use rustls::{
+        ClientConfig, NamedGroup, RootCertStore,
+        client::{
+            ClientSessionStore, Resumption, Tls12ClientSessionValue, Tls13ClientSessionValue,
+        },
+        pki_types::ServerName,
+    };
+
+    /// Counts how often it is asked for a session.
+    #[derive(Debug, Default)]
+    struct Cache(AtomicUsize);
+
+    impl ClientSessionStore for Cache {
+        fn tls12_session(&self, _: &ServerName<'_>) -> Option<Tls12ClientSessionValue> {
+            self.0.fetch_add(1, SeqCst);
+            None
+        }
+        fn take_tls13_ticket(&self, _: &ServerName<'_>) -> Option<Tls13ClientSessionValue> {
+            self.0.fetch_add(1, SeqCst);
+            None
+        }
+        fn kx_hint(&self, _: &ServerName<'_>) -> Option<NamedGroup> {
+            None
+        }
+        fn set_kx_hint(&self, _: ServerName<'_>, _: NamedGroup) {}
+        fn set_tls12_session(&self, _: ServerName<'_>, _: Tls12ClientSessionValue) {}
+        fn remove_tls12_session(&self, _: &ServerName<'_>) {}
+        fn insert_tls13_ticket(&self, _: ServerName<'_>, _: Tls13ClientSessionValue) {}
+    }
+
+    let rig = Rig::new(Listen::echo(Transport::WebTransport).host(Host::Name));
+    let mut roots = RootCertStore::empty();
+    roots.add(rig.peer.ca_der().to_vec().into()).unwrap();
+    #[allow(deprecated, reason = "it is the provider that is built")]
+    let provider = rustls::crypto::ring::default_provider();
+    let mut config = ClientConfig::builder_with_provider(provider.into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    let cache = Arc::<Cache>::default();
+    config.resumption = Resumption::store(cache.clone());
+    let platform = AsyncStdPlatform::builder().rustls_config(config).build();
+    bounded(async {
+        let listen = Listen::new(Transport::Tls).host(Host::Name);
+        let tls = rig.peer.control().listen(listen).await.unwrap();
+        let address = tls.address().parse().unwrap();
+        let dial = platform.connect_stream(&address, DialOptions::default());
+        dial.await.unwrap().reset();
+        assert!(cache.0.swap(0, SeqCst) > 0);
+
+        let port = rig.listener.port();
+        let address = format!("/dns/localhost/udp/{port}/quic-v1/webtransport");
+        let dial = platform.connect_multistream(&address.parse().unwrap(), DialOptions::default());
+        echo(open(&mut dial.await.unwrap()).await, 100).await;
+        assert_eq!(cache.0.load(SeqCst), 0);
+    });
+}

@@ -182,14 +182,18 @@ for (const [when, readyState, drained] of [['before', 1, 100], ['only after', 2,
   });
 }
 
-for (const [what, readyState, waited, ending] of [
-  ['a hang-up at our Close', 1, 100, 'end'],
-  ["the browser's own time-out for our Close", 1, 20_000, 'timeout'],
-  ['a loss that came before our Close', 2, 100, 'lost'],
+const ask = ({ socket, fake }) => (socket.send(new Uint8Array(1)), (fake.bufferedAmount = 0));
+
+for (const [what, before, waited, ending] of [
+  ['a hang-up at our Close, after a reply', (pair) => (ask(pair), pair.fake.onmessage({ data: 'reply' })), 100, 'end'],
+  ['a hang-up that may be an RST over unread bytes', ask, 100, 'lost'],
+  ['a hang-up with an error', ({ fake }) => fake.onerror(), 100, 'lost'],
+  ["the browser's own time-out for our Close", () => {}, 20_000, 'timeout'],
+  ['a loss that came before our Close', ({ fake }) => (fake.readyState = 2), 100, 'lost'],
 ]) {
   test(`${what} is reported as ${ending}`, (t) => {
     const { seen, socket, fake, wait } = timedWebSocket(t);
-    fake.readyState = readyState;
+    before({ socket, fake });
     socket.close();
     wait(waited);
     fake.onclose({ code: 1006 });

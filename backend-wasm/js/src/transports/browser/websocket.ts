@@ -15,7 +15,7 @@ const EAGER = 4;
 /** The longest wait, in milliseconds, between two looks at a stalled socket. */
 const SLOWEST = 100;
 
-/** Chromium and Firefox wait 20 s for the answer to a Close, and then report what looks like a hang-up. */
+/** A browser waits 20 s or more for the answer to a Close, and may then report what looks like a hang-up. */
 const LATEST_HANG_UP = 19_000;
 
 /** Of the close codes below this, a browser sends only 1000. */
@@ -33,7 +33,11 @@ function openSocket({ url, subprotocols = [] }: Target): WebSocket {
 
 export function connectWebSocket(target: Target, events: SocketEvents): Socket {
   const socket = openSocket(target);
-  const messages = target.messages && messageSender(events, (bytes, text) => queue.send(bytes, text));
+  const sendMessage: SendQueue['send'] = (bytes, text) => {
+    isInDoubt = true;
+    queue.send(bytes, text);
+  };
+  const messages = target.messages && messageSender(events, sendMessage);
   const queue: SendQueue = sendQueue(socket, messages ?? events);
   // Credit that returns in slivers is spent in slivers, and each message has a cost. So a busy
   // sender gets it in lumps, and only a timer or a reply reports less.
@@ -44,6 +48,8 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
   let ourCode = NORMAL;
   /** When we began the closing handshake, if the peer had not. */
   let closedAt: number | undefined;
+  /** Whether the peer may have left some of our bytes unread: it has said nothing since, or there was an error. */
+  let isInDoubt = false;
   /** Bytes that were sent and have not been reported drained. */
   let queued = 0;
   /** `bufferedAmount` at the last look, and the time when it last fell. */
@@ -110,25 +116,27 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
     const bytes = bytesOf(message);
     if (bytes.length > target.websocketMessage) return abort('overflow', tooLarge(target.websocketMessage));
     watch?.noteActivity();
+    isInDoubt = socket.bufferedAmount > 0;
     // A hidden tab's timers are slow, and a reply shows that the request has left.
     if (queued > 0) poll();
     if (messages) deliverFrame(events, bytes, typeof message.data === 'string');
     else events.data(bytes);
   };
+  socket.onerror = () => (isInDoubt = true);
   socket.onclose = ({ code, reason }) => {
     free(NORMAL);
     if (!watch) return events.fail('unreachable', 'the WebSocket did not open; browsers hide the cause');
     if (code !== NO_CLOSE || closedAt === undefined) return reportClose(events, code, reason, ourCode);
-    // Many servers hang up at our Close, and do not answer it.
-    if (performance.now() - closedAt < LATEST_HANG_UP) reportClose(events, NORMAL);
-    else events.fail('timeout', 'the peer did not answer the Close');
+    if (performance.now() - closedAt > LATEST_HANG_UP) return events.fail('timeout', 'the peer did not answer the Close');
+    // Many servers hang up at our Close, and do not answer it. Chromium shows an RST in just the same way.
+    reportClose(events, isInDoubt ? NO_CLOSE : NORMAL);
   };
 
   return {
     copies: true,
     send(bytes) {
       look();
-      (messages ?? queue).send(bytes);
+      (messages?.send ?? sendMessage)(bytes);
       poll(lump);
     },
     close() {

@@ -28,6 +28,8 @@ export interface Details {
   readonly peerAddress?: readonly [ip: Uint8Array, port: number] | undefined;
   readonly subprotocol?: string | undefined;
   readonly alpn?: Uint8Array | undefined;
+  /** The SHA-256 of the server's certificate. */
+  readonly certificate?: Uint8Array | undefined;
 }
 
 /** A server's refusal of an upgrade: a line of `name: value` for each header, and the status. */
@@ -99,9 +101,10 @@ export interface SocketEvents {
   /**
    * The socket is dead; before `open`, the connect has failed. Bytes and an `end` that were
    * reported earlier still reach the module. `closeCode` is the WebSocket peer's. With a `refusal`
-   * the module's error is `Handshake`, and is worded from that in place of `message`.
+   * the module's error is `Handshake`, and is worded from that in place of `message`. `certificate` is
+   * the SHA-256 of the one that made TLS fail.
    */
-  fail(reason: Failure, message: string, closeCode?: number, refusal?: Refusal): void;
+  fail(reason: Failure, message: string, closeCode?: number, refusal?: Refusal, certificate?: Uint8Array): void;
 }
 
 /**

@@ -42,6 +42,8 @@ pub(crate) enum Detail {
     Alpn(Vec<u8>),
     /// An HTTP status, and the headers.
     Refusal(u16, String),
+    /// Its SHA-256.
+    Certificate([u8; 32]),
 }
 
 impl Detail {
@@ -57,6 +59,7 @@ impl Detail {
             1 => Self::Subprotocol(String::from_utf8(bytes).ok()?),
             2 => Self::Alpn(bytes),
             3 => Self::Refusal(code, String::from_utf8(bytes).ok()?),
+            4 => Self::Certificate((*bytes).try_into().ok()?),
             _ => return None,
         })
     }

@@ -70,6 +70,7 @@ impl State {
                 Detail::Subprotocol(name) => self.details.subprotocol = Some(name),
                 Detail::Alpn(protocol) => self.details.alpn = Some(protocol),
                 Detail::Refusal(status, headers) => self.refusal = Some((status, headers)),
+                Detail::Certificate(sha256) => self.details.certificate_sha256 = Some(sha256),
             },
             (Phase::Connecting, Event::Open { half_close, .. }) => {
                 self.phase = Phase::Open;

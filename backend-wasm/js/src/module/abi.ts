@@ -30,7 +30,7 @@ export const OPEN_WEBRTC_V2 = 2;
 
 export const NEEDS = ['headers', 'subprotocols', 'alpn', 'pin', 'keepAlive', 'messages'] as const;
 
-export const DETAILS = ['peerAddress', 'subprotocol', 'alpn', 'refusal'] as const;
+export const DETAILS = ['peerAddress', 'subprotocol', 'alpn', 'refusal', 'certificate'] as const;
 
 export const FAILURES = [
   'unreachable',

@@ -30,7 +30,7 @@ export class Stream implements Resource {
   #sendFault: Fault | undefined;
   #fault: Fault | undefined;
   /** What the connect has found, until the module has been told. */
-  #details: (Details & { readonly refusal?: Refusal }) | undefined;
+  #details: (Details & { readonly refusal?: Refusal | undefined }) | undefined;
   #credit = 0;
   #inFlight = 0;
   #drained = 0;
@@ -151,8 +151,8 @@ export class Stream implements Resource {
         this.#sendFault ??= { reason, message };
         this.#guest.scheduler.defer(this.#flush);
       },
-      fail: (reason, message, closeCode, refusal) => {
-        if (refusal && this.#state === 'connecting') this.#details = { refusal };
+      fail: (reason, message, closeCode, refusal, certificate) => {
+        if (this.#state === 'connecting') this.#details = { refusal, certificate };
         this.#fail(reason, message, closeCode);
       },
     };
@@ -203,7 +203,7 @@ export class Stream implements Resource {
   };
 
   #tellDetails(): void {
-    const { peerAddress, subprotocol, alpn, refusal } = this.#details ?? {};
+    const { peerAddress, subprotocol, alpn, refusal, certificate } = this.#details ?? {};
     this.#details = undefined;
     const tell = (name: (typeof DETAILS)[number], payload: Uint8Array | string, code?: number): void =>
       this.#tell('detail', DETAILS.indexOf(name), payload, code);
@@ -211,6 +211,7 @@ export class Stream implements Resource {
     if (subprotocol) tell('subprotocol', subprotocol);
     if (alpn) tell('alpn', alpn);
     if (refusal) tell('refusal', refusal[0], refusal[1]);
+    if (certificate) tell('certificate', certificate);
   }
 
   /** Whether `event` has happened and the module is yet to know. It is taken as told. */

@@ -4,9 +4,17 @@ import { Buffer } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { isIP } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { connect, type ConnectionOptions, type TLSSocket } from 'node:tls';
+import { checkServerIdentity, connect, type ConnectionOptions, type TLSSocket } from 'node:tls';
 
 import type { Target } from '../../transport.js';
+import { isNode } from './socket.js';
+
+/** The SHA-256 of the certificate that each server has shown, trusted or not. */
+const certificates = new WeakMap<object, Buffer>();
+
+export function certificateOf(tls: Duplex): Uint8Array | undefined {
+  return certificates.get(tls);
+}
 
 /** Starts TLS on `socket`. Nothing may be written until `done` has been called with no error. */
 export function secure(
@@ -23,16 +31,29 @@ export function secure(
     // An address is checked against the certificate too, but may not be sent as the server's name.
     servername: isIP(name) ? '' : name.replace(/\.$/, ''),
     ...(alpn && { ALPNProtocols: Buffer.from(alpn.flatMap((protocol) => [protocol.length, ...protocol])) }),
-    // The server must still prove that it has the certificate's key.
-    ...(pin && { rejectUnauthorized: false }),
+    // Deno and Bun do not tell which certificate they refused, so there their judgement is read below.
+    // With a pin, the server must still prove that it has the certificate's key.
+    rejectUnauthorized: isNode && !pin,
   });
-  return tls.once('secureConnect', () => done(pin && mismatch(tls, pin)));
+  const noteCertificate = (): void => {
+    const certificate: Uint8Array | undefined = tls.getPeerCertificate()?.raw;
+    if (certificate) certificates.set(tls, createHash('sha256').update(certificate).digest());
+  };
+  // Ahead of the runtime's own listener, which destroys the socket of a server that is not trusted.
+  tls.prependOnceListener('secure', noteCertificate);
+  return tls.once('secureConnect', () => {
+    if (!certificates.has(tls)) noteCertificate();
+    done(pin ? mismatch(certificates.get(tls), pin) : distrust(tls, name));
+  });
 }
 
-function mismatch(tls: TLSSocket, pin: Uint8Array): Error | undefined {
-  const certificate: Uint8Array | undefined = tls.getPeerCertificate()?.raw;
-  if (!certificate) return new Error('the server showed no certificate to hold against the pin');
-  const seen = createHash('sha256').update(certificate).digest();
+function distrust(tls: TLSSocket, name: string): Error | undefined {
+  if (tls.authorized === true && !tls.authorizationError) return checkServerIdentity(name, tls.getPeerCertificate());
+  return new Error(`the server's certificate is not trusted: ${String(tls.authorizationError)}`);
+}
+
+function mismatch(seen: Buffer | undefined, pin: Uint8Array): Error | undefined {
+  if (!seen) return new Error('the server showed no certificate to hold against the pin');
   if (seen.equals(pin)) return undefined;
   return new Error(`the server's certificate is not the pinned one: its SHA-256 is ${seen.toString('hex')}`);
 }

@@ -9,7 +9,7 @@ import type { ConnectionOptions, TLSSocket } from 'node:tls';
 import type { Socket, SocketEvents, Target } from '../../transport.js';
 import { dial } from './dial.js';
 import { startProbes } from './keep-alive.js';
-import { agreedProtocol, secure } from './secure.js';
+import { agreedProtocol, certificateOf, secure } from './secure.js';
 import { writeCopy } from './send.js';
 import { errorBehindEnd } from './skipped-read.js';
 import {
@@ -58,7 +58,7 @@ class NodeTls implements Socket {
     this.#tls = secure(this.#pipe, target, trust, (error) => {
       if (error) return this.#tlsFailed(error);
       this.#phase = 'open';
-      events.open({ peerAddress: reached, alpn: agreedProtocol(this.#tls) });
+      events.open({ peerAddress: reached, alpn: agreedProtocol(this.#tls), certificate: certificateOf(this.#tls) });
     });
     this.#tls.allowHalfOpen = true;
     this.#tls.on('error', (error) => this.#tlsFailed(error));
@@ -173,6 +173,7 @@ class NodeTls implements Socket {
   /** The pipe hides the socket's errors from TLS, so these are all its own. */
   #tlsFailed(error: Error): void {
     this.#hasFailed = true;
-    this.#events.fail(this.#phase === 'handshake' ? 'tls' : 'protocol', error.message);
+    if (this.#phase !== 'handshake') return this.#events.fail('protocol', error.message);
+    this.#events.fail('tls', error.message, undefined, undefined, certificateOf(this.#tls));
   }
 }

@@ -18,7 +18,7 @@ import { isWorthCopying, largeReads } from './large-reads.js';
 import { maskFrames, roomFor, type Frame } from './mask.js';
 import { answerPings, KeepAlive } from './ping.js';
 import { refusalOf } from './refusal.js';
-import { agreedProtocol, secure } from './secure.js';
+import { agreedProtocol, certificateOf, secure } from './secure.js';
 import { writeFilled } from './send.js';
 import { errorBehindEnd } from './skipped-read.js';
 import {
@@ -187,7 +187,7 @@ class NodeWebSocket implements Socket {
   #secure(target: Target, trust: ConnectionOptions): void {
     const tls = secure(this.#pausesTcp ? pipeFor(this.#tcp) : this.#tcp, target, trust, (error) => {
       if (error) return this.#socketFailed(error);
-      this.#details = { ...this.#details, alpn: agreedProtocol(tls) };
+      this.#details = { ...this.#details, alpn: agreedProtocol(tls), certificate: certificateOf(tls) };
       this.#step(() => this.#upgrade(target));
     });
     this.#top = tls.on('error', (error) => this.#socketFailed(error));
@@ -266,7 +266,8 @@ class NodeWebSocket implements Socket {
 
   #fail(reason: Failure, error: SystemError): void {
     this.#destroy();
-    this.#events.fail(reason, error.message);
+    const certificate = reason === 'tls' ? certificateOf(this.#top) : undefined;
+    this.#events.fail(reason, error.message, undefined, undefined, certificate);
   }
 
   #destroy(): void {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use platform_core::{
     Address, AddressKind, Clock, ConnectError, ConnectErrorKind, Dial, Entropy, Instant, Limits,
-    Needs, Network, Policy, Registry, Spawn, Transport, future::YieldNow,
+    Needs, Network, Policy, Registry, Restriction, Spawn, Transport, future::YieldNow,
 };
 
 use crate::{
@@ -105,6 +105,10 @@ impl Network for WasmPlatform {
         let transport = address.transport();
         let cause = format!("the host cannot reach this address over {transport}");
         ConnectError::new(ConnectErrorKind::Unsupported, cause)
+    }
+
+    fn restriction(&self) -> Restriction {
+        self.settings.policy.restriction()
     }
 
     fn registry(&self) -> &Registry {

@@ -45,8 +45,28 @@ struct Args {
     /// Probe the peer after this much silence, and give it as long again to answer
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     keep_alive: Option<Duration>,
+    /// Print each step of the dial, and the stream's end, to standard error
+    #[arg(short, long)]
+    verbose: bool,
     /// A multiaddress such as /ip4/127.0.0.1/tcp/30333, or a URL of tcp, tls, ws or wss
     address: String,
+}
+
+/// Prints the platform's own events, and not those of the libraries beneath it.
+struct StandardError;
+
+impl log::Log for StandardError {
+    fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
+        metadata.target() == "platform"
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        if self.enabled(record.metadata()) {
+            eprintln!("dial: {}", record.args());
+        }
+    }
+
+    fn flush(&self) {}
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -68,6 +88,9 @@ fn platform(roots: &[PathBuf]) -> anyhow::Result<AsyncStdPlatform> {
 
 fn main() -> ExitCode {
     let args = Args::parse();
+    if args.verbose && log::set_logger(&StandardError).is_ok() {
+        log::set_max_level(log::LevelFilter::Debug);
+    }
     let platform = match platform(&args.ca) {
         Ok(platform) => platform,
         Err(error) => {

@@ -134,6 +134,25 @@ fn keep_alive_gives_up_a_peer_that_answers_no_ping() {
 }
 
 #[test]
+fn verbose_tells_the_steps_and_the_end_and_no_secret() {
+    let peer = Peer::start().unwrap();
+    let script = [
+        Step::AwaitReceived(3),
+        Step::Say(b"reply".into()),
+        Step::Finish,
+    ];
+    let listener = listen(&peer, Listen::new(Transport::Ws).script(script));
+    let place = format!("127.0.0.1:{}", listener.port());
+    let url = format!("ws://me:SECRET@{place}/SECRET");
+    let (code, output, errors) = dial(&["-v", "--header", "A: SECRET", &url], b"ask");
+    assert_eq!((code, &output[..]), (0, &b"reply"[..]), "{errors}");
+    for words in [&place, "the WebSocket handshake", "3 bytes out and 5 in"] {
+        assert!(errors.contains(words), "no `{words}` in {errors}");
+    }
+    assert!(!errors.contains("SECRET"), "{errors}");
+}
+
+#[test]
 fn linger_closes_by_itself() {
     let peer = Peer::start().unwrap();
     for (listen_as, end) in [

@@ -71,7 +71,8 @@ impl<R: Runtime> Builder<R> {
     }
 
     /// Uses `config` for tls and wss, in place of any roots. A dial's pin and ALPN protocols
-    /// replace its own. Its verifier is used as it is, through a proxy too.
+    /// replace its own. Its verifier is used as it is, through a proxy too, and an error does not tell
+    /// the hash of a certificate that it has refused.
     #[cfg(feature = "rustls")]
     pub fn rustls_config(
         mut self,

@@ -18,7 +18,7 @@ use crate::{
         Guarded, TcpWire,
         keep_alive::{self, Probed},
     },
-    tls::TlsWire,
+    tls::{TlsWire, certificate_sha256},
     websocket::{MaybeTls, upgrade},
 };
 
@@ -96,6 +96,7 @@ impl<R: Runtime> Dialler<R> {
         );
         let secured = self.step("the TLS handshake", handshake).await?;
         details.alpn = secured.get_ref().1.alpn_protocol().map(Vec::from);
+        details.certificate_sha256 = certificate_sha256(&secured);
         Ok(secured)
     }
 

@@ -3,6 +3,7 @@
 #[cfg(feature = "webtransport")]
 mod certhash;
 mod explain;
+mod fingerprint;
 mod key_kind;
 mod pem;
 mod pin;
@@ -27,6 +28,7 @@ use rustls::{
 pub(crate) use wire::TlsWire;
 
 use self::{
+    fingerprint::NotingRefusals,
     pin::Pinned,
     roots::{Roots, Trust},
 };
@@ -59,7 +61,7 @@ fn config_with(verifier: Arc<dyn ServerCertVerifier>) -> Result<ClientConfig, Co
         .with_safe_default_protocol_versions()
         .map_err(failed)?
         .dangerous()
-        .with_custom_certificate_verifier(verifier)
+        .with_custom_certificate_verifier(Arc::new(NotingRefusals(verifier)))
         .with_no_client_auth())
 }
 
@@ -71,6 +73,12 @@ fn server_name(address: &Address) -> Result<ServerName<'static>, ConnectError> {
         name => ServerName::try_from(name.to_string())
             .map_err(|_| failed(format_args!("no certificate can be for `{name}`"))),
     }
+}
+
+/// A resumed session has the certificate of the handshake that it came from.
+pub(crate) fn certificate_sha256<S>(stream: &TlsStream<S>) -> Option<[u8; 32]> {
+    let chain = stream.get_ref().1.peer_certificates()?;
+    chain.first().map(fingerprint::sha256)
 }
 
 impl Tls {
@@ -91,8 +99,15 @@ impl Tls {
         if request.pin().is_some() || is_proxied {
             Arc::make_mut(&mut config).resumption = Resumption::disabled();
         }
-        let handshake = TlsConnector::from(config).connect(name, socket).await;
-        handshake.map_err(|error| failed(explain::handshake(&error, unread.as_deref())))
+        let handshake = TlsConnector::from(config).connect(name, socket);
+        let (outcome, refused) = fingerprint::with_refused(handshake).await;
+        outcome.map_err(|error| {
+            let error = failed(explain::handshake(&error, unread.as_deref()));
+            match refused {
+                Some(sha256) => error.with_certificate_sha256(sha256),
+                None => error,
+            }
+        })
     }
 
     /// For HTTP/3: the address's certhashes if it has any, and otherwise the roots.
@@ -114,7 +129,9 @@ impl Tls {
             (Some(pin), Some(config)) => {
                 let verifier = Pinned::new(*pin, config.crypto_provider());
                 let mut config = ClientConfig::clone(config);
-                config.dangerous().set_certificate_verifier(verifier);
+                config
+                    .dangerous()
+                    .set_certificate_verifier(Arc::new(NotingRefusals(verifier)));
                 config.into()
             }
         };

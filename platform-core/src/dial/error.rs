@@ -20,6 +20,7 @@ struct Parts {
     http_status: Option<u16>,
     /// A line of `name:value` for each header.
     http_headers: String,
+    certificate_sha256: Option<[u8; 32]>,
     source: Source,
 }
 
@@ -96,6 +97,7 @@ impl ConnectError {
             message: message.into(),
             http_status: None,
             http_headers: String::new(),
+            certificate_sha256: None,
             source: Source::default(),
         }))
     }
@@ -131,6 +133,22 @@ impl ConnectError {
     pub fn with_source(mut self, source: impl Error + Send + Sync + 'static) -> Self {
         self.0.source = Source::new(source);
         self
+    }
+
+    /// For a backend: sets [`certificate_sha256`](Self::certificate_sha256).
+    #[must_use]
+    pub fn with_certificate_sha256(mut self, sha256: [u8; 32]) -> Self {
+        self.0.certificate_sha256 = Some(sha256);
+        self
+    }
+
+    /// The SHA-256 of the certificate for which a tls or wss dial failed, as
+    /// [`with_pin`](crate::DialOptions::with_pin) takes it. Browsers hide it.
+    ///
+    /// Anyone on the path can have sent that certificate. So pin it only if the server has no pin yet, or
+    /// the user has checked it.
+    pub fn certificate_sha256(&self) -> Option<[u8; 32]> {
+        self.0.certificate_sha256
     }
 
     /// The status with which a server refused the WebSocket upgrade. Browsers hide it.

@@ -7,7 +7,7 @@ use futures::{
     future::{Either, select},
     stream::FuturesUnordered,
 };
-use platform_core::{Clock, ConnectError, ConnectErrorKind};
+use platform_core::{Clock, ConnectError, ConnectErrorKind, Ticket};
 
 use crate::{Runtime, SocketPlatform};
 
@@ -20,6 +20,7 @@ pub(crate) const MAX_ATTEMPTS: usize = 16;
 /// failed, or when the one before it has had its head start.
 pub(super) async fn connect<R: Runtime>(
     platform: &SocketPlatform<R>,
+    ticket: &Ticket,
     candidates: Vec<SocketAddr>,
 ) -> Result<(R::Tcp, SocketAddr), ConnectError> {
     let mut waiting = interleave(candidates).into_iter().take(MAX_ATTEMPTS);
@@ -27,6 +28,7 @@ pub(super) async fn connect<R: Runtime>(
     let mut failures = Vec::new();
     loop {
         if let Some(address) = waiting.next() {
+            ticket.log_attempt(address);
             attempts.push(async move { (address, platform.runtime().connect_tcp(address).await) });
         }
         let outcome = if waiting.len() == 0 {

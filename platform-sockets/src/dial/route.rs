@@ -57,7 +57,7 @@ impl<R: Runtime> Dialler<R> {
         &self,
         candidates: Vec<SocketAddr>,
     ) -> Result<(R::Tcp, SocketAddr), ConnectError> {
-        let connect = race::connect(&self.platform, candidates);
+        let connect = race::connect(&self.platform, self.dial.ticket(), candidates);
         let (socket, reached) = self.step("the TCP connect", connect).await?;
         // This fails only on a socket that is dead already, which its first use will report.
         let _ = socket.os_socket().0.set_tcp_nodelay(true);

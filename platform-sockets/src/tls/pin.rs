@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use data_encoding::HEXLOWER;
-use ring::digest::{SHA256, digest};
 use rustls::{
     CertificateError, DigitallySignedStruct, Error, OtherError, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
@@ -11,7 +10,7 @@ use rustls::{
     pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, TrustAnchor, UnixTime},
 };
 
-use super::key_kind;
+use super::{fingerprint, key_kind};
 
 /// The certificate's names, dates and issuer do not count. The server must still prove that it has
 /// the key.
@@ -50,9 +49,9 @@ impl ServerCertVerifier for Pinned {
         _: &[u8],
         _: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let seen = digest(&SHA256, certificate);
-        if seen.as_ref() != self.sha256 {
-            let mismatch = NotPinned(HEXLOWER.encode(seen.as_ref()));
+        let seen = fingerprint::sha256(certificate);
+        if seen != self.sha256 {
+            let mismatch = NotPinned(HEXLOWER.encode(&seen));
             return Err(CertificateError::Other(OtherError(Arc::new(mismatch))).into());
         }
         let key_info = anchor(certificate)?.subject_public_key_info;

@@ -5,7 +5,11 @@ use std::{
     thread,
 };
 
-use futures::{FutureExt, channel::oneshot, future::Shared};
+use futures::{
+    FutureExt,
+    channel::oneshot,
+    future::{self, BoxFuture, Shared},
+};
 use platform_core::ConnectError;
 use rustls::{ClientConfig, RootCertStore, client::WebPkiServerVerifier};
 
@@ -33,7 +37,7 @@ struct Source {
     reading: Mutex<Option<Reading>>,
 }
 
-type Reading = Shared<oneshot::Receiver<Read>>;
+type Reading = Shared<BoxFuture<'static, Read>>;
 
 #[derive(Clone)]
 struct Read {
@@ -98,10 +102,7 @@ impl Source {
 
     async fn trust(&self, roots: &Roots) -> Result<Trust, ConnectError> {
         let reading = self.begin_reading(roots)?;
-        let read = reading.clone().await.unwrap_or_else(|_| Read {
-            trust: Err(failed("reading the system's root certificates panicked")),
-            is_final: false,
-        });
+        let read = reading.clone().await;
         if !read.is_final {
             self.reading().take_if(|kept| kept.ptr_eq(&reading));
         }
@@ -117,23 +118,39 @@ impl Source {
         if let Some(reading) = &*kept {
             return Ok(reading.clone());
         }
-        let (sender, reading) = oneshot::channel();
-        let (read, added) = (self.read, roots.added.clone());
-        if roots.uses_system {
-            // It takes tens of milliseconds, or for ever on a stuck file system.
-            let reader = thread::Builder::new().name("root certificates".into());
-            let started = reader.spawn(move || drop(sender.send(read(added))));
-            started.map_err(|error| {
-                failed(format_args!(
-                    "cannot start a thread to read the roots: {error}"
-                ))
-            })?;
+        let added = roots.added.clone();
+        let reading = if roots.uses_system {
+            read_on_a_thread(self.read, added)?.boxed()
         } else {
             let (trust, is_final) = (only(added, None), true);
-            drop(sender.send(Read { trust, is_final }));
-        }
+            future::ready(Read { trust, is_final }).boxed()
+        };
         Ok(kept.insert(reading.shared()).clone())
     }
+}
+
+/// A reading takes tens of milliseconds, or for ever on a stuck file system.
+fn read_on_a_thread(
+    read: fn(RootCertStore) -> Read,
+    added: RootCertStore,
+) -> Result<impl Future<Output = Read>, ConnectError> {
+    let (sender, answer) = oneshot::channel();
+    let reader = thread::Builder::new().name("root certificates".into());
+    let reader = reader.spawn(move || drop(sender.send(read(added))));
+    let reader = reader.map_err(|error| {
+        failed(format_args!(
+            "cannot start a thread to read the roots: {error}"
+        ))
+    })?;
+    Ok(async {
+        let answer = answer.await;
+        // The thread has nothing left to do but end, so this does not hold up the poll.
+        let _ = reader.join();
+        answer.unwrap_or_else(|_| Read {
+            trust: Err(failed("reading the system's root certificates panicked")),
+            is_final: false,
+        })
+    })
 }
 
 /// `None` if there are no `roots`.
@@ -217,7 +234,7 @@ fn with_system_roots(mut roots: RootCertStore) -> Read {
         unread = Some(format!("SSL_CERT_FILE is {}: {why}", file.display()));
     }
     if let Some(why) = &unread {
-        log::warn!("cannot read all of the system's root certificates: {why}");
+        log::warn!(target: "platform", "cannot read all of the system's root certificates: {why}");
     }
     Read {
         trust: only(roots, unread),
@@ -253,6 +270,25 @@ mod tests {
         let (address, options) = ("tls://a.test:1".parse().unwrap(), DialOptions::default());
         let handshake = tls.connect(Cursor::new(Vec::new()), &address, &options, is_proxied);
         block_on(handshake).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn the_reading_thread_has_ended_once_a_dial_has_its_roots() {
+        use std::sync::atomic::{AtomicBool, Ordering};
+
+        static HAS_ENDED: AtomicBool = AtomicBool::new(false);
+        struct SlowToEnd;
+        impl Drop for SlowToEnd {
+            fn drop(&mut self) {
+                thread::sleep(std::time::Duration::from_millis(50));
+                HAS_ENDED.store(true, Ordering::SeqCst);
+            }
+        }
+        thread_local!(static LOCAL: SlowToEnd = const { SlowToEnd });
+
+        let source = Source::new(|added| LOCAL.with(|_| on_a_phone(added)));
+        assert!(block_on(source.trust(&Roots::default())).is_err());
+        assert!(HAS_ENDED.load(Ordering::SeqCst));
     }
 
     #[test]

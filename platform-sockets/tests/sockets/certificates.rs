@@ -143,8 +143,12 @@ fn a_faulty_certificate_is_explained_and_a_pin_takes_it() {
     {
         for version in [&TLS12, &TLS13] {
             let address = || server(config(&certificate, &key, version)).0;
-            says(&dial(&platform, &address()).unwrap_err(), words);
+            let error = dial(&platform, &address()).unwrap_err();
+            says(&error, words);
+            let pin = pinned(&certificate).pin().copied();
+            assert_eq!(error.certificate_sha256(), pin);
             let mut stream = dial_asking(&platform, &address(), pinned(&certificate)).unwrap();
+            assert_eq!(stream.details().certificate_sha256, pin);
             assert_eq!(run(stream.fill(1)), Ok(Some(&b"!"[..])));
         }
     }
@@ -178,7 +182,11 @@ fn no_session_is_resumed_past_a_pin_or_through_a_proxy() {
     let handshake = |request| {
         let (address, server) = server(config.clone());
         // Reading takes in the server's tickets.
-        run(dial_asking(&platform, &address, request)?.fill(1)).unwrap();
+        let mut stream = dial_asking(&platform, &address, request)?;
+        run(stream.fill(1)).unwrap();
+        let told = stream.details().certificate_sha256;
+        assert_eq!(told.as_ref(), pinned(&certificate).pin());
+        drop(stream);
         Ok::<_, ConnectError>(server.join().unwrap().unwrap())
     };
     assert_eq!(handshake(DialOptions::default()), Ok(HandshakeKind::Full));

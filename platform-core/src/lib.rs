@@ -38,11 +38,13 @@
 //! | Feature | Adds |
 //! | --- | --- |
 //! | `std` (default) | `StreamIo`, `MessageIo`, conversions to `std::io::Error`, a per-thread pool of buffers |
+//! | `lifecycle` (default) | `counts`, `network_changed`, `shutdown`, and the log's debug events |
+//! | `tokio` | tokio's I/O traits on `StreamIo` |
 //! | `multiaddr` | `Address: TryFrom<&multiaddr::Multiaddr>` |
 //! | `bytes` | `wire::Chunk: From<bytes::Bytes>` |
 //!
-//! A target with no atomic compare-and-swap, such as thumbv6m, has everything but `BoxedPlatform`,
-//! `counts`, `network_changed` and `shutdown`.
+//! A target with no atomic compare-and-swap, such as thumbv6m, has everything but `BoxedPlatform` and
+//! `lifecycle`.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -110,7 +112,7 @@ pub use time::{Clock, ClockExt, Elapsed, Instant};
 
 /// The futures that the traits' methods return, and one for backends.
 pub mod future {
-    #[cfg(target_has_atomic = "ptr")]
+    #[cfg(feature = "lifecycle")]
     pub use crate::registry::shutdown::Shutdown;
     pub use crate::{
         connection::wait::{Accept, NextSubstream, Open},

@@ -4,6 +4,7 @@ pub(crate) mod counts;
 mod events;
 pub(crate) mod member;
 mod shared;
+#[cfg(feature = "lifecycle")]
 pub(crate) mod shutdown;
 pub(crate) mod task;
 
@@ -12,6 +13,10 @@ use core::{fmt, net::SocketAddr, task::Waker, time::Duration};
 
 use self::{counts::Counts, shared::Shared};
 use crate::{Reset, ResetKind};
+
+/// Without the feature a registry only gives out ids and bounds the lingering streams. The code that
+/// would count, log and wake is then dead, and a wasm module does not link it.
+const IS_WATCHING: bool = cfg!(feature = "lifecycle");
 
 /// The list of one platform's dials, streams, connections and tasks. Clones share it.
 ///
@@ -60,25 +65,25 @@ impl Registry {
         }
     }
 
-    #[cfg(target_has_atomic = "ptr")]
+    #[cfg(feature = "lifecycle")]
     pub(crate) fn counts(&self) -> Counts {
         self.0.with(|state| state.counts.clone())
     }
 
-    #[cfg(target_has_atomic = "ptr")]
+    #[cfg(feature = "lifecycle")]
     pub(crate) fn network_changed(&self) {
         events::network_changed();
         self.cut_all();
     }
 
     /// Makes every ticket stale.
-    #[cfg(target_has_atomic = "ptr")]
+    #[cfg(feature = "lifecycle")]
     fn cut_all(&self) {
         self.0.next_epoch();
         self.wake_all();
     }
 
-    #[cfg(target_has_atomic = "ptr")]
+    #[cfg(feature = "lifecycle")]
     fn wake_all(&self) {
         let wakers: Vec<_> = self.0.with(|state| {
             let wakers = state.slots.iter().filter_map(|slot| slot.waker.clone());
@@ -119,13 +124,16 @@ impl Ticket {
         events::attempt(self.id, address);
     }
 
+    fn is_stale(&self) -> bool {
+        IS_WATCHING && self.registry.0.epoch() != self.epoch
+    }
+
     /// The reset that a network change or a shutdown has caused since the dial began.
     fn check(&self) -> Result<(), Reset> {
-        let shared = &self.registry.0;
-        if shared.epoch() == self.epoch {
+        if !self.is_stale() {
             return Ok(());
         }
-        let cause = if shared.is_shutting_down() {
+        let cause = if self.registry.0.is_shutting_down() {
             "the platform has shut down"
         } else {
             "the network has changed"

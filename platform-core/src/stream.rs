@@ -6,6 +6,8 @@ pub(crate) mod error;
 pub(crate) mod io;
 pub(crate) mod reset;
 pub(crate) mod status;
+#[cfg(feature = "tokio")]
+mod tokio_io;
 pub(crate) mod wait;
 #[cfg(feature = "std")]
 pub(crate) mod waiters;

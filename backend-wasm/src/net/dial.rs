@@ -89,7 +89,7 @@ impl<T> Attempt<T> {
             Phase::Finished => return Poll::Pending,
         };
         if let Poll::Ready(opened) = poll_open(&mut pending, cx) {
-            if log::log_enabled!(log::Level::Debug) {
+            if cfg!(feature = "lifecycle") {
                 (self.ticket).log_step("the host's connect", time::now() - self.began);
             }
             return Poll::Ready(Ok((pending, opened?)));

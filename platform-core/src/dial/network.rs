@@ -8,7 +8,7 @@ use crate::{
     Registry, Stream, Transport,
     future::{Connect, ConnectMessages},
 };
-#[cfg(target_has_atomic = "ptr")]
+#[cfg(feature = "lifecycle")]
 use crate::{Clock, Counts, future::Shutdown};
 
 /// What confines a platform's dials. See [`Network::restriction`].
@@ -85,7 +85,7 @@ pub trait Network {
     }
 
     /// What this platform has open, and its totals so far (rule 31).
-    #[cfg(target_has_atomic = "ptr")]
+    #[cfg(feature = "lifecycle")]
     fn counts(&self) -> Counts {
         self.registry().counts()
     }
@@ -94,7 +94,7 @@ pub trait Network {
     ///
     /// Call it when the device wakes or joins another network, so that the client dials again at once
     /// and does not wait for a keep-alive to fail. Later dials are unaffected.
-    #[cfg(target_has_atomic = "ptr")]
+    #[cfg(feature = "lifecycle")]
     fn network_changed(&self) {
         self.registry().network_changed();
     }
@@ -107,7 +107,7 @@ pub trait Network {
     ///
     /// Await it outside the platform's tasks, since it would be dropped with them. If it is dropped, the
     /// platform stays stopped, and dropped streams have their usual time.
-    #[cfg(target_has_atomic = "ptr")]
+    #[cfg(feature = "lifecycle")]
     fn shutdown(&self, grace: core::time::Duration) -> Shutdown<Self::Sleep>
     where
         Self: Clock + Sized,

@@ -5,31 +5,33 @@
 
 use core::{net::SocketAddr, time::Duration};
 
-use log::debug;
-
 use crate::{Address, ConnectError, Details, Reset};
 
-const TARGET: &str = "platform";
+macro_rules! debug {
+    ($($event:tt)+) => {
+        if super::IS_WATCHING {
+            log::debug!(target: "platform", $($event)+)
+        }
+    };
+}
 
 pub(super) fn dialling(id: u64, address: &Address) {
-    if log::log_enabled!(target: TARGET, log::Level::Debug) {
-        let address = address.redacted();
-        debug!(target: TARGET, id, event = "dial", address:%; "#{id} dialling {address}");
-    }
+    let address = address.redacted();
+    debug!(id, event = "dial", address:%; "#{id} dialling {address}");
 }
 
 pub(super) fn attempt(id: u64, address: SocketAddr) {
-    debug!(target: TARGET, id, event = "attempt", address:%; "#{id} trying {address}");
+    debug!(id, event = "attempt", address:%; "#{id} trying {address}");
 }
 
 pub(super) fn step(id: u64, step: &str, took: Duration) {
     let micros = took.as_secs().saturating_mul(1_000_000) + u64::from(took.subsec_micros());
     let (millis, tenths) = (micros / 1000, micros % 1000 / 100);
-    debug!(target: TARGET, id, event = "step", step, micros; "#{id} {step} took {millis}.{tenths} ms");
+    debug!(id, event = "step", step, micros; "#{id} {step} took {millis}.{tenths} ms");
 }
 
 pub(super) fn open(id: u64) {
-    debug!(target: TARGET, id, event = "open"; "#{id} is open");
+    debug!(id, event = "open"; "#{id} is open");
 }
 
 pub(super) fn dial_failed(id: u64, error: &ConnectError) {
@@ -37,11 +39,11 @@ pub(super) fn dial_failed(id: u64, error: &ConnectError) {
     match error.http_status() {
         // Its message quotes the server's headers.
         Some(status) => debug!(
-            target: TARGET, id, event, kind, status;
+            id, event, kind, status;
             "#{id} failed: {kind}: the server answered HTTP {status}"
         ),
         None => {
-            debug!(target: TARGET, id, event, kind, reason = error.message(); "#{id} failed: {error}")
+            debug!(id, event, kind, reason = error.message(); "#{id} failed: {error}")
         }
     }
 }
@@ -50,11 +52,11 @@ pub(super) fn stream_ended(details: &Details, reset: Option<&Reset>) {
     let (id, sent, received) = (details.id, details.bytes_sent, details.bytes_received);
     match reset {
         Some(reset) => debug!(
-            target: TARGET, id, event = "reset", kind = reset.kind().as_str(), reason = reset.message(), sent, received;
+            id, event = "reset", kind = reset.kind().as_str(), reason = reset.message(), sent, received;
             "#{id} stream ended after {sent} bytes out and {received} in: {reset}"
         ),
         None => debug!(
-            target: TARGET, id, event = "end", sent, received;
+            id, event = "end", sent, received;
             "#{id} stream ended in order after {sent} bytes out and {received} in"
         ),
     }
@@ -62,17 +64,17 @@ pub(super) fn stream_ended(details: &Details, reset: Option<&Reset>) {
 
 pub(super) fn connection_reset(id: u64, reset: &Reset) {
     debug!(
-        target: TARGET, id, event = "connection_reset", kind = reset.kind().as_str(), reason = reset.message();
+        id, event = "connection_reset", kind = reset.kind().as_str(), reason = reset.message();
         "#{id} connection ended: {reset}"
     );
 }
 
-#[cfg(target_has_atomic = "ptr")]
+#[cfg(feature = "lifecycle")]
 pub(super) fn network_changed() {
-    debug!(target: TARGET, event = "network_changed"; "the network has changed");
+    debug!(event = "network_changed"; "the network has changed");
 }
 
-#[cfg(target_has_atomic = "ptr")]
+#[cfg(feature = "lifecycle")]
 pub(super) fn shutting_down() {
-    debug!(target: TARGET, event = "shutdown"; "shutting down");
+    debug!(event = "shutdown"; "shutting down");
 }

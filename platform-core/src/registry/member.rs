@@ -5,8 +5,8 @@ use core::{
     task::{Context, Waker},
 };
 
-use super::{Slot, Ticket, events};
-use crate::{Address, ConnectError, ConnectErrorKind, Details, Reset};
+use super::{IS_WATCHING, Slot, State, Ticket, events};
+use crate::{Address, ConnectError, ConnectErrorKind, Counts, Details, Reset};
 
 /// Each lingering stream holds a socket or a substream.
 const MAX_LINGERING: usize = 1024;
@@ -41,19 +41,37 @@ pub(crate) struct Member {
     unsent: usize,
 }
 
+impl State {
+    fn take_slot(&mut self) -> usize {
+        let slot = self.vacant;
+        match self.slots.get(slot) {
+            Some(vacant) => self.vacant = vacant.next_vacant,
+            None => {
+                self.slots.push(Slot::default());
+                self.vacant += 1;
+            }
+        }
+        slot
+    }
+
+    fn free_slot(&mut self, index: usize) -> Option<Waker> {
+        let slot = self.slots.get_mut(index)?;
+        slot.next_vacant = mem::replace(&mut self.vacant, index);
+        slot.waker.take()
+    }
+}
+
 impl Ticket {
+    fn count(&self, change: impl FnOnce(&mut Counts)) {
+        if IS_WATCHING {
+            self.registry.0.with(|state| change(&mut state.counts));
+        }
+    }
+
     pub(crate) fn enter(&self, role: Role) -> Member {
         let slot = self.registry.0.with(|state| {
             state.counts.open[role as usize] += 1;
-            let slot = state.vacant;
-            match state.slots.get(slot) {
-                Some(vacant) => state.vacant = vacant.next_vacant,
-                None => {
-                    state.slots.push(Slot::default());
-                    state.vacant += 1;
-                }
-            }
-            slot
+            if IS_WATCHING { state.take_slot() } else { 0 }
         });
         Member {
             ticket: self.clone(),
@@ -69,7 +87,7 @@ impl Ticket {
     pub(crate) fn begin_dial(&self, address: &Address) -> Member {
         events::dialling(self.id, address);
         let transport = address.transport() as usize;
-        (self.registry.0).with(|state| state.counts.dials[transport] += 1);
+        self.count(|counts| counts.dials[transport] += 1);
         self.enter(Role::Dial)
     }
 
@@ -89,7 +107,8 @@ impl Ticket {
 impl Member {
     /// Has `cx` woken at a network change or a shutdown. Call it before looking for either.
     pub(crate) fn register(&mut self, cx: &Context<'_>) {
-        if !(self.waker.as_ref()).is_some_and(|known| known.will_wake(cx.waker())) {
+        let is_known = |known: &Waker| known.will_wake(cx.waker());
+        if IS_WATCHING && !self.waker.as_ref().is_some_and(is_known) {
             self.waker = Some(cx.waker().clone());
             let waker = cx.waker().clone();
             let _replaced = (self.ticket.registry.0)
@@ -98,7 +117,7 @@ impl Member {
     }
 
     pub(crate) fn is_shutting_down(&self) -> bool {
-        self.ticket.registry.0.is_shutting_down()
+        IS_WATCHING && self.ticket.registry.0.is_shutting_down()
     }
 
     /// The reset of a stream or a connection that may not go on.
@@ -110,7 +129,7 @@ impl Member {
     pub(crate) fn check_dial(&self) -> Result<(), ConnectError> {
         let (kind, cause) = if self.is_shutting_down() {
             (ConnectErrorKind::ShutDown, "it dials no more")
-        } else if self.ticket.registry.0.epoch() != self.ticket.epoch {
+        } else if self.ticket.is_stale() {
             (ConnectErrorKind::ConnectionLost, "the network has changed")
         } else {
             return Ok(());
@@ -124,7 +143,7 @@ impl Member {
         };
         events::dial_failed(self.ticket.id, error);
         let kind = error.kind() as usize;
-        (self.ticket.registry.0).with(|state| state.counts.failed_dials[kind] += 1);
+        self.ticket.count(|counts| counts.failed_dials[kind] += 1);
     }
 
     #[inline]
@@ -133,9 +152,9 @@ impl Member {
         let received =
             details.bytes_received - mem::replace(&mut self.received, details.bytes_received);
         if sent > 0 || received > 0 {
-            self.ticket.registry.0.with(|state| {
-                state.counts.bytes_sent += sent;
-                state.counts.bytes_received += received;
+            self.ticket.count(|counts| {
+                counts.bytes_sent += sent;
+                counts.bytes_received += received;
             });
         }
     }
@@ -154,25 +173,22 @@ impl Member {
 
     fn count_reset(&self, reset: &Reset) {
         let kind = reset.kind() as usize;
-        (self.ticket.registry.0).with(|state| state.counts.resets[kind] += 1);
+        self.ticket.count(|counts| counts.resets[kind] += 1);
     }
 }
 
 impl Drop for Member {
     fn drop(&mut self) {
-        let (_waker, waiting) = self.ticket.registry.0.with(|state| {
+        let shared = &self.ticket.registry.0;
+        let woken = shared.with(|state| {
             // Saturating, for the target on which a registry remembers nothing.
             let open = &mut state.counts.open[self.role as usize];
             *open = open.saturating_sub(1);
             state.lingering_bytes = state.lingering_bytes.saturating_sub(self.unsent);
-            let waker = state.slots.get_mut(self.slot).and_then(|slot| {
-                slot.next_vacant = mem::replace(&mut state.vacant, self.slot);
-                slot.waker.take()
-            });
-            (waker, mem::take(&mut state.waiting))
+            IS_WATCHING.then(|| (state.free_slot(self.slot), mem::take(&mut state.waiting)))
         });
-        for shutdown in &waiting {
-            shutdown.wake_by_ref();
+        if let Some((_own_waker, shutdowns)) = woken {
+            shutdowns.iter().for_each(Waker::wake_by_ref);
         }
     }
 }

@@ -36,6 +36,7 @@ cfg_select! {
                 self.0.epoch.load(SeqCst)
             }
 
+            #[cfg(feature = "lifecycle")]
             pub(super) fn next_epoch(&self) {
                 self.0.epoch.fetch_add(1, SeqCst);
             }
@@ -44,6 +45,7 @@ cfg_select! {
                 self.0.is_shutting_down.load(SeqCst)
             }
 
+            #[cfg(feature = "lifecycle")]
             pub(super) fn begin_shutdown(&self) {
                 self.0.is_shutting_down.store(true, SeqCst);
             }
@@ -51,7 +53,7 @@ cfg_select! {
     }
     _ => {
         /// With no compare-and-swap nothing can be shared. The registry then remembers nothing, and
-        /// the methods that would need it to do not exist.
+        /// the `lifecycle` feature does not build.
         #[derive(Clone, Default)]
         pub(super) struct Shared;
 

@@ -1,7 +1,5 @@
 //! Stopping a platform (rule 33).
 
-#![cfg(target_has_atomic = "ptr")]
-
 use core::{
     fmt,
     pin::Pin,

@@ -14,7 +14,8 @@ use super::{
 };
 use crate::{MAX_SLICES, ReadBuffer, Reset, Stream};
 
-/// Makes a [`Stream`] an [`AsyncRead`], an [`AsyncBufRead`] and an [`AsyncWrite`].
+/// Makes a [`Stream`] an [`AsyncRead`], an [`AsyncBufRead`] and an [`AsyncWrite`]. With the `tokio`
+/// feature, which `backend-tokio` turns on, it has tokio's three traits too.
 ///
 /// Small writes are buffered until a flush, a read, or a write that has to wait. `poll_close` is a half-close
 /// and a flush. A reset is an [`io::Error`] that holds the [`Reset`]. Split across two tasks, it

@@ -1,6 +1,6 @@
 //! The platform handle.
 
-use std::time::Duration;
+use std::{sync::Mutex, time::Duration};
 
 use platform_core::{
     Address, AddressKind, Clock, ConnectError, ConnectErrorKind, Dial, Entropy, Instant, Limits,
@@ -11,6 +11,7 @@ use crate::{
     WasmStream, executor,
     host::{
         abi,
+        handle::lock,
         settings::{self, Settings},
     },
     net::{
@@ -30,10 +31,8 @@ pub struct WasmPlatform {
     registry: Registry,
 }
 
-thread_local! {
-    /// One for the module, so that every `WasmPlatform::new` is a handle on the same platform.
-    static REGISTRY: Registry = Registry::default();
-}
+/// One for the module, so that every `WasmPlatform::new` is a handle on the same platform.
+static REGISTRY: Mutex<Option<Registry>> = Mutex::new(None);
 
 impl WasmPlatform {
     /// A handle with the limits and the policy that the host was given.
@@ -47,7 +46,7 @@ impl WasmPlatform {
             limits: settings::limits().unwrap_or_default(),
             policy: settings::narrow(Policy::default()),
         };
-        let registry = REGISTRY.with(Registry::clone);
+        let registry = lock(&REGISTRY).get_or_insert_default().clone();
         Self { settings, registry }
     }
 
@@ -147,7 +146,9 @@ impl Clock for WasmPlatform {
 
 impl Spawn for WasmPlatform {
     fn spawn(&self, _: &str, task: impl Future<Output = ()> + Send + 'static) {
-        executor::spawn_local(self.registry.task(task));
+        #[cfg(feature = "lifecycle")]
+        let task = self.registry.task(task);
+        executor::spawn_local(task);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Sends log records and panic messages to the host.
 
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 
 use log::{LevelFilter, Log, Metadata, Record};
 
@@ -22,11 +22,9 @@ impl Log for HostLog {
     fn flush(&self) {}
 }
 
-/// `to_string`, except that it does not panic if `value` fails. The panic hook uses it.
+/// `to_string`, through the one copy of the formatting code that every module has.
 pub(crate) fn render(value: &dyn Display) -> String {
-    let mut text = String::new();
-    let _ = write!(text, "{value}");
-    text
+    format!("{value}")
 }
 
 pub(crate) fn install() {

@@ -110,15 +110,18 @@ impl ConnectError {
         let mut error = Self::new(ConnectErrorKind::Handshake, "");
         error.0.http_status = Some(status);
         error.0.http_headers = headers.into();
-        let mut message = format!("the server answered HTTP {status}, and did not upgrade");
-        if let Some(wait) = error.http_header("retry-after") {
+        let mut message = format!(
+            "the server answered HTTP {}, and did not upgrade",
+            u32::from(status)
+        );
+        if let Some(wait) = error.header_bytes("retry-after") {
             message += "; Retry-After: ";
-            push_printable(&mut message, wait.as_bytes());
+            push_printable(&mut message, wait);
         }
         if (300..400).contains(&status)
-            && let Some(location) = error.http_header("location")
+            && let Some(location) = error.header_bytes("location")
         {
-            let (scheme, host) = origin(location.as_bytes()).unwrap_or((b"another path", b""));
+            let (scheme, host) = origin(location).unwrap_or((b"another path", b""));
             message += "; it redirects to ";
             push_printable(&mut message, scheme);
             push_printable(&mut message, host);
@@ -160,16 +163,25 @@ impl ConnectError {
 
     /// The names and values of that refusal's headers. `Debug` and `Display` leave them out.
     pub fn http_headers(&self) -> impl Iterator<Item = (&str, &str)> {
-        // A pattern that is an array links less code into a wasm module than a `char` does.
-        let headers = self.0.http_headers.split(['\n']);
-        let headers = headers.filter_map(|line| line.split_once([':']));
+        let headers = self.0.http_headers.split('\n');
+        let headers = headers.filter_map(|line| line.split_once(':'));
         headers.map(|(name, value)| (name, value.trim_ascii()))
     }
 
     /// The first of those headers with this name, in any case.
     pub fn http_header(&self, name: &str) -> Option<&str> {
-        let is_named = |(other, _): &(&str, _)| other.eq_ignore_ascii_case(name);
-        Some(self.http_headers().find(is_named)?.1)
+        str::from_utf8(self.header_bytes(name)?).ok()
+    }
+
+    /// Every wasm module words a refusal, and searching a `str` would cost each a kilobyte more.
+    fn header_bytes(&self, name: &str) -> Option<&[u8]> {
+        let mut lines = self.0.http_headers.as_bytes().split(|&byte| byte == b'\n');
+        lines.find_map(|line| match line.split_at_checked(name.len())? {
+            (start, [b':', value @ ..]) if start.eq_ignore_ascii_case(name.as_bytes()) => {
+                Some(value.trim_ascii())
+            }
+            _ => None,
+        })
     }
 
     /// What kind of thing went wrong.

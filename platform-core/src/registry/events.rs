@@ -3,16 +3,20 @@
 //! A message repeats its fields, since many loggers, and tracing's bridge, show only the message. None has
 //! a path, a credential or a header's value.
 
+#![cfg_attr(
+    not(feature = "lifecycle"),
+    allow(unused_variables, reason = "nothing is logged")
+)]
+
 use core::{net::SocketAddr, time::Duration};
 
 use crate::{Address, ConnectError, Details, Reset};
 
 macro_rules! debug {
-    ($($event:tt)+) => {
-        if super::IS_WATCHING {
-            log::debug!(target: "platform", $($event)+)
-        }
-    };
+    ($($event:tt)+) => {{
+        #[cfg(feature = "lifecycle")]
+        log::debug!(target: "platform", $($event)+);
+    }};
 }
 
 pub(super) fn dialling(id: u64, address: &Address) {

@@ -172,7 +172,7 @@ impl Future for ConnectStream {
         let (socket, mut details) = ready!(self.attempt.poll(cx, Socket::poll_open))?;
         details.keep_alive = self.keep_alive;
         let stream = super::stream_on(socket, &self.attempt.limits, &self.attempt.ticket);
-        Poll::Ready(Ok(stream.with_details(details)))
+        Poll::Ready(Ok(stream.with_details(*details)))
     }
 }
 

@@ -36,7 +36,7 @@ struct State {
     in_flight: usize,
     send_failure: Option<SendFailure>,
     transport: Health,
-    details: Details,
+    details: Box<Details>,
     /// The server's answer to the upgrade, for the failure that follows it.
     refusal: Option<(u16, String)>,
     waker: Option<Waker>,
@@ -153,7 +153,10 @@ impl Socket {
             && matches!(state.send_failure, Some(SendFailure::Stopped))
     }
 
-    pub(crate) fn poll_open(&mut self, cx: &Context<'_>) -> Poll<Result<Details, ConnectError>> {
+    pub(crate) fn poll_open(
+        &mut self,
+        cx: &Context<'_>,
+    ) -> Poll<Result<Box<Details>, ConnectError>> {
         let mut state = self.watch(cx);
         let details = match &state.phase {
             Phase::Connecting => return Poll::Pending,

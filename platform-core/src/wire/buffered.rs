@@ -28,7 +28,8 @@ pub struct Buffered<W: Wire> {
     wire: Option<W>,
     signals_half_close: bool,
     reset: Option<Reset>,
-    details: Details,
+    /// Boxed, like `ending`, so that a stream is cheap to move through the futures that return it.
+    details: Box<Details>,
 
     input: Input,
     unread: ReadQueue,
@@ -82,7 +83,7 @@ impl<W: Wire> Buffered<W> {
             signals_half_close: wire.as_ref().is_some_and(W::signals_half_close),
             wire,
             reset: None,
-            details: Details::default(),
+            details: Box::default(),
             input: Input::Open,
             unread: ReadQueue::new(limits.read_buffer()),
             output: SendState::Open,
@@ -99,11 +100,9 @@ impl<W: Wire> Buffered<W> {
 
     /// Sets what the dial reached and agreed. The stream has the id, and counts the bytes.
     #[must_use]
-    pub fn with_details(mut self, details: Details) -> Self {
-        self.details = Details {
-            id: self.details.id,
-            ..details
-        };
+    pub fn with_details(mut self, mut details: Details) -> Self {
+        details.id = self.details.id;
+        *self.details = details;
         self
     }
 

@@ -32,6 +32,8 @@ pub(crate) struct Record {
     pub(crate) flushed: u64,
     pub(crate) received: u64,
     pub(crate) half_closed: bool,
+    /// Whether the last wait for room was cancelled, so that a drop must reset (rule 14).
+    pub(crate) is_mid_send: bool,
     pub(crate) saw_clean_end: bool,
     pub(crate) finished: bool,
     pub(crate) reset: Option<Reset>,
@@ -220,11 +222,12 @@ impl<P: Platform> Client<P> {
             self.dial.record().half_closed = true;
         } else if self.waits.rng.bool() {
             let data = pattern::chunk(sent, self.waits.length(left.min(plan.buffers.send as u64)));
-            match self
+            let room = self
                 .waits
                 .maybe("writable", self.stream.writable(data.len()))
-                .await
-            {
+                .await;
+            self.dial.record().is_mid_send = room.is_none();
+            match room {
                 Some(Ok(_)) => {
                     self.stream.send(data)?;
                     self.dial.record().sent += data.len() as u64;
@@ -234,11 +237,12 @@ impl<P: Platform> Client<P> {
         } else {
             let data = pattern::bytes(sent, self.waits.length(left.min(400_000)));
             let mut rest = &data[..];
-            expected(
-                self.waits
-                    .maybe("send_from", self.stream.send_from(&mut rest))
-                    .await,
-            )?;
+            let sent = self
+                .waits
+                .maybe("send_from", self.stream.send_from(&mut rest))
+                .await;
+            self.dial.record().is_mid_send = sent.is_none();
+            expected(sent)?;
             self.dial.record().sent += (data.len() - rest.len()) as u64;
         }
         Ok(())

@@ -10,6 +10,9 @@ use crate::{
     plan::{ClientEnd, PeerEnd, Plan, has_substreams},
 };
 
+/// What a dropped stream discards at the least, by rule 14.
+const SHORT_DOWNLOAD: u64 = 256 << 10;
+
 pub(crate) fn check(plan: &Plan, client: &Record, peer: &Seen) -> Result<(), &'static str> {
     let require = |holds: bool, otherwise| holds.then_some(()).ok_or(otherwise);
 
@@ -43,12 +46,18 @@ pub(crate) fn check(plan: &Plan, client: &Record, peer: &Seen) -> Result<(), &'s
     )?;
 
     let peer_saw_clean_end = peer.end.as_ref().is_some_and(End::is_clean);
+    let is_dropped = matches!(
+        plan.client_end,
+        ClientEnd::Drops(_) | ClientEnd::DropsFlushed | ClientEnd::Cancels(_)
+    );
+    let ends_in_order = client.half_closed || (is_dropped && !client.is_mid_send);
     if peer_saw_clean_end {
         // A Close must be answered, however much of the upload it has cut off.
         let is_answer =
             plan.transport.is_websocket() && (peer_finishes || plan.peer_end == PeerEnd::Complains);
         let owed = match plan.reply {
             None if is_answer => client.flushed,
+            _ if is_dropped => client.sent,
             _ => plan.upload,
         };
         require(
@@ -56,10 +65,18 @@ pub(crate) fn check(plan: &Plan, client: &Record, peer: &Seen) -> Result<(), &'s
             "a clean end with bytes missing from the upload",
         )?;
         require(
-            is_answer || client.half_closed,
-            "a dropped stream showed the peer a clean end",
+            is_answer || ends_in_order,
+            "a stream that was cut off showed the peer a clean end",
         )?;
     }
+
+    // A drop is meant to end a long download, and one that has sent nothing has nothing to deliver.
+    let must_deliver =
+        is_dropped && ends_in_order && client.sent > 0 && plan.download() < SHORT_DOWNLOAD;
+    require(
+        !must_deliver || plan.peer_end != PeerEnd::Finishes || peer_saw_clean_end,
+        "a dropped stream did not end in order",
+    )?;
 
     let both_are_gentle = plan.peer_end == PeerEnd::Finishes
         && matches!(plan.client_end, ClientEnd::ReadsAll | ClientEnd::Closes);

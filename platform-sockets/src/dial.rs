@@ -127,15 +127,13 @@ impl<R: Runtime> Dialler<R> {
         ) {
             #[cfg(feature = "webrtc")]
             (Transport::WebRtcDirect, &[certhash]) => {
-                let (peers, options) = (self.candidates().await?, self.dial.options());
-                let (began, limits) = (self.began, *self.dial.limits());
+                let peers = self.candidates().await?;
                 let connection = crate::webrtc::connect(
                     &self.platform,
                     &peers,
                     certhash,
-                    began,
-                    limits,
-                    options,
+                    self.began,
+                    &self.dial,
                     self.closer(),
                 )?;
                 Ok(SocketConnection::registered(connection, self.dial.ticket()))
@@ -148,11 +146,10 @@ impl<R: Runtime> Dialler<R> {
                 let tls = self.step("reading the roots", tls).await?;
                 let connection = crate::webtransport::connect(
                     platform,
-                    address,
+                    &self.dial,
                     &peers,
                     tls,
                     self.began,
-                    *self.dial.limits(),
                     self.closer(),
                 )?;
                 Ok(SocketConnection::registered(connection, self.dial.ticket()))

@@ -10,7 +10,7 @@ use std::{
     vec,
 };
 
-use platform_core::{ConnectError, Reset, ResetKind};
+use platform_core::{ConnectError, Reset, ResetKind, Ticket};
 
 use super::unreachable;
 use crate::dial::race::{HEAD_START, MAX_ATTEMPTS, interleave};
@@ -22,6 +22,7 @@ pub(crate) struct Race<T> {
     running: Vec<T>,
     waiting: vec::IntoIter<SocketAddr>,
     start: Start<T>,
+    ticket: Ticket,
     /// `None` until the first attempt is driven, since nothing is sent before that.
     next_start: Option<Instant>,
     /// The failure that says most, so far.
@@ -32,6 +33,7 @@ impl<T> Race<T> {
     /// Makes the first attempt that can be made.
     pub(crate) fn new(
         addresses: &[SocketAddr],
+        ticket: Ticket,
         now: Instant,
         start: impl Fn(SocketAddr, Instant) -> Result<T, ConnectError> + Send + 'static,
     ) -> Result<Self, ConnectError> {
@@ -42,6 +44,7 @@ impl<T> Race<T> {
             running: Vec::new(),
             waiting: ordered.into_iter(),
             start: Box::new(start),
+            ticket,
             next_start: None,
             failure: None,
         };
@@ -55,6 +58,7 @@ impl<T> Race<T> {
         self.next_start = Some(now + HEAD_START);
         let mut failure = unreachable("cannot reach the peer", "it has no address");
         for address in &mut self.waiting {
+            self.ticket.log_attempt(address);
             match (self.start)(address, now) {
                 Ok(attempt) => {
                     self.running.push(attempt);
@@ -125,7 +129,8 @@ mod tests {
     /// Each attempt is its port. No socket can be had for port 0.
     fn race(addresses: &[&str], now: Instant) -> Result<Race<u16>, ConnectError> {
         let addresses: Vec<_> = addresses.iter().map(|text| text.parse().unwrap()).collect();
-        Race::new(&addresses, now, |address, _| match address.port() {
+        let ticket = platform_core::Registry::default().ticket();
+        Race::new(&addresses, ticket, now, |address, _| match address.port() {
             0 => Err(unreachable("no socket", address)),
             port => Ok(port),
         })

@@ -11,7 +11,7 @@ use is::{
     Candidate, IceAgent, IceAgentEvent, IceCreds, Protocol,
     stun::{StunMessage, StunPacket},
 };
-use platform_core::{ConnectError, Entropy, Reset, ResetKind, WebRtcVersion};
+use platform_core::{ConnectError, Dial, Entropy, Reset, ResetKind, WebRtcVersion};
 
 use crate::{
     Runtime, SocketPlatform,
@@ -74,13 +74,19 @@ impl Ice {
     pub(super) fn new<R: Runtime>(
         platform: SocketPlatform<R>,
         addresses: &[SocketAddr],
-        version: WebRtcVersion,
+        dial: &Dial,
         now: Instant,
     ) -> Result<Self, ConnectError> {
-        let attempts = Race::new(addresses, now, move |address, now| {
-            let path = Path::open(platform.runtime(), address, true)?;
-            Attempt::new(path, credentials(version, &platform), now)
-        })?;
+        let version = dial.options().webrtc_version;
+        let attempts = Race::new(
+            addresses,
+            dial.ticket().clone(),
+            now,
+            move |address, now| {
+                let path = Path::open(platform.runtime(), address, true)?;
+                Attempt::new(path, credentials(version, &platform), now)
+            },
+        )?;
         Ok(Self {
             attempts,
             has_path: false,

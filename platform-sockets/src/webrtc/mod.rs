@@ -14,9 +14,7 @@ mod workarounds;
 
 use std::net::SocketAddr;
 
-use platform_core::{
-    Clock, ConnectError, DialOptions, Fingerprints, Instant, Limits, wire::Closer,
-};
+use platform_core::{Clock, ConnectError, Dial, Fingerprints, Instant, wire::Closer};
 use platform_proto::webrtc::{Setup, WebRtcConnection};
 
 use self::{association::Association, dtls::Dtls, ice::Ice};
@@ -31,21 +29,20 @@ pub(crate) fn connect<R: Runtime>(
     addresses: &[SocketAddr],
     certhash: [u8; 32],
     began: Instant,
-    limits: Limits,
-    options: &DialOptions,
+    dial: &Dial,
     closer: Closer,
 ) -> Result<WebRtcConnection<Association, SocketStream>, ConnectError> {
     let now = to_std(platform.now());
-    let ice = Ice::new(platform.clone(), addresses, options.webrtc_version, now)?;
+    let ice = Ice::new(platform.clone(), addresses, dial, now)?;
     let (dtls, local) = Dtls::new(certhash, now)?;
     let clock = AnyClock::new(platform.clone());
     let association = Association::new(ice, dtls, clock.clone());
 
     let remote = certhash;
     let mut setup = Setup::new(channels::HANDSHAKE, Fingerprints { local, remote }, began);
-    setup.limits = limits;
-    setup.framing = options.framing;
-    setup.version = options.webrtc_version;
+    setup.limits = *dial.limits();
+    setup.framing = dial.options().framing;
+    setup.version = dial.options().webrtc_version;
     Ok(WebRtcConnection::new(
         association,
         clock,

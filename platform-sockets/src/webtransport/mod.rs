@@ -13,7 +13,7 @@ mod substreams;
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use platform_core::{
-    Address, Clock, ConnectError, ConnectErrorKind, Host, Instant, Limits, wire::Closer,
+    Clock, ConnectError, ConnectErrorKind, Dial, Host, Instant, Limits, wire::Closer,
 };
 use platform_proto::hub::Hub;
 use quinn_proto::{ClientConfig, TransportConfig, VarInt, crypto::rustls::QuicClientConfig};
@@ -61,13 +61,13 @@ fn transport_config(limits: &Limits) -> TransportConfig {
 /// Makes the first socket. Nothing is sent until the connection is first used.
 pub(crate) fn connect<R: Runtime>(
     platform: &SocketPlatform<R>,
-    address: &Address,
+    dial: &Dial,
     peers: &[SocketAddr],
     mut tls: rustls::ClientConfig,
     began: Instant,
-    limits: Limits,
     closer: Closer,
 ) -> Result<WebTransportConnection, ConnectError> {
+    let (address, limits) = (dial.address(), *dial.limits());
     // The cache is the one that TCP dials fill. For a TLS 1.2 session from there, rustls would send a
     // session id, which QUIC forbids (RFC 9001, 8.4).
     tls.resumption = Resumption::disabled();
@@ -87,7 +87,7 @@ pub(crate) fn connect<R: Runtime>(
         _ => format!("{name}:{port}"),
     };
     let dialler = platform.clone();
-    let links = Race::new(peers, now, move |peer, now| {
+    let links = Race::new(peers, dial.ticket().clone(), now, move |peer, now| {
         let path = Path::open(dialler.runtime(), peer, connects)?;
         QuicLink::new(path, config.clone(), &name, now)
     })?;

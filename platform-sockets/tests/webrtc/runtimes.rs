@@ -18,7 +18,7 @@ use platform_sockets::{OsSocket, Runtime, SocketPlatform, Task, UdpSocket};
 
 use crate::rig::{Rig, bounded, echo, open};
 
-const TRANSPORTS: &[Transport] = &[
+pub(crate) const TRANSPORTS: &[Transport] = &[
     Transport::WebRtc,
     #[cfg(feature = "webtransport")]
     Transport::WebTransport,

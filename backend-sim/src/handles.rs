@@ -4,5 +4,6 @@ pub(crate) mod clock;
 mod fault;
 mod hosts;
 pub(crate) mod platform;
+mod replay;
 pub(crate) mod run;
 pub(crate) mod sim;

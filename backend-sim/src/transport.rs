@@ -7,4 +7,5 @@ pub(crate) mod listener;
 mod route;
 mod socket;
 pub(crate) mod stream;
+mod traced;
 mod websocket;

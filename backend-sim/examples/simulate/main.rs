@@ -1,47 +1,51 @@
-//! A search over seeds finds a bug in a small client that syncs headers through partitions.
+//! The stock mix of faults finds five bugs in a small client that follows a chain.
 //!
-//! `cargo run --example simulate` shows the search, the replay, and the mended client.
+//! `cargo run --example simulate` shows each search, and then the mended client.
 //! `cargo run --example simulate -- --seed N` runs one seed, and prints the trace's hash last.
 
 mod chain;
 mod client;
 
-use std::{env, error::Error, time::Duration};
+use std::{collections::VecDeque, env, error::Error, time::Duration};
 
-use backend_sim::{Failure, Fault, Sim};
-use platform_core::Transport;
+use backend_sim::{Failure, FailureKind, Sim};
+use platform_core::{Transport, prelude::*};
 
-use crate::client::OnTimeout;
+use crate::client::{Bug, Client};
 
-const SEEDS: u64 = 50;
-const MINUTE: Duration = Duration::from_secs(60);
+const SEEDS_FOR_A_BUG: u64 = 300;
+const SEEDS_WHEN_MENDED: u64 = 1000;
+const STORM: Duration = Duration::from_secs(120);
+/// The time that the client has to catch up, once every fault is healed.
+const CALM: Duration = Duration::from_secs(30);
 
-/// The test: three honest nodes, four minutes with brief partitions, and a calm one.
-async fn scenario(sim: Sim, on_timeout: OnTimeout) -> Result<(), Box<dyn Error>> {
-    let wallet = sim.host("wallet")?;
-    let (mut peers, mut faults) = (Vec::new(), Vec::new());
+/// The test: three honest nodes, two minutes of faults, and half a minute to recover.
+async fn scenario(sim: Sim, bug: Option<Bug>, has_faults: bool) -> Result<(), Box<dyn Error>> {
+    let mut client = Client::new(sim.host("wallet")?, bug);
+    let mut peers = VecDeque::new();
     for name in ["alice", "bob", "carol"] {
         let node = sim.host(name)?;
         node.boot("listen", chain::node);
-        peers.push(node.address(Transport::Tcp, chain::PORT)?);
-        faults.push(Fault::partition([&wallet], [&node]));
+        peers.push_back(node.address(Transport::Tcp, chain::PORT)?);
     }
-    sim.scatter(&faults, 4, 4 * MINUTE, Duration::from_secs(6));
+    if has_faults {
+        sim.mix_faults(STORM);
+    }
 
-    let tip = client::sync(wallet, &peers, 5 * MINUTE, on_timeout).await?;
-    match chain::headers(&sim)
-        .skip_while(|header| *header != tip)
-        .count()
-    {
-        1 | 2 => Ok(()),
-        _ => Err(format!("the client ended at {tip:?}, far from the tip").into()),
+    if let Ok(why) = sim.timeout(STORM + CALM, client.follow(peers)).await {
+        return Err(why.into());
     }
+    let (ours, tip) = (client.tip, chain::tip(&sim));
+    if ours + 1 < tip {
+        return Err(format!("the client is stuck at block {ours} of {tip}").into());
+    }
+    Ok(())
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = env::args().skip(1).collect();
     match &arguments[..] {
-        [] => show_a_search(),
+        [] => show_the_searches(),
         [flag, seed] if flag == "--seed" => {
             let not_a_seed = |_| format!("--seed takes a whole number, not {seed}");
             Ok(run_one(seed.parse().map_err(not_a_seed)?)?)
@@ -50,35 +54,37 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
 }
 
-fn show_a_search() -> Result<(), Box<dyn Error>> {
-    let faulty = async |sim| scenario(sim, OnTimeout::KeepConnection).await;
-    println!("Trying up to {SEEDS} seeds, each for five simulated minutes.\n");
-    let failure = backend_sim::search(0..SEEDS, faulty)
-        .err()
-        .ok_or("no seed found the bug")?;
-    println!("{failure}\n");
-
-    let (seed, hash) = (failure.trace().seed(), failure.trace().hash());
-    if backend_sim::run(seed, faulty) != Err(failure) {
-        return Err("the replay was different".into());
+fn show_the_searches() -> Result<(), Box<dyn Error>> {
+    for (bug, description) in Bug::ALL {
+        backend_sim::run(0, async |sim| scenario(sim, Some(bug), false).await)?;
+        println!("A client passes on a good network, though {description}.");
+        let faulty = async |sim| scenario(sim, Some(bug), true).await;
+        let Err(failure) = backend_sim::search(0..SEEDS_FOR_A_BUG, faulty) else {
+            return Err(format!("no seed found that {description}").into());
+        };
+        if failure.kind() == FailureKind::Unrepeatable {
+            return Err(failure.into());
+        }
+        println!("With faults, {failure}\n");
     }
-    println!("The replay of seed {seed} fails in the same way, with the same trace: {hash:016x}.");
-    println!(
-        "A reply came after its time-out, and was taken for the answer to the next request.\n"
-    );
-
-    backend_sim::search(0..SEEDS, async |sim| scenario(sim, OnTimeout::Redial).await)?;
-    println!("The mended client, which dials again after a time-out, passes every seed.");
+    let mended = async |sim| scenario(sim, None, true).await;
+    backend_sim::search(0..SEEDS_WHEN_MENDED, mended)?;
+    println!("The mended client passes {SEEDS_WHEN_MENDED} seeds.");
     Ok(())
 }
 
 fn run_one(seed: u64) -> Result<(), Failure> {
-    let run = |on_timeout| backend_sim::run(seed, async |sim| scenario(sim, on_timeout).await);
-    match run(OnTimeout::KeepConnection) {
-        Ok(_) => println!("The faulty client passes seed {seed}."),
-        Err(failure) => println!("The faulty client fails: {failure}\n"),
+    let run = |bug| backend_sim::run(seed, async |sim| scenario(sim, bug, true).await);
+    for (bug, description) in Bug::ALL {
+        match run(Some(bug)) {
+            Ok(_) => println!("Seed {seed} does not find that {description}."),
+            Err(failure) => println!(
+                "Seed {seed} finds that {description}: {}",
+                failure.message()
+            ),
+        }
     }
-    let trace = run(OnTimeout::Redial)?;
+    let trace = run(None)?;
     println!("The mended client passes seed {seed}. Its trace's hash:");
     println!("{:016x}", trace.hash());
     Ok(())

@@ -5,8 +5,8 @@ use platform_core::{Reset, ResetKind};
 use crate::state::{
     agenda::Due,
     connection::{EndId, Packet},
+    event::Event,
     queue::Queue,
-    trace::Event,
     world::World,
 };
 
@@ -58,8 +58,12 @@ impl World {
                 self.forget_flight(id);
                 return self.fail(id, Reset::new(ResetKind::Peer, "the connection was reset"));
             }
-            _ if end.reset.is_some() => return self.answer_with_reset(id),
-            Packet::Data(_) if !end.is_held => return self.answer_with_reset(id),
+            _ if end.reset.is_some() => {
+                return self.answer_with_reset(id, "it no longer has this connection");
+            }
+            Packet::Data(_) if !end.is_held => {
+                return self.answer_with_reset(id, "data came for a closed socket");
+            }
             Packet::Data(data) => return self.keep(id, data),
             Packet::Accept => end.is_accepted = true,
             Packet::End => end.has_peer_ended = true,

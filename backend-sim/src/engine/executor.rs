@@ -2,7 +2,7 @@
 
 use std::{
     any::Any,
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     mem,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
@@ -10,6 +10,7 @@ use std::{
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     task::{Context, Wake, Waker},
+    time::Duration,
 };
 
 use futures::future::LocalBoxFuture;
@@ -20,9 +21,11 @@ use crate::state::{
     agenda::Due,
     command::{Boot, Command},
     error::FailureKind,
+    event::NameId,
     host::HostId,
+    thread::HomeThread,
     time::{Nanos, nanos},
-    wakers::{TaskId, WakerId},
+    wakers::{TaskId, Waiter, WakerId},
     world::{Shared, World, lock},
 };
 
@@ -41,11 +44,12 @@ pub(crate) type Stop = (FailureKind, String);
 
 struct TaskWaker {
     id: TaskId,
+    name: Arc<str>,
     woken: Arc<Woken>,
 }
 
-#[derive(Default)]
 struct Woken {
+    home: Arc<HomeThread>,
     tasks: Mutex<Vec<TaskId>>,
     /// Whether there are any, which can be read without the lock.
     any: AtomicBool,
@@ -67,6 +71,7 @@ impl Wake for TaskWaker {
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
+        (self.woken.home).check(|| format!("woke {:?}", self.name));
         let mut tasks = lock(&self.woken.tasks);
         tasks.push(self.id);
         self.woken.any.store(true, Relaxed);
@@ -75,8 +80,9 @@ impl Wake for TaskWaker {
 
 struct Task<'a> {
     number: u64,
-    /// Its host and its name, which no poll needs.
-    origin: Box<(Option<HostId>, String)>,
+    /// It is `None` for the test.
+    host: Option<HostId>,
+    name: NameId,
     future: LocalBoxFuture<'a, ()>,
     waker: Waker,
     is_ready: bool,
@@ -85,8 +91,8 @@ struct Task<'a> {
 enum Step {
     Obey(Vec<Command>),
     Poll(usize),
-    TimeMoved,
-    RollCalled,
+    /// Something has changed, so ask again.
+    Again,
     Stuck(FailureKind, String),
 }
 
@@ -95,8 +101,11 @@ pub(crate) struct Executor<'a> {
     tasks: Slab<Task<'a>>,
     spawned: u64,
     woken: Arc<Woken>,
-    /// The keys of the tasks that can run.
-    ready: Vec<usize>,
+    /// The tasks that can run. Some may have been killed since.
+    ready: Vec<TaskId>,
+    /// The host and the key of each task that has a host.
+    by_host: BTreeSet<(HostId, usize)>,
+    polls: u64,
     boots: BTreeMap<HostId, Vec<(String, Boot)>>,
     /// The latest [`MOMENT`], and the polls in it.
     busy: (Nanos, usize),
@@ -105,12 +114,19 @@ pub(crate) struct Executor<'a> {
 
 impl<'a> Executor<'a> {
     pub(crate) fn new(shared: Shared, test: LocalBoxFuture<'a, ()>) -> Self {
+        let woken = Arc::new(Woken {
+            home: shared.home().clone(),
+            tasks: Mutex::default(),
+            any: AtomicBool::new(false),
+        });
         let mut executor = Self {
             shared,
             tasks: Slab::new(),
             spawned: 0,
-            woken: Arc::default(),
+            woken,
             ready: Vec::new(),
+            by_host: BTreeSet::new(),
+            polls: 0,
             boots: BTreeMap::new(),
             busy: (0, 0),
             roll_call: RollCall::default(),
@@ -119,16 +135,16 @@ impl<'a> Executor<'a> {
         executor
     }
 
-    /// Runs until the test has ended.
+    /// Runs until the test has ended, or another thread has taken part.
     pub(crate) fn run(&mut self) -> Result<(), Stop> {
-        while self.tasks.contains(TEST) {
+        while self.tasks.contains(TEST) && self.woken.home.intrusion().is_none() {
             match self.next_step() {
                 Step::Obey(commands) => catch_unwind(AssertUnwindSafe(|| self.obey(commands)))
                     .map_err(|panic| {
                         panicked("a task that was being started or dropped", &*panic)
                     })?,
                 Step::Poll(key) => self.poll(key)?,
-                Step::TimeMoved | Step::RollCalled => {}
+                Step::Again => {}
                 Step::Stuck(kind, why) => {
                     return Err((kind, format!("{why}: {}", self.census(kind))));
                 }
@@ -137,23 +153,35 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
+    pub(crate) fn polls(&self) -> u64 {
+        self.polls
+    }
+
     fn spawn(&mut self, host: Option<HostId>, name: String, future: LocalBoxFuture<'a, ()>) {
         let (number, key) = (self.spawned, self.tasks.vacant_key());
-        let (id, woken) = (TaskId { number, key }, self.woken.clone());
+        let (id, name, woken) = (TaskId { number, key }, name.into(), self.woken.clone());
         self.spawned += 1;
-        self.ready.push(key);
+        self.ready.push(id);
+        self.by_host.extend(host.map(|host| (host, key)));
         self.tasks.insert(Task {
             number,
-            origin: Box::new((host, name)),
+            host,
+            name: self.shared.with(|world| world.recorder.name_id(&name)),
             future,
-            waker: Arc::new(TaskWaker { id, woken }).into(),
+            waker: Arc::new(TaskWaker { id, name, woken }).into(),
             is_ready: true,
         });
     }
 
+    fn remove(&mut self, key: usize) {
+        if let Some(host) = self.tasks.remove(key).host {
+            self.by_host.remove(&(host, key));
+        }
+    }
+
     fn next_step(&mut self) -> Step {
         self.shared.with(|world| {
-            world.wakers.polled = None;
+            (world.wakers.polled, world.recorder.polled) = (None, None);
             self.woken.move_to(&mut world.wakers.woken);
             if !world.wakers.woken.is_empty() {
                 make_ready(&mut world.wakers.woken, &mut self.tasks, &mut self.ready);
@@ -165,7 +193,7 @@ impl<'a> Executor<'a> {
             }
             if self.ready.is_empty() {
                 match self.roll_call.take(world) {
-                    Finding::Called => return Step::RollCalled,
+                    Finding::Called => return Step::Again,
                     Finding::Deadlock => {
                         let why =
                             "every task waits, and no timer is set but for pings that are answered";
@@ -177,7 +205,7 @@ impl<'a> Executor<'a> {
                 let (kind, why) = match world.agenda.next_time() {
                     Some(next) if next <= nanos(limit) => {
                         world.advance(next);
-                        return Step::TimeMoved;
+                        return Step::Again;
                     }
                     Some(_) => (
                         FailureKind::TimeLimit,
@@ -205,18 +233,22 @@ impl<'a> Executor<'a> {
             }
             if self.busy.1.is_multiple_of(POLLS_PER_NANOSECOND) {
                 world.advance(world.agenda.now.saturating_add(1));
-                return Step::TimeMoved;
+                return Step::Again;
             }
-            let key = self.ready.swap_remove(world.random.index(self.ready.len()));
-            world.recorder.hash_word(world.agenda.now);
-            let Task { number, waker, .. } = &self.tasks[key];
-            world.recorder.hash_word(*number);
-            let id = TaskId {
-                number: *number,
-                key,
+            let id = self.ready.swap_remove(world.random.index(self.ready.len()));
+            let Some(task) = find(&mut self.tasks, id) else {
+                return Step::Again;
             };
-            world.wakers.polled = Some((id, WakerId::of(waker)));
-            Step::Poll(key)
+            task.is_ready = false;
+            if let Some(host) = task.host.filter(|&host| world.faults.is_suspended(host)) {
+                world.hosts[host].suspended.push(Waiter::Task(id));
+                return Step::Again;
+            }
+            world.recorder.hash_word(world.agenda.now);
+            world.recorder.hash_word(id.number);
+            world.recorder.polled = Some(task.name);
+            world.wakers.polled = Some((id, WakerId::of(&task.waker)));
+            Step::Poll(id.key)
         })
     }
 
@@ -228,8 +260,10 @@ impl<'a> Executor<'a> {
                     self.boots.entry(host).or_default().push((name, boot));
                 }
                 Command::Kill(host) => {
-                    self.tasks.retain(|_, task| task.origin.0 != Some(host));
-                    self.ready.retain(|&key| self.tasks.contains(key));
+                    let own = self.by_host.range((host, 0)..(host + 1, 0));
+                    for (_, key) in own.copied().collect::<Vec<_>>() {
+                        self.remove(key);
+                    }
                 }
                 Command::Restart(host) => {
                     let boots = self.boots.get(&host).into_iter().flatten();
@@ -244,10 +278,10 @@ impl<'a> Executor<'a> {
 
     fn poll(&mut self, key: usize) -> Result<(), Stop> {
         let task = &mut self.tasks[key];
-        task.is_ready = false;
+        self.polls += 1;
         let cx = &mut Context::from_waker(&task.waker);
         match catch_unwind(AssertUnwindSafe(|| task.future.as_mut().poll(cx))) {
-            Ok(poll) if poll.is_ready() => drop(self.tasks.remove(key)),
+            Ok(poll) if poll.is_ready() => self.remove(key),
             Ok(_) => {}
             Err(panic) => return Err(panicked(&self.label(&self.tasks[key]), &*panic)),
         }
@@ -255,13 +289,13 @@ impl<'a> Executor<'a> {
     }
 
     fn label(&self, task: &Task<'_>) -> String {
-        let (host, name) = &*task.origin;
-        match *host {
-            Some(host) => {
-                (self.shared).with(|world| format!("{name:?} on {}", world.hosts[host].name))
+        self.shared.with(|world| {
+            let name = world.recorder.name(task.name);
+            match task.host {
+                Some(host) => format!("{name:?} on {}", world.hosts[host].name),
+                None => name.into(),
             }
-            None => name.clone(),
-        }
+        })
     }
 
     /// Names the tasks that are to blame, oldest first.
@@ -301,6 +335,7 @@ impl World {
                 Due::GiveUp(end) => self.give_up(end),
                 Due::Inject(fault) => self.inject(&fault),
                 Due::Heal(fault) => self.heal(&fault),
+                Due::Mix(lasting) => self.inject_from_mix(Duration::from_nanos(lasting)),
             }
         }
     }
@@ -313,18 +348,24 @@ impl Drop for Executor<'_> {
     }
 }
 
-fn make_ready(woken: &mut Vec<TaskId>, tasks: &mut Slab<Task<'_>>, ready: &mut Vec<usize>) {
+/// The task, unless it has ended.
+fn find<'a, 'b>(tasks: &'b mut Slab<Task<'a>>, id: TaskId) -> Option<&'b mut Task<'a>> {
+    tasks
+        .get_mut(id.key)
+        .filter(|task| task.number == id.number)
+}
+
+fn make_ready(woken: &mut Vec<TaskId>, tasks: &mut Slab<Task<'_>>, ready: &mut Vec<TaskId>) {
     let earlier = ready.len();
-    for TaskId { number, key } in woken.drain(..) {
-        if let Some(task) = tasks.get_mut(key)
-            && task.number == number
+    for id in woken.drain(..) {
+        if let Some(task) = find(tasks, id)
             && !mem::replace(&mut task.is_ready, true)
         {
-            ready.push(key);
+            ready.push(id);
         }
     }
     // Code that wakes in the order of a `HashMap` must not change the trace.
-    ready[earlier..].sort_unstable();
+    ready[earlier..].sort_unstable_by_key(|id| id.key);
 }
 
 fn panicked(who: &str, panic: &(dyn Any + Send)) -> Stop {

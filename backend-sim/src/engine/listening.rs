@@ -5,7 +5,7 @@ use std::{
     task::{Context, Poll},
 };
 
-use platform_core::Reset;
+use platform_core::{Reset, ResetKind};
 
 use crate::state::{
     connection::{EndId, Packet},
@@ -17,6 +17,10 @@ use crate::state::{
 /// Dials past this many that wait to be accepted are refused.
 const BACKLOG: usize = 65_536;
 
+fn refusal(why: &'static str) -> Reset {
+    Reset::new(ResetKind::Local, why)
+}
+
 impl World {
     /// Gives the listener's ticket, unless the port is taken.
     pub(crate) fn bind(&mut self, port: Port) -> Option<u64> {
@@ -24,6 +28,7 @@ impl World {
         if ports.bound.contains_key(&port) {
             return None;
         }
+        self.hosts[port.host].has_listened = true;
         ports.tickets += 1;
         let binding = Binding {
             ticket: ports.tickets,
@@ -45,8 +50,12 @@ impl World {
     }
 
     pub(super) fn close_ports(&mut self, host: HostId) {
-        let bound = self.ports.bound.iter();
-        let own = bound.filter(|(port, _)| port.host == host);
+        let lowest = |host| Port {
+            host,
+            number: 0,
+            is_udp: false,
+        };
+        let own = self.ports.bound.range(lowest(host)..lowest(host + 1));
         let own: Vec<_> = own.map(|(port, binding)| (*port, binding.ticket)).collect();
         for (port, ticket) in own {
             self.unbind(port, ticket);
@@ -64,7 +73,9 @@ impl World {
                 (end.is_held, end.is_accepted) = (true, true);
                 self.send(id, Packet::Accept);
             }
-            _ => self.abort(id, Reset::local()),
+            Some(_) if !refuses => self.abort(id, refusal("the backlog is full")),
+            Some(_) => self.abort(id, refusal("it refuses dials")),
+            None => self.abort(id, refusal("nothing listens on that port")),
         }
     }
 

@@ -58,7 +58,7 @@ impl World {
     fn will_answer(&self, key: usize) -> bool {
         self.network.connections.get(key).is_some_and(|both| {
             let mut ends = both.ends.iter();
-            ends.all(|end| end.answers_pings && end.is_reading) && !self.is_cut_off(EndId(key, 0))
+            ends.all(|end| end.answers_pings && end.is_reading) && !self.has_outage(EndId(key, 0))
         })
     }
 }

@@ -12,6 +12,7 @@ use platform_core::{Clock, Instant, future::YieldNow};
 use super::sim::Sim;
 use crate::state::{
     agenda::Due,
+    host::HostId,
     time::{Nanos, Slot, nanos},
     world::Shared,
 };
@@ -24,6 +25,15 @@ pub struct Sleep {
     slot: Option<Slot>,
     /// The key of the connection whose keep-alive it times.
     keeps_alive: Option<usize>,
+    /// The host whose suspension it waits out.
+    host: Option<HostId>,
+}
+
+impl Sleep {
+    pub(super) fn on(mut self, host: HostId) -> Self {
+        self.host = Some(host);
+        self
+    }
 }
 
 impl Future for Sleep {
@@ -36,6 +46,9 @@ impl Future for Sleep {
             this.slot.take_if(|_| world.agenda.now >= this.deadline);
             let replaced = world.agenda.cancel(&mut this.slot);
             if world.agenda.now >= this.deadline {
+                if (this.host).is_some_and(|host| world.holds_up(host, cx.waker())) {
+                    return (replaced, Poll::Pending);
+                }
                 return (replaced, Poll::Ready(()));
             }
             let waiter = world.wakers.waiter(cx.waker());
@@ -86,6 +99,7 @@ impl Clock for Sim {
             deadline: nanos(deadline.since_origin()).saturating_add(tick),
             slot: None,
             keeps_alive: None,
+            host: None,
         }
     }
 
@@ -97,6 +111,7 @@ impl Clock for Sim {
 /// The true clock for the WebSocket of one connection, whose timers must not hide a deadlock.
 pub(crate) struct KeepAliveClock {
     pub(crate) sim: Sim,
+    pub(crate) host: HostId,
     pub(crate) connection: usize,
 }
 
@@ -113,7 +128,7 @@ impl Clock for KeepAliveClock {
     }
 
     fn sleep_until(&self, deadline: Instant) -> Sleep {
-        let mut sleep = self.sim.sleep_until(deadline);
+        let mut sleep = self.sim.sleep_until(deadline).on(self.host);
         sleep.keeps_alive = Some(self.connection);
         sleep
     }

@@ -3,69 +3,106 @@
 use std::time::Duration;
 
 use super::platform::SimPlatform;
-use crate::state::fault::{Fault, Kind};
+use crate::state::{
+    fault::{Effect, Fault},
+    host::HostId,
+};
+
+fn named<'a>(hosts: impl IntoIterator<Item = &'a SimPlatform>) -> Vec<(HostId, &'a str)> {
+    let hosts = hosts.into_iter();
+    hosts.map(|host| (host.id, host.name())).collect()
+}
 
 impl Fault {
+    fn on(host: &SimPlatform, effect: Effect) -> Self {
+        Self::at(host.id, host.name(), effect)
+    }
+
     /// Nothing passes between the two groups of hosts, and neither is told.
     ///
-    /// What was sent arrives after the healing. A stream whose bytes have been stuck for 15 minutes
-    /// is reset, and so is a WebRTC connection that has been cut off for 30 s.
+    /// What was sent arrives after the healing. A stream is reset when its keep-alive fails or its bytes
+    /// have been stuck for 15 minutes, and a WebRTC connection when it has been cut off for 30 s.
     pub fn partition<'a>(
         some: impl IntoIterator<Item = &'a SimPlatform>,
         others: impl IntoIterator<Item = &'a SimPlatform>,
     ) -> Self {
-        let mut sides: [Vec<_>; 2] = [some.into_iter().collect(), others.into_iter().collect()];
-        sides.iter_mut().for_each(|s| s.sort_by_key(|host| host.id));
-        sides.sort_by_key(|side| side.first().map(|host| host.id));
-        let [some, others] = sides.each_ref().map(|side| {
-            let names: Vec<_> = side.iter().map(|host| host.name()).collect();
-            names.join(", ")
-        });
-        let ids = sides.map(|side| side.iter().map(|host| host.id).collect());
-        let description = format!("a partition of {some} from {others}");
-        Self::new(Kind::Partition(ids.into()), description)
+        Self::between([named(some), named(others)], false)
+    }
+
+    /// A [partition](Self::partition) that stops only what `senders` send to `receivers`.
+    ///
+    /// Bytes still pass the other way, until a link's buffer of them is unacknowledged. No dial succeeds
+    /// in either direction, and no probe is answered.
+    pub fn one_way_partition<'a>(
+        senders: impl IntoIterator<Item = &'a SimPlatform>,
+        receivers: impl IntoIterator<Item = &'a SimPlatform>,
+    ) -> Self {
+        Self::between([named(senders), named(receivers)], true)
     }
 
     /// A [partition](Self::partition) of one host from all others. Its own look-ups fail too.
     pub fn black_hole(host: &SimPlatform) -> Self {
-        let description = format!("a black hole at {}", host.name());
-        Self::new(Kind::BlackHole(host.id), description)
+        Self::on(host, Effect::BlackHole)
+    }
+
+    /// Each packet to or from the host takes up to `most` longer, as on a weak signal. So the parts of
+    /// one write can arrive far apart.
+    pub fn lag(host: &SimPlatform, most: Duration) -> Self {
+        Self::on(host, Effect::Lag(most))
+    }
+
+    /// One of the host's connections dies in silence, as when a NAT forgets it. The seed picks it.
+    ///
+    /// Its other connections and new dials work. Healing does not bring it back.
+    pub fn forget_connection(host: &SimPlatform) -> Self {
+        Self::on(host, Effect::ForgetConnection)
+    }
+
+    /// The host gets new IP addresses, and its name follows them. Healing does not bring the old back.
+    ///
+    /// All its connections to other hosts die, and their peers are not told. The seed decides whether the
+    /// host's own system resets them at once, or leaves them hanging.
+    pub fn change_network(host: &SimPlatform) -> Self {
+        Self::on(host, Effect::ChangeNetwork)
+    }
+
+    /// The host's program stops, as an app in the background does, while its peers and both clocks go on.
+    ///
+    /// Its tasks do not run, and any other task waits at the host's timers and sockets. Its system still
+    /// takes TCP bytes and dials. When it resumes, all that is overdue happens at once.
+    pub fn suspend(host: &SimPlatform) -> Self {
+        Self::on(host, Effect::Suspend)
     }
 
     /// The host refuses every dial. The connections that it has go on.
     pub fn refuse(host: &SimPlatform) -> Self {
-        let description = format!("refusals by {}", host.name());
-        Self::new(Kind::Refuse(host.id), description)
+        Self::on(host, Effect::Refuse)
     }
 
     /// Every connection that the host has at that moment is reset, at both ends.
     pub fn reset(host: &SimPlatform) -> Self {
-        let description = format!("a reset of the connections of {}", host.name());
-        Self::new(Kind::Reset(host.id), description)
+        Self::on(host, Effect::Reset)
     }
 
     /// The host loses power: its tasks are dropped, and its listeners and connections vanish with no
     /// word to their peers. When healed it runs its [boot tasks](SimPlatform::boot) again, and answers
     /// an old connection with a reset.
     pub fn crash(host: &SimPlatform) -> Self {
-        Self::new(Kind::Crash(host.id), format!("a crash of {}", host.name()))
+        Self::on(host, Effect::Crash)
     }
 
     /// Every name that the host looks up fails to resolve.
     pub fn fail_look_ups(host: &SimPlatform) -> Self {
-        let description = format!("failing look-ups at {}", host.name());
-        Self::new(Kind::FailLookUps(host.id), description)
+        Self::on(host, Effect::FailLookUps)
     }
 
     /// The host's wall clock jumps forward, and back when healed. Its timers are not moved.
     pub fn clock_ahead(host: &SimPlatform, by: Duration) -> Self {
-        let description = format!("a clock {by:?} ahead at {}", host.name());
-        Self::new(Kind::ClockAhead(host.id, by), description)
+        Self::on(host, Effect::ClockAhead(by))
     }
 
     /// The host's wall clock jumps back, and forward when healed. Its timers are not moved.
     pub fn clock_behind(host: &SimPlatform, by: Duration) -> Self {
-        let description = format!("a clock {by:?} behind at {}", host.name());
-        Self::new(Kind::ClockBehind(host.id, by), description)
+        Self::on(host, Effect::ClockBehind(by))
     }
 }

@@ -10,7 +10,6 @@ use crate::state::{
     error::SetupError,
     host::{Host, is_localhost},
     link::Link,
-    random::Random,
 };
 
 impl Sim {
@@ -34,15 +33,8 @@ impl Sim {
                 return Err(SetupError(format!("the name {name} is taken")));
             }
             let id = world.hosts.len();
-            let mut entropy = Random::new(world.seed, 1 + id as u64);
-            let mut certificate_hash = [0; 32];
-            entropy.fill(&mut certificate_hash);
             world.names.insert(name.clone(), vec![id]);
-            world.hosts.push(Host {
-                name: name.clone(),
-                entropy,
-                certificate_hash,
-            });
+            world.hosts.push(Host::new(id, name.clone(), world.seed));
             Ok(id)
         })?;
         Ok(SimPlatform::new(self.clone(), id, name, abilities))

@@ -9,11 +9,7 @@ use platform_core::{
 };
 
 use super::{clock::Sleep, sim::Sim};
-use crate::state::{
-    command::Command,
-    error::SetupError,
-    host::{HostId, ipv4_of},
-};
+use crate::state::{command::Command, error::SetupError, host::HostId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Abilities {
@@ -81,8 +77,9 @@ impl SimPlatform {
     }
 
     /// Its address: 10.0.0.1 for the first host, and so on. That one also has fd00::1.
+    /// After a [change of network](crate::Fault::change_network) it is one from 10.128.0.1 on.
     pub fn ip(&self) -> Ipv4Addr {
-        ipv4_of(self.id)
+        self.sim.0.with(|world| world.hosts[self.id].ipv4())
     }
 
     /// What stands for the hash of its certificate, in a pin or a WebRTC address.
@@ -116,7 +113,10 @@ impl SimPlatform {
         let host = self.clone();
         let boot = Box::new(move || Box::pin(host.registry.task(start(host.clone()))) as _);
         let install = Command::Install(self.id, name.into(), boot);
-        self.sim.0.with(|world| world.command(install));
+        self.sim.0.with(|world| {
+            world.hosts[self.id].has_boot_task = true;
+            world.command(install)
+        });
     }
 }
 
@@ -135,7 +135,7 @@ impl Clock for SimPlatform {
     }
 
     fn sleep_until(&self, deadline: Instant) -> Sleep {
-        self.sim.sleep_until(deadline)
+        self.sim.sleep_until(deadline).on(self.id)
     }
 
     fn yield_now(&self) -> YieldNow {

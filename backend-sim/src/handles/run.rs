@@ -1,50 +1,48 @@
 //! Running a test with one seed, or with many.
 
-use std::{cell::Cell, env, error::Error, fmt::Write};
+use std::{
+    cell::Cell,
+    env,
+    error::Error,
+    fmt::Write,
+    thread,
+    time::{Duration, Instant},
+};
 
-use super::sim::Sim;
+use super::{replay, sim::Sim};
 use crate::{
     engine::executor::Executor,
     state::{
-        error::{Failure, FailureKind, SEED_VARIABLE},
-        trace::Trace,
+        error::{Failure, FailureKind, Replay, SEED_VARIABLE},
+        trace::{Keeping, Trace},
         world::Shared,
     },
 };
 
 const TRACE_VARIABLE: &str = "SIM_TRACE";
 
+/// Virtual time outruns a real thread. So a failure waits this long for one, which may be its cause.
+const WAIT_FOR_THREADS: Duration = Duration::from_millis(100);
+const THREAD_ADVICE: &str = "No seed decides when a thread runs, so this does not replay. \
+    Spawn and sleep through the platform";
+
 /// Runs `test` in a new simulation, on this thread, until it ends. Other tasks are dropped then.
 ///
-/// The run fails if the test gives an error, if any task panics, or if the test cannot end. With
-/// `SIM_TRACE=1` in the environment, every event is printed to standard error.
+/// The run fails if the test gives an error, if any task panics, if the test cannot end, or if another
+/// thread takes part. With `SIM_TRACE=1` in the environment, every event is printed to standard error.
 pub fn run(
     seed: u64,
     test: impl AsyncFnOnce(Sim) -> Result<(), Box<dyn Error>>,
 ) -> Result<Trace, Failure> {
-    let prints = env::var_os(TRACE_VARIABLE).is_some_and(|value| !value.is_empty() && value != "0");
-    let shared = Shared::new(seed, prints);
-    let (sim, outcome) = (Sim(shared.clone()), Cell::new(Ok(())));
-    let test = Box::pin(async { outcome.set(test(sim).await) });
-    let mut executor = Executor::new(shared.clone(), test);
-    let ended = executor.run().and_then(|()| {
-        let outcome = outcome.replace(Ok(()));
-        outcome.map_err(|error| (FailureKind::Error, with_causes(&*error)))
-    });
-    let trace = shared.with(|world| world.trace());
-    match ended {
-        Ok(()) => Ok(trace),
-        Err((kind, message)) => Err(Failure {
-            kind,
-            message,
-            trace,
-        }),
-    }
+    attempt(seed, keeping(false), true, test).outcome
 }
 
 /// [Runs](run) `test` with each of `seeds`, and stops at the first that fails.
 ///
-/// With `SIM_SEED=N` in the environment it runs that seed alone, which replays a failure.
+/// It runs that seed again, up to 20 times, and offers it for a replay only if each run is the same.
+/// Otherwise the failure is [`Unrepeatable`](FailureKind::Unrepeatable), and shows where two runs part.
+///
+/// With `SIM_SEED=N` in the environment it runs that seed alone and once, which replays a failure.
 pub fn search(
     seeds: impl IntoIterator<Item = u64>,
     mut test: impl AsyncFnMut(Sim) -> Result<(), Box<dyn Error>>,
@@ -59,15 +57,81 @@ pub fn search(
     if seeds.peek().is_none() {
         return Err(no_seed("there are no seeds to try".into()));
     }
-    seeds.try_for_each(|seed| run(seed, &mut test).map(drop))
+    for seed in seeds {
+        let first = attempt(seed, keeping(true), true, &mut test);
+        if let Err(failure) = &first.outcome {
+            return Err(replay::check(failure.clone(), &first, &mut test));
+        }
+    }
+    Ok(())
+}
+
+fn keeping(has_history: bool) -> Keeping {
+    let prints = env::var_os(TRACE_VARIABLE).is_some_and(|value| !value.is_empty() && value != "0");
+    Keeping {
+        prints,
+        has_history,
+    }
+}
+
+/// A run that is over.
+pub(super) struct Attempt {
+    pub(super) outcome: Result<Trace, Failure>,
+    pub(super) shared: Shared,
+    pub(super) polls: u64,
+}
+
+pub(super) fn attempt(
+    seed: u64,
+    keeping: Keeping,
+    waits_for_threads: bool,
+    test: impl AsyncFnOnce(Sim) -> Result<(), Box<dyn Error>>,
+) -> Attempt {
+    let shared = Shared::new(seed, keeping);
+    let (sim, outcome) = (Sim(shared.clone()), Cell::new(Ok(())));
+    let test = Box::pin(async { outcome.set(test(sim).await) });
+    let mut executor = Executor::new(shared.clone(), test);
+    let mut ended = executor.run().and_then(|()| {
+        let outcome = outcome.replace(Ok(()));
+        outcome.map_err(|error| (FailureKind::Error, with_causes(&*error)))
+    });
+    if ended.is_err() && waits_for_threads {
+        let began = Instant::now();
+        while shared.home().intrusion().is_none() && began.elapsed() < WAIT_FOR_THREADS {
+            thread::sleep(Duration::from_millis(1));
+        }
+    }
+    if let Some(intrusion) = shared.home().intrusion() {
+        let own = ended.err().map(|(_, why)| format!("{why}; and "));
+        let message = format!("{}{intrusion}. {THREAD_ADVICE}", own.unwrap_or_default());
+        ended = Err((FailureKind::Unrepeatable, message));
+    }
+    // What tasks do as they are dropped is no part of the run.
+    let (trace, polls) = (shared.with(|world| world.end_trace()), executor.polls());
+    drop(executor);
+    let outcome = match ended {
+        Ok(()) => Ok(trace),
+        Err((kind, message)) => Err(failure(kind, message, trace)),
+    };
+    Attempt {
+        outcome,
+        shared,
+        polls,
+    }
+}
+
+fn failure(kind: FailureKind, message: String, trace: Trace) -> Failure {
+    Failure {
+        kind,
+        message,
+        trace,
+        replay: Replay::Untried,
+    }
 }
 
 fn no_seed(message: String) -> Failure {
-    Failure {
-        kind: FailureKind::NoSeed,
-        message,
-        trace: Shared::new(0, false).with(|world| world.trace()),
-    }
+    let trace = Shared::new(0, Keeping::default()).with(|world| world.end_trace());
+    failure(FailureKind::NoSeed, message, trace)
 }
 
 fn with_causes(mut error: &dyn Error) -> String {

@@ -60,6 +60,15 @@ impl Sim {
         }
     }
 
+    /// Schedules a stock mix of every kind of fault, on all hosts, and heals them all `within` some time.
+    ///
+    /// One begins about every 30 s, and lasts from half a second to two minutes. A sound client can recover
+    /// from each: only a host with a [boot task](crate::SimPlatform::boot) crashes, and only one that has never
+    /// listened changes network.
+    pub fn mix_faults(&self, within: Duration) {
+        self.0.with(|world| world.schedule_mix(within));
+    }
+
     /// A number from the seed that is below `bound`, or zero if that is zero.
     pub fn random(&self, bound: u64) -> u64 {
         self.0.with(|world| world.random.below(bound))

@@ -23,6 +23,8 @@ pub(crate) enum Due {
     GiveUp(EndId),
     Inject(Box<Fault>),
     Heal(Box<Fault>),
+    /// A fault of the stock mix begins, and lasts so long.
+    Mix(Nanos),
 }
 
 #[derive(Default)]

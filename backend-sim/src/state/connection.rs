@@ -125,6 +125,9 @@ impl End {
 pub(crate) struct Connection {
     /// For the trace. Unlike a key, it is not used again.
     pub(crate) number: u64,
+    pub(crate) is_udp: bool,
+    /// Nothing will pass on it again, and neither end has been told.
+    pub(crate) is_forgotten: bool,
     pub(crate) ends: [End; 2],
 }
 

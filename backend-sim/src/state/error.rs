@@ -26,11 +26,14 @@ pub enum FailureKind {
     Livelock,
     /// The test had not ended at its [time limit](crate::Sim::set_time_limit).
     TimeLimit,
+    /// The seed does not decide the run: another thread took part, or a second run was different.
+    Unrepeatable,
     /// Nothing was run: there were no seeds, or `SIM_SEED` is not a number.
     NoSeed,
 }
 
-/// A failed run. It prints its cause, the last events, and how to replay it.
+/// A failed run. It prints its cause and the last events. One from [`search`](crate::search) also says
+/// how to replay it, or why that cannot be done.
 ///
 /// `Debug` prints the same, so a `#[test]` can return it.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
@@ -38,6 +41,16 @@ pub struct Failure {
     pub(crate) kind: FailureKind,
     pub(crate) message: String,
     pub(crate) trace: Trace,
+    pub(crate) replay: Replay,
+}
+
+/// What came of running a failing seed again.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Replay {
+    Untried,
+    Exact,
+    /// With the words that say how.
+    Differs(String),
 }
 
 impl Failure {
@@ -65,8 +78,12 @@ impl fmt::Display for Failure {
         }
         let (seed, elapsed) = (trace.seed(), trace.elapsed());
         writeln!(f, "seed {seed} failed after {elapsed:.3?}: {message}")?;
-        writeln!(f, "{trace}")?;
-        write!(f, "replay it with {SEED_VARIABLE}={seed}")
+        write!(f, "{trace}")?;
+        match &self.replay {
+            Replay::Untried => Ok(()),
+            Replay::Exact => write!(f, "\nreplay it with {SEED_VARIABLE}={seed}"),
+            Replay::Differs(how) => write!(f, "\n{how}"),
+        }
     }
 }
 

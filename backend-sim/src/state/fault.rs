@@ -1,11 +1,8 @@
-//! What can go wrong, and which faults are in force.
+//! What can go wrong.
 
 use std::{fmt, sync::Arc, time::Duration};
 
-use super::{host::HostId, time::Nanos};
-
-/// The wall clock at the start of a run: 2030-01-01, 00:00 UTC.
-const START_OF_WALL_CLOCK: Duration = Duration::from_secs(1_893_456_000);
+use super::host::HostId;
 
 /// Something that goes wrong, from when it is [injected](crate::Sim::inject) until it is healed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,85 +13,88 @@ pub struct Fault {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
-    /// Each side is sorted.
-    Partition(Arc<[Vec<HostId>; 2]>),
-    BlackHole(HostId),
-    Refuse(HostId),
-    Reset(HostId),
-    Crash(HostId),
-    FailLookUps(HostId),
-    ClockAhead(HostId, Duration),
-    ClockBehind(HostId, Duration),
+    Between(Arc<Partition>),
+    At(HostId, Effect),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Partition {
+    /// Each is sorted.
+    pub(crate) sides: [Vec<HostId>; 2],
+    /// Whether it stops only what the first side sends.
+    is_one_way: bool,
+}
+
+impl Partition {
+    pub(crate) fn stops(&self, from: HostId, to: HostId) -> bool {
+        let is_on = |side: usize, host| self.sides[side].binary_search(&host).is_ok();
+        (is_on(0, from) && is_on(1, to)) || (!self.is_one_way && is_on(1, from) && is_on(0, to))
+    }
+}
+
+/// What a fault does to one host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    BlackHole,
+    Refuse,
+    Crash,
+    FailLookUps,
+    Suspend,
+    Lag(Duration),
+    ClockAhead(Duration),
+    ClockBehind(Duration),
+    // These act once, and leave nothing to heal.
+    Reset,
+    ForgetConnection,
+    ChangeNetwork,
 }
 
 impl Fault {
-    pub(crate) fn new(kind: Kind, description: String) -> Self {
-        let description = description.into();
-        Self { kind, description }
+    pub(crate) fn at(host: HostId, name: &str, effect: Effect) -> Self {
+        let description = match effect {
+            Effect::BlackHole => format!("a black hole at {name}"),
+            Effect::Refuse => format!("refusals by {name}"),
+            Effect::Crash => format!("a crash of {name}"),
+            Effect::FailLookUps => format!("failing look-ups at {name}"),
+            Effect::Suspend => format!("a suspension of {name}"),
+            Effect::Lag(most) => format!("a lag of up to {most:?} at {name}"),
+            Effect::ClockAhead(by) => format!("a clock {by:?} ahead at {name}"),
+            Effect::ClockBehind(by) => format!("a clock {by:?} behind at {name}"),
+            Effect::Reset => format!("a reset of the connections of {name}"),
+            Effect::ForgetConnection => format!("a forgotten connection of {name}"),
+            Effect::ChangeNetwork => format!("a change of network at {name}"),
+        };
+        Self {
+            kind: Kind::At(host, effect),
+            description: description.into(),
+        }
+    }
+
+    /// The order of hosts does not matter, so that an equal fault heals it.
+    pub(crate) fn between(mut sides: [Vec<(HostId, &str)>; 2], is_one_way: bool) -> Self {
+        sides.iter_mut().for_each(|side| side.sort_unstable());
+        if !is_one_way {
+            sides.sort_unstable();
+        }
+        let [some, others] = sides.each_ref().map(|side| {
+            let names: Vec<_> = side.iter().map(|&(_, name)| name).collect();
+            names.join(", ")
+        });
+        let description = if is_one_way {
+            format!("a one-way partition from {some} to {others}")
+        } else {
+            format!("a partition of {some} from {others}")
+        };
+        let sides = sides.map(|side| side.iter().map(|&(host, _)| host).collect());
+        Self {
+            kind: Kind::Between(Partition { sides, is_one_way }.into()),
+            description: description.into(),
+        }
     }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.description)
-    }
-}
-
-/// The faults in force. One that was injected twice is here twice.
-#[derive(Default)]
-pub(crate) struct Faults(Vec<Fault>);
-
-impl Faults {
-    pub(crate) fn add(&mut self, fault: &Fault) {
-        self.0.push(fault.clone());
-    }
-
-    /// Says whether it was in force.
-    pub(crate) fn remove(&mut self, fault: &Fault) -> bool {
-        let place = self.0.iter().position(|other| other == fault);
-        place.map(|place| self.0.remove(place)).is_some()
-    }
-
-    fn has(&self, kind: &Kind) -> bool {
-        self.0.iter().any(|fault| fault.kind == *kind)
-    }
-
-    pub(crate) fn is_down(&self, host: HostId) -> bool {
-        self.has(&Kind::Crash(host))
-    }
-
-    pub(crate) fn refuses(&self, host: HostId) -> bool {
-        self.has(&Kind::Refuse(host))
-    }
-
-    pub(crate) fn can_look_up(&self, host: HostId) -> bool {
-        let faults = [Kind::FailLookUps, Kind::BlackHole, Kind::Crash];
-        !faults.iter().any(|kind| self.has(&kind(host)))
-    }
-
-    pub(crate) fn is_cut(&self, a: HostId, b: HostId) -> bool {
-        self.0.iter().any(|fault| match &fault.kind {
-            Kind::Partition(sides) => {
-                let is_on = |side: usize, host| sides[side].binary_search(&host).is_ok();
-                (is_on(0, a) && is_on(1, b)) || (is_on(0, b) && is_on(1, a))
-            }
-            Kind::BlackHole(host) => (a == *host) != (b == *host),
-            Kind::Crash(host) => a == *host || b == *host,
-            _ => false,
-        })
-    }
-
-    /// The wall clock of a host, or the true one.
-    pub(crate) fn unix_time(&self, now: Nanos, host: Option<HostId>) -> Duration {
-        let mut time = START_OF_WALL_CLOCK + Duration::from_nanos(now);
-        let mut behind = Duration::ZERO;
-        for fault in &self.0 {
-            match fault.kind {
-                Kind::ClockAhead(at, by) if host == Some(at) => time = time.saturating_add(by),
-                Kind::ClockBehind(at, by) if host == Some(at) => behind = behind.saturating_add(by),
-                _ => {}
-            }
-        }
-        time.saturating_sub(behind)
     }
 }

@@ -33,7 +33,7 @@ impl Default for Link {
 }
 
 impl Link {
-    /// A link that takes `delay` one way, and has no jitter.
+    /// A link that takes `delay` one way, with no jitter and no loss.
     pub fn new(delay: Duration) -> Self {
         Self {
             delay,

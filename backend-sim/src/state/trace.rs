@@ -1,14 +1,21 @@
 //! The record of a run: a hash of all that happened, and the last events in words.
 
-use std::{collections::VecDeque, fmt, time::Duration};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    fmt,
+    sync::Arc,
+    time::Duration,
+};
 
 use super::{
-    host::{Host, HostId},
+    event::{Event, NameId},
+    history::History,
+    host::Host,
     random::{GOLDEN, mix},
     time::Nanos,
 };
 
-const EVENTS_KEPT: usize = 30;
+const EVENTS_KEPT: usize = 40;
 
 /// What happened in a run. It prints the last events.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,18 +52,11 @@ impl fmt::Display for Trace {
     }
 }
 
-/// A packet is put into words only if it is shown.
-pub(crate) enum Event {
-    Text(String),
-    Arrival {
-        connection: u64,
-        from: HostId,
-        to: HostId,
-        /// Its first two letters tell it from the others.
-        what: &'static str,
-        /// The size of the data, or the port that is dialled.
-        number: Option<usize>,
-    },
+/// What a run does with its events, beside keeping the last.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Keeping {
+    pub(crate) prints: bool,
+    pub(crate) has_history: bool,
 }
 
 pub(crate) struct Recorder {
@@ -64,20 +64,43 @@ pub(crate) struct Recorder {
     hash: u64,
     last: VecDeque<(Nanos, Event)>,
     prints: bool,
+    is_finished: bool,
+    pub(crate) history: Option<History>,
+    /// Each name that a task has had, once, so that an event needs no copy of it.
+    names: Vec<Arc<str>>,
+    name_ids: BTreeMap<Arc<str>, NameId>,
+    /// The name of the task that is being polled.
+    pub(crate) polled: Option<NameId>,
 }
 
 impl Recorder {
-    pub(crate) fn new(seed: u64, prints: bool) -> Self {
+    pub(crate) fn new(seed: u64, keeping: Keeping) -> Self {
         Self {
             seed,
             hash: GOLDEN,
             last: VecDeque::new(),
-            prints,
+            prints: keeping.prints,
+            is_finished: false,
+            history: keeping.has_history.then(History::default),
+            names: Vec::new(),
+            name_ids: BTreeMap::new(),
+            polled: None,
         }
     }
 
+    pub(crate) fn name_id(&mut self, name: &Arc<str>) -> NameId {
+        *self.name_ids.entry(name.clone()).or_insert_with(|| {
+            self.names.push(name.clone());
+            self.names.len() as NameId - 1
+        })
+    }
+
+    pub(crate) fn name(&self, id: NameId) -> &str {
+        &self.names[id as usize]
+    }
+
     pub(crate) fn hash_word(&mut self, word: u64) {
-        // One multiplication, since each word waits for the last. `trace` mixes the result well.
+        // One multiplication, since each word waits for the last. `finish` mixes the result well.
         self.hash = (self.hash.rotate_left(29) ^ word).wrapping_mul(GOLDEN);
     }
 
@@ -91,9 +114,14 @@ impl Recorder {
 
     #[inline(always)]
     pub(crate) fn record(&mut self, now: Nanos, event: Event, hosts: &[Host]) {
+        if self.is_finished {
+            return;
+        }
         self.hash_word(now);
         match &event {
             Event::Text(text) => self.hash_bytes(text.as_bytes()),
+            // Its bytes are hashed when they arrive.
+            Event::Write { data, .. } => self.hash_word(data.length as u64),
             Event::Arrival {
                 connection,
                 to,
@@ -107,7 +135,10 @@ impl Recorder {
             }
         }
         if self.prints {
-            eprintln!("{}", describe(now, &event, hosts));
+            eprintln!("{}", self.describe(now, &event, hosts));
+        }
+        if let Some(history) = &mut self.history {
+            history.add(now, self.hash, &event);
         }
         if self.last.len() == EVENTS_KEPT {
             self.last.pop_front();
@@ -115,34 +146,19 @@ impl Recorder {
         self.last.push_back((now, event));
     }
 
-    pub(crate) fn trace(&self, now: Nanos, hosts: &[Host]) -> Trace {
+    pub(crate) fn describe(&self, at: Nanos, event: &Event, hosts: &[Host]) -> String {
+        event.describe(at, hosts, &self.names)
+    }
+
+    /// Gives the trace, and records no more.
+    pub(crate) fn finish(&mut self, now: Nanos, hosts: &[Host]) -> Trace {
+        self.is_finished = true;
         let last = self.last.iter();
         Trace {
             seed: self.seed,
             hash: mix(self.hash),
             elapsed: Duration::from_nanos(now),
-            last_events: last.map(|(at, e)| describe(*at, e, hosts)).collect(),
+            last_events: last.map(|(at, e)| self.describe(*at, e, hosts)).collect(),
         }
     }
-}
-
-/// Payloads are never shown: they may hold a key.
-fn describe(at: Nanos, event: &Event, hosts: &[Host]) -> String {
-    let (seconds, micros) = (at / 1_000_000_000, at / 1000 % 1_000_000);
-    let (hours, minutes, seconds) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
-    let what = match event {
-        Event::Text(text) => text.replace(char::is_control, " "),
-        Event::Arrival {
-            connection,
-            from,
-            to,
-            what,
-            number,
-        } => {
-            let (from, to) = (&hosts[*from].name, &hosts[*to].name);
-            let number = number.map_or(String::new(), |number| format!(" {number}"));
-            format!("#{connection} {from} -> {to}: {what}{number}")
-        }
-    };
-    format!("{hours}:{minutes:02}:{seconds:02}.{micros:06}  {what}")
 }

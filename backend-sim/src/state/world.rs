@@ -15,12 +15,14 @@ use super::{
     agenda::Agenda,
     command::Command,
     connection::Network,
-    fault::Faults,
-    host::{Host, HostId},
+    event::Event,
+    host::{Host, HostId, Moves},
+    in_force::Faults,
     link::Paths,
     ports::Ports,
     random::Random,
-    trace::{Event, Recorder, Trace},
+    thread::HomeThread,
+    trace::{Keeping, Recorder, Trace},
     wakers::Wakers,
 };
 
@@ -37,6 +39,7 @@ pub(crate) struct World {
     pub(crate) commands: Option<Vec<Command>>,
 
     pub(crate) hosts: Vec<Host>,
+    pub(crate) moves: Moves,
     pub(crate) names: BTreeMap<Name, Vec<HostId>>,
     pub(crate) faults: Faults,
     pub(crate) paths: Paths,
@@ -51,11 +54,11 @@ impl World {
     }
 
     pub(crate) fn note(&mut self, text: String) {
-        self.record(Event::Text(text));
+        self.record(Event::Text(text.into()));
     }
 
-    pub(crate) fn trace(&self) -> Trace {
-        self.recorder.trace(self.agenda.now, &self.hosts)
+    pub(crate) fn end_trace(&mut self) -> Trace {
+        self.recorder.finish(self.agenda.now, &self.hosts)
     }
 
     /// Gives the command back if the run is over, to be dropped outside the lock.
@@ -75,27 +78,33 @@ pub(crate) struct Shared(Arc<Locked>);
 struct Locked {
     world: Mutex<World>,
     epoch: AtomicU64,
+    home: Arc<HomeThread>,
 }
 
 impl Shared {
-    pub(crate) fn new(seed: u64, prints: bool) -> Self {
+    pub(crate) fn new(seed: u64, keeping: Keeping) -> Self {
         let world = Mutex::new(World {
             seed,
             random: Random::new(seed, 0),
             agenda: Agenda::default(),
             time_limit: DEFAULT_TIME_LIMIT,
-            recorder: Recorder::new(seed, prints),
+            recorder: Recorder::new(seed, keeping),
             wakers: Wakers::default(),
             commands: Some(Vec::new()),
             hosts: Vec::new(),
+            moves: Moves::default(),
             names: BTreeMap::new(),
             faults: Faults::default(),
             paths: Paths::default(),
             network: Network::default(),
             ports: Ports::default(),
         });
-        let epoch = AtomicU64::new(0);
-        Self(Arc::new(Locked { world, epoch }))
+        let (epoch, home) = (AtomicU64::new(0), HomeThread::new().into());
+        Self(Arc::new(Locked { world, epoch, home }))
+    }
+
+    pub(crate) fn home(&self) -> &Arc<HomeThread> {
+        &self.0.home
     }
 
     /// Runs `act` under the lock, and then wakes whom it has woken.
@@ -103,6 +112,7 @@ impl Shared {
     /// It and the steps of a packet are always inlined, since copying values across those calls is slow.
     #[inline(always)]
     pub(crate) fn with<T>(&self, act: impl FnOnce(&mut World) -> T) -> T {
+        self.0.home.check(|| "used a simulated host".into());
         let mut world = lock(&self.0.world);
         let result = act(&mut world);
         if world.wakers.has_changed {

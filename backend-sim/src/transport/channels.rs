@@ -13,8 +13,8 @@ use platform_core::{
 };
 use platform_proto::webrtc::{ChannelEvent, ChannelId, DataChannels, Setup, WebRtcConnection};
 
-use super::{socket::Socket, stream::SimStream};
-use crate::handles::{platform::SimPlatform, sim::Sim};
+use super::{socket::Socket, stream::SimStream, traced::Traced};
+use crate::handles::platform::SimPlatform;
 
 /// How long ICE bears with a peer that does not answer its checks (RFC 7675).
 const CONSENT: Duration = Duration::from_secs(30);
@@ -83,11 +83,14 @@ fn connection(
     setup.limits = options.limits.unwrap_or(host.limits());
     setup.framing = options.framing;
     setup.version = options.webrtc_version;
-    let closer = host.closer(ticket);
-    let connection =
-        WebRtcConnection::new(channels, host.sim.clone(), setup, move |wire, limits| {
-            SimStream::boxed(wire, limits, closer.clone())
-        });
+    let (owner, closer) = (host.clone(), host.closer(ticket));
+    let connection = WebRtcConnection::new(channels, host.clone(), setup, move |wire, limits| {
+        SimStream::boxed(
+            Traced::new(wire, &owner, "a substream"),
+            limits,
+            closer.clone(),
+        )
+    });
     BoxedConnection::registered(connection, ticket)
 }
 
@@ -163,6 +166,9 @@ impl Channels {
 
     fn post(&self, kind: u8, id: ChannelId, payload: &[u8]) {
         if let State::Connected(socket) = &self.state {
+            if kind == MESSAGE {
+                socket.record_write(payload);
+            }
             socket.write_packet([&id.0.to_le_bytes(), payload, &[kind]].concat());
         }
     }
@@ -208,7 +214,7 @@ impl Channels {
 }
 
 impl DataChannels for Channels {
-    type Clock = Sim;
+    type Clock = SimPlatform;
 
     fn poll_event(&mut self, cx: &mut Context<'_>) -> Poll<ChannelEvent> {
         if let Some(event) = self.events.pop_front() {

@@ -13,6 +13,7 @@ use super::{
     channels::{self, SimConnection},
     handshake::{self, is_secure},
     stream::SimStream,
+    traced::Traced,
     websocket,
 };
 use crate::handles::platform::{Abilities, SimPlatform};
@@ -112,6 +113,7 @@ impl SimPlatform {
         }
         details.subprotocol = handshake::upgrade(&mut socket, address, options).await?;
         let wire = websocket::wire(socket, Role::Client, dial.mode(), limits, dial.keep_alive());
+        let wire = Traced::new(wire, self, "a WebSocket");
         Ok(SimStream::boxed(wire, limits, self.closer(dial.ticket())).with_details(details))
     }
 }

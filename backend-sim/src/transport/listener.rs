@@ -12,14 +12,12 @@ use super::{
     handshake::{Answers, Certificate, is_secure},
     socket::Socket,
     stream::SimStream,
+    traced::Traced,
     websocket,
 };
 use crate::{
-    handles::{platform::SimPlatform, sim::Sim},
-    state::{
-        error::SetupError,
-        host::{Port, ipv4_of},
-    },
+    handles::platform::SimPlatform,
+    state::{error::SetupError, host::Port},
 };
 
 /// A socket whose handshakes are done.
@@ -128,7 +126,7 @@ impl Listener {
         &mut self,
     ) -> Result<
         (
-            impl DataChannels<Clock = Sim> + use<>,
+            impl DataChannels<Clock = SimPlatform> + use<>,
             [u8; 32],
             WebRtcVersion,
         ),
@@ -151,11 +149,8 @@ impl Listener {
         let limits = &self.host.limits();
         let closer = self.host.closer(&self.host.registry.ticket());
         let stream = if self.address.transport().is_websocket() {
-            SimStream::boxed(
-                websocket::wire(socket, Role::Server, mode, limits, None),
-                limits,
-                closer,
-            )
+            let wire = websocket::wire(socket, Role::Server, mode, limits, None);
+            SimStream::boxed(Traced::new(wire, &self.host, "a WebSocket"), limits, closer)
         } else {
             SimStream::boxed(socket, limits, closer)
         };
@@ -175,7 +170,8 @@ impl Listener {
                 let crashed = || SetupError(format!("{} has crashed", self.host.name()));
                 let (id, dialler) = next.ok_or_else(crashed)?;
                 let mut details = Details::default();
-                details.peer_address = Some(SocketAddr::new(ipv4_of(dialler).into(), 0));
+                let ip = shared.with(|world| world.hosts[dialler].ipv4());
+                details.peer_address = Some(SocketAddr::new(ip.into(), 0));
                 let socket = Socket::new(shared.clone(), id);
                 let greeting = greet(
                     socket,

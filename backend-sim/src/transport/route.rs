@@ -13,7 +13,7 @@ use platform_core::{
 use super::socket::Socket;
 use crate::{
     handles::platform::SimPlatform,
-    state::host::{Port, host_at, ipv4_of, ipv6_of, is_localhost},
+    state::host::{Port, is_localhost},
 };
 
 /// How much later each further address of a name is tried, as in RFC 8305.
@@ -49,7 +49,7 @@ impl SimPlatform {
             if world.faults.is_down(self.id) {
                 return Err(unreachable("this host has crashed".into()));
             }
-            let host = host_at(&world.hosts, ip, self.id);
+            let host = world.moves.host_at(&world.hosts, ip, self.id);
             host.ok_or_else(|| unreachable(format!("no host has {ip}")))
         })?;
         let socket = Socket::connect(&self.sim.0, self.id, Port::new(host, address)).await;
@@ -74,14 +74,14 @@ impl SimPlatform {
         self.sleep(delay.saturating_mul(2)).await;
         let found = self.sim.0.with(|world| match world.names.get(name) {
             _ if !world.faults.can_look_up(self.id) => Err("the resolver does not answer"),
-            Some(hosts) if !hosts.is_empty() => Ok(hosts.clone()),
+            Some(hosts) if !hosts.is_empty() => {
+                let hosts = hosts.iter().map(|&id| &world.hosts[id]);
+                Ok(hosts
+                    .map(|host| of_family(host.ipv4(), host.ipv6()))
+                    .collect())
+            }
             _ => Err("no host has this name"),
         });
-        let hosts =
-            found.map_err(|why| ConnectError::new(Kind::Lookup, format!("{name}: {why}")))?;
-        let ips = hosts
-            .into_iter()
-            .map(|id| of_family(ipv4_of(id), ipv6_of(id)));
-        Ok(ips.collect())
+        found.map_err(|why| ConnectError::new(Kind::Lookup, format!("{name}: {why}")))
     }
 }

@@ -77,6 +77,9 @@ impl Socket {
         cx: &Context<'_>,
         look: impl FnOnce(&End) -> Option<T>,
     ) -> Poll<T> {
+        if is_held_up(world, self.id, cx) {
+            return Poll::Pending;
+        }
         let end = world.network.end(self.id);
         if let Some(found) = look(end) {
             return Poll::Ready(found);
@@ -97,6 +100,9 @@ impl Socket {
         self.shared.with(
             #[inline(always)]
             |world| {
+                if is_held_up(world, self.id, cx) {
+                    return Poll::Pending;
+                }
                 let data = world.receive(self.id);
                 let end = world.network.end(self.id);
                 if end.is_quiet() {
@@ -143,6 +149,7 @@ impl Socket {
     pub(crate) fn poll_write(&self, cx: &Context<'_>, bytes: &[u8]) -> Poll<Result<usize, Reset>> {
         self.shared.with(|world| {
             let taken = bytes.len().min(ready!(self.poll_in(world, cx, room))?);
+            world.record_write(self.id, &bytes[..taken]);
             self.write_in(world, &bytes[..taken]);
             Poll::Ready(Ok(taken))
         })
@@ -159,13 +166,17 @@ impl Socket {
         })
     }
 
-    /// Sends a stretch of a byte stream. It is for the caller to keep to the room.
+    /// Sends a handshake's bytes, whatever the room. The trace does not show them.
     pub(crate) fn write(&self, bytes: &[u8]) {
         self.shared.with(|world| self.write_in(world, bytes));
     }
 
     #[inline(always)]
     fn write_in(&self, world: &mut World, bytes: &[u8]) {
+        if !world.network.end(self.id.other()).is_held {
+            // These bytes will draw a reset before any later opening of our window reaches the peer.
+            world.discard_unsent(self.id.other());
+        }
         let cut = match world.random.below(CUT_ONE_IN) {
             0 => world.random.index(bytes.len()),
             _ => 0,
@@ -184,6 +195,11 @@ impl Socket {
             .with(|w| w.send(self.id, Packet::Data(packet.into())));
     }
 
+    /// Shows in the trace the part of a packet that a client wrote.
+    pub(crate) fn record_write(&self, bytes: &[u8]) {
+        self.shared.with(|world| world.record_write(self.id, bytes));
+    }
+
     /// Ends the sending side. From then on a drop is no reset.
     pub(crate) fn finish(&self) {
         self.shared.with(|world| {
@@ -193,14 +209,19 @@ impl Socket {
         });
     }
 
-    pub(crate) fn abort(&self) {
-        self.shared.with(|w| w.abort(self.id, Reset::local()));
+    pub(crate) fn abort(&self, reason: Reset) {
+        self.shared.with(|world| world.abort(self.id, reason));
     }
 
     /// Marks it as a WebSocket's, and gives the clock for its pings.
     pub(crate) fn answer_pings(&self) -> KeepAliveClock {
-        (self.shared).with(|world| world.network.end(self.id).answers_pings = true);
+        let host = self.shared.with(|world| {
+            let end = world.network.end(self.id);
+            end.answers_pings = true;
+            end.host
+        });
         KeepAliveClock {
+            host,
             sim: Sim(self.shared.clone()),
             connection: self.id.0,
         }
@@ -226,6 +247,15 @@ impl Socket {
     pub(crate) fn read_eagerly(&self, limit: usize) {
         (self.shared).with(|world| world.network.end(self.id).unread_limit = Some(limit));
     }
+}
+
+#[inline(always)]
+fn is_held_up(world: &mut World, id: EndId, cx: &Context<'_>) -> bool {
+    if world.faults.is_unused() {
+        return false;
+    }
+    let host = world.network.end(id).host;
+    world.holds_up(host, cx.waker())
 }
 
 fn room(end: &End) -> Option<Result<usize, Reset>> {

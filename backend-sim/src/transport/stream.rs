@@ -33,6 +33,10 @@ impl Wire for Socket {
         self.poll_write(cx, data).map_err(Into::into)
     }
 
+    fn unacknowledged(&self) -> Option<usize> {
+        Some(Socket::unacknowledged(self))
+    }
+
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
         match self.poll_reset(cx) {
             Poll::Ready(reset) => Poll::Ready(Err(reset.into())),
@@ -45,7 +49,7 @@ impl Wire for Socket {
         Poll::Ready(Ok(()))
     }
 
-    fn abort(&mut self, _: &Reset) {
-        Socket::abort(self);
+    fn abort(&mut self, reason: &Reset) {
+        Socket::abort(self, reason.clone());
     }
 }

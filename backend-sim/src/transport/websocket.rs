@@ -66,7 +66,7 @@ impl websocket::Socket for Upgraded {
     }
 
     fn abort(&mut self) {
-        self.socket.abort();
+        self.socket.abort(Reset::local());
     }
 
     fn next_mask(&mut self) -> [u8; 4] {

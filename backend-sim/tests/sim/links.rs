@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use backend_sim::{Link, SimStream};
 use futures::future::{try_join, try_join_all};
@@ -143,5 +143,66 @@ fn a_senseless_link_is_refused() {
     assert!(Link::default().with_buffer(0).is_err());
     for chance in [-0.1, 1.0, f64::NAN] {
         assert!(Link::default().with_loss(chance).is_err());
+    }
+}
+
+#[test]
+fn a_new_link_has_no_jitter_and_the_default_has_five_milliseconds() {
+    check(async |sim| {
+        let (client, node) = two_hosts(&sim)?;
+        let (mut ours, mut theirs) = connect(&client, &node, Tcp).await?;
+        for (link, expected) in [
+            (Link::new(20 * MILLISECOND), vec![20]),
+            (Link::default(), vec![20, 21, 22, 23, 24]),
+        ] {
+            sim.set_default_link(link);
+            let mut times = BTreeSet::new();
+            for _ in 0..100 {
+                let began = sim.now();
+                pass(&mut ours, &mut theirs, b"x").await?;
+                times.insert((sim.now() - began).as_millis());
+            }
+            assert_eq!(Vec::from_iter(times), expected);
+        }
+        Ok(())
+    });
+}
+
+/// A real system still holds what the peer's window has no room for, and a reset discards that.
+#[test]
+fn a_byte_for_a_closed_socket_costs_the_tail_that_had_not_left() {
+    const LENGTH: usize = 200_000;
+    for (replies, pause) in [(false, SECOND), (true, SECOND), (true, Duration::ZERO)] {
+        check(async |sim| {
+            let (client, node) = two_hosts(&sim)?;
+            let (mut ours, mut theirs) = connect(&client, &node, Tcp).await?;
+            for _ in 0..LENGTH / 1000 {
+                ours.send(&[7; 1000])?;
+                ours.flush().await?;
+            }
+            ours.close_send();
+            ours.flush().await?;
+            drop(ours);
+            // Its lingering ends, and the socket is closed.
+            sim.sleep(120 * SECOND).await;
+            if replies {
+                theirs.send(b"!")?;
+                theirs.flush().await?;
+            }
+            sim.sleep(pause).await;
+            let mut read = 0;
+            let is_clean = loop {
+                match theirs.fill(1).await {
+                    Ok(Some(bytes)) => {
+                        let length = bytes.len();
+                        read += length;
+                        theirs.consume(length)?;
+                    }
+                    end => break end.is_ok(),
+                }
+            };
+            assert_eq!((is_clean, read == LENGTH), (!replies, !replies), "{read}");
+            Ok(())
+        });
     }
 }

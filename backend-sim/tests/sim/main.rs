@@ -4,6 +4,8 @@ mod faults;
 mod keep_alive;
 mod links;
 mod peers;
+mod phones;
+mod replays;
 mod runs;
 mod wakers;
 mod websocket;

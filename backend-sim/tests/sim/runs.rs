@@ -39,7 +39,7 @@ fn each_seed_has_one_trace_of_its_own() {
 /// The number is no requirement: change it when the model changes on purpose.
 #[test]
 fn a_trace_is_the_same_on_every_machine() {
-    assert_eq!(run(1, chatter).unwrap().hash(), 17_036_925_793_370_382_277);
+    assert_eq!(run(1, chatter).unwrap().hash(), 7_685_031_223_981_470_572);
 }
 
 #[test]
@@ -161,7 +161,6 @@ fn a_panic_gives_its_task_its_seed_and_the_last_events() {
         r#""worker" on node panicked: no way"#,
         "#1 client -> node: data, length 1",
         "all is well",
-        "SIM_SEED=7",
     ] {
         assert!(format!("{failure:?}").contains(part), "{part} in {failure}");
     }
@@ -169,18 +168,17 @@ fn a_panic_gives_its_task_its_seed_and_the_last_events() {
 
 #[test]
 fn a_search_stops_at_the_first_failure_and_needs_a_seed() {
-    let mut runs = 0;
-    let failure = search(10..20, async |_| {
-        runs += 1;
-        if runs == 3 {
-            Err("third".into())
-        } else {
-            Ok(())
+    let mut seeds = BTreeSet::new();
+    let failure = search(10..20, async |sim| {
+        seeds.insert(format!("{sim:?}"));
+        if seeds.len() == 3 {
+            return Err("third".into());
         }
+        Ok(())
     });
     let failure = failure.unwrap_err();
     assert_eq!(
-        (failure.trace().seed(), failure.message(), runs),
+        (failure.trace().seed(), failure.message(), seeds.len()),
         (12, "third", 3)
     );
     let none = search(0..0, async |_| Ok(())).unwrap_err();

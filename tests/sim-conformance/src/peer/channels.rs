@@ -9,7 +9,7 @@ use std::{
     task::{Context, Poll},
 };
 
-use backend_sim::{Listener, Sim};
+use backend_sim::{Listener, SimPlatform};
 use futures::{StreamExt, channel::mpsc, task::AtomicWaker};
 use platform_core::{ResetKind, WebRtcVersion};
 use platform_peer::{
@@ -192,7 +192,7 @@ struct Driver {
     port: Rc<Port>,
     acceptor: Acceptor,
     session: Rc<Session>,
-    transport: Box<dyn DataChannels<Clock = Sim>>,
+    transport: Box<dyn DataChannels<Clock = SimPlatform>>,
     channels: BTreeMap<ChannelId, Rc<Channel>>,
 }
 

@@ -1,11 +1,13 @@
-//! The simulator's three figures. It fails if one misses its target.
+//! The simulator's figures. It fails if one misses its target.
 //!
-//! Usage: `cargo run --release -p bench --features sim --bin sim-bench`.
+//! Usage: `cargo run --release -p bench --features sim --bin sim-bench`. It needs valgrind.
 
 mod ours;
+mod scaling;
 mod theirs;
 
 use std::{
+    env,
     error::Error,
     process::ExitCode,
     time::{Duration, Instant},
@@ -104,30 +106,38 @@ fn peak_heap(work: Work) -> Outcome<f64> {
     outcome.map(|()| counts.bytes_max as f64)
 }
 
-fn scaling(hosts: u32) -> Outcome<bool> {
+fn memory(hosts: u32) -> Outcome<bool> {
     let (few, many) = (once_a_minute(hosts, 240), once_a_minute(10 * hosts, 240));
-    let [time] = medians(|| Ok([seconds(ours::simulate, many)? / seconds(ours::simulate, few)?]))?;
     let (small, large) = (peak_heap(few)?, peak_heap(many)?);
     let (memory, each) = (large / small, large / f64::from(many.hosts));
     let line = format!(
-        "from {hosts} hosts to {}: {time:.1} times the time, {memory:.1} times the memory, \
+        "from {hosts} hosts to {}: {memory:.1} times the memory, \
          {each:.0} bytes a host (target: at most 12 times)",
         many.hosts
     );
-    Ok(report(time <= 12.0 && memory <= 12.0, line))
+    Ok(report(memory <= 12.0, line))
 }
 
 fn main() -> Outcome<ExitCode> {
     if cfg!(debug_assertions) {
         return Err("the figures are for a release build: add --release".into());
     }
-    let met = [
+    if let [flag, kind, hosts] = &env::args().skip(1).collect::<Vec<_>>()[..]
+        && flag == scaling::COUNTED
+    {
+        scaling::simulate(kind, hosts.parse()?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let mut met = vec![
         a_day()?,
         against_turmoil(1, 1)?,
         against_turmoil(1, 100)?,
         against_turmoil(10, 10)?,
-        scaling(10)?,
-        scaling(100)?,
+        memory(10)?,
+        memory(100)?,
     ];
+    for (kind, _) in scaling::KINDS {
+        met.push(scaling::measure(kind)?);
+    }
     Ok(ExitCode::from(u8::from(met.contains(&false))))
 }

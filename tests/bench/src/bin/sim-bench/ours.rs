@@ -36,7 +36,7 @@ pub(crate) fn simulate(work: Work) -> Outcome {
 }
 
 /// Reads one message into `buffer`, as turmoil's side does, and says whether there was one.
-async fn receive(stream: &mut SimStream, buffer: &mut Message) -> Outcome<bool> {
+pub(crate) async fn receive(stream: &mut SimStream, buffer: &mut Message) -> Outcome<bool> {
     let Some(bytes) = stream.fill(buffer.len()).await? else {
         return Ok(false);
     };
@@ -45,7 +45,7 @@ async fn receive(stream: &mut SimStream, buffer: &mut Message) -> Outcome<bool> 
     Ok(true)
 }
 
-async fn echo(mut stream: SimStream) -> Outcome {
+pub(crate) async fn echo(mut stream: SimStream) -> Outcome {
     let mut buffer = message(0);
     while receive(&mut stream, &mut buffer).await? {
         stream.send(&buffer)?;

@@ -7,3 +7,5 @@ pub(crate) mod platform;
 mod replay;
 pub(crate) mod run;
 pub(crate) mod sim;
+#[cfg(feature = "tokio")]
+mod tokio;

@@ -14,6 +14,8 @@ pub(crate) mod link;
 pub(crate) mod ports;
 pub(crate) mod queue;
 pub(crate) mod random;
+#[cfg(feature = "tokio")]
+pub(crate) mod runtime;
 pub(crate) mod thread;
 pub(crate) mod time;
 pub(crate) mod trace;

@@ -17,6 +17,8 @@ use futures::future::LocalBoxFuture;
 use slab::Slab;
 
 use super::roll_call::{Finding, RollCall};
+#[cfg(feature = "tokio")]
+use super::runtimes::Next;
 use crate::state::{
     agenda::Due,
     command::{Boot, Command},
@@ -39,6 +41,9 @@ const POLLS_PER_NANOSECOND: usize = 1000;
 const TASKS_NAMED: usize = 20;
 /// The test's key: it is the first task, and the run ends with it.
 const TEST: usize = 0;
+
+pub(crate) const TOKIO_ADVICE: &str =
+    "Run code that needs tokio in `host.run_tokio`, with backend-sim's `tokio` feature";
 
 pub(crate) type Stop = (FailureKind, String);
 
@@ -93,6 +98,8 @@ enum Step {
     Poll(usize),
     /// Something has changed, so ask again.
     Again,
+    #[cfg(feature = "tokio")]
+    Seek(Arc<crate::state::runtime::HostRuntime>, Nanos),
     Stuck(FailureKind, String),
 }
 
@@ -145,6 +152,11 @@ impl<'a> Executor<'a> {
                     })?,
                 Step::Poll(key) => self.poll(key)?,
                 Step::Again => {}
+                #[cfg(feature = "tokio")]
+                Step::Seek(runtime, until) => {
+                    let reached = runtime.seek(self.shared.with(|world| world.agenda.now), until);
+                    self.shared.with(|world| world.advance(reached));
+                }
                 Step::Stuck(kind, why) => {
                     return Err((kind, format!("{why}: {}", self.census(kind))));
                 }
@@ -182,6 +194,8 @@ impl<'a> Executor<'a> {
     fn next_step(&mut self) -> Step {
         self.shared.with(|world| {
             (world.wakers.polled, world.recorder.polled) = (None, None);
+            #[cfg(feature = "tokio")]
+            world.wake_runtimes();
             self.woken.move_to(&mut world.wakers.woken);
             if !world.wakers.woken.is_empty() {
                 make_ready(&mut world.wakers.woken, &mut self.tasks, &mut self.ready);
@@ -192,33 +206,7 @@ impl<'a> Executor<'a> {
                 return Step::Obey(mem::take(commands));
             }
             if self.ready.is_empty() {
-                match self.roll_call.take(world) {
-                    Finding::Called => return Step::Again,
-                    Finding::Deadlock => {
-                        let why =
-                            "every task waits, and no timer is set but for pings that are answered";
-                        return Step::Stuck(FailureKind::Deadlock, why.into());
-                    }
-                    Finding::TimeMayHelp => {}
-                }
-                let limit = world.time_limit;
-                let (kind, why) = match world.agenda.next_time() {
-                    Some(next) if next <= nanos(limit) => {
-                        world.advance(next);
-                        return Step::Again;
-                    }
-                    Some(_) => (
-                        FailureKind::TimeLimit,
-                        format!(
-                            "the test cannot end within its limit of {limit:?}, and these wait"
-                        ),
-                    ),
-                    None => (
-                        FailureKind::Deadlock,
-                        "every task waits, and no timer is set".into(),
-                    ),
-                };
-                return Step::Stuck(kind, why);
+                return pass_time(world, &mut self.roll_call);
             }
             let moment = world.agenda.now / MOMENT;
             let earlier = if self.busy.0 == moment {
@@ -322,6 +310,42 @@ impl<'a> Executor<'a> {
     }
 }
 
+/// The step when every task waits.
+#[inline(always)]
+fn pass_time(world: &mut World, roll_call: &mut RollCall) -> Step {
+    let limit = world.time_limit;
+    let time_is_up = || {
+        let why = format!("the test cannot end within its limit of {limit:?}, and these wait");
+        Step::Stuck(FailureKind::TimeLimit, why)
+    };
+    #[cfg(feature = "tokio")]
+    match world.next_for_runtimes() {
+        Some(Next::Sweep) => return Step::Again,
+        Some(Next::Seek(runtime, until)) => return Step::Seek(runtime, until),
+        Some(Next::TimeIsUp) => return time_is_up(),
+        None => {}
+    }
+    match roll_call.take(world) {
+        Finding::Called => return Step::Again,
+        Finding::Deadlock => {
+            let why = "every task waits, and no timer is set but for pings that are answered";
+            return Step::Stuck(FailureKind::Deadlock, why.into());
+        }
+        Finding::TimeMayHelp => {}
+    }
+    match world.agenda.next_time() {
+        Some(next) if next <= nanos(limit) => {
+            world.advance(next);
+            Step::Again
+        }
+        Some(_) => time_is_up(),
+        None => {
+            let why = "every task waits, and no timer is set";
+            Step::Stuck(FailureKind::Deadlock, why.into())
+        }
+    }
+}
+
 impl World {
     /// Moves the time, and does all that is due by then.
     fn advance(&mut self, to: Nanos) {
@@ -371,6 +395,9 @@ fn make_ready(woken: &mut Vec<TaskId>, tasks: &mut Slab<Task<'_>>, ready: &mut V
 fn panicked(who: &str, panic: &(dyn Any + Send)) -> Stop {
     let text = panic.downcast_ref::<String>().map(String::as_str);
     let text = text.or(panic.downcast_ref::<&str>().copied());
-    let message = format!("{who} panicked: {}", text.unwrap_or("(no message)"));
+    let mut message = format!("{who} panicked: {}", text.unwrap_or("(no message)"));
+    if message.contains("the context of a Tokio") {
+        message = format!("{message}. {TOKIO_ADVICE}");
+    }
     (FailureKind::Panic, message)
 }

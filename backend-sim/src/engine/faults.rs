@@ -18,6 +18,9 @@ impl World {
             Kind::At(host, Effect::ChangeNetwork) => return self.change_network(host),
             Kind::At(host, Effect::Crash) => {
                 self.lose_sockets(host);
+                // The task that drives it has it too, and shuts it down as it is dropped.
+                #[cfg(feature = "tokio")]
+                self.runtimes.remove(&host);
                 self.command(Command::Kill(host));
             }
             _ => {}

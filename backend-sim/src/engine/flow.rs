@@ -36,7 +36,9 @@ impl World {
             ends,
         });
         for host in [from, port.host] {
-            self.hosts[host].connections.insert(key);
+            self.hosts[host]
+                .connections
+                .insert(self.network.dialled, key);
         }
         let id = EndId(key, 0);
         self.network.end(id).is_held = true;
@@ -178,12 +180,13 @@ impl World {
         if !end.has_ended {
             let why = "its socket was dropped before its end was sent";
             self.abort(id, Reset::new(ResetKind::Local, why));
-        } else if had_unread {
+        } else if had_unread && end.reset.is_none() {
             self.answer_with_reset(id, "its socket was closed with bytes unread");
         }
         if !self.network.end(id.other()).is_held {
-            for mut end in self.network.connections.remove(id.0).ends {
-                self.hosts[end.host].connections.remove(&id.0);
+            let Connection { number, ends, .. } = self.network.connections.remove(id.0);
+            for mut end in ends {
+                self.hosts[end.host].connections.remove(&number);
                 self.agenda.cancel(&mut end.arrival);
                 end.stop_watching(&mut self.agenda);
             }

@@ -17,7 +17,7 @@ const RETRANSMISSION_LIMIT: Duration = Duration::from_secs(15 * 60);
 impl World {
     /// The host's ends of its connections. One to itself is there twice.
     fn ends_of(&self, host: HostId) -> Vec<EndId> {
-        let keys = self.hosts[host].connections.iter();
+        let keys = self.hosts[host].connections.values();
         let ends = keys.flat_map(|&key| [EndId(key, 0), EndId(key, 1)]);
         ends.filter(|id| self.network.connections[id.0].ends[id.1].host == host)
             .collect()
@@ -64,7 +64,7 @@ impl World {
 
     /// Acts on a change of the faults that may cut `host` off.
     pub(super) fn review_cuts(&mut self, host: HostId) {
-        for key in self.hosts[host].connections.clone() {
+        for key in self.hosts[host].connections.clone().into_values() {
             self.review(key);
         }
     }

@@ -46,7 +46,9 @@ impl SimPlatform {
         Closer::new(self.clone(), Self::run, ticket)
     }
 
-    fn run(&self, name: &str, task: BoxFuture<'static, ()>) {
+    pub(super) fn run(&self, name: &str, task: BoxFuture<'static, ()>) {
+        #[cfg(feature = "tokio")]
+        let task = self.in_runtime(task);
         let spawn = Command::Spawn(self.id, name.into(), task);
         self.sim.0.with(|world| {
             if world.faults.is_down(self.id) {

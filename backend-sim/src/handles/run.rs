@@ -11,7 +11,7 @@ use std::{
 
 use super::{replay, sim::Sim};
 use crate::{
-    engine::executor::Executor,
+    engine::executor::{Executor, TOKIO_ADVICE},
     state::{
         error::{Failure, FailureKind, Replay, SEED_VARIABLE},
         trace::{Keeping, Trace},
@@ -103,7 +103,10 @@ pub(super) fn attempt(
     }
     if let Some(intrusion) = shared.home().intrusion() {
         let own = ended.err().map(|(_, why)| format!("{why}; and "));
-        let message = format!("{}{intrusion}. {THREAD_ADVICE}", own.unwrap_or_default());
+        let message = format!(
+            "{}{intrusion}. {THREAD_ADVICE}. {TOKIO_ADVICE}",
+            own.unwrap_or_default()
+        );
         ended = Err((FailureKind::Unrepeatable, message));
     }
     // What tasks do as they are dropped is no part of the run.

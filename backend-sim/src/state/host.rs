@@ -1,7 +1,7 @@
 //! A host, and the addresses that lead to it.
 
 use std::{
-    collections::BTreeSet,
+    collections::BTreeMap,
     net::{IpAddr, Ipv4Addr, Ipv6Addr},
 };
 
@@ -23,8 +23,9 @@ pub(crate) struct Host {
     pub(crate) certificate_hash: [u8; 32],
     /// How far its addresses are from the first of each family.
     offset: u32,
-    /// The keys of those that it has an end of.
-    pub(crate) connections: BTreeSet<usize>,
+    /// The keys of those that it has an end of, by number. Keys depend on the order of earlier drops,
+    /// which in tokio is not the seed's.
+    pub(crate) connections: BTreeMap<u64, usize>,
     /// Who waits for its suspension to end.
     pub(crate) suspended: Vec<Waiter>,
     pub(crate) has_listened: bool,
@@ -40,7 +41,7 @@ impl Host {
             entropy,
             certificate_hash,
             offset: id as u32,
-            connections: BTreeSet::new(),
+            connections: BTreeMap::new(),
             suspended: Vec::new(),
             has_listened: false,
             has_boot_task: false,

@@ -45,6 +45,8 @@ pub(crate) struct World {
     pub(crate) paths: Paths,
     pub(crate) network: Network,
     pub(crate) ports: Ports,
+    #[cfg(feature = "tokio")]
+    pub(crate) runtimes: BTreeMap<HostId, Arc<super::runtime::HostRuntime>>,
 }
 
 impl World {
@@ -98,6 +100,8 @@ impl Shared {
             paths: Paths::default(),
             network: Network::default(),
             ports: Ports::default(),
+            #[cfg(feature = "tokio")]
+            runtimes: BTreeMap::new(),
         });
         let (epoch, home) = (AtomicU64::new(0), HomeThread::new().into());
         Self(Arc::new(Locked { world, epoch, home }))

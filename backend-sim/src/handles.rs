@@ -3,6 +3,7 @@
 pub(crate) mod clock;
 mod fault;
 mod hosts;
+mod lives;
 pub(crate) mod platform;
 mod replay;
 pub(crate) mod run;

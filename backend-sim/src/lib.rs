@@ -55,5 +55,9 @@ pub use state::{
     trace::Trace,
 };
 pub use transport::{
-    channels::SimConnection, handshake::Certificate, listener::Listener, stream::SimStream,
+    channels::SimConnection,
+    handshake::Certificate,
+    listener::Listener,
+    stream::SimStream,
+    webtransport::bare::{BareSession, BareStream},
 };

@@ -17,6 +17,7 @@ impl World {
             Kind::At(host, Effect::ForgetConnection) => return self.forget_connection(host),
             Kind::At(host, Effect::ChangeNetwork) => return self.change_network(host),
             Kind::At(host, Effect::Crash) => {
+                self.hosts[host].crashes += 1;
                 self.lose_sockets(host);
                 // The task that drives it has it too, and shuts it down as it is dropped.
                 #[cfg(feature = "tokio")]

@@ -20,7 +20,7 @@ impl Sim {
 
     /// Adds a host with a browser's abilities.
     ///
-    /// It dials only WebSocket and WebRTC, and cannot send headers or slow a peer. It is not told why
+    /// It dials only WebSocket, WebRTC and WebTransport, and cannot send headers or slow a peer. It is not told why
     /// a dial failed, nor what address it reached. Its listeners stand for other programs on its machine.
     pub fn browser(&self, name: &str) -> Result<SimPlatform, SetupError> {
         self.add_host(name, Abilities::Browser)

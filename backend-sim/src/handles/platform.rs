@@ -4,11 +4,11 @@ use std::{fmt, net::Ipv4Addr, sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 use platform_core::{
-    Address, Clock, Entropy, Family, Host, Instant, Limits, Name, Registry, Spawn, Ticket,
-    Transport, future::YieldNow, wire::Closer,
+    Address, Clock, Entropy, Family, Host, Instant, Limits, Name, ProxyRules, Registry, Spawn,
+    Ticket, Transport, future::YieldNow, wire::Closer,
 };
 
-use super::{clock::Sleep, sim::Sim};
+use super::{clock::Sleep, lives::Lives, sim::Sim};
 use crate::state::{command::Command, error::SetupError, host::HostId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +27,8 @@ pub struct SimPlatform {
     pub(crate) abilities: Abilities,
     name: Arc<Name>,
     pub(crate) limits: Limits,
-    pub(crate) registry: Registry,
+    pub(crate) proxies: Arc<ProxyRules>,
+    lives: Arc<Lives>,
 }
 
 impl SimPlatform {
@@ -38,8 +39,14 @@ impl SimPlatform {
             abilities,
             name: name.into(),
             limits: Limits::default(),
-            registry: Registry::default(),
+            proxies: Arc::default(),
+            lives: Arc::default(),
         }
+    }
+
+    pub(crate) fn current_registry(&self) -> &Registry {
+        let crashes = self.sim.0.with(|world| world.hosts[self.id].crashes);
+        self.lives.after(crashes)
     }
 
     pub(crate) fn closer(&self, ticket: &Ticket) -> Closer {
@@ -69,8 +76,23 @@ impl SimPlatform {
     /// counts, network changes and shutdown.
     #[must_use]
     pub fn isolated(self) -> Self {
-        let registry = Registry::default();
-        Self { registry, ..self }
+        let lives = Arc::default();
+        Self { lives, ..self }
+    }
+
+    /// Sends this handle's dials through a [`Proxy`](platform_core::Proxy), or as [`ProxyRules`] say, as a
+    /// native backend's builder does. It then dials nothing on UDP.
+    ///
+    /// [`serve_proxy`](Self::serve_proxy) makes one. A browser cannot be given any.
+    pub fn with_proxy(self, proxies: impl Into<ProxyRules>) -> Result<Self, SetupError> {
+        if self.abilities == Abilities::Browser {
+            let name = self.name();
+            return Err(SetupError(format!(
+                "{name} is a browser, whose pages choose no proxy"
+            )));
+        }
+        let proxies = Arc::new(proxies.into());
+        Ok(Self { proxies, ..self })
     }
 
     /// The name that it was given.
@@ -84,7 +106,7 @@ impl SimPlatform {
         self.sim.0.with(|world| world.hosts[self.id].ipv4())
     }
 
-    /// What stands for the hash of its certificate, in a pin or a WebRTC address.
+    /// What stands for the hash of its certificate, in a pin or a certhash.
     pub fn certificate_hash(&self) -> [u8; 32] {
         self.sim.0.with(|w| w.hosts[self.id].certificate_hash)
     }
@@ -101,6 +123,9 @@ impl SimPlatform {
             Transport::WebRtcDirect => {
                 Address::webrtc_direct(self.ip(), port, self.certificate_hash())
             }
+            Transport::WebTransport => Address::webtransport(host, port)
+                .with_certhash(self.certificate_hash())
+                .map_err(|error| SetupError(error.to_string()))?,
             _ => return Err(SetupError(format!("{transport} is not simulated"))),
         })
     }
@@ -113,7 +138,8 @@ impl SimPlatform {
     {
         self.spawn(name, start(self.clone()));
         let host = self.clone();
-        let boot = Box::new(move || Box::pin(host.registry.task(start(host.clone()))) as _);
+        let boot =
+            Box::new(move || Box::pin(host.current_registry().task(start(host.clone()))) as _);
         let install = Command::Install(self.id, name.into(), boot);
         self.sim.0.with(|world| {
             world.hosts[self.id].has_boot_task = true;
@@ -148,7 +174,7 @@ impl Clock for SimPlatform {
 /// A host that is down drops the task.
 impl Spawn for SimPlatform {
     fn spawn(&self, name: &str, task: impl Future<Output = ()> + Send + 'static) {
-        self.run(name, Box::pin(self.registry.task(task)));
+        self.run(name, Box::pin(self.current_registry().task(task)));
     }
 }
 

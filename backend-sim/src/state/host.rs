@@ -28,6 +28,7 @@ pub(crate) struct Host {
     pub(crate) connections: BTreeMap<u64, usize>,
     /// Who waits for its suspension to end.
     pub(crate) suspended: Vec<Waiter>,
+    pub(crate) crashes: usize,
     pub(crate) has_listened: bool,
     pub(crate) has_boot_task: bool,
 }
@@ -43,6 +44,7 @@ impl Host {
             offset: id as u32,
             connections: BTreeMap::new(),
             suspended: Vec::new(),
+            crashes: 0,
             has_listened: false,
             has_boot_task: false,
         }

@@ -26,7 +26,7 @@ const OPENED: u8 = 1;
 const MESSAGE: u8 = 2;
 const CLOSE: u8 = 3;
 
-/// A simulated WebRTC connection, at either end.
+/// A simulated WebRTC or WebTransport connection, at either end.
 pub type SimConnection = BoxedConnection<SimStream>;
 
 /// The dialler's end. It exists before the peer is reached (rule 18).
@@ -43,8 +43,9 @@ pub(crate) fn dial(
         fingerprint: local,
         version: options.webrtc_version,
     };
+    let logged = ticket.clone();
     let dial = Box::pin(async move {
-        let reached = dialler.reach(&address).await;
+        let reached = dialler.reach(&address, &logged).await;
         let (mut socket, _) = reached.map_err(|e| Reset::new(ResetKind::Io, e.to_string()))?;
         hello.say(&mut socket, remote).await?;
         Ok(socket)
@@ -68,7 +69,7 @@ pub(crate) fn accept(host: &SimPlatform, channels: Channels, hello: Hello) -> Si
         channels,
         fingerprints,
         &DialOptions::default(),
-        &host.registry.ticket(),
+        &host.current_registry().ticket(),
     )
 }
 

@@ -5,16 +5,16 @@ use std::net::SocketAddr;
 use futures::future::BoxFuture;
 use platform_core::{
     Address, AddressKind, ClockExt, ConnectError, ConnectErrorKind as Kind, Details, Dial,
-    HostKind, Limits, Need, Needs, Network, Registry, Transport,
+    HostKind, Limits, Need, Needs, Network, Proxy, Registry, Restriction, Transport,
 };
 use platform_proto::websocket::Role;
 
 use super::{
     channels::{self, SimConnection},
     handshake::{self, is_secure},
-    stream::SimStream,
+    stream::{SimStream, TcpWire},
     traced::Traced,
-    websocket,
+    websocket, webtransport,
 };
 use crate::handles::platform::{Abilities, SimPlatform};
 
@@ -28,7 +28,8 @@ impl Network for SimPlatform {
         match kind.transport {
             Transport::Tcp | Transport::Tls => self.abilities == Abilities::Native,
             Transport::WebSocket | Transport::SecureWebSocket => true,
-            Transport::WebRtcDirect => kind.host != HostKind::Name,
+            Transport::WebRtcDirect => kind.host != HostKind::Name && !self.proxies.has_proxy(),
+            Transport::WebTransport => !self.proxies.has_proxy(),
             _ => false,
         }
     }
@@ -37,22 +38,35 @@ impl Network for SimPlatform {
         self.limits
     }
 
+    fn restriction(&self) -> Restriction {
+        if self.proxies.has_proxy() {
+            return Restriction::Proxy;
+        }
+        Restriction::None
+    }
+
     fn honours(&self, _: Transport) -> Needs {
-        use Need::{Alpn, Headers, KeepAlive, Messages, Pin, Subprotocols};
+        use Need::{Alpn, Headers, KeepAlive, Messages, Pin, Proxy, Subprotocols};
         match self.abilities {
-            Abilities::Native => [Headers, Subprotocols, Alpn, Pin, KeepAlive, Messages].into(),
+            Abilities::Native => {
+                [Headers, Subprotocols, Alpn, Pin, KeepAlive, Proxy, Messages].into()
+            }
             Abilities::Browser => [Subprotocols, Messages].into(),
         }
     }
 
     fn refusal(&self, address: &Address) -> ConnectError {
         let (name, transport) = (self.name(), address.transport());
-        let cause = format!("{name} cannot dial such an address on {transport}");
+        let cause = if transport.is_multistream() && self.proxies.has_proxy() {
+            format!("{transport} runs on UDP, which would go round the proxy")
+        } else {
+            format!("{name} cannot dial such an address on {transport}")
+        };
         ConnectError::new(Kind::Unsupported, cause)
     }
 
     fn registry(&self) -> &Registry {
-        &self.registry
+        self.current_registry()
     }
 
     fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {
@@ -62,6 +76,9 @@ impl Network for SimPlatform {
     fn dial_multistream(&self, dial: Dial) -> Self::ConnectMultistream {
         let host = self.clone();
         Box::pin(async move {
+            if dial.address().transport() == Transport::WebTransport {
+                return Ok(webtransport::dial(&host, &dial));
+            }
             Ok(channels::dial(
                 &host,
                 dial.address().clone(),
@@ -91,29 +108,52 @@ impl SimPlatform {
         }
     }
 
+    fn proxy_for<'a>(&'a self, dial: &'a Dial) -> Option<&'a Proxy> {
+        (dial.options().proxy()).or_else(|| self.proxies.proxy_for(dial.address()))
+    }
+
     async fn open(&self, dial: &Dial) -> Result<SimStream, ConnectError> {
         let (address, options, limits) = (dial.address(), dial.options(), dial.limits());
-        let (mut socket, ip) = self.reach(address).await?;
+        let (transport, ticket, proxy) = (address.transport(), dial.ticket(), self.proxy_for(dial));
+        let probes_reach_peer = transport.is_websocket() || proxy.is_none();
+        if dial.requires_keep_alive() && !probes_reach_peer {
+            let cause = "TCP keep-alive would probe only the proxy, and not the peer";
+            return Err(ConnectError::new(Kind::Unsupported, cause));
+        }
         let mut details = Details::default();
-        details.keep_alive = dial.keep_alive();
-        if is_secure(address.transport()) {
-            details.alpn = handshake::secure(&mut socket, options).await?;
+        details.keep_alive = dial.keep_alive().filter(|_| probes_reach_peer);
+        let mut socket = match proxy {
+            Some(proxy) => self.tunnel(proxy, dial).await?,
+            None => {
+                let (socket, ip) = self.reach(address, ticket).await?;
+                details.peer_address = Some(SocketAddr::new(ip, address.port()));
+                socket
+            }
+        };
+        if is_secure(transport) {
+            let securing = handshake::secure(&mut socket, options, &mut details);
+            self.step(ticket, "the TLS handshake", securing).await?;
         }
-        match self.abilities {
-            Abilities::Native => details.peer_address = Some(SocketAddr::new(ip, address.port())),
-            Abilities::Browser => socket.read_eagerly(limits.inbound_queue()),
+        if self.abilities == Abilities::Browser {
+            (details.peer_address, details.certificate_sha256) = (None, None);
+            socket.read_eagerly(limits.inbound_queue());
         }
-        if !address.transport().is_websocket() {
+        let closer = self.closer(ticket);
+        if !transport.is_websocket() {
             if let Some(times) = dial.keep_alive() {
                 socket.set_patience(times.silence.saturating_add(times.answer));
             }
-            return Ok(
-                SimStream::boxed(socket, limits, self.closer(dial.ticket())).with_details(details)
-            );
+            // TLS has an end of its own, which a proxy hands on as data.
+            let defers_fin = proxy.is_some() && transport == Transport::Tcp;
+            let wire = TcpWire { socket, defers_fin };
+            return Ok(SimStream::boxed(wire, limits, closer).with_details(details));
         }
-        details.subprotocol = handshake::upgrade(&mut socket, address, options).await?;
+        let upgrading = handshake::upgrade(&mut socket, address, options);
+        details.subprotocol = self
+            .step(ticket, "the WebSocket handshake", upgrading)
+            .await?;
         let wire = websocket::wire(socket, Role::Client, dial.mode(), limits, dial.keep_alive());
         let wire = Traced::new(wire, self, "a WebSocket");
-        Ok(SimStream::boxed(wire, limits, self.closer(dial.ticket())).with_details(details))
+        Ok(SimStream::boxed(wire, limits, closer).with_details(details))
     }
 }

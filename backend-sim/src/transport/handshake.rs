@@ -5,7 +5,9 @@
 
 use std::fmt::{self, Write};
 
-use platform_core::{Address, ConnectError, ConnectErrorKind, DialOptions, Host, Transport};
+use platform_core::{
+    Address, ConnectError, ConnectErrorKind, Details, DialOptions, Host, Transport, parse_pin,
+};
 
 use super::socket::Socket;
 
@@ -17,7 +19,7 @@ const KEY: &str = "dGhlIHNhbXBsZSBub25jZQ==";
 const ACCEPT: &str = "s3pPLMBiTxaQ9kYGzzhZRbK+xOo=";
 const SUBPROTOCOL: &str = "Sec-WebSocket-Protocol";
 
-/// What a dialler finds when it checks a tls or wss listener's certificate.
+/// What a dialler finds when it checks a tls, wss or WebTransport listener's certificate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Certificate {
@@ -30,12 +32,15 @@ pub enum Certificate {
     Misnamed,
     /// It is no longer valid.
     Expired,
+    /// It is valid for more than the 14 days that a WebTransport certhash allows. Nothing else minds that.
+    LongLived,
 }
 
 impl Certificate {
-    fn flaw(self) -> Option<&'static str> {
+    /// What a check against the roots finds.
+    pub(super) fn flaw(self) -> Option<&'static str> {
         match self {
-            Self::Valid => None,
+            Self::Valid | Self::LongLived => None,
             Self::Untrusted => Some("is not from a trusted authority"),
             Self::Misnamed => Some("is for another name"),
             Self::Expired => Some("has expired"),
@@ -44,23 +49,23 @@ impl Certificate {
 }
 
 /// A first line, and headers.
-struct Head(String);
+pub(super) struct Head(String);
 
 impl Head {
-    fn new(first_line: &str) -> Self {
+    pub(super) fn new(first_line: &str) -> Self {
         Self(format!("{first_line}\r\n"))
     }
 
-    fn add(&mut self, name: &str, value: impl fmt::Display) {
+    pub(super) fn add(&mut self, name: &str, value: impl fmt::Display) {
         let _ = write!(self.0, "{name}: {value}\r\n");
     }
 
-    fn send(self, socket: &Socket) {
+    pub(super) fn send(self, socket: &Socket) {
         socket.write((self.0 + "\r\n").as_bytes());
     }
 
     /// Fails as soon as the bytes cannot begin with `start`. The error says what the peer did.
-    async fn read(socket: &mut Socket, start: &str) -> Result<Self, String> {
+    pub(super) async fn read(socket: &mut Socket, start: &str) -> Result<Self, String> {
         let mut bytes = Vec::new();
         while bytes.len() < MAX_HEAD {
             let searched = bytes.len().saturating_sub(3);
@@ -77,6 +82,11 @@ impl Head {
         Err("the peer's headers have no end".into())
     }
 
+    /// The second word of the first line: a request's target, or a reply's status.
+    pub(super) fn second_word(&self) -> &str {
+        self.0.split_whitespace().nth(1).unwrap_or_default()
+    }
+
     fn headers(&self) -> &str {
         self.0.split_once('\n').map_or("", |(_, rest)| rest)
     }
@@ -90,7 +100,7 @@ impl Head {
             .filter_map(move |(key, value)| key.eq_ignore_ascii_case(name).then_some(value.trim()))
     }
 
-    fn get<'a>(&'a self, name: &'a str) -> Option<&'a str> {
+    pub(super) fn get<'a>(&'a self, name: &'a str) -> Option<&'a str> {
         self.values(name).next()
     }
 }
@@ -99,33 +109,40 @@ pub(crate) fn is_secure(transport: Transport) -> bool {
     matches!(transport, Transport::Tls | Transport::SecureWebSocket)
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub(super) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// The dialler's side of TLS. It gives the ALPN protocol that was agreed.
+/// The dialler's side of TLS. It puts the certificate's hash and the ALPN protocol in `details`.
 pub(crate) async fn secure(
     socket: &mut Socket,
     options: &DialOptions,
-) -> Result<Option<Vec<u8>>, ConnectError> {
+    details: &mut Details,
+) -> Result<(), ConnectError> {
     let fail = |cause: String| ConnectError::new(ConnectErrorKind::Tls, cause);
     let mut hello = Head::new(TLS_HELLO);
     options.alpn().for_each(|name| hello.add("alpn", hex(name)));
     hello.send(socket);
     let reply = Head::read(socket, TLS_REPLY).await.map_err(fail)?;
+    let sha256 = reply.get("hash").and_then(|hash| parse_pin(hash).ok());
+    details.certificate_sha256 = sha256;
     let flaw = match options.pin() {
         Some(pin) => (reply.get("hash") != Some(&hex(pin))).then_some("is not the pinned one"),
         None => reply.get("flaw"),
     };
     if let Some(flaw) = flaw {
-        return Err(fail(format!("the certificate {flaw}")));
+        let error = fail(format!("the certificate {flaw}"));
+        return Err(sha256
+            .into_iter()
+            .fold(error, ConnectError::with_certificate_sha256));
     }
     let Some(chosen) = reply.get("alpn") else {
-        return Ok(None);
+        return Ok(());
     };
     let agreed = options.alpn().find(|name| hex(name) == chosen);
     let agreed = agreed.ok_or_else(|| fail("the peer speaks none of the ALPN protocols".into()))?;
-    Ok(Some(agreed.into()))
+    details.alpn = Some(agreed.into());
+    Ok(())
 }
 
 /// The dialler's side of the upgrade. It gives the subprotocol that was chosen.
@@ -163,14 +180,14 @@ pub(crate) async fn upgrade(
     head.send(socket);
 
     let reply = Head::read(socket, "HTTP/1.").await.map_err(fail)?;
-    let status = reply.0.split_whitespace().nth(1).map(str::parse);
+    let status = reply.second_word().parse();
     match (status, reply.get(SUBPROTOCOL)) {
-        (Some(Ok(101)), None) if offered.is_empty() => Ok(None),
-        (Some(Ok(101)), Some(chosen)) if offered.contains(&chosen) => Ok(Some(chosen.into())),
-        (Some(Ok(101)), _) => Err(fail(
+        (Ok(101), None) if offered.is_empty() => Ok(None),
+        (Ok(101), Some(chosen)) if offered.contains(&chosen) => Ok(Some(chosen.into())),
+        (Ok(101), _) => Err(fail(
             "the server chose no subprotocol that was offered".into(),
         )),
-        (Some(Ok(status)), _) => Err(ConnectError::http_refusal(status, reply.headers())),
+        (Ok(status), _) => Err(ConnectError::http_refusal(status, reply.headers())),
         _ => Err(fail("the reply has no status".into())),
     }
 }
@@ -182,6 +199,8 @@ pub(crate) struct Answers {
     pub(crate) certificate_hash: [u8; 32],
     pub(crate) alpn: Vec<Vec<u8>>,
     pub(crate) subprotocols: Vec<String>,
+    /// The answer to WebTransport's CONNECT.
+    pub(crate) connect_status: u16,
 }
 
 impl Answers {

@@ -11,9 +11,10 @@ use super::{
     channels::{self, Channels, Hello, SimConnection},
     handshake::{Answers, Certificate, is_secure},
     socket::Socket,
-    stream::SimStream,
+    stream::{SimStream, TcpWire},
     traced::Traced,
     websocket,
+    webtransport::{self, bare::BareSession},
 };
 use crate::{
     handles::platform::SimPlatform,
@@ -68,6 +69,7 @@ impl Listener {
                 certificate_hash: host.certificate_hash(),
                 alpn: Vec::new(),
                 subprotocols: Vec::new(),
+                connect_status: 200,
             },
             greetings: FuturesUnordered::new(),
         })
@@ -78,7 +80,7 @@ impl Listener {
         &self.address
     }
 
-    /// Sets what is wrong with its certificate, on tls or wss.
+    /// Sets what is wrong with its certificate, on tls, wss or WebTransport.
     #[must_use]
     pub fn with_certificate(mut self, certificate: Certificate) -> Self {
         self.answers.certificate = certificate;
@@ -99,6 +101,13 @@ impl Listener {
         self
     }
 
+    /// Sets the HTTP status with which it answers a WebTransport session's CONNECT. The default is 200.
+    #[must_use]
+    pub fn with_connect_status(mut self, status: u16) -> Self {
+        self.answers.connect_status = status;
+        self
+    }
+
     /// Waits for the next stream on tcp, tls, ws or wss.
     pub async fn accept(&mut self) -> Result<SimStream, SetupError> {
         self.require(|t| !t.is_multistream(), "streams")?;
@@ -112,11 +121,27 @@ impl Listener {
         Ok(Messages::new(frames, &self.host.limits()))
     }
 
-    /// Waits for the next WebRTC connection. At this end too, the first `open_substream` yields the
-    /// handshake channel.
+    /// Waits for the next WebRTC or WebTransport connection. On WebRTC, at this end too, the first
+    /// `open_substream` yields the handshake channel.
     pub async fn accept_connection(&mut self) -> Result<SimConnection, SetupError> {
+        self.require(Transport::is_multistream, "connections")?;
+        if self.address.transport() == Transport::WebTransport {
+            let socket = self.accept_socket().await?;
+            return Ok(webtransport::accept(&self.host, socket));
+        }
         let (channels, hello) = self.next_channels().await?;
         Ok(channels::accept(&self.host, channels, hello))
+    }
+
+    /// Waits for the next WebTransport session, for a peer that sends STOP_SENDING or ends a session early.
+    pub async fn accept_session(&mut self) -> Result<BareSession, SetupError> {
+        self.require(|t| t == Transport::WebTransport, "sessions")?;
+        let socket = self.accept_socket().await?;
+        Ok(BareSession::accepted(&self.host, socket))
+    }
+
+    pub(super) async fn accept_socket(&mut self) -> Result<Socket, SetupError> {
+        Ok(self.next().await?.socket)
     }
 
     /// Waits for the next WebRTC connection, for a peer that reads and writes its own frames, as a faulty
@@ -147,18 +172,19 @@ impl Listener {
             socket, details, ..
         } = self.next().await?;
         let limits = &self.host.limits();
-        let closer = self.host.closer(&self.host.registry.ticket());
+        let closer = self.host.closer(&self.host.current_registry().ticket());
         let stream = if self.address.transport().is_websocket() {
             let wire = websocket::wire(socket, Role::Server, mode, limits, None);
             SimStream::boxed(Traced::new(wire, &self.host, "a WebSocket"), limits, closer)
         } else {
-            SimStream::boxed(socket, limits, closer)
+            let defers_fin = false;
+            SimStream::boxed(TcpWire { socket, defers_fin }, limits, closer)
         };
         Ok(stream.with_details(details))
     }
 
     async fn next_channels(&mut self) -> Result<(Channels, Hello), SetupError> {
-        self.require(Transport::is_multistream, "connections")?;
+        self.require(|t| t == Transport::WebRtcDirect, "data channels")?;
         let Greeted { socket, hello, .. } = self.next().await?;
         Ok((Channels::accepted(socket), hello.unwrap_or_default()))
     }
@@ -205,7 +231,10 @@ async fn greet(
     if transport.is_websocket() {
         details.subprotocol = answers.upgrade(&mut socket).await?;
     }
-    if transport.is_multistream() {
+    if transport == Transport::WebTransport {
+        webtransport::answer(&mut socket, &answers).await?;
+    }
+    if transport == Transport::WebRtcDirect {
         hello = Some(Hello::answer(&mut socket, answers.certificate_hash).await?);
     }
     Some(Greeted {

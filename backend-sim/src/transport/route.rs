@@ -7,7 +7,7 @@ use std::{
 
 use futures::future::select_ok;
 use platform_core::{
-    Address, Clock, ConnectError, ConnectErrorKind as Kind, Family, Host, Name, ResetKind,
+    Address, Clock, ConnectError, ConnectErrorKind as Kind, Family, Host, Name, ResetKind, Ticket,
 };
 
 use super::socket::Socket;
@@ -20,16 +20,48 @@ use crate::{
 const STAGGER: Duration = Duration::from_millis(250);
 
 impl SimPlatform {
+    /// Runs one step of a dial, and logs the simulated time that it took.
+    pub(crate) async fn step<T>(
+        &self,
+        ticket: &Ticket,
+        name: &str,
+        step: impl Future<Output = T>,
+    ) -> T {
+        let began = self.now();
+        let outcome = step.await;
+        ticket.log_step(name, self.now() - began);
+        outcome
+    }
+
     /// Connects to the first of the address's hosts that accepts.
-    pub(crate) async fn reach(&self, address: &Address) -> Result<(Socket, IpAddr), ConnectError> {
+    pub(crate) async fn reach(
+        &self,
+        address: &Address,
+        ticket: &Ticket,
+    ) -> Result<(Socket, IpAddr), ConnectError> {
+        if matches!(address.host(), Host::Name(name, _) if name.needs_proxy()) {
+            let cause =
+                "a name under .onion or .i2p is reached only through Tor or I2P: set a proxy";
+            return Err(ConnectError::new(Kind::Unsupported, cause));
+        }
+        self.reach_any_name(address, ticket).await
+    }
+
+    /// The same for a proxy, which knows the names of Tor and I2P too.
+    pub(super) async fn reach_any_name(
+        &self,
+        address: &Address,
+        ticket: &Ticket,
+    ) -> Result<(Socket, IpAddr), ConnectError> {
         let ips = match address.host() {
             Host::Ip(ip) => vec![*ip],
-            Host::Name(name, family) => self.look_up(name, *family).await?,
+            Host::Name(name, family) => {
+                self.step(ticket, "the look-up", self.look_up(name, *family))
+                    .await?
+            }
             _ => {
-                return Err(ConnectError::new(
-                    Kind::Unsupported,
-                    "no such host is simulated",
-                ));
+                let cause = "no such host is simulated";
+                return Err(ConnectError::new(Kind::Unsupported, cause));
             }
         };
         let attempts = (0..).zip(ips).map(|(place, ip)| {
@@ -37,10 +69,17 @@ impl SimPlatform {
                 if place > 0 {
                     self.sleep(STAGGER * place).await;
                 }
+                ticket.log_attempt((ip, address.port()).into());
                 self.connect(ip, address).await.map(|socket| (socket, ip))
             })
         });
-        Ok(select_ok(attempts).await?.0)
+        if address.transport().is_multistream() {
+            return Ok(select_ok(attempts).await?.0);
+        }
+        Ok(self
+            .step(ticket, "the TCP connect", select_ok(attempts))
+            .await?
+            .0)
     }
 
     async fn connect(&self, ip: IpAddr, address: &Address) -> Result<Socket, ConnectError> {

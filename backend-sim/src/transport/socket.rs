@@ -131,6 +131,21 @@ impl Socket {
         poll_fn(|cx| self.poll_read(cx)).await
     }
 
+    /// It gives `None` if the peer ends first.
+    pub(crate) async fn read_exact(&mut self, length: usize) -> Result<Option<Vec<u8>>, Reset> {
+        let mut bytes = Vec::new();
+        while bytes.len() < length {
+            let Some(more) = self.read().await? else {
+                return Ok(None);
+            };
+            bytes.extend(more);
+        }
+        if bytes.len() > length {
+            self.put_back(bytes.split_off(length));
+        }
+        Ok(Some(bytes))
+    }
+
     pub(crate) fn put_back(&mut self, bytes: Vec<u8>) {
         self.put_back = bytes;
     }
@@ -155,6 +170,10 @@ impl Socket {
         })
     }
 
+    pub(crate) fn poll_room(&self, cx: &Context<'_>) -> Poll<Result<usize, Reset>> {
+        self.poll(cx, room)
+    }
+
     /// A reset that has stopped the sending side. One that follows our end is for a read to find.
     #[inline(always)]
     pub(crate) fn poll_reset(&self, cx: &Context<'_>) -> Poll<Reset> {
@@ -166,7 +185,7 @@ impl Socket {
         })
     }
 
-    /// Sends a handshake's bytes, whatever the room. The trace does not show them.
+    /// Sends bytes that the trace must not show, such as a handshake's, whatever the room.
     pub(crate) fn write(&self, bytes: &[u8]) {
         self.shared.with(|world| self.write_in(world, bytes));
     }

@@ -12,9 +12,15 @@ use super::socket::Socket;
 /// A simulated stream or substream, at either end.
 pub type SimStream = Buffered<BoxedWire>;
 
-impl Wire for Socket {
+pub(crate) struct TcpWire {
+    pub(crate) socket: Socket,
+    /// Many proxies take a FIN for the end of both directions, so through one it waits for the close.
+    pub(crate) defers_fin: bool,
+}
+
+impl Wire for TcpWire {
     fn signals_half_close(&self) -> bool {
-        true
+        !self.defers_fin
     }
 
     fn poll_receive(
@@ -22,7 +28,7 @@ impl Wire for Socket {
         cx: &mut Context<'_>,
         inbox: &mut Inbox<'_>,
     ) -> Poll<Result<Received, Reset>> {
-        let data = ready!(self.poll_read(cx))?;
+        let data = ready!(self.socket.poll_read(cx))?;
         Poll::Ready(Ok(data.map_or(Received::End, |data| {
             inbox.hand_over(data);
             Received::Progress
@@ -30,26 +36,33 @@ impl Wire for Socket {
     }
 
     fn poll_send(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<Result<usize, SendFailure>> {
-        self.poll_write(cx, data).map_err(Into::into)
+        self.socket.poll_write(cx, data).map_err(Into::into)
     }
 
     fn unacknowledged(&self) -> Option<usize> {
-        Some(Socket::unacknowledged(self))
+        Some(self.socket.unacknowledged())
     }
 
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
-        match self.poll_reset(cx) {
+        match self.socket.poll_reset(cx) {
             Poll::Ready(reset) => Poll::Ready(Err(reset.into())),
             Poll::Pending => Poll::Ready(Ok(())),
         }
     }
 
     fn poll_end_send(&mut self, _: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
-        self.finish();
+        if !self.defers_fin {
+            self.socket.finish();
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_close(&mut self, _: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        self.socket.finish();
         Poll::Ready(Ok(()))
     }
 
     fn abort(&mut self, reason: &Reset) {
-        Socket::abort(self, reason.clone());
+        self.socket.abort(reason.clone());
     }
 }

@@ -238,3 +238,17 @@ fn no_mix_of_faults_damages_a_stream() {
     searched.unwrap();
     assert!(whole > 20 && broken > 20, "{whole} whole, {broken} broken");
 }
+
+#[test]
+fn a_crash_undoes_a_shutdown() {
+    check(async |sim| {
+        let (client, node) = two_hosts(&sim)?;
+        let listener = node.listen(Tcp, 1)?;
+        client.shutdown(SECOND).await;
+        assert!(dial_error(&client, listener.address()).await.is_some());
+        sim.schedule(&Fault::crash(&client), SECOND, SECOND);
+        sim.sleep(MINUTE).await;
+        assert_eq!(dial_error(&client, listener.address()).await, None);
+        Ok(())
+    });
+}

@@ -5,10 +5,12 @@ mod keep_alive;
 mod links;
 mod peers;
 mod phones;
+mod proxies;
 mod replays;
 mod runs;
 mod wakers;
 mod websocket;
+mod webtransport;
 
 use std::{error::Error, time::Duration};
 

@@ -10,7 +10,7 @@ use std::{env, error::Error, time::Duration};
 use backend_sim::{Link, SetupError, Sim, SimPlatform};
 use platform_conformance::{
     Backend, Capability, Deviation, Outcome, Report,
-    Transport::{Tcp, Tls, WebRtc, Ws, Wss},
+    Transport::{Tcp, Tls, WebRtc, WebTransport, Ws, Wss},
     Trial, trials,
 };
 use platform_core::Need;
@@ -86,17 +86,23 @@ fn declare(sim: &Sim, host: Host) -> Result<(SimPlatform, Backend), SetupError> 
         .must_honour(&[Need::Subprotocols, Need::Messages], &[Ws, Wss]);
     let backend = match host {
         Host::Native => backend
-            .transports(&[Tcp, Tls, Ws, Wss, WebRtc])
+            .transports(&[Tcp, Tls, Ws, Wss, WebRtc, WebTransport])
             .must_honour(
-                &[Need::Headers, Need::Alpn, Need::Pin, Need::KeepAlive],
+                &[
+                    Need::Headers,
+                    Need::Alpn,
+                    Need::Pin,
+                    Need::KeepAlive,
+                    Need::Proxy,
+                ],
                 &[Tcp, Tls, Ws, Wss],
             )
             .deviates(no_records("an_end_with_no_close_notify_is_a_reset"))
             .deviates(no_records("a_damaged_record_is_a_protocol_reset")),
         Host::Browser => backend
-            .transports(&[Ws, Wss, WebRtc])
+            .transports(&[Ws, Wss, WebRtc, WebTransport])
             .lacks(Capability::SlowsPeer, &[Ws, Wss])
-            .lacks(Capability::TellsCauses, &[Ws, Wss]),
+            .lacks(Capability::TellsCauses, &[Ws, Wss, WebTransport]),
     };
     Ok((platform, backend))
 }

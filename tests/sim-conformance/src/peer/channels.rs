@@ -9,7 +9,7 @@ use std::{
     task::{Context, Poll},
 };
 
-use backend_sim::{Listener, SimPlatform};
+use backend_sim::{BareSession, Listener, SimPlatform};
 use futures::{StreamExt, channel::mpsc, task::AtomicWaker};
 use platform_core::{ResetKind, WebRtcVersion};
 use platform_peer::{
@@ -28,10 +28,11 @@ use super::listeners::{Acceptor, Machine};
 /// What a listener's connections share.
 #[derive(Default)]
 pub(super) struct Port {
-    seen: watch::Sender<Answer>,
+    pub(super) seen: watch::Sender<Answer>,
     withholds_fin_ack: Cell<bool>,
     closes_eagerly: Cell<bool>,
     sessions: RefCell<Vec<Rc<Session>>>,
+    pub(super) webtransport: RefCell<Vec<Rc<BareSession>>>,
 }
 
 impl Port {
@@ -56,12 +57,20 @@ impl Port {
 
     pub(super) async fn obey(&self, order: Order, machine: &Machine) -> Result<Answer, String> {
         let sessions = self.sessions.borrow().clone();
+        let webtransport = self.webtransport.borrow().clone();
         match order {
+            Order::Open(count) if let Some(newest) = webtransport.last() => {
+                let opened = (0..count).try_for_each(|_| newest.open());
+                opened.map_err(|error| error.to_string())?;
+            }
             Order::Open(count) => {
                 let newest = sessions.last().ok_or("nobody is connected")?;
                 (0..count).for_each(|_| _ = newest.ask(Chore::Open));
             }
-            Order::HangUp => sessions.iter().for_each(|s| _ = s.ask(Chore::HangUp)),
+            Order::HangUp => {
+                sessions.iter().for_each(|s| _ = s.ask(Chore::HangUp));
+                webtransport.iter().for_each(|session| session.close());
+            }
             Order::Vanish => machine.vanish(),
             Order::WithholdFinAck => self.withholds_fin_ack.set(true),
             Order::CloseEagerly => self.closes_eagerly.set(true),

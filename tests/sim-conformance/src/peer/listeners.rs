@@ -4,7 +4,7 @@ use std::{cell::RefCell, error::Error, rc::Rc, time::Duration};
 
 use backend_sim::{Certificate, Fault, Link, Listener, Sim, SimPlatform};
 use futures::future::{AbortHandle, abortable};
-use platform_core::{Address, Clock, Stream as _, Transport as Kind};
+use platform_core::{Address, Clock, Limits, Stream as _, Transport as Kind};
 use platform_peer::{
     Listen, Seen, Step, Time, Transport, Welcome,
     engine::{Accept, Answer, Reply, Request, Sink, Source, Stream, websocket},
@@ -15,6 +15,7 @@ use tokio::sync::watch;
 use super::{
     channels::Port,
     tcp::{self, Socket},
+    webtransport,
 };
 use crate::local::Tasks;
 
@@ -181,10 +182,20 @@ impl Listeners {
             Transport::Tls => (Kind::Tls, "/tls"),
             Transport::Wss => (Kind::Tls, "/tls/ws"),
             Transport::WebRtc => (Kind::WebRtcDirect, ""),
+            Transport::WebTransport => (Kind::WebTransport, ""),
             other => return Err(format!("{} is not simulated", other.name()).into()),
         };
         let address = match kind {
             Kind::WebRtcDirect => Address::webrtc_direct(listen.host.ip(), port, pin).to_string(),
+            // As the real peer does, it also names a certificate that it does not show.
+            Kind::WebTransport => {
+                let name = format!("{}/tcp/{port}", listen.host.multiaddr()).parse::<Address>()?;
+                let address = Address::webtransport(name.host().clone(), port);
+                address
+                    .with_certhash([7; 32])?
+                    .with_certhash(pin)?
+                    .to_string()
+            }
             _ => format!("{}/tcp/{port}{suffix}", listen.host.multiaddr()),
         };
         let acceptor = Acceptor {
@@ -205,18 +216,27 @@ impl Listeners {
         let certificate = match listen.welcome {
             Welcome::UntrustedCertificate => Certificate::Untrusted,
             Welcome::MisnamedCertificate => Certificate::Misnamed,
+            Welcome::ExpiredCertificate => Certificate::Expired,
+            Welcome::LastingCertificate => Certificate::LongLived,
             _ => Certificate::Valid,
         };
+        let connect_status = match listen.welcome {
+            Welcome::NotWebSocket => 404,
+            _ => 200,
+        };
+        // The real peer allows a dialler this many streams at once.
+        let host = (host.clone()).with_limits(Limits::default().with_inbound_substreams(1024)?);
         let bind = |kind| {
             let listener = host.listen(kind, port);
             listener.map(|l| {
                 l.with_certificate(certificate)
+                    .with_connect_status(connect_status)
                     .with_alpn(&[b"http/1.1", b"peer"])
             })
         };
         match (listen.welcome, kind) {
             (Welcome::Refuse, _) => {}
-            (Welcome::Silent, Kind::WebRtcDirect) => {
+            (Welcome::Silent, Kind::WebRtcDirect | Kind::WebTransport) => {
                 let unasked = bind(kind)?;
                 acceptor.spawn(async move {
                     let _unasked = unasked;
@@ -225,6 +245,9 @@ impl Listeners {
             }
             (_, Kind::WebRtcDirect) => {
                 acceptor.spawn(channels.serve(bind(kind)?, acceptor.clone()))
+            }
+            (_, Kind::WebTransport) => {
+                acceptor.spawn(webtransport::serve(channels, bind(kind)?, acceptor.clone()));
             }
             (Welcome::Silent, _) => {
                 acceptor.spawn(acceptor.clone().serve(bind(Kind::Tcp)?, listen))

@@ -6,6 +6,7 @@
 mod channels;
 mod listeners;
 mod tcp;
+mod webtransport;
 
 use std::rc::Rc;
 

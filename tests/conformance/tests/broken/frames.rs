@@ -82,7 +82,11 @@ impl<S: Stream> Stream for Frames<S> {
 
     fn send_last(&mut self, slices: &[&[u8]]) {
         match self.fault {
-            Fault::ForgetsTheCloseCode => self.inner.begin_close(),
+            Fault::ForgetsTheCloseCode => {
+                let is_header = |slice: &&[u8]| matches!(slice, [0x88, _]);
+                let close = slices.iter().rposition(is_header).unwrap_or(slices.len());
+                self.inner.send_last(&slices[..close]);
+            }
             _ => self.inner.send_last(slices),
         }
     }

@@ -33,8 +33,10 @@ pub(crate) fn check(plan: &Plan, client: &Record, peer: &Seen) -> Result<(), &'s
         plan.peer_end,
         PeerEnd::Finishes | PeerEnd::FinishesThenResets
     );
+    // Rule 11: a WebSocket's peer may hang up once our Close has left.
+    let may_finish = plan.client_end == ClientEnd::Closes && plan.peer_end == PeerEnd::Cuts;
     require(
-        peer_finishes || !(client.saw_clean_end || client.finished),
+        peer_finishes || !(client.saw_clean_end || (client.finished && !may_finish)),
         "the peer's reset read as a clean end",
     )?;
 

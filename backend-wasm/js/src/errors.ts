@@ -11,7 +11,9 @@ export type ConnectErrorKind =
   | 'Handshake'
   | 'TimedOut'
   | 'Unreachable'
-  | 'Proxy';
+  | 'Proxy'
+  | 'ConnectionLost'
+  | 'ShutDown';
 
 /**
  * Rust's `ResetKind`, or one of three that are no reset: the peer ended in the middle of what was

@@ -107,7 +107,10 @@ impl State {
                 Some((status, headers)) => ConnectError::http_refusal(status, headers),
                 None => failure.connect_error(),
             };
-            self.phase = Phase::Refused(error);
+            self.phase = Phase::Refused(match self.details.certificate_sha256 {
+                Some(sha256) => error.with_certificate_sha256(sha256),
+                None => error,
+            });
         }
         self.fail_send(&failure.reset);
         self.end.get_or_insert(Err(failure.reset));

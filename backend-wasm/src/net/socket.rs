@@ -156,6 +156,12 @@ impl Socket {
             && matches!(state.send_failure, Some(SendFailure::Stopped))
     }
 
+    /// Has the host hand over so many more bytes than the read buffer has room for.
+    pub(crate) fn grant(&self, bytes: usize) {
+        lock(&self.state).credit += bytes;
+        abi::stream_credit(self.handle.id, bytes);
+    }
+
     pub(crate) fn poll_open(
         &mut self,
         cx: &Context<'_>,

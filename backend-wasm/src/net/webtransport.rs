@@ -11,7 +11,10 @@ use std::{
 use platform_core::{
     Connection, Direction, Fingerprints, Limits, OpenError, Reset, ResetKind, Ticket,
 };
-use platform_proto::{Timer, substreams::Table};
+use platform_proto::{
+    Timer,
+    substreams::{Entry, Table},
+};
 
 use self::substream::{SharedSocket, Substream};
 use crate::{
@@ -21,8 +24,12 @@ use crate::{
         event::{Event, Violation},
         handle::{self, Handle, Listener, lock, wake},
     },
+    spawn_local,
     time::{self, HostClock, Sleep},
 };
+
+/// More than a host holds for a substream that it has paused: 64 KiB, and one read.
+const HELD_BY_HOST: usize = 1 << 28;
 
 /// Shared by every handle. Dropping the last closes the session.
 #[derive(Clone)]
@@ -90,18 +97,40 @@ fn unlock_and_wake(mut state: MutexGuard<'_, State>) {
 }
 
 impl Events {
-    /// The host's one event stands for every substream, so each is told from here. That wakes their
-    /// tasks, and so waits until the lock is free.
-    fn fail(&self, reset: Reset) {
+    /// Resets the session, and gives each unfinished substream with the reset that it is to show.
+    fn lose_substreams(&self, reset: Reset) -> Vec<(SharedSocket, Reset)> {
         let mut state = lock(&self.0);
         state.abort_untaken();
         let mut lost = Vec::new();
-        state.table.fail(reset, |_, socket, loss| {
-            lost.push((socket.lock().id(), loss))
-        });
+        state
+            .table
+            .fail(reset, |_, socket, loss| lost.push((socket.clone(), loss)));
         unlock_and_wake(state);
-        for (socket, loss) in lost {
-            handle::deliver(socket, Some(Event::Failed(loss.into())));
+        lost
+    }
+
+    fn fail(&self, reset: Reset) {
+        tell_lost(self.lose_substreams(reset));
+    }
+
+    /// The host may still hold a substream's last bytes and its end, for lack of credit. It hands those
+    /// over before it next runs a task, so the loss is told from one.
+    fn fail_after_input(&self, reset: Reset) {
+        let lost = self.lose_substreams(reset);
+        for (socket, _) in &lost {
+            socket.lock().grant(HELD_BY_HOST);
+        }
+        spawn_local(async { tell_lost(lost) });
+    }
+}
+
+/// The host's one event stands for every substream, so each is told from here. That wakes their tasks,
+/// so no lock may be held.
+fn tell_lost(lost: Vec<(SharedSocket, Reset)>) {
+    for (socket, loss) in lost {
+        if !socket.is_finished() {
+            let id = socket.lock().id();
+            handle::deliver(id, Some(Event::Failed(loss.into())));
         }
     }
 }
@@ -124,7 +153,7 @@ impl Listener for Events {
             }
             Event::Failed(failure) => {
                 drop(state);
-                self.fail(failure.reset);
+                self.fail_after_input(failure.reset);
                 return Ok(());
             }
             _ => {
@@ -185,7 +214,8 @@ impl WebTransportConnection {
             let cause = if self.session.state().table.is_established() {
                 "the peer allows no more substreams"
             } else {
-                "the peer did not answer the dial: UDP may be blocked"
+                "the peer did not answer the dial: UDP may be blocked, or the browser may be \
+                 throttling this page after failed handshakes"
             };
             self.session.fail(Reset::new(ResetKind::TimedOut, cause));
         }

@@ -48,7 +48,7 @@ function blockNumber(header) {
   return mode === 3 ? number : number >>> 2;
 }
 
-async function follow(rpc, blocks, key, print) {
+async function follow(rpc, blocks, key, print, afterFinality) {
   let subscription = await rpc.call("chainHead_v1_follow", false);
   const head = (method, ...params) => rpc.call(`chainHead_v1_${method}`, subscription, ...params);
   const show = async (label, hash) => {
@@ -71,6 +71,7 @@ async function follow(rpc, blocks, key, print) {
         for (const hash of event.finalizedBlockHashes) {
           if (left > 0 && (await show("finalized", hash))) left--;
         }
+        await afterFinality?.(rpc);
         if (left === 0 && key === undefined) return;
         if (left === 0 && reading === undefined) {
           reading = event.finalizedBlockHashes.at(-1);
@@ -103,7 +104,7 @@ async function context(what, action) {
   }
 }
 
-export default async function main({ host, args, print, load, transports }) {
+export default async function main({ host, args, print, load, transports, afterFinality }) {
   const allowsPrivate = args[0] === "--allow-private";
   const [module, spec, blocks, logLevel, key] = args.slice(allowsPrivate ? 1 : 0);
   const entry = ["node", "deno", "bun"].includes(host) ? "node" : "browser";
@@ -118,7 +119,7 @@ export default async function main({ host, args, print, load, transports }) {
   try {
     const text = await context(`cannot read ${spec}`, () => load(spec));
     await context(`invalid chain spec ${spec}`, () => client.call("add_chain", text));
-    await follow(new Rpc(client), Number(blocks), key, print);
+    await follow(new Rpc(client), Number(blocks), key, print, afterFinality);
     return 0;
   } catch (error) {
     console.error(`error: ${error.message}`);

@@ -78,6 +78,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             spec: &spec,
             ca: ca.as_deref(),
             allows_private: args.allow_private || args.chain_spec.is_none(),
+            has_few_streams: false,
             blocks: args.blocks,
             storage_key: None,
             log: &args.log,

@@ -5,9 +5,10 @@ const RUNTIMES = ['node', 'node-oldest', 'deno', 'bun'];
 
 /**
  * After the last trial, closing sockets get so many pauses before they count as leaked. A machine
- * that stands still uses up only one.
+ * that stands still uses up only one. They outlast the minute for which a substream can linger
+ * on a connection whose listener has gone.
  */
-const SETTLE_PAUSES = 1000;
+const SETTLE_PAUSES = 3500;
 const PAUSE_MS = 20;
 
 /** How many of the slowest trials are named at the end. */

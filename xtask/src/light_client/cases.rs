@@ -26,6 +26,8 @@ pub(super) enum Case {
     Reset,
     Stall,
     UnreachableAtFirst,
+    /// In a browser, the connection has so few stream numbers that it runs out.
+    OutOfNumbers,
     WrongKey,
     /// The same, where the forgery is in the proof of a warp sync.
     WrongKeyLate,
@@ -48,6 +50,7 @@ impl Case {
                 spec: &chain.spec(transport),
                 ca: Some(&chain.ca()),
                 allows_private: !matches!(self, Self::RefusesPrivate),
+                has_few_streams: matches!(self, Self::OutOfNumbers),
                 blocks,
                 storage_key: Some(STORAGE_KEY),
                 log,
@@ -76,6 +79,13 @@ impl Case {
                 client.wait_for_line(DISCONNECTED)?;
                 chain.process.tell("open")?;
                 recovers(client, &chain)
+            }
+            Self::OutOfNumbers => {
+                let mut client = start(&chain, ENDLESS, "debug")?;
+                client.wait_for_line("finalized #")?;
+                client.wait_for_line("no stream numbers left")?;
+                finalises_again(&mut client, &chain)?;
+                agrees(&client, &chain)
             }
             Self::WrongKey | Self::WrongKeyLate => {
                 let mut client = start(&chain, 1, "debug")?;
@@ -137,13 +147,18 @@ fn follows(mut client: Process, chain: &Chain) -> Result<usize> {
     Ok(finalized[0].number)
 }
 
-/// The client must finalise a block that does not exist yet, and hold no socket from before.
-fn recovers(mut client: Process, chain: &Chain) -> Result<()> {
+/// The client must finalise a block that does not exist yet.
+fn finalises_again(client: &mut Process, chain: &Chain) -> Result<()> {
     let height = chain.authored().len();
     client.wait_for("a later finalised block", |client| {
         let newest = blocks(client, "finalized").pop()?;
         (newest.number > height).then_some(())
-    })?;
+    })
+}
+
+/// The client must go on finalising, and hold no socket from before.
+fn recovers(mut client: Process, chain: &Chain) -> Result<()> {
+    finalises_again(&mut client, chain)?;
     client.wait_for("only the live socket being left", |client| {
         (client.sockets()? == 1).then_some(())
     })?;

@@ -16,6 +16,8 @@ pub(super) struct Job<'a> {
     pub(super) spec: &'a Path,
     pub(super) ca: Option<&'a Path>,
     pub(super) allows_private: bool,
+    /// In a browser, as if the peer offered few SCTP streams.
+    pub(super) has_few_streams: bool,
     pub(super) blocks: u32,
     pub(super) storage_key: Option<&'a str>,
     pub(super) log: &'a str,
@@ -57,10 +59,15 @@ impl Client {
                     .args(option("--storage", job.storage_key));
             }
             Self::Wasm { host, module } => {
+                let script = if job.has_few_streams {
+                    "tests/light-client/few-streams.js"
+                } else {
+                    "tests/light-client/follow.js"
+                };
                 command = host.runner(network)?;
                 command
                     .args(option("--trust", job.ca))
-                    .arg("tests/light-client/follow.js")
+                    .arg(script)
                     .args(allow_private)
                     .args([module, job.spec])
                     .args([&blocks, job.log])

@@ -55,6 +55,7 @@ fn lanes() -> Vec<Vec<Test>> {
             Test(Chromium, Webrtc, Case::Follow),
             Test(ChromiumRelay, Webrtc, Case::Follow),
         ],
+        vec![Test(Chromium, Webrtc, Case::OutOfNumbers)],
     ];
     for transport in [Tcp, Ws, Webrtc] {
         for fault in [Case::Reset, Case::Stall, Case::UnreachableAtFirst] {

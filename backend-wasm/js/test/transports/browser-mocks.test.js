@@ -31,6 +31,8 @@ class FakeSocket {
   close(code) {
     this.closes.push(code);
   }
+
+  addEventListener() {}
 }
 
 class FakePeerConnection extends FakeSocket {
@@ -323,27 +325,6 @@ test('a reply to a message that came before the channel opened is not lost', asy
   fake.onopen();
   assert.equal(fake.bufferedAmount, 3);
 });
-
-for (const [last, frame, rests] of [
-  ['RESET_STREAM', [2, 8, 2], true],
-  ['FIN', [2, 8, 0], true],
-  ['three bytes of data', [5, 18, 3, 2, 8, 3], true],
-  ['FIN_ACK', [2, 8, 3], false],
-  ['FIN_ACK with empty data, as from smoldot', [4, 8, 3, 18, 0], false],
-  ['none', undefined, false],
-]) {
-  test(`a channel whose last frame was ${last} closes ${rests ? 'after a rest' : 'at once'}`, async (t) => {
-    const { socket, fake } = await webRtc();
-    t.mock.timers.enable({ apis: ['setTimeout'] });
-    fake.readyState = 'open';
-    fake.onopen();
-    if (frame) socket.send(Uint8Array.from(frame));
-    socket.release();
-    assert.equal(fake.closes.length, rests ? 0 : 1);
-    t.mock.timers.tick(500);
-    assert.equal(fake.closes.length, 1);
-  });
-}
 
 test('a dead connection fails before its channels close', async () => {
   const { link, peer, fake } = await webRtc();

@@ -25,6 +25,9 @@ pub enum Order {
     /// From now on closes a channel as soon as it is reset or both FINs are acknowledged, as most
     /// implementations do. Until then that is left to the dialler, which shows that it does so.
     CloseEagerly,
+    /// Sends a frame of data on the SCTP stream of each of the dialler's channels that has closed, as
+    /// rust-libp2p can. It goes into any new channel that has that number. WebRTC only.
+    SendLate,
     /// From now on sends nothing and ignores all that arrives, as if its host had lost power.
     Vanish,
     /// Closes every connection in order.

@@ -74,6 +74,8 @@ impl Port {
             Order::Vanish => machine.vanish(),
             Order::WithholdFinAck => self.withholds_fin_ack.set(true),
             Order::CloseEagerly => self.closes_eagerly.set(true),
+            // A simulated channel has no stream number, on which to send once it has closed.
+            Order::SendLate => {}
             Order::Report
             | Order::AwaitChannels(_)
             | Order::AwaitFinAcks(_)

@@ -21,9 +21,9 @@ pub(crate) fn backend(host: &str, trial: Trial) -> Option<Backend> {
         "node-oldest" => runtime(backend),
         "bun" => bun(runtime(backend)),
         "deno" => deno(runtime(backend)),
-        "chromium" | "chromium-no-v1" => chromium(page(backend, trial)),
+        "chromium" | "chromium-no-v1" => chromium(page(backend)),
         "chromium-worker" => chromium(worker(backend)),
-        "firefox" => firefox(page(backend, trial), trial),
+        "firefox" => firefox(page(backend), trial),
         "firefox-worker" => firefox(worker(backend), trial),
         _ => return None,
     })
@@ -43,17 +43,8 @@ fn worker(backend: Backend) -> Backend {
         .lacks(Capability::TellsCauses, &[Ws, Wss, WebTransport])
 }
 
-fn page(backend: Backend, trial: Trial) -> Backend {
-    const CASE: &str = "substreams_come_and_go_under_loss";
-    let reason =
-        "a browser uses a stream's number again at once, which the peer's str0m mishandles";
-    let reuse = Deviation::new(CASE, reason).on(&[WebRtc]).intermittent();
-    let backend = worker(backend).transports(&[Ws, Wss, WebRtc, WebTransport]);
-    match (trial.case(), trial.transport()) {
-        // It may fail by a hang.
-        (CASE, Some(WebRtc)) => backend.deviates(reuse).patience(Duration::from_secs(25)),
-        _ => backend,
-    }
+fn page(backend: Backend) -> Backend {
+    worker(backend).transports(&[Ws, Wss, WebRtc, WebTransport])
 }
 
 fn deno(backend: Backend) -> Backend {
@@ -89,15 +80,17 @@ fn firefox(backend: Backend, trial: Trial) -> Backend {
     let stop = Deviation::new("the_peer_can_stop_our_sending", reason).on(&[WebTransport]);
     let backend = backend.deviates(stop.failing_with("reset by the peer"));
 
-    let no_stop = "Firefox sends no STOP_SENDING";
     let (reason, symptom, transports) = match trial.case() {
         "a_dropped_dial_frees_its_socket" => (
             "Firefox keeps the socket of a handshake that has no answer",
             "expected the socket to close",
             Transport::ALL,
         ),
-        "reset_after_our_end_stops_the_peer" => (no_stop, "reach Done", &[WebTransport][..]),
-        "clean_up_advances_through_any_handle" => (no_stop, "AwaitChannels", &[WebTransport][..]),
+        "reset_after_our_end_stops_the_peer" => (
+            "Firefox sends no STOP_SENDING",
+            "reach Done",
+            &[WebTransport][..],
+        ),
         _ => return backend,
     };
     let hang = Deviation::new(trial.case(), reason).failing_with(symptom);

@@ -5,21 +5,6 @@ import { bytesOf } from './message-event.js';
 import { sendQueue } from './send-queue.js';
 
 /**
- * For how many milliseconds a freed channel stays open, so that the peer's answer to our last frame comes before
- * the close. rust-libp2p could send it afterwards, and the browser would put it into the next channel of that number.
- */
-const REST = 500;
-
-/** In the protobuf of a libp2p WebRTC frame: the tag of the field `flag`, and one of its values. */
-const FLAG_TAG = 8;
-const FIN_ACK = 3;
-
-/** A message is one frame, and one that holds only a flag starts with a length of one byte. */
-function isFinAck(message: Uint8Array): boolean {
-  return message[1] === FLAG_TAG && message[2] === FIN_ACK;
-}
-
-/**
  * `checkConnection` reports the connection's failure, if that is why the channel closes. With
  * `settle`, the first sends are held until its promise has settled.
  */
@@ -27,12 +12,12 @@ export function attachChannel(
   channel: RTCDataChannel,
   events: SocketEvents,
   checkConnection: () => void,
+  close: (channel: RTCDataChannel) => void,
   settle?: () => Promise<unknown>,
 ): Socket {
   const queue = sendQueue(channel, events);
   // Chromium may deliver the peer's first message, and so prompt a reply, before it opens the channel.
   let held: Uint8Array<ArrayBuffer>[] | undefined = settle || channel.readyState === 'connecting' ? [] : undefined;
-  let mayBeAnswered = false;
 
   // The event comes only as the threshold is crossed, so it follows the queue down to nothing.
   const follow = (): void => {
@@ -43,8 +28,6 @@ export function attachChannel(
     // A channel that is closing would throw, and its `close` event is on the way.
     if (channel.readyState !== 'open') return;
     queue.send(bytes);
-    // FIN_ACK goes to a peer that has ended.
-    mayBeAnswered = !isFinAck(bytes);
     follow();
   };
 
@@ -61,8 +44,7 @@ export function attachChannel(
   const free = (): void => {
     sendHeld();
     channel.onopen = channel.onmessage = channel.onbufferedamountlow = channel.onclose = null;
-    if (mayBeAnswered) setTimeout(() => channel.close(), REST);
-    else channel.close();
+    close(channel);
   };
 
   // Firefox's default is a Blob, which can only be read later.

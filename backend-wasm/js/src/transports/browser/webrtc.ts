@@ -1,9 +1,11 @@
 // libp2p WebRTC-direct on `RTCPeerConnection`. There is no signalling: the address says enough to
 // write the listener's answer, and the ICE credentials tell the listener what it needs of our offer.
 
-import type { Connection, ConnectionEvents, Target } from '../../transport.js';
+import type { Connection, ConnectionEvents, Socket, SocketEvents, Target } from '../../transport.js';
 import { closePeerConnection } from './close-peer-connection.js';
 import { attachChannel } from './data-channel.js';
+import { sleep } from './sleep.js';
+import { streamNumbers } from './stream-numbers.js';
 
 export type WebRtcVersion = 1 | 2;
 
@@ -11,14 +13,29 @@ export type WebRtcVersion = 1 | 2;
 const STATS_INTERVAL = 5000;
 const MAX_UNANSWERED = 5;
 
+/** An idle browser sends only an SCTP heartbeat, every 30 s. So many looks cover so many of those. */
+const MAX_SILENT = 20;
+const MAX_HEARTBEATS = 3;
+
+/**
+ * In milliseconds, how long open channels have to finish once the stream numbers are spent, and how
+ * long closing ones have to deliver their last bytes before the connection closes.
+ */
+const FINISH_WAIT = 10_000;
+const DELIVERY_WAIT = 20_000;
+const POLL_INTERVAL = 10;
+
 export function connectWebRtc(
   target: Target,
   events: ConnectionEvents,
   version: WebRtcVersion | undefined,
 ): Connection {
   const peer = new RTCPeerConnection();
-  // An offer describes data channels only if one exists.
-  const handshake = peer.createDataChannel('', { negotiated: true, id: 0 });
+  // This makes the handshake channel. An offer describes data channels only if one exists.
+  const { handshake, open, close } = streamNumbers(peer);
+  /** The channels that have been given to the host, and have not closed. */
+  const live = new Set<RTCDataChannel>();
+  let isSpent = false;
   let answer: string | undefined;
   let lossMessage = 'the peer does not answer';
   const deliveryTimer = watchDelivery(peer, () => events.fail('lost', 'the peer acknowledges nothing'));
@@ -39,9 +56,31 @@ export function connectWebRtc(
   // in between stays in `bufferedAmount` for good. Asking for statistics waits for those threads.
   const settle = (): Promise<unknown> => peer.getStats().then(() => peer.getStats());
 
+  const attach = (channel: RTCDataChannel, channelEvents: SocketEvents, wait?: typeof settle): Socket => {
+    live.add(channel);
+    channel.addEventListener('close', () => live.delete(channel));
+    return attachChannel(channel, channelEvents, checkAlive, close, wait);
+  };
+
+  const allClosed = async (limit: number): Promise<void> => {
+    const deadline = performance.now() + limit;
+    while (live.size > 0 && peer.connectionState !== 'failed' && performance.now() < deadline) {
+      await sleep(POLL_INTERVAL);
+    }
+  };
+
+  const retire = async (): Promise<void> => {
+    if (isSpent) return;
+    isSpent = true;
+    // It is never closed while the connection lives.
+    live.delete(handshake);
+    await allClosed(FINISH_WAIT);
+    checkAlive();
+    events.fail('io', 'the browser has no stream numbers left: dial again');
+  };
+
   peer.onconnectionstatechange = checkAlive;
-  peer.ondatachannel = ({ channel }) =>
-    events.channel((channelEvents) => attachChannel(channel, channelEvents, checkAlive, settle));
+  peer.ondatachannel = ({ channel }) => events.channel((channelEvents) => attach(channel, channelEvents, settle));
 
   offer(peer, version)
     .then(([sdp, credential]) => {
@@ -63,24 +102,30 @@ export function connectWebRtc(
         }, fail);
         answer = undefined;
       }
-      const channel = isHandshake ? handshake : peer.createDataChannel('');
-      return attachChannel(channel, channelEvents, checkAlive);
+      if (isHandshake) return attach(handshake, channelEvents);
+      let socket: Socket | undefined;
+      const opening = open().then((channel) => void (socket = attach(channel, channelEvents)), retire);
+      const free = (): void => void opening.then(() => socket?.release());
+      // The host sends nothing before `open`, by when there is a socket.
+      return { copies: true, send: (bytes) => socket!.send(bytes), abort: free, release: free };
     },
     release() {
       clearInterval(deliveryTimer);
-      closePeerConnection(peer);
+      // Closing a peer connection discards what is unacknowledged. A channel's close comes after its last byte.
+      void allClosed(DELIVERY_WAIT).then(() => closePeerConnection(peer));
     },
   };
 }
 
 /**
- * Calls `lost` once the browser has kept sending for about 30 s, and nothing has come. A listener
- * that has forgotten us in an outage still answers ICE's checks, which these counts leave out.
+ * Calls `lost` once the browser has kept sending for about 30 s and nothing has come, or for 100 s if
+ * it is idle. A listener that has forgotten us in an outage still answers ICE's checks, which these counts leave out.
  */
 function watchDelivery(peer: RTCPeerConnection, lost: () => void): ReturnType<typeof setInterval> {
   let sent = 0;
   let received = 0;
   let unanswered = 0;
+  let silent = 0;
   const check = (report: RTCStatsReport): void => {
     const sentBefore = sent;
     const receivedBefore = received;
@@ -90,8 +135,10 @@ function watchDelivery(peer: RTCPeerConnection, lost: () => void): ReturnType<ty
       sent += bytesSent;
       received += bytesReceived;
     });
-    if (received !== receivedBefore) unanswered = 0;
-    else if (sent !== sentBefore && ++unanswered > MAX_UNANSWERED) lost();
+    silent++;
+    if (sent !== sentBefore) unanswered++;
+    if (received !== receivedBefore) unanswered = silent = 0;
+    if (unanswered > MAX_UNANSWERED || (unanswered >= MAX_HEARTBEATS && silent >= MAX_SILENT)) lost();
   };
   return setInterval(() => peer.getStats().then(check, () => {}), STATS_INTERVAL);
 }

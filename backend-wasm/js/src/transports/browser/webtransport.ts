@@ -1,6 +1,8 @@
 // libp2p WebTransport on the browser's own, whose streams have flow control and both kinds of end.
 
 import type { Connection, ConnectionEvents, Socket, SocketEvents, Target } from '../../transport.js';
+import { throttled } from './handshake-throttle.js';
+import { sleep } from './sleep.js';
 
 type Pair = WebTransportBidirectionalStream;
 
@@ -14,7 +16,8 @@ export function connectWebTransport({ url, certhash }: Target, events: Connectio
     algorithm: 'sha-256',
     value: certhash.slice(32 * index, 32 * index + 32),
   }));
-  const session = new WebTransport(url, certhash.length > 0 ? { serverCertificateHashes } : {});
+  const options = certhash.length > 0 ? { serverCertificateHashes } : {};
+  const session = throttled(url + certhash, () => new WebTransport(url, options));
   let state: 'dialling' | 'open' | 'over' = 'dialling';
 
   session.closed
@@ -43,7 +46,7 @@ export function connectWebTransport({ url, certhash }: Target, events: Connectio
             return await session.createBidirectionalStream();
           } catch {
             // Chromium fails at the peer's limit, and does not wait.
-            await new Promise((resolve) => setTimeout(resolve, RETRY));
+            await sleep(RETRY);
           }
         }
         return undefined;

@@ -6,14 +6,15 @@ mod dialling;
 mod framing;
 mod handles;
 mod last_handle;
+mod late_frames;
 mod open_and_accept;
 mod opening;
 mod session;
 mod sharing;
 
 pub(crate) use {
-    bad_networks::*, dialling::*, framing::*, handles::*, last_handle::*, open_and_accept::*,
-    opening::*, sharing::*,
+    bad_networks::*, dialling::*, framing::*, handles::*, last_handle::*, late_frames::*,
+    open_and_accept::*, opening::*, sharing::*,
 };
 
 /// The list of these cases, in the form of `__stream_cases!`.
@@ -61,6 +62,7 @@ macro_rules! __connection_cases {
             17 connection {
                 an_unread_substream_leaves_the_others_running [webrtc webtransport]
                 a_reset_substream_leaves_the_others_running [webrtc webtransport]
+                a_closed_channels_late_frames_reach_no_substream [webrtc]
                 a_bad_frame_resets_its_substream_alone [webrtc]
                 overflow_resets_the_substream_that_holds_the_most [webrtc]
                 substreams_take_turns_to_send [webrtc webtransport]

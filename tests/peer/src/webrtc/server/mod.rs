@@ -154,6 +154,10 @@ impl Listener {
                 let sessions = self.sessions.borrow();
                 sessions.last().ok_or("nobody is connected")?.open(count);
             }
+            Order::SendLate => {
+                let sessions = self.sessions.borrow();
+                sessions.last().ok_or("nobody is connected")?.send_late()?;
+            }
             Order::WithholdFinAck => self.port.acknowledges_fin.set(false),
             Order::CloseEagerly => self.port.closes_eagerly.set(true),
             Order::Vanish => self.port.silent.set(true),

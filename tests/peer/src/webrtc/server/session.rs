@@ -2,7 +2,7 @@
 
 use std::{
     cell::RefCell,
-    collections::{HashMap, VecDeque},
+    collections::{BTreeSet, HashMap, VecDeque},
     io,
     net::SocketAddr,
     rc::Rc,
@@ -46,6 +46,11 @@ struct State {
     sources: Vec<SocketAddr>,
     held: VecDeque<(Vec<u8>, SocketAddr)>,
     channels: HashMap<ChannelId, Rc<Channel>>,
+    /// The SCTP stream numbers of the dialler's open channels, and those that have closed.
+    numbers: HashMap<ChannelId, u16>,
+    closed_numbers: BTreeSet<u16>,
+    /// Channels that exist only to send on a closed number. They are no streams of the listener.
+    revived: Vec<ChannelId>,
 }
 
 impl Session {
@@ -93,6 +98,9 @@ impl Session {
                 sources: Vec::new(),
                 held: VecDeque::new(),
                 channels: HashMap::new(),
+                numbers: HashMap::new(),
+                closed_numbers: BTreeSet::new(),
+                revived: Vec::new(),
             }),
             chores: RefCell::default(),
             progressed: Notify::new(),
@@ -154,6 +162,34 @@ impl Session {
         }
         self.apply(state, Input::Timeout(Instant::now()));
         self.port.rescheduled.notify_one();
+    }
+
+    pub(super) fn send_late(self: &Rc<Self>) -> Result<(), String> {
+        let state = &mut *self.state.borrow_mut();
+        if state.closed_numbers.is_empty() {
+            return Err("no channel has closed".to_owned());
+        }
+        for number in state.closed_numbers.clone() {
+            let mut api = state.rtc.direct_api();
+            // str0m sends only on a channel, and a pre-negotiated one is not announced.
+            let id = api.channel_id_by_sctp_stream_id(number).unwrap_or_else(|| {
+                let id = api.create_data_channel(ChannelConfig {
+                    negotiated: Some(number),
+                    ..ChannelConfig::default()
+                });
+                state.revived.push(id);
+                id
+            });
+            self.apply(state, Input::Timeout(Instant::now()));
+            let channel = state.rtc.channel(id);
+            let written = channel.map(|mut channel| channel.write(true, &frame::data(b"late")));
+            if !matches!(written, Some(Ok(true))) {
+                return Err(format!("cannot send on stream {number}: {written:?}"));
+            }
+            self.drain(state);
+        }
+        self.port.rescheduled.notify_one();
+        Ok(())
     }
 
     /// Sends one message behind any flags that are waiting, if there is room for it.
@@ -234,7 +270,11 @@ impl Session {
                     .map(|hash| hash.bytes.as_slice());
                 seen.send_modify(|seen| seen.fingerprint = theirs.and_then(|b| b.try_into().ok()));
             }
-            Event::ChannelOpen(id, _) => {
+            Event::ChannelOpen(id, _) if !state.revived.contains(&id) => {
+                let number = state.rtc.direct_api().sctp_stream_id_by_channel_id(id);
+                // The DTLS client's numbers are the even ones.
+                let diallers = number.filter(|number| number.is_multiple_of(2));
+                state.numbers.extend(diallers.map(|number| (id, number)));
                 let (channel, source, sink) = Channel::new(self, id);
                 state.channels.insert(id, channel);
                 seen.send_modify(|seen| seen.channels += 1);
@@ -246,6 +286,7 @@ impl Session {
                 }
             }
             Event::ChannelClose(id) => {
+                state.closed_numbers.extend(state.numbers.remove(&id));
                 if let Some(channel) = state.channels.remove(&id) {
                     channel.on_closed();
                 }

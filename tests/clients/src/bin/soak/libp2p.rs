@@ -34,6 +34,8 @@ impl Job {
         (seed, connections): (u64, u16),
         measure: impl Fn() -> Vec<Gauge>,
     ) -> Result<String, Failure> {
+        // A relay has a tokio runtime, and a process's first opens a pipe for signals that stays open.
+        drop(Relay::before(&self.address, bad_network(seed))?);
         let mut gauges = Gauges::start(platform, control, measure).await;
         let (relay, address) = Relay::before(&self.address, bad_network(seed))?;
         let (address, mut rng) = (address.parse()?, Rng::with_seed(seed));

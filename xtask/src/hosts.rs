@@ -99,8 +99,7 @@ fn test_transports() -> Result<()> {
     let network = Loopback::new();
     let sockets = ["dialling", "sockets", "websocket"]
         .map(|name| format!("{TRANSPORT_TESTS}/{name}.test.js"));
-    let mocks =
-        format!("{TRANSPORT_TESTS}/browser-*.test.js {TRANSPORT_TESTS}/keep-alive.test.js");
+    let mocks = format!("{TRANSPORT_TESTS}/browser-*.test.js {TRANSPORT_TESTS}/keep-alive.test.js");
     let node = format!("--test --test-timeout=120000 {mocks}");
     let deno = "test --allow-all --no-check --no-config --no-lock --node-modules-dir=manual";
     let runs = [

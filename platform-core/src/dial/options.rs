@@ -194,7 +194,7 @@ impl DialOptions {
     }
 
     /// Trusts only the certificate whose DER form has this SHA-256 hash, in place of the roots and
-    /// of an earlier pin.
+    /// of an earlier pin. [`parse_pin`](crate::parse_pin) reads one from text.
     #[must_use]
     pub fn with_pin(mut self, sha256: [u8; 32]) -> Self {
         self.pin = Some(sha256);

@@ -15,10 +15,8 @@ use futures::{AsyncRead, AsyncWrite};
 use platform_core::{Address, ConnectError, ConnectErrorKind, DialOptions};
 
 use super::reply::{self, Reply, failed};
-use crate::tls::explain;
+use crate::{dial::USER_AGENT, tls::explain};
 
-/// Some servers refuse a request that has none.
-const USER_AGENT: &str = concat!("platform-sockets/", env!("CARGO_PKG_VERSION"));
 const MAX_REPLY: usize = 64 * 1024;
 /// What is not HTTP shows it within so many bytes.
 const STATUS_LINE: usize = 16;

@@ -1,5 +1,8 @@
 //! JSON-RPC, with methods that anvil has and that `rpc_server` imitates.
 
+use std::time::Duration;
+
+use adapter_jsonrpsee::ClientBuilder;
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use jsonrpsee::{
@@ -9,13 +12,16 @@ use jsonrpsee::{
     },
     rpc_params,
 };
-use platform_core::Platform;
+use platform_core::{DialOptions, Platform};
 use serde_json::Value;
 
 const CHAIN: &str = "0x7a69";
 const ACCOUNT: &str = "0x00000000000000000000000000000000000000aa";
 
 pub(crate) async fn run(platform: impl Platform, url: &str, say: impl Fn(&str)) -> Result<()> {
+    let kept = outlasts_silence(platform.clone(), url).await;
+    kept.context("with a short keep-alive")?;
+
     let client = adapter_jsonrpsee::connect(platform, url).await?;
     let chain = || client.request::<String, _>("eth_chainId", rpc_params![]);
     let replies = try_join_all((0..500).map(|_| chain())).await?;
@@ -57,5 +63,21 @@ pub(crate) async fn run(platform: impl Platform, url: &str, say: impl Fn(&str)) 
     let names_it = ["reset by the peer: ", "connection lost: "].map(|kind| reset.starts_with(kind));
     ensure!(names_it.contains(&true), "the cause is not told: {error}");
     say(&reset);
+    Ok(())
+}
+
+/// The server gets pings, or from a browser the adapter's probe, and the client takes its answers.
+async fn outlasts_silence(platform: impl Platform, url: &str) -> Result<()> {
+    const SILENCE: Duration = Duration::from_millis(50);
+    let (address, options) = DialOptions::from_url(url)?;
+    let options = options.with_keep_alive(SILENCE, Duration::from_secs(30))?;
+    let builder = ClientBuilder::default();
+    let client =
+        adapter_jsonrpsee::connect_with(platform.clone(), &address, options, builder).await?;
+    platform.sleep(10 * SILENCE).await;
+    let chain = client
+        .request::<String, _>("eth_chainId", rpc_params![])
+        .await?;
+    ensure!(chain == CHAIN, "{chain}");
     Ok(())
 }

@@ -248,6 +248,27 @@ pub(crate) async fn a_reset_aborts_a_message_socket(lab: &Lab<'_>) -> Check {
     aborted(&lab.observe(&socket.peer, Until::Ended).await?)
 }
 
+pub(crate) async fn a_hang_up_at_our_close_is_clean(lab: &Lab<'_>) -> Check {
+    let mut socket = Socket::open(lab, Limits::default()).await?;
+    socket.tell([Step::AwaitEnd, Step::Cut]).await?;
+    socket.send("request").await?;
+    let closed = lab.expect("the close to end", socket.messages.close());
+    closed.await.succeeds("`close`")
+}
+
+pub(crate) async fn a_close_during_a_long_message_is_answered(lab: &Lab<'_>) -> Check {
+    let mut socket = Socket::open(lab, Limits::default()).await?;
+    lab.ask("the peer to pause", socket.peer.pause()).await?;
+    socket.send(pattern::bytes(0, 8 << 20)).await?;
+    lab.within(1, socket.messages.flush()).await?;
+    socket.tell([Step::Close(Some(1000))]).await?;
+    lab.ask("the peer to resume", socket.peer.resume()).await?;
+    equal("the end", socket.next().await, Ok(None))?;
+    drop(socket.messages);
+    let seen = lab.observe(&socket.peer, Until::Ended).await?;
+    equal("the answer", seen.end, Some(End::Close(Some(1000))))
+}
+
 pub(crate) async fn a_wait_for_a_message_answers_pings(lab: &Lab<'_>) -> Check {
     let mut socket = Socket::open(lab, Limits::default()).await?;
     socket.tell([frame(TEXT, b"a"), frame(PING, b"?")]).await?;

@@ -205,6 +205,8 @@ macro_rules! __stream_cases {
                 a_close_carries_its_code_and_reason [ws wss]
                 a_drop_delivers_the_message_and_a_close [ws wss]
                 a_reset_aborts_a_message_socket [ws wss]
+                a_hang_up_at_our_close_is_clean [ws wss]
+                a_close_during_a_long_message_is_answered [ws wss]
             }
             31 lifecycle {
                 a_streams_life_is_counted [tcp tls ws wss webrtc webtransport]

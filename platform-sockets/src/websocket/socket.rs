@@ -1,6 +1,7 @@
 //! What a WebSocket runs on: a guarded socket, with or without TLS.
 
 use std::{
+    cell::RefCell,
     io,
     pin::Pin,
     task::{Context, Poll, ready},
@@ -10,6 +11,7 @@ use futures::{AsyncRead, AsyncWrite};
 use futures_rustls::client::TlsStream;
 use platform_core::Reset;
 use platform_proto::websocket::Socket;
+use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use crate::{
     TcpSocket,
@@ -80,10 +82,23 @@ impl<S: TcpSocket> Socket for MaybeTls<S> {
         reset_on_close(&self.guarded().socket);
     }
 
-    /// rand's generator for the thread is a cryptographic one.
     fn next_mask(&mut self) -> [u8; 4] {
-        rand::random::<u32>().to_ne_bytes()
+        let mask = MASKS.try_with(|masks| masks.borrow_mut().random::<u32>());
+        mask.unwrap_or_else(|_| seeded().random()).to_ne_bytes()
     }
+}
+
+thread_local! {
+    /// rand's own generator for the thread panics once the thread is ending, and a socket that is dropped
+    /// then still sends its Close.
+    static MASKS: RefCell<StdRng> = RefCell::new(seeded());
+}
+
+/// A cryptographic generator.
+fn seeded() -> StdRng {
+    let mut seed = [0; 32];
+    getrandom::fill(&mut seed).expect("the system has no secure source of random bytes");
+    StdRng::from_seed(seed)
 }
 
 fn failure(error: &io::Error) -> Reset {

@@ -96,7 +96,9 @@ fn an_idle_stream_has_the_default_and_holds_little() {
     use crate::rig::{dial, listen};
 
     let (_listener, port) = listen();
-    let mut stream = dial(&rig(&[]).build(), &format!("tcp://127.0.0.1:{port}")).unwrap();
+    // The platform outlives the stream, or its settings would count too.
+    let platform = rig(&[]).build();
+    let mut stream = dial(&platform, &format!("tcp://127.0.0.1:{port}")).unwrap();
     assert_eq!(stream.details().keep_alive, Some(KeepAlive::default()));
     assert_eq!(stream.fill(1).now_or_never(), None);
     let stream = Box::new(stream);

@@ -1,6 +1,7 @@
 //! How a message socket ends against servers that are in a hurry.
 
 use std::{
+    cell::RefCell,
     io::{Read, Write},
     net::{Shutdown, TcpStream},
     thread,
@@ -8,9 +9,10 @@ use std::{
 
 use futures::FutureExt;
 use platform_core::{
-    DialOptions, Limits, ResetKind, SendError,
+    DialOptions, Limits, Messages, ResetKind, SendError,
     wire::frame::{CLOSE, TEXT},
 };
+use platform_sockets::SocketStream;
 
 use crate::server::{Frame, messages, read_frame, run};
 
@@ -36,6 +38,26 @@ fn a_send_and_a_drop_deliver_the_message_and_a_close() {
     assert_eq!(read_frame(&mut server).close_code(), Some(1000));
     server.write_all(&close_frame(1000)).unwrap();
     assert_ends_in_order(&mut server);
+}
+
+#[test]
+fn a_socket_that_is_dropped_as_its_thread_ends_sends_its_close() {
+    thread_local! {
+        static KEPT: RefCell<Option<Messages<SocketStream>>> = const { RefCell::new(None) };
+    }
+    let (mut socket, mut server) = messages(DialOptions::default());
+    let keeper = thread::spawn(move || {
+        // What is touched first is destroyed last.
+        KEPT.set(None);
+        run(socket.send("first")).unwrap();
+        run(socket.flush()).unwrap();
+        run(socket.send("last")).unwrap();
+        KEPT.set(Some(socket));
+    });
+    keeper.join().unwrap();
+    assert_eq!(read_frame(&mut server).payload, b"first");
+    assert_eq!(read_frame(&mut server).payload, b"last");
+    assert_eq!(read_frame(&mut server).close_code(), Some(1000));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::{
     io::{Read, Write},
     net::{TcpListener, TcpStream},
+    sync::LazyLock,
     thread,
     time::Duration,
 };
@@ -15,6 +16,9 @@ use platform_core::{
     wire::frame::{CLOSE, Header},
 };
 use platform_sockets::SocketStream;
+
+/// It outlives every socket, so that what a socket holds does not include it.
+static PLATFORM: LazyLock<AsyncStdPlatform> = LazyLock::new(AsyncStdPlatform::default);
 
 /// Runs `future`, and makes a hang a failure.
 pub(crate) fn run<T>(future: impl Future<Output = T>) -> T {
@@ -55,7 +59,7 @@ pub(crate) fn exchange<T, F: Future<Output = Result<T, ConnectError>>>(
             reply(good, &mut socket);
             Server { socket, request }
         });
-        let dialled = run(dial(AsyncStdPlatform::default(), url.parse().unwrap()));
+        let dialled = run(dial(PLATFORM.clone(), url.parse().unwrap()));
         (dialled, server.join().unwrap())
     })
 }

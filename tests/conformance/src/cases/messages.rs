@@ -250,8 +250,12 @@ pub(crate) async fn a_reset_aborts_a_message_socket(lab: &Lab<'_>) -> Check {
 
 pub(crate) async fn a_hang_up_at_our_close_is_clean(lab: &Lab<'_>) -> Check {
     let mut socket = Socket::open(lab, Limits::default()).await?;
-    socket.tell([Step::AwaitEnd, Step::Cut]).await?;
+    let reply = Step::Say(vec![1]);
+    socket
+        .tell([Step::AwaitReceived(7), reply, Step::AwaitEnd, Step::Cut])
+        .await?;
     socket.send("request").await?;
+    socket.receives(vec![1]).await?;
     let closed = lab.expect("the close to end", socket.messages.close());
     closed.await.succeeds("`close`")
 }

@@ -43,7 +43,7 @@ export class KeepAlive {
 
   constructor(webSocket: WebSocket, times: Times, lost: (message: string) => void) {
     this.#webSocket = webSocket;
-    this.#socket = (webSocket as unknown as { _socket: Socket })._socket;
+    this.#socket = Reflect.get(webSocket, '_socket') as Socket;
     this.#times = times;
     this.#prober = new Prober(times, performance.now());
     this.#lost = lost;

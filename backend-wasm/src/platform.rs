@@ -121,6 +121,14 @@ impl Network for WasmPlatform {
     fn dial_multistream(&self, dial: Dial) -> ConnectMultistream {
         ConnectMultistream::start(&self.settings, &dial)
     }
+
+    fn fetch(&self) -> Option<platform_core::Fetch> {
+        Some(platform_core::Fetch::Host(self.settings.policy.clone()))
+    }
+
+    fn dial_fetch(&self, dial: Dial) -> Option<ConnectStream> {
+        ConnectStream::start_fetch(&self.settings, &dial)
+    }
 }
 
 impl Clock for WasmPlatform {

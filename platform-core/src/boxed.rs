@@ -60,6 +60,8 @@ trait Erased: Send + Sync {
     fn registry(&self) -> &Registry;
     fn dial_stream(&self, dial: Dial) -> Dialling<BoxedStream>;
     fn dial_multistream(&self, dial: Dial) -> Dialling<BoxedConnection<BoxedStream>>;
+    fn fetch(&self) -> Option<crate::Fetch>;
+    fn dial_fetch(&self, dial: Dial) -> Option<Dialling<BoxedStream>>;
     fn now(&self) -> Instant;
     fn unix_time(&self) -> Duration;
     fn sleep_until(&self, deadline: Instant) -> Boxed<()>;
@@ -109,6 +111,14 @@ impl<P: Platform> Erased for Backend<P> {
         boxed(self.0.dial_multistream(dial), |connection| {
             BoxedConnection::wrapping(connection, BoxedStream::new)
         })
+    }
+
+    fn fetch(&self) -> Option<crate::Fetch> {
+        self.0.fetch()
+    }
+
+    fn dial_fetch(&self, dial: Dial) -> Option<Dialling<BoxedStream>> {
+        Some(boxed(self.0.dial_fetch(dial)?, BoxedStream::new))
     }
 
     fn now(&self) -> Instant {
@@ -176,6 +186,14 @@ impl Network for BoxedPlatform {
 
     fn dial_multistream(&self, dial: Dial) -> Dialling<BoxedConnection<BoxedStream>> {
         self.0.dial_multistream(dial)
+    }
+
+    fn fetch(&self) -> Option<crate::Fetch> {
+        self.0.fetch()
+    }
+
+    fn dial_fetch(&self, dial: Dial) -> Option<Self::ConnectStream> {
+        self.0.dial_fetch(dial)
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod connect;
 pub(crate) mod error;
+pub(crate) mod fetch;
 pub(crate) mod limits;
 pub(crate) mod need;
 pub(crate) mod network;

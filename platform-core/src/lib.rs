@@ -83,6 +83,7 @@ pub use connection::{
 pub use dial::{
     Dial, Mode,
     error::{ConnectError, ConnectErrorKind},
+    fetch::Fetch,
     limits::Limits,
     need::{Need, Needs},
     network::{Network, Restriction},

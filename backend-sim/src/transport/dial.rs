@@ -69,6 +69,18 @@ impl Network for SimPlatform {
         self.current_registry()
     }
 
+    fn fetch(&self) -> Option<platform_core::Fetch> {
+        let policy = platform_core::Policy::default();
+        (self.abilities == Abilities::Browser).then_some(platform_core::Fetch::Simulated(policy))
+    }
+
+    /// The browser's own sockets are those of a native host.
+    fn dial_fetch(&self, dial: Dial) -> Option<Self::ConnectStream> {
+        let mut browser = self.clone();
+        browser.abilities = Abilities::Native;
+        Some(browser.dial_stream(dial))
+    }
+
     fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {
         Box::pin(self.clone().open_in_time(dial))
     }

@@ -6,8 +6,8 @@ export type LogLevel = 'error' | 'warn' | 'info' | 'debug' | 'trace';
 
 /** What the module may dial. The module applies it, so it is no sandbox for an untrusted one. */
 export interface Policy {
-  /** The allowed transports. By default, all. */
-  readonly transports?: readonly TransportName[];
+  /** The allowed transports. By default, all. On every host, http counts as `tcp` and https as `tls`. */
+  readonly transports?: readonly Exclude<TransportName, 'fetch'>[];
   /**
    * Refuses private and loopback addresses, and names such as `localhost`. Node, Deno and Bun also
    * apply it to what a name resolves to, which a browser does not tell.
@@ -94,7 +94,9 @@ export function checkOptions(options: Options): void {
   }
   const { transports: allowed = [], refusePrivate = false } = policy;
   check(Array.isArray(allowed), 'policy.transports', 'not an array');
-  for (const name of allowed) check(TRANSPORTS.includes(name), 'policy.transports', name);
+  for (const name of allowed as TransportName[]) {
+    check(TRANSPORTS.includes(name) && name !== 'fetch', 'policy.transports', name);
+  }
   check(typeof refusePrivate === 'boolean', 'policy.refusePrivate', refusePrivate);
   // The module decides which limits make sense.
   for (const [name, value = 0] of Object.entries(limits) as [string, number?][]) {

@@ -1,7 +1,7 @@
 // What the host asks of a transport. A transport only moves bytes: credit, queues, limits,
 // time-outs and the order of events are kept by the host.
 
-export type TransportName = 'tcp' | 'ws' | 'wss' | 'webrtc' | 'tls' | 'webtransport';
+export type TransportName = 'tcp' | 'ws' | 'wss' | 'webrtc' | 'tls' | 'webtransport' | 'fetch';
 
 /** `dns4` and `dns6` are names of which only one family of addresses may be used. */
 export type HostKind = 'ip4' | 'ip6' | 'dns' | 'dns4' | 'dns6';
@@ -179,6 +179,8 @@ export interface Transports {
   readonly ws?: StreamTransport | undefined;
   readonly wss?: StreamTransport | undefined;
   readonly tls?: StreamTransport | undefined;
+  /** HTTP where there is no TCP: `fetchTransport`, of `backend-wasm-host/fetch`. */
+  readonly fetch?: StreamTransport | undefined;
   readonly webrtc?: ConnectionTransport | undefined;
   /** Its channels have `endSend`, after which `stopped` says that the peer has their FIN. */
   readonly webtransport?: ConnectionTransport | undefined;

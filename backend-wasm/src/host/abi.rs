@@ -20,10 +20,13 @@ pub(crate) const TRANSPORTS: [Transport; 6] = [
     Transport::WebTransport,
 ];
 
+/// The code of the host's `fetch`, which no address names.
+pub(crate) const FETCH: u32 = TRANSPORTS.len() as u32;
+
 /// A transport that the interface lacks gets a code that no host supports.
 pub(crate) fn transport_code(transport: Transport) -> u32 {
     let code = TRANSPORTS.iter().position(|&known| known == transport);
-    code.unwrap_or(TRANSPORTS.len()) as u32
+    code.map_or(FETCH + 1, |code| code as u32)
 }
 
 #[derive(Clone, Copy)]
@@ -86,6 +89,7 @@ pub(crate) struct Target<'a> {
 }
 
 /// A slice with a fixed layout.
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Span<'a>(*const u8, usize, std::marker::PhantomData<&'a [u8]>);
 

@@ -154,6 +154,25 @@ pub struct ConnectStream {
 }
 
 impl ConnectStream {
+    /// Opens a stream to the host's `fetch`, if it has that transport.
+    pub(crate) fn start_fetch(settings: &Settings, dial: &Dial) -> Option<Self> {
+        let (transport, keep_alive) = (abi::FETCH, None);
+        if abi::supports(transport, abi::HostKind::Dns as u32, 0) != 1 {
+            return None;
+        }
+        let attempt = Attempt::start(settings, dial, |target| {
+            let target = abi::Target {
+                transport,
+                ..*target
+            };
+            Socket::connect(|handle| abi::connect(handle, &target))
+        });
+        Some(Self {
+            attempt,
+            keep_alive,
+        })
+    }
+
     pub(crate) fn start(settings: &Settings, dial: &Dial) -> Self {
         let attempt = Attempt::start(settings, dial, |target| {
             Socket::connect(|handle| abi::connect(handle, target))

@@ -89,9 +89,9 @@ fn read_authority(text: &[u8], address: &mut Address) -> Parsed {
 
 fn other_scheme(scheme: &[u8]) -> Fault {
     let advice = if is_one_of(scheme, "http") {
-        "ws:// for WebSocket, or the hyper adapter for HTTP"
+        "ws:// for WebSocket, or platform-http for HTTP"
     } else if is_one_of(scheme, "https") {
-        "wss:// for WebSocket, or the hyper adapter for HTTP"
+        "wss:// for WebSocket, or platform-http for HTTP"
     } else {
         FORMS
     };

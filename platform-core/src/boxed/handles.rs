@@ -13,7 +13,8 @@ impl<S: Stream + Send + Sync + Debug> AnyStream for S {}
 pub struct BoxedStream(Box<dyn AnyStream>);
 
 impl BoxedStream {
-    pub(super) fn new(stream: impl Stream + Send + Sync + Debug + 'static) -> Self {
+    /// Boxes `stream`.
+    pub fn new(stream: impl Stream + Send + Sync + Debug + 'static) -> Self {
         Self(Box::new(stream))
     }
 }

@@ -149,6 +149,17 @@ pub trait Network {
 
     /// For a backend: begins a dial whose transport has substreams.
     fn dial_multistream(&self, dial: Dial) -> Self::ConnectMultistream;
+
+    /// For a backend in a browser: how HTTP leaves where there is no TCP. A wrapper gives its backend's.
+    fn fetch(&self) -> Option<crate::Fetch> {
+        None
+    }
+
+    /// For a backend that has a [`fetch`](Self::fetch): opens a stream for HTTP to the TCP or TLS address
+    /// of `dial`. It is `None` if the host has not been given the means.
+    fn dial_fetch(&self, _dial: Dial) -> Option<Self::ConnectStream> {
+        None
+    }
 }
 
 impl<N: Network + ?Sized> Network for &N {
@@ -187,5 +198,13 @@ impl<N: Network + ?Sized> Network for &N {
 
     fn dial_multistream(&self, dial: Dial) -> N::ConnectMultistream {
         N::dial_multistream(self, dial)
+    }
+
+    fn fetch(&self) -> Option<crate::Fetch> {
+        N::fetch(self)
+    }
+
+    fn dial_fetch(&self, dial: Dial) -> Option<N::ConnectStream> {
+        N::dial_fetch(self, dial)
     }
 }

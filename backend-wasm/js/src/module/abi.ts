@@ -7,7 +7,7 @@ export const VERSION = 3;
 /** The remedy for a module and a host that do not match. */
 export const REBUILD = 'build the module and backend-wasm-host from the same release of backend-wasm';
 
-export const TRANSPORTS = ['tcp', 'ws', 'wss', 'webrtc', 'tls', 'webtransport'] as const;
+export const TRANSPORTS = ['tcp', 'ws', 'wss', 'webrtc', 'tls', 'webtransport', 'fetch'] as const;
 
 export const HOST_KINDS = ['ip4', 'ip6', 'dns', 'dns4', 'dns6'] as const;
 

@@ -20,6 +20,11 @@ impl<P: Platform> Io<P> {
         Self(StreamIo::new(stream))
     }
 
+    /// Gives the stream back.
+    pub fn into_inner(self) -> P::Stream {
+        self.0.into_inner()
+    }
+
     /// Whether TLS agreed on HTTP/2. If not, speak HTTP/1.1.
     pub fn is_http2(&self) -> bool {
         self.0.get_ref().details().alpn.as_deref() == Some(b"h2")

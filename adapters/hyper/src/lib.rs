@@ -1,5 +1,7 @@
 //! [hyper](https://docs.rs/hyper) on a platform: HTTP/1.1, HTTP/2 and so tonic, over TCP and TLS.
 //!
+//! It is for libraries that take a connector. To make requests, use `platform-http`, which also runs in browsers.
+//!
 //! ```no_run
 //! use adapter_hyper::{Connector, Executor, Timer};
 //! use hyper_util::client::legacy::Client;

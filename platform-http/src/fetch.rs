@@ -1,0 +1,147 @@
+//! A request through the host's `fetch`. [`Fetch::Host`](platform_core::Fetch::Host) describes the
+//! stream that carries it, and backend-wasm's `fetch.ts` is the other end.
+
+use std::{
+    io,
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
+
+use bytes::Bytes;
+use futures::{
+    AsyncBufRead, AsyncReadExt, AsyncWriteExt,
+    future::{Either, select},
+};
+use http::{HeaderName, HeaderValue, Method, Response, StatusCode, header};
+use http_body::Frame;
+use platform_core::{BoxedStream, DialOptions, Policy, Reset, ResetKind, Stream, StreamIo};
+
+use crate::{
+    Error, ErrorKind, body::Source, browser, client::Settings, redirect, request::Outgoing,
+};
+
+/// Above what any browser takes.
+const MAX_HEAD: usize = 1 << 20;
+
+/// The status of a redirect that was not followed.
+const REDIRECTED: &[u8] = b"0";
+
+pub(crate) async fn send(
+    settings: &Settings,
+    options: &DialOptions,
+    policy: &Policy,
+    request: &mut Outgoing,
+) -> Result<Response<Source>, Error> {
+    policy.check(&request.url.address)?;
+    browser::prepare(settings, request).await?;
+    let redirect_refusal = browser::redirect_refusal(policy, request);
+    let head = encode_head(request, redirect_refusal.is_none());
+    let body = request.payload.start.clone();
+
+    let host = &settings.host;
+    let dial = host.connect_fetch(&request.url.address, options.clone());
+    let mut exchange = Exchange(StreamIo::new(dial.await?));
+    let timer = host.sleep_until(host.now() + settings.patience(body.len() as u64));
+    let head = match select(Box::pin(exchange.ask(&head, &body)), timer).await {
+        Either::Left((head, _)) => head.map_err(no_reply)?,
+        Either::Right(_) => return Err(settings.stalled()),
+    };
+
+    let mut lines = head.split(|&byte| byte == b'\n');
+    let (status, scheme) = lines.next().zip(lines.next()).ok_or_else(malformed)?;
+    if status == REDIRECTED {
+        return Err(redirect_refusal.unwrap_or_else(malformed));
+    }
+    if request.url.is_secure() && scheme != b"https" {
+        return Err(redirect::downgrade());
+    }
+    let mut response = Response::new(Source::new(exchange));
+    *response.status_mut() = StatusCode::from_bytes(status).map_err(|_| malformed())?;
+    let headers = response.headers_mut();
+    while let Some((name, value)) = lines.next().zip(lines.next()) {
+        let name = HeaderName::from_bytes(name).map_err(|_| malformed())?;
+        let value = HeaderValue::from_bytes(value).map_err(|_| malformed())?;
+        headers.try_append(name, value).map_err(|_| malformed())?;
+    }
+    // `fetch` undoes compression, and CORS may hide that it did, so the length cannot be trusted.
+    if request.method != Method::HEAD {
+        headers.remove(header::CONTENT_ENCODING);
+        headers.remove(header::CONTENT_LENGTH);
+    }
+    Ok(response)
+}
+
+fn encode_head(request: &Outgoing, may_follow: bool) -> Vec<u8> {
+    let redirect = if may_follow { "follow" } else { "manual" };
+    let mut head = format!("{}\n{}\n{redirect}", request.method, request.url.uri).into_bytes();
+    for (name, value) in &request.headers {
+        for line in [name.as_ref(), value.as_bytes()] {
+            head.push(b'\n');
+            head.extend_from_slice(line);
+        }
+    }
+    head
+}
+
+fn malformed() -> Error {
+    Error::new(ErrorKind::Protocol, "`fetch` gave a malformed reply")
+}
+
+fn no_reply(error: io::Error) -> Error {
+    let reset = error
+        .get_ref()
+        .and_then(|cause| cause.downcast_ref::<Reset>());
+    match reset {
+        Some(reset) if reset.kind() == ResetKind::Io => browser::hidden_failure(reset.message()),
+        _ => Error::new(ErrorKind::NoReply, format!("no reply came: {error}")).with_source(error),
+    }
+}
+
+/// Dropping it aborts the `fetch`.
+struct Exchange(StreamIo<BoxedStream>);
+
+impl Exchange {
+    /// Gives the head of the reply.
+    async fn ask(&mut self, head: &[u8], body: &[u8]) -> io::Result<Vec<u8>> {
+        for part in [&(head.len() as u32).to_le_bytes(), head, body] {
+            self.0.write_all(part).await?;
+        }
+        self.0.get_mut().close_send();
+        let mut length = [0; 4];
+        self.0.read_exact(&mut length).await?;
+        let length = u32::from_le_bytes(length) as usize;
+        if length > MAX_HEAD {
+            return Err(io::Error::other("its headers are too long"));
+        }
+        let mut head = vec![0; length];
+        self.0.read_exact(&mut head).await?;
+        Ok(head)
+    }
+}
+
+impl Drop for Exchange {
+    fn drop(&mut self) {
+        self.0.get_mut().reset();
+    }
+}
+
+impl http_body::Body for Exchange {
+    type Data = Bytes;
+    type Error = Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
+        let unread = ready!(Pin::new(&mut self.0).poll_fill_buf(cx)).map_err(|error| {
+            let cause = format!("the body was cut off: {error}");
+            Error::new(ErrorKind::CutOff, cause).with_source(error)
+        })?;
+        if unread.is_empty() {
+            return Poll::Ready(None);
+        }
+        let data = Bytes::copy_from_slice(unread);
+        Pin::new(&mut self.0).consume(data.len());
+        Poll::Ready(Some(Ok(Frame::data(data))))
+    }
+}

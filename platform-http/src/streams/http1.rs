@@ -1,0 +1,156 @@
+//! An HTTP/1.1 connection. Like a stream it is flat: whoever waits on the reply drives it.
+
+use std::{
+    future::poll_fn,
+    pin::{Pin, pin},
+    task::{Context, Poll, Waker, ready},
+};
+
+use adapter_hyper::Io;
+use bytes::Bytes;
+use http::{HeaderValue, Request, Response, Uri, header};
+use http_body::{Body, Frame, SizeHint};
+use hyper::{body::Incoming, client::conn::http1};
+use platform_core::{BoxedPlatform, Stream};
+
+use super::{
+    Failure, cut_off, no_reply,
+    pool::{Connection, Slot},
+    upload::Upload,
+};
+use crate::{Error, body::Source};
+
+/// Also the most that the head of a reply may take. It is Chromium's limit.
+const MAX_BUFFER: usize = 256 << 10;
+
+pub(super) async fn handshake(io: Io<BoxedPlatform>, slot: Slot) -> Result<Connection, Error> {
+    let handshake = http1::Builder::new()
+        .max_buf_size(MAX_BUFFER)
+        // RFC 9112, 5.2, asks this of a user agent.
+        .allow_obsolete_multiline_headers_in_responses(true)
+        .handshake(io);
+    let (sender, driver) = handshake.await.map_err(no_reply)?;
+    Ok(Connection::Http1(Box::new(Http1 {
+        sender,
+        driver: Some(driver),
+        is_busy: false,
+        slot,
+    })))
+}
+
+/// Dropping it in the middle of an exchange resets the stream, so that the server stops at once.
+pub(super) struct Http1 {
+    sender: http1::SendRequest<Upload>,
+    /// Absent once the connection has ended.
+    driver: Option<http1::Connection<Io<BoxedPlatform>, Upload>>,
+    is_busy: bool,
+    slot: Slot,
+}
+
+impl Http1 {
+    fn drive(&mut self, cx: &mut Context<'_>) {
+        // hyper gives an error to the request or the body that it concerns.
+        if let Some(driver) = &mut self.driver
+            && driver.poll_without_shutdown(cx).is_ready()
+        {
+            self.driver = None;
+        }
+    }
+
+    /// Whether it can take a request, as far as the stream shows now.
+    pub(super) fn is_usable(&mut self) -> bool {
+        self.drive(&mut Context::from_waker(Waker::noop()));
+        self.driver.is_some() && self.sender.is_ready()
+    }
+
+    pub(super) async fn send(
+        mut self: Box<Self>,
+        mut request: Request<Upload>,
+    ) -> Result<Response<Source>, Failure> {
+        use_origin_form(&mut request);
+        self.is_busy = true;
+        let mut reply = pin!(self.sender.try_send_request(request));
+        let reply = poll_fn(|cx| {
+            self.drive(cx);
+            reply.as_mut().poll(cx)
+        });
+        Ok(reply.await?.map(|incoming| {
+            let connection = Some(self);
+            let mut body = Download {
+                incoming,
+                connection,
+            };
+            if body.incoming.is_end_stream() {
+                body.release();
+            }
+            Source::new(body)
+        }))
+    }
+}
+
+impl Drop for Http1 {
+    fn drop(&mut self) {
+        if let Some(driver) = self.driver.take()
+            && self.is_busy
+        {
+            driver.into_parts().io.into_inner().reset();
+        }
+    }
+}
+
+/// RFC 9112, 3.2.1: the authority moves from the target to `Host`.
+fn use_origin_form(request: &mut Request<Upload>) {
+    let uri = std::mem::take(request.uri_mut()).into_parts();
+    if let Some(Ok(host)) = uri
+        .authority
+        .map(|name| HeaderValue::from_str(name.as_str()))
+    {
+        request.headers_mut().insert(header::HOST, host);
+    }
+    *request.uri_mut() = uri.path_and_query.map(Uri::from).unwrap_or_default();
+}
+
+struct Download {
+    incoming: Incoming,
+    /// Absent once all of the body has come.
+    connection: Option<Box<Http1>>,
+}
+
+impl Download {
+    fn release(&mut self) {
+        if let Some(mut connection) = self.connection.take()
+            && connection.is_usable()
+        {
+            connection.is_busy = false;
+            connection.slot.clone().put(Connection::Http1(connection));
+        }
+    }
+}
+
+impl Body for Download {
+    type Data = Bytes;
+    type Error = Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
+        if let Some(connection) = &mut self.connection {
+            connection.drive(cx);
+        }
+        let frame = ready!(Pin::new(&mut self.incoming).poll_frame(cx));
+        let frame = frame.transpose().map_err(cut_off)?;
+        if frame.is_none() || self.incoming.is_end_stream() {
+            self.release();
+        }
+        Poll::Ready(frame.map(Ok))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.incoming.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.incoming.size_hint()
+    }
+}

@@ -1,0 +1,61 @@
+//! An HTTP/2 connection. Requests share it, so a task of the platform drives it.
+
+use adapter_hyper::Io;
+use http::{Request, Response};
+use http_body_util::BodyExt;
+use hyper::client::conn::http2;
+use platform_core::BoxedPlatform;
+
+use super::{
+    Failure, cut_off, no_reply,
+    pool::{Connection, Slot},
+    upload::Upload,
+};
+use crate::{Error, body::Source, host::Host};
+
+/// The most of one body that waits for its reader.
+const STREAM_WINDOW: u32 = 1 << 20;
+/// The protocol's largest, so that bodies which are not being read never hold up the others. The
+/// streams' own windows bound the memory.
+const CONNECTION_WINDOW: u32 = (1 << 31) - 1;
+const MAX_HEADER_LIST: u32 = 256 << 10;
+
+#[derive(Clone)]
+pub(super) struct Http2(http2::SendRequest<Upload>);
+
+pub(super) async fn handshake(io: Io<BoxedPlatform>, slot: Slot) -> Result<Connection, Error> {
+    let handshake = http2::Builder::new(Executor(slot.host.clone()))
+        .initial_stream_window_size(STREAM_WINDOW)
+        .initial_connection_window_size(CONNECTION_WINDOW)
+        .max_header_list_size(MAX_HEADER_LIST)
+        .handshake(io);
+    let (sender, driver) = handshake.await.map_err(no_reply)?;
+    // hyper gives an error to each request and body that it concerns.
+    slot.host
+        .spawn("http2", Box::pin(async { drop(driver.await) }));
+    slot.put(Connection::Http2(Http2(sender.clone())));
+    Ok(Connection::Http2(Http2(sender)))
+}
+
+impl Http2 {
+    pub(super) fn is_usable(&self) -> bool {
+        !self.0.is_closed()
+    }
+
+    pub(super) async fn send(
+        mut self,
+        request: Request<Upload>,
+    ) -> Result<Response<Source>, Failure> {
+        let response = self.0.try_send_request(request).await?;
+        Ok(response.map(|incoming| Source::new(incoming.map_err(cut_off))))
+    }
+}
+
+#[derive(Clone)]
+struct Executor(Host);
+
+impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Executor {
+    fn execute(&self, task: F) {
+        self.0.spawn("http2", Box::pin(task));
+    }
+}

@@ -1,0 +1,198 @@
+//! A URL that has been checked, and so means the same to every host.
+
+use std::net::IpAddr;
+
+use http::{HeaderValue, Uri, uri::Scheme};
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
+use platform_core::{Address, DialOptions, Host, Transport};
+
+use crate::{Error, ErrorKind};
+
+/// What a browser escapes in both a path and a query, beside all that is not ASCII.
+const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>');
+
+const HTTP_PORT: u16 = 80;
+const HTTPS_PORT: u16 = 443;
+
+#[derive(Clone)]
+pub(crate) struct Url {
+    /// On TCP for http, and on TLS for https.
+    pub(crate) address: Address,
+    /// Its authority is written from `address`, so that a host cannot read there another server than
+    /// the one that the policy has judged.
+    pub(crate) uri: Uri,
+}
+
+/// Reads a URL for a request, and escapes spaces and the like as a browser does. An error does not quote it.
+pub fn parse_url(text: &str) -> Result<Uri, Error> {
+    let escaped = percent_encode(text.trim_ascii().as_bytes(), ESCAPED).to_string();
+    Uri::try_from(escaped).map_err(malformed)
+}
+
+fn malformed(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Invalid, format!("the URL is malformed: {cause}"))
+}
+
+impl Url {
+    /// Also gives the `Authorization` that a `user:password@` stands for.
+    pub(crate) fn new(uri: &Uri) -> Result<(Self, Option<HeaderValue>), Error> {
+        let (scheme, transport, default_port, written) = match (uri.scheme_str(), uri.authority()) {
+            (Some("http"), Some(written)) => (Scheme::HTTP, "tcp", HTTP_PORT, written),
+            (Some("https"), Some(written)) => (Scheme::HTTPS, "tls", HTTPS_PORT, written),
+            _ => return Err(malformed("it must begin with http:// or https://")),
+        };
+        // `Uri::port` takes a bad port for none, which would dial the default one.
+        let (address, options) = DialOptions::from_url(&match written.as_str() {
+            text if text.ends_with(':') => format!("{transport}://{text}{default_port}"),
+            text if text.rsplit('@').next() == Some(written.host()) => {
+                format!("{transport}://{text}:{default_port}")
+            }
+            text => format!("{transport}://{text}"),
+        })?;
+        let credentials = options.headers().next();
+        let credentials = credentials.map(|(_, value)| HeaderValue::from_str(value));
+
+        let mut authority = match address.host() {
+            Host::Ip(IpAddr::V6(ip)) => format!("[{ip}]"),
+            host => host.to_string(),
+        };
+        if address.port() != default_port {
+            authority += &format!(":{}", address.port());
+        }
+        let mut target = without_dot_segments(uri.path());
+        if let Some(query) = uri.query() {
+            target.extend(["?", query]);
+        }
+        let uri = Uri::builder().scheme(scheme).authority(authority);
+        let uri = uri.path_and_query(target).build().map_err(malformed)?;
+        let credentials = credentials.transpose().map_err(malformed)?;
+        Ok((Self { address, uri }, credentials))
+    }
+
+    pub(crate) fn is_secure(&self) -> bool {
+        self.address.transport() == Transport::Tls
+    }
+
+    pub(crate) fn authority(&self) -> &str {
+        self.uri.authority().map_or("", |text| text.as_str())
+    }
+
+    /// All of it that an error may show.
+    pub(crate) fn origin(&self) -> String {
+        format!("{}://{}", self.scheme(), self.authority())
+    }
+
+    fn scheme(&self) -> &'static str {
+        if self.is_secure() { "https" } else { "http" }
+    }
+
+    /// Resolves a `Location` (RFC 3986, 5.2).
+    #[cfg(feature = "streams")]
+    pub(crate) fn join(&self, location: &[u8]) -> Result<Uri, Error> {
+        let location = percent_encode(location, ESCAPED).to_string();
+        let location = location.split('#').next().unwrap_or_default();
+        let (origin, path) = (self.origin(), self.uri.path());
+        let first_segment = location.split(['/', '?']).next().unwrap_or_default();
+        let whole = if first_segment.contains(':') {
+            location.to_owned()
+        } else if location.starts_with("//") {
+            format!("{}:{location}", self.scheme())
+        } else if location.starts_with('/') {
+            format!("{origin}{location}")
+        } else if location.starts_with('?') {
+            format!("{origin}{path}{location}")
+        } else if location.is_empty() {
+            self.uri.to_string()
+        } else {
+            let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+            format!("{origin}{folder}/{location}")
+        };
+        parse_url(&whole)
+    }
+}
+
+/// RFC 3986, 5.2.4. A browser does this to every URL.
+fn without_dot_segments(path: &str) -> String {
+    let mut kept = String::with_capacity(path.len());
+    let mut segments = path.split('/').skip(1).peekable();
+    while let Some(segment) = segments.next() {
+        if segment == ".." {
+            kept.truncate(kept.rfind('/').unwrap_or(0));
+        }
+        if !matches!(segment, "." | "..") {
+            kept.extend(["/", segment]);
+        } else if segments.peek().is_none() {
+            kept.push('/');
+        }
+    }
+    kept
+}
+
+#[cfg(all(test, feature = "streams"))]
+mod tests {
+    use super::*;
+
+    fn url(text: &str) -> Result<Url, Error> {
+        Ok(Url::new(&parse_url(text)?)?.0)
+    }
+
+    #[test]
+    fn a_url_has_one_spelling() {
+        for (text, expected, port) in [
+            ("http://node", "http://node/", 80),
+            ("HTTPS://node:443?a", "https://node/?a", 443),
+            ("http://node:/a#b", "http://node/a", 80),
+            ("https://me:key@node/a b", "https://node/a%20b", 443),
+            ("http://[0::1]:8/é", "http://[::1]:8/%C3%A9", 8),
+            ("http://[::1]/a/../b", "http://[::1]/b", 80),
+        ] {
+            let url = url(text).unwrap();
+            assert_eq!(
+                (&*url.uri.to_string(), url.address.port()),
+                (expected, port)
+            );
+        }
+    }
+
+    #[test]
+    fn a_bad_url_is_refused_and_not_quoted() {
+        for text in [
+            "",
+            "node/secret",
+            "/secret",
+            "ws://node/secret",
+            "http:///secret",
+            "http://node:99999/secret",
+            "http://me:secret@node:x",
+            "http://me:secret/a@node",
+            "http://0x7f.1/secret",
+        ] {
+            let error = url(text).err().expect(text);
+            assert!(!format!("{error:?}").contains("secret"), "{error}");
+        }
+    }
+
+    /// The examples of RFC 3986, 5.4.
+    #[test]
+    fn a_location_is_resolved() {
+        let base = url("http://a/b/c/d;p?q").unwrap();
+        for (location, expected) in [
+            ("g", "http://a/b/c/g"),
+            ("./g", "http://a/b/c/g"),
+            ("g/", "http://a/b/c/g/"),
+            ("/g", "http://a/g"),
+            ("//g", "http://g/"),
+            ("?y", "http://a/b/c/d;p?y"),
+            ("g?y#s", "http://a/b/c/g?y"),
+            ("#s", "http://a/b/c/d;p?q"),
+            (".", "http://a/b/c/"),
+            ("..", "http://a/b/"),
+            ("../../../g", "http://a/g"),
+            ("g?y/../x", "http://a/b/c/g?y/../x"),
+            ("https://g:8", "https://g:8/"),
+        ] {
+            let (joined, _) = Url::new(&base.join(location.as_bytes()).unwrap()).unwrap();
+            assert_eq!(joined.uri, expected, "{location}");
+        }
+    }
+}

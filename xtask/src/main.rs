@@ -6,6 +6,7 @@ mod bench;
 mod conformance;
 mod fuzz;
 mod hosts;
+mod http;
 mod interop;
 mod light_client;
 mod native;
@@ -42,6 +43,8 @@ enum Task {
     Fuzz(fuzz::Args),
     /// Run the Autobahn WebSocket cases in message mode.
     Autobahn(autobahn::Args),
+    /// Run the HTTP client's cases in JavaScript hosts, and its example against nginx.
+    Http(http::Args),
     /// Build the .crate files and the npm tarball, and use them from outside the checkout.
     Package(package::Args),
 }
@@ -56,6 +59,7 @@ fn main() -> ExitCode {
         Task::Soak(args) => soak::run(args),
         Task::Fuzz(args) => fuzz::run(args),
         Task::Autobahn(args) => autobahn::run(args),
+        Task::Http(args) => http::run(args),
         Task::Package(args) => package::run(args),
     };
     outcome.unwrap_or_else(|error| {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::{
-    adapters, autobahn, hosts, interop, light_client, native, package, portability, servers,
+    adapters, autobahn, hosts, http, interop, light_client, native, package, portability, servers,
     shell::{self, cargo},
     sim, soak,
     tools::workspace::{self, WITH_DEV_FEATURES},
@@ -49,6 +49,8 @@ enum Stage {
     Autobahn,
     /// The jsonrpsee, hyper and libp2p adapters, against servers that are not ours.
     Adapters,
+    /// The HTTP client in each JavaScript runtime and browser, and against nginx.
+    Http,
     /// A few seconds of the soak test, and the faults that it must find.
     Stress,
     /// The packages, used from outside the checkout, and each feature alone.
@@ -84,6 +86,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             Stage::Servers => servers::test(),
             Stage::Autobahn => autobahn::test(),
             Stage::Adapters => adapters::test(),
+            Stage::Http => http::test(),
             Stage::Portability => portability::test(),
             Stage::Stress => soak::test(),
             Stage::Package => package::test(),

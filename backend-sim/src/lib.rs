@@ -28,7 +28,8 @@
 //! # Ok::<(), backend_sim::Failure>(())
 //! ```
 //!
-//! `docs/testing.md` is the guide, and says what is not modelled.
+//! [`Sim::mix_faults`] gives a stock mix of every fault. With the `tokio` feature, `SimPlatform::run_tokio`
+//! runs code that needs tokio. `docs/testing.md` is the guide, and says what is not modelled.
 
 #![forbid(unsafe_code)]
 

@@ -3,6 +3,7 @@
 mod adapters;
 mod autobahn;
 mod bench;
+mod clients;
 mod conformance;
 mod fuzz;
 mod hosts;

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::{
-    adapters, autobahn, hosts, http, interop, light_client, native, package, portability, servers,
+    adapters, autobahn, clients, hosts, http, interop, light_client, native, package, portability,
+    servers,
     shell::{self, cargo},
     sim, soak,
     tools::workspace::{self, WITH_DEV_FEATURES},
@@ -51,6 +52,8 @@ enum Stage {
     Adapters,
     /// The HTTP client in each JavaScript runtime and browser, and against nginx.
     Http,
+    /// alloy's subscriptions in the simulator, and replays under `--cfg tokio_unstable`.
+    Clients,
     /// A few seconds of the soak test, and the faults that it must find.
     Stress,
     /// The packages, used from outside the checkout, and each feature alone.
@@ -62,7 +65,10 @@ enum Stage {
 impl Stage {
     /// Each of these has a long build of its own.
     fn is_slow(self) -> bool {
-        matches!(self, Self::Interop | Self::Package | Self::Portability)
+        matches!(
+            self,
+            Self::Interop | Self::Clients | Self::Package | Self::Portability
+        )
     }
 }
 
@@ -87,6 +93,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             Stage::Autobahn => autobahn::test(),
             Stage::Adapters => adapters::test(),
             Stage::Http => http::test(),
+            Stage::Clients => clients::test(),
             Stage::Portability => portability::test(),
             Stage::Stress => soak::test(),
             Stage::Package => package::test(),

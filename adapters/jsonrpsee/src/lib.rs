@@ -12,7 +12,8 @@
 //!
 //! The [`Client`] is jsonrpsee's own, so subxt and others take it. jsonrpsee lets nobody choose where
 //! its tasks run. Natively they run on the caller's tokio runtime, or without one on a thread that
-//! all clients share. In wasm they need wasm-bindgen. So this does not run on the simulator.
+//! all clients share. In wasm they need wasm-bindgen. On the simulator, call this inside
+//! `SimPlatform::run_tokio`.
 
 mod probe;
 mod transport;

@@ -3,7 +3,7 @@
 use std::{convert::Infallible, error::Error, time::Duration};
 
 use adapter_hyper::Io;
-use backend_sim::{FailureKind, Fault, Sim, SimPlatform, SimStream, run, search};
+use backend_sim::{Failure, FailureKind, Fault, Sim, SimPlatform, SimStream, run, search};
 use futures::future::try_join_all;
 use http_body_util::BodyExt;
 use hyper::{Request, Response, body::Incoming, client, server, service::service_fn};
@@ -64,6 +64,21 @@ fn rpc_hosts(sim: &Sim) -> Outcome<(SimPlatform, Fault)> {
     });
     let partition = Fault::partition([&wallet], [&node]);
     Ok((wallet, partition))
+}
+
+#[test]
+fn a_request_outlasts_a_partition() -> Result<(), Failure> {
+    search(0..10, async |sim| {
+        let (wallet, partition) = rpc_hosts(&sim)?;
+        let test = async {
+            let client = adapter_jsonrpsee::connect(wallet.clone(), "wss://node").await?;
+            sim.schedule(&partition, Duration::ZERO, 20 * SECOND);
+            let asking = client.request::<u64, _>("double", rpc_params![21]);
+            assert_eq!(tokio::time::timeout(MINUTE, asking).await??, 42);
+            Ok(())
+        };
+        wallet.run_tokio(test).await?
+    })
 }
 
 #[test]

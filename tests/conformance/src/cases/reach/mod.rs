@@ -32,6 +32,8 @@ macro_rules! __reach_cases {
                 no_protocol_in_common_fails_the_dial [tls wss]
                 a_pin_takes_the_place_of_the_roots [tls wss]
                 a_wrong_pin_fails_the_dial [tls wss]
+                a_stream_tells_its_certificates_hash [tls wss]
+                a_refused_certificates_hash_is_told [tls wss]
             }
             28 reach {
                 an_http_proxy_gets_the_name_and_the_credentials [tcp]

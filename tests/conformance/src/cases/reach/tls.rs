@@ -1,6 +1,6 @@
 //! close_notify, ALPN and pins (rule 27).
 
-use platform_core::{ConnectErrorKind, DialOptions, Need, ResetKind};
+use platform_core::{ConnectErrorKind, DialOptions, Need, ResetKind, Stream};
 use platform_peer::{End, Listen, Listener, Step, Until, Welcome};
 
 use super::{failure, has_no_stream};
@@ -103,4 +103,32 @@ pub(crate) async fn a_wrong_pin_fails_the_dial(lab: &Lab<'_>) -> Check {
     let options = DialOptions::default().with_pin(pin(&listener)?);
     let dialled = lab.dial_needing(Need::Pin, &address, options).await?;
     dialled.succeeds("a dial with the right pin").map(drop)
+}
+
+/// A backend that takes a pin must tell what there is to pin.
+pub(crate) async fn a_stream_tells_its_certificates_hash(lab: &Lab<'_>) -> Check {
+    let (listener, address) = lab.listen(Listen::new(lab.transport())).await?;
+    let pinned = DialOptions::default().with_pin(pin(&listener)?);
+    // The last may resume the session of the one before.
+    for options in [pinned, DialOptions::default(), DialOptions::default()] {
+        let dialled = lab.dial_needing(Need::Pin, &address, options).await?;
+        let told = dialled.succeeds("the dial")?.details().certificate_sha256;
+        equal("the certificate's hash", told, listener.pin())?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn a_refused_certificates_hash_is_told(lab: &Lab<'_>) -> Check {
+    for (welcome, options) in [
+        (Welcome::Proper, DialOptions::default().with_pin([0; 32])),
+        (Welcome::UntrustedCertificate, DialOptions::default()),
+        (Welcome::MisnamedCertificate, DialOptions::default()),
+    ] {
+        let listen = Listen::new(lab.transport()).welcome(welcome);
+        let (listener, address) = lab.listen(listen).await?;
+        let error = failure(lab.dial_needing(Need::Pin, &address, options).await?)?;
+        let told = error.certificate_sha256();
+        equal("the refused certificate's hash", told, listener.pin())?;
+    }
+    Ok(())
 }

@@ -164,6 +164,7 @@ test('an unread subscription holds its socket back', async (t) => {
   sockets[0].events.data(new Uint8Array(1 << 20));
   await until(() => sockets[0].calls.includes('pause'));
   await input.return();
+  sockets[0].events.drained(5);
   await until(() => client.usage().sockets === 0);
 });
 

@@ -113,7 +113,7 @@ test("shutdown waits until a task's stream has ended in order, and takes no call
   await turn();
   assert.deepEqual(socket.calls, ['send']);
   socket.events.drained(5);
-  await turn();
+  await until(() => socket.calls.length > 1);
   assert.deepEqual(socket.calls, ['send', 'endSend']);
   socket.events.end();
   await shutdown;

@@ -51,10 +51,12 @@ impl<R: Runtime> Dialler<R> {
     /// Route, secure, upgrade: each transport takes the steps that it needs.
     pub(crate) async fn stream(self) -> Result<SocketStream, ConnectError> {
         let (socket, reached) = self.route().await?;
-        let socket = Probed::new(socket, self.tcp_keep_alive(), &self.platform)?;
+        let is_required = self.dial.requires_keep_alive();
+        let socket = Probed::new(socket, self.tcp_keep_alive(), is_required, &self.platform)?;
         let mut details = Details::default();
         details.peer_address = reached;
-        details.keep_alive = self.keep_alive();
+        let is_probing = self.is_websocket() || socket.is_probing();
+        details.keep_alive = self.keep_alive().filter(|_| is_probing);
         let stream = match self.dial.address().transport() {
             Transport::Tcp => self.stream_on(TcpWire::new(socket, self.proxy().is_some())),
             Transport::Tls => {

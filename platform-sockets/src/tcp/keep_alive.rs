@@ -47,32 +47,45 @@ pub(crate) fn check(times: KeepAlive, is_proxied: bool) -> Result<(), ConnectErr
 /// A socket that fails with `TimedOut` once its peer has stopped answering, if it is told to.
 pub(crate) struct Probed<S> {
     socket: S,
+    is_probing: bool,
     #[cfg(any(target_os = "linux", target_os = "android"))]
     watchdog: Option<Box<watchdog::Watchdog>>,
 }
 
 impl<S: TcpSocket> Probed<S> {
+    /// If the system cannot probe, this fails only if that `is_required`: a default must not cost a dial.
     pub(crate) fn new<R: Runtime>(
         socket: S,
-        times: Option<KeepAlive>,
+        mut times: Option<KeepAlive>,
+        is_required: bool,
         #[allow(unused_variables, reason = "only the watchdog needs a clock")]
         platform: &SocketPlatform<R>,
     ) -> Result<Self, ConnectError> {
-        if let Some(times) = times {
-            let answer = seconds(times.answer);
+        if let Some(KeepAlive {
+            silence, answer, ..
+        }) = times
+        {
+            let answer = seconds(answer);
             let interval = answer.div_ceil(PROBES);
             let count = answer.div_ceil(interval) as u32;
-            start_probes(&socket, seconds(times.silence), interval, count).map_err(|error| {
-                unsupported(format_args!(
-                    "the system cannot probe a silent peer: {error}"
-                ))
-            })?;
+            if let Err(error) = start_probes(&socket, seconds(silence), interval, count) {
+                if is_required {
+                    let cause = format_args!("the system cannot probe a silent peer: {error}");
+                    return Err(unsupported(cause));
+                }
+                times = None;
+            }
         }
         Ok(Self {
             socket,
+            is_probing: times.is_some(),
             #[cfg(any(target_os = "linux", target_os = "android"))]
             watchdog: times.map(|times| watchdog::Watchdog::new(platform, times).into()),
         })
+    }
+
+    pub(crate) fn is_probing(&self) -> bool {
+        self.is_probing
     }
 
     /// Passes on an attempt at I/O, unless it would wait for a peer that is gone.

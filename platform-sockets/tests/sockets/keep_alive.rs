@@ -105,3 +105,99 @@ fn an_idle_stream_has_the_default_and_holds_little() {
     let held = -allocation_counter::measure(|| drop(stream)).bytes_current;
     assert!((1..=2048).contains(&held), "{held}");
 }
+
+/// Tests that must see, or choose, the system's socket.
+#[cfg(target_os = "linux")]
+mod on_a_given_socket {
+    use std::{
+        io,
+        net::{IpAddr, SocketAddr, TcpStream},
+        os::unix::net::UnixStream,
+        task::{Context, Poll},
+        time::{Duration, Instant},
+    };
+
+    use backend_async_std::AsyncStd;
+    use platform_core::{ConnectErrorKind, DialOptions, prelude::*};
+    use platform_peer::{Listen, Peer, Step, Transport, Until};
+    use platform_sockets::{Builder, OsSocket, Runtime, Task, TcpSocket};
+    use socket2::Socket;
+
+    use super::SECOND;
+    use crate::rig::{dial, dial_asking, run};
+
+    /// A runtime whose every connect gives this socket, which never has anything to read.
+    struct Given(Socket);
+
+    impl TcpSocket for Given {
+        fn poll_read(&mut self, _: &mut Context<'_>, _: &mut [u8]) -> Poll<io::Result<usize>> {
+            Poll::Pending
+        }
+
+        fn poll_write(&mut self, _: &mut Context<'_>, data: &[u8]) -> Poll<io::Result<usize>> {
+            Poll::Ready(self.0.send(data))
+        }
+
+        fn os_socket(&self) -> OsSocket<'_> {
+            OsSocket::new(&self.0)
+        }
+    }
+
+    impl Runtime for Given {
+        type Tcp = Self;
+        type Udp = <AsyncStd as Runtime>::Udp;
+
+        async fn resolve(&self, _: &str) -> io::Result<Vec<IpAddr>> {
+            Err(io::ErrorKind::Unsupported.into())
+        }
+
+        async fn connect_tcp(&self, _: SocketAddr) -> io::Result<Self> {
+            self.0.try_clone().map(Self)
+        }
+
+        fn adopt_udp(&self, socket: std::net::UdpSocket) -> io::Result<Self::Udp> {
+            AsyncStd::default().adopt_udp(socket)
+        }
+
+        async fn sleep_until(&self, deadline: Instant) {
+            AsyncStd::default().sleep_until(deadline).await;
+        }
+
+        fn spawn(&self, name: &str, task: Task) {
+            AsyncStd::default().spawn(name, task);
+        }
+    }
+
+    const ANY: &str = "tcp://127.0.0.1:1";
+
+    fn probing() -> DialOptions {
+        let options = DialOptions::default();
+        options.with_keep_alive(SECOND, SECOND).unwrap()
+    }
+
+    #[test]
+    fn a_system_that_cannot_probe_fails_only_a_dial_that_asks_for_it() {
+        let (ours, _theirs) = UnixStream::pair().unwrap();
+        let platform = Builder::new(Given(ours.into())).build();
+        assert_eq!(dial(&platform, ANY).unwrap().details().keep_alive, None);
+        let error = dial_asking(&platform, ANY, probing()).unwrap_err();
+        assert_eq!(error.kind(), ConnectErrorKind::Unsupported, "{error}");
+    }
+
+    #[test]
+    fn a_peer_that_is_given_up_gets_no_fin_if_it_comes_back() {
+        let peer = Peer::start().unwrap();
+        let listener = run(peer.control().listen(Listen::new(Transport::Tcp))).unwrap();
+        let address: platform_core::Address = listener.address().parse().unwrap();
+        let socket = TcpStream::connect(("127.0.0.1", address.port())).unwrap();
+        let platform = Builder::new(Given(socket.into())).build();
+        let mut stream = dial_asking(&platform, ANY, probing()).unwrap();
+        let remote = listener.stream(0);
+        run(remote.run([Step::Vanish])).unwrap();
+        assert_eq!(run(remote.wait(Until::Done)).unwrap().send_error, None);
+        stream.send(b"the first part").unwrap();
+        run(stream.fill(1)).unwrap_err();
+        let linger = platform.runtime().0.linger().unwrap();
+        assert_eq!(linger, Some(Duration::ZERO), "closing it would send a FIN");
+    }
+}

@@ -51,6 +51,9 @@ macro_rules! forward_stream {
         fn begin_close(&mut $this) {
             $crate::Stream::begin_close(&mut $inner);
         }
+        fn reset_with(&mut $this, reason: $crate::Reset) {
+            $crate::Stream::reset_with(&mut $inner, reason);
+        }
         fn reset(&mut $this) {
             $crate::Stream::reset(&mut $inner);
         }

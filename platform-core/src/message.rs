@@ -187,10 +187,7 @@ impl<S: Stream> Messages<S> {
     pub fn try_send(&mut self, message: impl Into<Message>) -> Result<(), TrySendError> {
         let message = message.into();
         let error = match self.0.check_ready() {
-            Poll::Ready(Ok(())) => {
-                self.0.queue(message);
-                return Ok(());
-            }
+            Poll::Ready(Ok(())) => return self.0.queue(message),
             Poll::Ready(Err(error)) => error,
             Poll::Pending => SendError::NoRoom {
                 wanted: message.as_bytes().len(),

@@ -15,7 +15,7 @@ pub(crate) mod waiters;
 use alloc::boxed::Box;
 use core::task::{Context, Poll};
 
-use crate::{ConsumeError, Details, Ended, ReadBuffer, SendError, Status};
+use crate::{ConsumeError, Details, Ended, ReadBuffer, Reset, SendError, Status};
 
 /// The most slices that [`Stream::send_vectored`] gives the system in one call.
 pub const MAX_SLICES: usize = 32;
@@ -107,6 +107,13 @@ pub trait Stream {
 
     /// Aborts the stream at once, and discards both buffers. It does nothing to a finished stream.
     fn reset(&mut self);
+
+    /// For a layer above the stream that has found the peer dead: like [`reset`](Self::reset), but the
+    /// platform's log and counts have `reason`.
+    fn reset_with(&mut self, reason: Reset) {
+        let _ = reason;
+        self.reset();
+    }
 }
 
 /// Whether this thread is unwinding, which only `std` can tell.

@@ -213,6 +213,10 @@ pub trait Wire {
     /// It is called at most once, and the wire is dropped straight after.
     fn abort(&mut self, reason: &Reset);
 
+    /// The stream is being dropped, and its process may exit next. A system resets a socket that is closed with
+    /// input unread, so from now on read what it holds, even if the runtime has yet to hear of that.
+    fn read_directly(&mut self) {}
+
     /// The stream has been dropped with bytes unsent. If the process's exit would look like a clean end
     /// to the peer, as on plain TCP, make it a reset until [`poll_end_send`](Self::poll_end_send).
     fn reset_if_killed(&mut self) {}

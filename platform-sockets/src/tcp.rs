@@ -2,6 +2,7 @@
 
 mod guarded;
 pub(crate) mod keep_alive;
+mod reading;
 mod unacknowledged;
 mod wire;
 
@@ -9,6 +10,7 @@ use std::{io, time::Duration};
 
 pub(crate) use guarded::Guarded;
 use platform_core::{Reset, ResetKind};
+pub(crate) use reading::Reading;
 pub(crate) use unacknowledged::unacknowledged;
 pub(crate) use wire::TcpWire;
 

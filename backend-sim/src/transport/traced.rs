@@ -103,6 +103,10 @@ impl<W: Wire> Wire for Traced<W> {
         self.wire.abort(reason);
     }
 
+    fn read_directly(&mut self) {
+        self.wire.read_directly();
+    }
+
     fn reset_if_killed(&mut self) {
         self.wire.reset_if_killed();
     }

@@ -101,9 +101,11 @@ pub trait Network {
 
     /// Stops this platform and its clones for good, and waits until none of its tasks is left (rule 33).
     ///
-    /// Dials fail as `ShutDown`, and every task that was [spawned](crate::Spawn::spawn) is dropped. Dropped
-    /// streams have `grace` to deliver what they hold. Then they are given up, and a stream or connection
+    /// Dials fail as `ShutDown`, and every task that was [spawned](crate::Spawn::spawn) is dropped. Streams that are
+    /// dropped or closing have `grace` to deliver what they hold. Then they are given up, and a stream or connection
     /// that the caller still holds is reset at its next poll.
+    ///
+    /// A task ends only when its executor polls it, so keep that running meanwhile.
     ///
     /// Await it outside the platform's tasks, since it would be dropped with them. If it is dropped, the
     /// platform stays stopped, and dropped streams have their usual time.

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     ConsumeError, Details, Ended, KeepAlive, ReadBuffer, ReadError, ReceiveState, Reset, SendError,
-    SendState, Status, Stream,
+    SendState, Status, Stream, TrySendError,
     stream::is_panicking,
     wire::frame::{CLOSE, MAX_CONTROL, is_valid_close_code},
 };
@@ -113,10 +113,16 @@ impl<S: Stream> Framed<S> {
         }
     }
 
-    /// Call it only when [`check_ready`](Self::check_ready) allows.
-    pub(super) fn queue(&mut self, message: Message) {
+    /// Call it only when [`check_ready`](Self::check_ready) allows. It fails if the network has changed.
+    pub(super) fn queue(&mut self, message: Message) -> Result<(), TrySendError> {
         self.writer = Some(Writer::of(message));
         self.write(|stream, part| stream.send(part).is_ok());
+        if let Err(error) = self.stream.status().check_send()
+            && let Some(message) = self.writer.take().map(Writer::into_message)
+        {
+            return Err(TrySendError { error, message });
+        }
+        Ok(())
     }
 
     pub(super) fn begin_close_with(&mut self, code: u16, reason: &str) -> Result<(), SendError> {
@@ -167,8 +173,10 @@ impl<S: Stream> Framed<S> {
     }
 
     fn reset_once_read(&mut self) {
-        if self.failure.is_some() && self.stream.read_buffer().bytes().is_empty() {
-            self.stream.reset();
+        if let Some(failure) = &self.failure
+            && self.stream.read_buffer().bytes().is_empty()
+        {
+            self.stream.reset_with(Reset::clone(failure));
         }
     }
 }

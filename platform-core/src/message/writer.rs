@@ -1,6 +1,6 @@
 //! One outgoing frame, on its way into the send buffer.
 
-use alloc::vec::Vec;
+use alloc::{string::String, vec::Vec};
 
 use super::Message;
 use crate::{
@@ -11,6 +11,7 @@ use crate::{
 pub(super) struct Writer {
     header: [u8; MAX_HEADER],
     header_size: usize,
+    opcode: u8,
     payload: Vec<u8>,
     /// Of the header and then the payload.
     written: usize,
@@ -23,6 +24,7 @@ impl Writer {
         Self {
             header,
             header_size,
+            opcode,
             payload,
             written: 0,
         }
@@ -35,6 +37,15 @@ impl Writer {
             Message::Binary(_) => BINARY,
         };
         Self::new(opcode, message.into_bytes())
+    }
+
+    /// Undoes [`of`](Self::of).
+    pub(super) fn into_message(self) -> Message {
+        if self.opcode == TEXT {
+            Message::Text(String::from_utf8_lossy(&self.payload).into_owned())
+        } else {
+            Message::Binary(self.payload)
+        }
     }
 
     #[inline]

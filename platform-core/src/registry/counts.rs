@@ -31,7 +31,7 @@ pub struct Counts {
 impl Counts {
     /// Streams and substreams that have not ended, the lingering ones included.
     pub fn streams(&self) -> usize {
-        self.open[Role::Stream as usize]
+        self.open[Role::Stream as usize] + self.open[Role::Closing as usize]
     }
 
     /// Streams that have been dropped, and are still delivering or waiting for the peer's end.

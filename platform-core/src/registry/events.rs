@@ -8,7 +8,7 @@
     allow(unused_variables, reason = "nothing is logged")
 )]
 
-use core::{net::SocketAddr, time::Duration};
+use core::{fmt, net::SocketAddr, time::Duration};
 
 use crate::{Address, ConnectError, Details, Reset};
 
@@ -55,10 +55,16 @@ pub(super) fn dial_failed(id: u64, error: &ConnectError) {
 pub(super) fn stream_ended(details: &Details, reset: Option<&Reset>) {
     let (id, sent, received) = (details.id, details.bytes_sent, details.bytes_received);
     match reset {
-        Some(reset) => debug!(
-            id, event = "reset", kind = reset.kind().as_str(), reason = reset.message(), sent, received;
-            "#{id} stream ended after {sent} bytes out and {received} in: {reset}"
-        ),
+        Some(reset) => {
+            let (kind, reason) = (reset.kind().as_str(), reset.message_for_log());
+            let close_code = reset.close_code();
+            let code =
+                fmt::from_fn(|f| close_code.map_or(Ok(()), |code| write!(f, " with code {code}")));
+            debug!(
+                id, event = "reset", kind, reason, close_code, sent, received;
+                "#{id} stream ended after {sent} bytes out and {received} in: {kind}: {reason}{code}"
+            );
+        }
         None => debug!(
             id, event = "end", sent, received;
             "#{id} stream ended in order after {sent} bytes out and {received} in"

@@ -17,6 +17,8 @@ const MAX_LINGERING_BYTES: usize = 64 << 20;
 pub(crate) enum Role {
     Dial,
     Stream,
+    /// A stream that has begun to close, which a shutdown waits for.
+    Closing,
     Connection,
     Task,
     /// The task of a dropped stream.
@@ -113,6 +115,16 @@ impl Member {
             let waker = cx.waker().clone();
             let _replaced = (self.ticket.registry.0)
                 .with(|state| state.slots.get_mut(self.slot)?.waker.replace(waker));
+        }
+    }
+
+    pub(crate) fn begin_closing(&mut self) {
+        if IS_WATCHING {
+            let before = mem::replace(&mut self.role, Role::Closing);
+            self.ticket.count(|counts| {
+                counts.open[before as usize] -= 1;
+                counts.open[Role::Closing as usize] += 1;
+            });
         }
     }
 

@@ -8,7 +8,7 @@ use core::{
 
 use pin_project::pin_project;
 
-use super::{Registry, events};
+use super::{Registry, events, member::Role};
 
 /// See [`Network::shutdown`](crate::Network::shutdown).
 #[pin_project]
@@ -44,7 +44,10 @@ impl<S: Future<Output = ()>> Future for Shutdown<S> {
             registry.wake_all();
         }
         let is_idle = registry.0.with(|state| {
-            let is_idle = state.counts.tasks() == 0 && state.counts.lingering() == 0;
+            let counts = &state.counts;
+            // A closing stream may have a caller that never polls it, so only the grace is spent on those.
+            let is_closing = this.grace.is_some() && counts.open[Role::Closing as usize] > 0;
+            let is_idle = counts.tasks() == 0 && counts.lingering() == 0 && !is_closing;
             if !is_idle
                 && !state
                     .waiting
@@ -60,6 +63,8 @@ impl<S: Future<Output = ()>> Future for Shutdown<S> {
         {
             this.grace.set(None);
             registry.cut_all();
+            // The closing streams no longer count.
+            cx.waker().wake_by_ref();
         }
         if is_idle {
             Poll::Ready(())

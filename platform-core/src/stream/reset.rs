@@ -104,6 +104,14 @@ impl Reset {
         self.0.close_code
     }
 
+    /// Without the reason in a peer's Close, which may repeat a key that it was sent.
+    pub(crate) fn message_for_log(&self) -> &str {
+        match self.0.close_code {
+            Some(_) => "it sent a WebSocket Close",
+            None => self.message(),
+        }
+    }
+
     /// The cause, for people.
     pub fn message(&self) -> &str {
         &self.0.message

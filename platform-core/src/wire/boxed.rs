@@ -84,6 +84,10 @@ impl Wire for BoxedWire {
         self.0.abort(reason);
     }
 
+    fn read_directly(&mut self) {
+        self.0.read_directly();
+    }
+
     fn reset_if_killed(&mut self) {
         self.0.reset_if_killed();
     }

@@ -331,6 +331,7 @@ impl<W: Wire> Buffered<W> {
 
     /// Applies a reset from the wire or the caller (rules 13 and 15).
     fn fail(&mut self, reset: Reset) {
+        self.warn_if_lost(&reset);
         match reset.kind() {
             // The transport is dead already, but what it had received is still worth reading.
             ResetKind::Peer | ResetKind::Io | ResetKind::ConnectionLost => self.record(reset),
@@ -452,6 +453,7 @@ impl<W: Wire> Stream for Buffered<W> {
             return Err(SendError::NoRoom { wanted, writable });
         }
         if wanted > 0 {
+            self.check_ticket()?;
             self.queued.push(data);
             self.unflushed += wanted;
             self.set_mid_send(false);
@@ -468,6 +470,7 @@ impl<W: Wire> Stream for Buffered<W> {
         let total: usize = slices.iter().map(|slice| slice.len()).sum();
         if total > 0 {
             self.status().check_send()?;
+            self.check_ticket()?;
         }
         let (mut taken, mut end) = (0, 0);
         for (index, slice) in slices.iter().enumerate() {
@@ -521,7 +524,8 @@ impl<W: Wire> Stream for Buffered<W> {
         if let Caller::Active | Caller::MidSend = self.caller {
             self.caller = Caller::Closing;
             // The next update starts the timer.
-            if self.ending.is_some() {
+            if let Some(ending) = &mut self.ending {
+                ending.member.begin_closing();
                 self.wake();
             }
         }
@@ -531,6 +535,13 @@ impl<W: Wire> Stream for Buffered<W> {
         }
         if self.input == Input::Open {
             self.input = Input::Unwanted;
+        }
+    }
+
+    fn reset_with(&mut self, reason: Reset) {
+        if !self.is_finished() {
+            self.abort(reason);
+            self.reset();
         }
     }
 

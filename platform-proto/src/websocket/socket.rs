@@ -28,6 +28,9 @@ pub trait Socket {
     /// As [`Wire::unacknowledged`](platform_core::wire::Wire::unacknowledged).
     fn unacknowledged(&self) -> Option<usize>;
 
+    /// As [`Wire::read_directly`](platform_core::wire::Wire::read_directly).
+    fn read_directly(&mut self) {}
+
     /// Ready if the socket can tell that it has failed with no read or write, which a system's cannot.
     fn poll_reset(&mut self, cx: &mut Context<'_>) -> Poll<Reset> {
         let _ = cx;

@@ -316,6 +316,10 @@ impl<S: Socket, C: Clock> Wire for WebSocket<S, C> {
         self.unflushed
     }
 
+    fn read_directly(&mut self) {
+        self.socket.read_directly();
+    }
+
     fn unacknowledged(&self) -> Option<usize> {
         self.socket.unacknowledged()
     }

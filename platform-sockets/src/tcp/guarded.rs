@@ -10,7 +10,7 @@ use std::{
 use futures::{AsyncRead, AsyncWrite};
 use platform_core::Reset;
 
-use super::socket_failure;
+use super::{Reading, socket_failure};
 use crate::TcpSocket;
 
 /// Reads in a row before one yields.
@@ -31,6 +31,7 @@ pub(super) const NO_SIGPIPE: i32 = 0;
 pub(crate) struct Guarded<S> {
     pub(crate) socket: S,
     pub(crate) write_failure: Option<Reset>,
+    pub(crate) reading: Reading,
     reads_left: u8,
 }
 
@@ -39,6 +40,7 @@ impl<S: TcpSocket> Guarded<S> {
         Self {
             socket,
             write_failure: None,
+            reading: Reading::Polled,
             reads_left: READ_BUDGET,
         }
     }
@@ -67,7 +69,7 @@ impl<S: TcpSocket> AsyncRead for Guarded<S> {
             cx.waker().wake_by_ref();
             Poll::Pending
         } else {
-            self.socket.poll_read(cx, buffer)
+            self.reading.poll(&mut self.socket, cx, buffer)
         };
         self.reads_left = match read {
             Poll::Pending => READ_BUDGET,

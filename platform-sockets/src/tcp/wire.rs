@@ -11,7 +11,7 @@ use platform_core::{
     wire::{Inbox, Received, SendFailure, Wire},
 };
 
-use super::{guarded::NO_SIGPIPE, reset_on_close, socket_failure, unacknowledged};
+use super::{Reading, guarded::NO_SIGPIPE, reset_on_close, socket_failure, unacknowledged};
 use crate::TcpSocket;
 
 /// Some systems refuse a write of gigabytes, and others take all of it.
@@ -19,6 +19,7 @@ const MOST_BYTES: usize = 1 << 20;
 
 pub(crate) struct TcpWire<S> {
     socket: S,
+    reading: Reading,
     /// The system reports a reset once. If a write took that report, reads go on to a false end
     /// of file, and this stands in for it.
     false_end: Option<Reset>,
@@ -31,6 +32,7 @@ impl<S: TcpSocket> TcpWire<S> {
     pub(crate) fn new(socket: S, is_proxied: bool) -> Self {
         Self {
             socket,
+            reading: Reading::Polled,
             false_end: None,
             is_proxied,
         }
@@ -66,7 +68,7 @@ impl<S: TcpSocket> Wire for TcpWire<S> {
         cx: &mut Context<'_>,
         inbox: &mut Inbox<'_>,
     ) -> Poll<Result<Received, Reset>> {
-        let read = ready!(inbox.read_with(|space| self.socket.poll_read(cx, space)));
+        let read = ready!(inbox.read_with(|space| self.reading.poll(&mut self.socket, cx, space)));
         Poll::Ready(match read {
             Ok(0) => self.false_end.take().map_or(Ok(Received::End), Err),
             Ok(_) => Ok(Received::Progress),
@@ -100,6 +102,10 @@ impl<S: TcpSocket> Wire for TcpWire<S> {
             io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted => Ok(0),
             _ => Err(self.send_failed(&error)),
         })
+    }
+
+    fn read_directly(&mut self) {
+        self.reading = Reading::Direct;
     }
 
     fn unacknowledged(&self) -> Option<usize> {

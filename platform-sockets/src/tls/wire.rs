@@ -16,7 +16,7 @@ use platform_core::{
 use super::protocol_failure;
 use crate::{
     TcpSocket,
-    tcp::{Guarded, reset_on_close, socket_failure, unacknowledged},
+    tcp::{Guarded, Reading, reset_on_close, socket_failure, unacknowledged},
 };
 
 /// What rustls holds at most. It would encrypt more for as long as the socket took it.
@@ -80,6 +80,10 @@ impl<S: TcpSocket> Wire for TlsWire<S> {
 
     fn unflushed(&self) -> usize {
         self.unflushed
+    }
+
+    fn read_directly(&mut self) {
+        self.tls.get_mut().0.reading = Reading::Direct;
     }
 
     fn unacknowledged(&self) -> Option<usize> {

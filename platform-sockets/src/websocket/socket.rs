@@ -15,7 +15,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use crate::{
     TcpSocket,
-    tcp::{Guarded, reset_on_close, socket_failure, unacknowledged},
+    tcp::{Guarded, Reading, reset_on_close, socket_failure, unacknowledged},
     tls,
 };
 
@@ -68,6 +68,14 @@ impl<S: TcpSocket> Socket for MaybeTls<S> {
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>> {
         let flushed = ready!(self.top().poll_flush(cx));
         Poll::Ready(self.guarded().check_write(flushed))
+    }
+
+    fn read_directly(&mut self) {
+        let guarded = match self {
+            Self::Plain(socket) => socket,
+            Self::Tls(tls) => tls.get_mut().0,
+        };
+        guarded.reading = Reading::Direct;
     }
 
     fn unacknowledged(&self) -> Option<usize> {

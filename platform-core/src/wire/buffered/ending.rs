@@ -42,7 +42,7 @@ pub(super) enum Caller {
 /// What a stream needs in order to end by itself.
 pub(super) struct Ending<W: Wire> {
     closer: Closer,
-    member: Member,
+    pub(super) member: Member,
     /// Made where `W` is known to be `Send`, which `Drop` cannot ask for.
     linger: fn(Buffered<W>) -> Task,
     timer: Option<Box<CloseTimer>>,
@@ -75,14 +75,32 @@ impl<W: Wire> Buffered<W> {
     }
 
     pub(super) fn check_network(&mut self, cx: &Context<'_>) {
-        let Some(ending) = &mut self.ending else {
-            return;
+        if let Some(ending) = &mut self.ending {
+            ending.member.register(cx);
+        }
+        // The stream shows it from now on.
+        let _ = self.check_ticket();
+    }
+
+    /// Ends the stream, and says so, if the network has changed or the platform has shut down.
+    pub(super) fn check_ticket(&mut self) -> Result<(), Reset> {
+        let Some(Err(reset)) = self.ending.as_ref().map(|ending| ending.member.check()) else {
+            return Ok(());
         };
-        ending.member.register(cx);
-        match (ending.member.check(), self.caller) {
-            (Ok(()), _) => {}
-            (Err(reset), Caller::Gone { .. }) => self.give_up(reset),
-            (Err(reset), _) => self.abort(reset),
+        self.warn_if_lost(&reset);
+        match self.caller {
+            Caller::Active | Caller::MidSend => self.abort(reset.clone()),
+            Caller::Closing | Caller::Gone { .. } => self.give_up(reset.clone()),
+        }
+        Err(reset)
+    }
+
+    /// Nobody is left to tell of a dropped stream's reset, so the log is told.
+    pub(super) fn warn_if_lost(&self, reset: &Reset) {
+        if let (Caller::Gone { .. }, None) = (self.caller, &self.reset)
+            && (self.unflushed > 0 || self.unacknowledged().unwrap_or(0) > 0)
+        {
+            warn_given_up(reset.message_for_log());
         }
     }
 
@@ -155,6 +173,8 @@ impl<W: Wire> Buffered<W> {
     fn close_at_once(&mut self) {
         let cx = &mut Context::from_waker(Waker::noop());
         self.begin_close();
+        let received = self.details.bytes_received;
+        self.caller = Caller::Gone { received };
         for _ in 0..CALLS_PER_UPDATE {
             let before = self.visible();
             self.drive_send(cx);
@@ -165,18 +185,15 @@ impl<W: Wire> Buffered<W> {
         }
         // Last, since a read can fail for a runtime that is shutting down. A system resets a socket that
         // is closed with input unread.
+        if let Some(wire) = &mut self.wire {
+            wire.read_directly();
+        }
         self.drive_receive(cx);
         self.drive_ending(cx);
     }
 
     async fn linger(mut self) {
         while self.update().await.is_ok() {}
-        if let Some(reset) = &self.reset
-            && reset.kind() != ResetKind::TimedOut
-            && self.unflushed > 0
-        {
-            warn_given_up(reset.message());
-        }
     }
 
     /// Whether a drop now would let the peer take a part of the caller's data for all of it.
@@ -192,8 +209,6 @@ impl<W: Wire> Buffered<W> {
         let (closer, linger) = (ending.closer.clone(), ending.linger);
         ending.timer = None;
         let mut stream = mem::replace(self, Self::on(None, &Limits::default()));
-        let received = stream.details.bytes_received;
-        stream.caller = Caller::Gone { received };
         if let Some(wire) = &mut stream.wire
             && stream.unflushed > 0
         {

@@ -4,8 +4,8 @@ use std::{future, pin::pin, time::Duration};
 
 use futures::{FutureExt, channel::oneshot};
 use platform_core::{
-    ConnectError, ConnectErrorKind, ConnectionExt, Counts, DialOptions, Limits, ResetKind, Stream,
-    StreamExt,
+    ConnectError, ConnectErrorKind, ConnectionExt, Counts, DialOptions, Limits, ResetKind,
+    SendError, Stream, StreamExt,
 };
 use platform_peer::{Listen, Step, Until, Welcome};
 
@@ -121,6 +121,15 @@ pub(crate) async fn a_network_change_resets_a_stream_and_wakes_it(lab: &Lab<'_>)
     lab.open().await?.round_trip().await
 }
 
+pub(crate) async fn a_send_after_a_network_change_fails(lab: &Lab<'_>) -> Check {
+    let mut pair = lab.open().await?;
+    lab.platform.network_changed();
+    let sent = pair.stream.send(b"a transaction");
+    let is_lost =
+        matches!(&sent, Err(SendError::Reset(reset)) if reset.kind() == ResetKind::ConnectionLost);
+    ensure(is_lost, "the send to fail as `ConnectionLost`", sent)
+}
+
 pub(crate) async fn a_network_change_resets_a_connection_and_wakes_it(lab: &Lab<'_>) -> Check {
     let (_listener, address) = lab.listen(Listen::new(lab.transport())).await?;
     let dial = (lab.platform).connect_multistream(&address, lab.options(Limits::default())?);
@@ -212,9 +221,29 @@ pub(crate) async fn a_shutdown_waits_for_a_dropped_stream(lab: &Lab<'_>) -> Chec
     equal("the streams", lab.platform.counts().streams(), 0)
 }
 
+pub(crate) async fn a_shutdown_waits_for_a_close(lab: &Lab<'_>) -> Check {
+    let mut pair = lab.open().await?;
+    pair.round_trip().await?;
+    pair.stream.begin_close();
+    let mut shutdown = pin!(only_when_woken(lab.platform.shutdown(HOUR)));
+    let ended = lab.within(2, shutdown.as_mut()).await?;
+    ensure(
+        ended.is_none(),
+        "the shutdown to wait for the close",
+        "it end",
+    )?;
+    pair.tell([Step::AwaitEnd, Step::Finish]).await?;
+    let closed = lab.expect("`close` to end", pair.stream.close()).await;
+    closed.succeeds("`close`")?;
+    lab.expect("the shutdown to end", shutdown).await;
+    Ok(())
+}
+
 pub(crate) async fn a_shutdown_gives_up_at_its_deadline(lab: &Lab<'_>) -> Check {
     lab.spawner()?;
     let (mut held, mut dropped) = (lab.open().await?, lab.open().await?);
+    // Nobody polls it, so its close cannot end.
+    held.stream.begin_close();
     dropped.stall().await?;
     let (peer, sent) = dropped.drop_stream();
     let shutdown = only_when_woken(lab.platform.shutdown(QUIET));

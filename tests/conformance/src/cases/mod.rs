@@ -217,12 +217,14 @@ macro_rules! __stream_cases {
             32 lifecycle {
                 a_network_change_resets_a_stream_and_wakes_it [tcp tls ws wss webrtc webtransport]
                 a_network_change_resets_a_connection_and_wakes_it [webrtc webtransport]
+                a_send_after_a_network_change_fails [tcp ws webrtc]
                 a_network_change_fails_a_pending_dial [tls wss]
             }
             33 lifecycle {
                 a_shutdown_fails_pending_and_later_dials [tls wss]
                 a_shutdown_drops_every_task [platform]
                 a_shutdown_waits_for_a_dropped_stream [tcp tls ws wss]
+                a_shutdown_waits_for_a_close [tcp ws]
                 a_shutdown_gives_up_at_its_deadline [tcp tls ws wss]
             }
             23 upgrade {

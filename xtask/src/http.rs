@@ -74,8 +74,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 }
 
 pub(crate) fn test() -> Result<()> {
-    for packages in [PACKAGE, "platform-http --no-default-features"] {
-        let lint = format!("clippy --lib -p {packages} -- -D warnings");
+    let with_streams = format!("platform-http -p {PACKAGE}");
+    for packages in [&with_streams, "platform-http --no-default-features"] {
+        let lint = format!("clippy --no-deps --lib -p {packages} -- -D warnings");
         shell::run(&mut tools::wasm_cargo(&lint)?)?;
     }
     let (host, bench) = (Vec::new(), false);

@@ -70,6 +70,7 @@ pub const CASES: &[Case] = cases! {
         a_failed_upload_is_an_error
         a_slow_reader_slows_the_server
         dropping_the_body_cancels_the_rest
+        a_body_outlives_its_client
         a_whole_body_has_a_limit
         a_cut_off_body_is_an_error
         a_stalled_body_is_given_up

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, stream};
 use http_body::Frame;
 use http_body_util::StreamBody;
-use platform_core::Clock;
+use platform_core::{Clock, DialOptions};
 use platform_http::{Body, Bytes, ErrorKind, http::Request};
 
 use crate::{
@@ -88,6 +88,15 @@ pub(super) async fn dropping_the_body_cancels_the_rest(lab: &Lab<'_>) -> Result<
     drop(open(lab, "stall").await?);
     lab.wait_for("the cancellation", |seen| seen.ended == 1)
         .await
+}
+
+pub(super) async fn a_body_outlives_its_client(lab: &Lab<'_>) -> Result<()> {
+    let request = Request::get(lab.url("bytes/3000000")).body(String::new())?;
+    let client = lab.client.clone().with_options(DialOptions::default());
+    let body = client.send(request).await?.into_body();
+    drop(client);
+    ensure!(body.bytes().await?.len() == 3_000_000);
+    Ok(())
 }
 
 pub(super) async fn a_whole_body_has_a_limit(lab: &Lab<'_>) -> Result<()> {

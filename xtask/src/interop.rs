@@ -39,6 +39,8 @@ enum Aim {
     /// All that the listener can serve.
     Exchange,
     Idle,
+    /// Substreams come and go, through a relay that delays and loses datagrams.
+    LossyChurn,
     /// The address has one more hash, which TLS lets pass and Noise must not.
     StrayCerthash,
 }
@@ -56,6 +58,9 @@ fn lanes() -> Vec<Vec<Case>> {
         let clients = [Native, Browser(Host::Chromium)];
         busy.extend(clients.map(|client| Case(kind, WEBRTC, client, Exchange)));
     }
+    let churn = |kind| Case(kind, WEBRTC, Browser(Host::Chromium), LossyChurn);
+    lanes.push(Kind::ALL.map(churn).into());
+    lanes.push(vec![Case(Kind::Kubo, WEBRTC, Native, LossyChurn)]);
     lanes.push(vec![Case(Kind::Kubo, WEBTRANSPORT, Native, Idle)]);
     for client in [Native, Browser(Host::ChromiumWorker)] {
         let aims = [Exchange, StrayCerthash];
@@ -76,6 +81,7 @@ pub(crate) fn test() -> Result<()> {
 
     // Built here, so that no case's time includes that.
     program("interop")?;
+    program("platform-peer")?;
     let any = |is_wanted: fn(Client) -> bool| cases.iter().any(|case| is_wanted(case.2));
     if any(|client| client == Client::Smoldot) {
         program("interop-smoldot")?;
@@ -120,9 +126,16 @@ impl Case {
         match self {
             Self(_, _, Client::Smoldot, _) => "fast-reader,slow-reader",
             Self(.., Aim::Idle) => "idle",
+            Self(Kind::Kubo, .., Aim::LossyChurn) => "echo-churn",
+            Self(.., Aim::LossyChurn) => "reverse-churn",
             Self(Kind::Kubo, ..) => "ping,echo,ping-half-closed,identify",
             Self(..) => "ping,answer-ping,reverse,call-back",
         }
+    }
+
+    /// Whether the listener has a fault under loss that a browser cannot avoid: see docs/interop.md.
+    fn may_be_interrupted(self) -> bool {
+        self.0 == Kind::JsLibp2p
     }
 
     fn passes(self, module: &Path) -> bool {
@@ -142,13 +155,25 @@ impl Case {
         if aim == Aim::StrayCerthash {
             address = with_stray_certhash(&address);
         }
+        let mut relay = None;
+        if aim == Aim::LossyChurn {
+            let mut command = listener.network().command(program("platform-peer")?);
+            let process = relay.insert(Process::spawn(command.args(["--relay", &address]))?);
+            address = process.wait_for_line(transport)?;
+        }
         let mut command = self.client(listener.network(), module)?;
         let mut client = Process::spawn(command.args([&address, self.steps()]))?;
         let status = client.wait_for_exit()?;
         let said = client.tail();
         let is_right = match aim {
             Aim::StrayCerthash => !status.success() && said.contains("does not vouch"),
-            Aim::Exchange | Aim::Idle => {
+            Aim::LossyChurn
+                if self.may_be_interrupted() && said.contains("interrupted in round") =>
+            {
+                println!("note    {}: {}", self.name(), said.replace('\n', "; "));
+                true
+            }
+            Aim::Exchange | Aim::Idle | Aim::LossyChurn => {
                 let passed = |step| said.contains(&format!("passed {step}"));
                 status.success() && self.steps().split(',').all(passed)
             }

@@ -3,7 +3,8 @@
 use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use anyhow::{Result, bail, ensure};
-use platform_core::{Platform, prelude::*};
+use futures::future::join_all;
+use platform_core::{Elapsed, OpenError, Platform, ReadError, SendError, prelude::*};
 
 use crate::{Session, finish, read, read_to_end, write};
 
@@ -18,6 +19,10 @@ const BULK: usize = 1 << 20;
 /// Longer than a connection lasts if its heartbeats go unanswered.
 const IDLE: Duration = Duration::from_secs(40);
 
+const CHURN_ROUNDS: usize = 30;
+const CHURN_AT_ONCE: usize = 8;
+const CHURN_PATIENCE: Duration = Duration::from_secs(30);
+
 impl<P: Platform> Session<P> {
     pub(crate) async fn step(&self, name: &str) -> Result<()> {
         match name {
@@ -27,6 +32,8 @@ impl<P: Platform> Session<P> {
             "identify" => self.identify().await,
             "echo" => self.echo_bulk().await,
             "reverse" => self.reverse().await,
+            "echo-churn" => self.churn(|length| self.echo_and_drop(length)).await,
+            "reverse-churn" => self.churn(|length| self.reverse_and_drop(length)).await,
             "call-back" => self.call_back().await,
             "idle" => self.idle().await,
             _ => bail!("there is no such step"),
@@ -38,6 +45,13 @@ impl<P: Platform> Session<P> {
         let (mut stream, request) = (self.open(ECHO).await?, self.random(length));
         write(&mut stream, &request).await?;
         same(&finish(&mut stream).await?, &request)
+    }
+
+    /// kubo's forwarder takes a half-close for the end of both directions, so the echo is read first.
+    async fn echo_and_drop(&self, length: usize) -> Result<()> {
+        let (mut stream, request) = (self.open(ECHO).await?, self.random(length));
+        write(&mut stream, &request).await?;
+        same(&read(&mut stream, length).await?, &request)
     }
 
     /// Only once: after a pong, rust-libp2p does not poll the substream until something else happens.
@@ -94,6 +108,39 @@ impl<P: Platform> Session<P> {
         same(&finish(&mut stream).await?, &request)
     }
 
+    /// rust-libp2p sends no FIN_ACK, for which `close` would wait 10 s.
+    async fn reverse_and_drop(&self, length: usize) -> Result<()> {
+        let (mut stream, mut request) = (self.open(REVERSE).await?, self.random(length));
+        write(&mut stream, &request).await?;
+        stream.close_send();
+        request.reverse();
+        same(&read_to_end(&mut stream).await?, &request)
+    }
+
+    /// Short exchanges in rounds, each on a new substream. It ends at the first round with a failure, and
+    /// tells a wrong byte before a reset or a time-out.
+    async fn churn<F: Future<Output = Result<()>>>(
+        &self,
+        exchange: impl Fn(usize) -> F,
+    ) -> Result<()> {
+        for round in 0..CHURN_ROUNDS {
+            let timed = |index| {
+                let exchange = exchange(1 + 90 * round + index);
+                async { self.platform.timeout(CHURN_PATIENCE, exchange).await? }
+            };
+            let outcomes = join_all((0..CHURN_AT_ONCE).map(timed)).await;
+            let errors = outcomes.into_iter().filter_map(Result::err);
+            match errors.min_by_key(is_interruption) {
+                Some(error) if is_interruption(&error) => {
+                    bail!("interrupted in round {round}: {error:#}")
+                }
+                Some(error) => return Err(error),
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
     async fn call_back(&self) -> Result<()> {
         let verdict = read_to_end(&mut self.open(CALL_BACK).await?).await?;
         let text = verdict.escape_ascii();
@@ -122,6 +169,14 @@ impl<P: Platform> Session<P> {
         self.platform.fill_random(&mut bytes);
         bytes
     }
+}
+
+/// Whether the library reported the failure, as opposed to giving wrong bytes or a false end.
+fn is_interruption(error: &anyhow::Error) -> bool {
+    error.is::<Elapsed>()
+        || error.is::<SendError>()
+        || error.is::<OpenError>()
+        || matches!(error.downcast_ref(), Some(ReadError::Reset(_)))
 }
 
 fn same(reply: &[u8], expected: &[u8]) -> Result<()> {

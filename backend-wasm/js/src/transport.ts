@@ -30,6 +30,8 @@ export interface Details {
   readonly alpn?: Uint8Array | undefined;
   /** The SHA-256 of the server's certificate. */
   readonly certificate?: Uint8Array | undefined;
+  /** False if this socket cannot use its `endSend` after all. It is then given `close`. */
+  readonly halfClose?: boolean;
 }
 
 /** A server's refusal of an upgrade: a line of `name: value` for each header, and the status. */

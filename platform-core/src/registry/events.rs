@@ -5,7 +5,7 @@
 
 #![cfg_attr(
     not(feature = "lifecycle"),
-    allow(unused_variables, reason = "nothing is logged")
+    allow(unused_variables, clippy::single_match, reason = "nothing is logged")
 )]
 
 use core::{fmt, net::SocketAddr, time::Duration};

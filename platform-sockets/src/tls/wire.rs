@@ -37,6 +37,14 @@ impl<S: TcpSocket> TlsWire<S> {
         self.tls.get_ref().0
     }
 
+    /// Sends close_notify. The FIN waits for the drop: the peer has no need of it, and many proxies would
+    /// take it for the end of both directions.
+    fn poll_notify(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        let notified = ready!(Pin::new(&mut self.tls).poll_close(cx));
+        self.guarded().check_write(notified)?;
+        Poll::Ready(Ok(()))
+    }
+
     fn read_failure(&self, error: &io::Error) -> Reset {
         if let Some(reset) = protocol_failure(error) {
             reset
@@ -53,8 +61,9 @@ impl<S: TcpSocket> TlsWire<S> {
 }
 
 impl<S: TcpSocket> Wire for TlsWire<S> {
+    /// Before 1.3, a server must answer close_notify by closing, and discard its reply (RFC 5246, 7.2.1).
     fn signals_half_close(&self) -> bool {
-        true
+        self.tls.get_ref().1.protocol_version() != Some(rustls::ProtocolVersion::TLSv1_2)
     }
 
     fn poll_receive(
@@ -97,12 +106,24 @@ impl<S: TcpSocket> Wire for TlsWire<S> {
         Poll::Ready(Ok(()))
     }
 
-    /// The FIN waits for the drop. The peer has no need of it, and many proxies would take it for
-    /// the end of both directions.
     fn poll_end_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
-        let notified = ready!(Pin::new(&mut self.tls).poll_close(cx));
-        self.guarded().check_write(notified)?;
+        if self.signals_half_close() {
+            return self.poll_notify(cx);
+        }
         Poll::Ready(Ok(()))
+    }
+
+    fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        if self.signals_half_close() {
+            return Poll::Ready(Ok(()));
+        }
+        self.poll_notify(cx)
+    }
+
+    /// The server's close_notify may have come before `close`, and is owed an answer.
+    fn poll_finish(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>> {
+        // Both directions have ended, so a failure here loses nothing.
+        Wire::poll_close(self, cx).map(|_| Ok(()))
     }
 
     fn abort(&mut self, _: &Reset) {

@@ -276,3 +276,36 @@ fn bundled_roots_are_roots_and_leave_added_ones_trusted() {
     )
     .unwrap();
 }
+
+#[test]
+fn close_notify_waits_for_the_close_on_tls_1_2() {
+    let key = key();
+    let certificate = params("a", &["a.test"], false).self_signed(&key).unwrap();
+    let config = config(certificate.der(), &key, &TLS12);
+    let (flushed, has_flushed) = std::sync::mpsc::channel();
+    let (port, server) = serve(move |mut socket| {
+        let mut connection = ServerConnection::new(config).unwrap();
+        connection.complete_io(&mut socket).unwrap();
+        has_flushed.recv().unwrap();
+        let mut tls = rustls::Stream::new(&mut connection, &mut socket);
+        tls.read_exact(&mut [0; 7]).unwrap();
+        // As the RFC asks, it would send no reply after close_notify.
+        if !tls.conn.process_new_packets().unwrap().peer_has_closed() {
+            tls.write_all(b"reply").unwrap();
+        }
+        let end = tls.read(&mut [0]).unwrap();
+        tls.conn.send_close_notify();
+        tls.flush().unwrap();
+        end
+    });
+    let (platform, address) = (rig(&["127.0.0.1"]).build(), format!("tls://a.test:{port}"));
+    let mut stream = dial_asking(&platform, &address, pinned(certificate.der())).unwrap();
+    assert!(!stream.signals_half_close());
+    stream.send(b"request").unwrap();
+    stream.close_send();
+    run(stream.flush()).unwrap();
+    flushed.send(()).unwrap();
+    assert_eq!(run(stream.fill(5)).unwrap(), Some(&b"reply"[..]));
+    run(stream.close()).unwrap();
+    assert_eq!(server.join().unwrap(), 0);
+}

@@ -43,7 +43,8 @@ export function dial(
   return {
     copies: true,
     send: (bytes) => socket?.send(bytes),
-    [ending]: () => socket?.[ending]?.(),
+    close: () => socket?.close?.(),
+    ...(ending === 'endSend' && { endSend: () => socket?.endSend?.() }),
     pause: () => socket?.pause?.(),
     resume: () => socket?.resume?.(),
     abort: () => free('abort'),

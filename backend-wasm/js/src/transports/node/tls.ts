@@ -58,7 +58,13 @@ class NodeTls implements Socket {
     this.#tls = secure(this.#pipe, target, trust, (error) => {
       if (error) return this.#tlsFailed(error);
       this.#phase = 'open';
-      events.open({ peerAddress: reached, alpn: agreedProtocol(this.#tls), certificate: certificateOf(this.#tls) });
+      events.open({
+        peerAddress: reached,
+        alpn: agreedProtocol(this.#tls),
+        certificate: certificateOf(this.#tls),
+        // Before 1.3, a server must answer close_notify by closing, and discard its reply (RFC 5246, 7.2.1).
+        halfClose: this.#tls.getProtocol() !== 'TLSv1.2',
+      });
     });
     this.#tls.allowHalfOpen = true;
     this.#tls.on('error', (error) => this.#tlsFailed(error));
@@ -111,6 +117,10 @@ class NodeTls implements Socket {
     });
   }
 
+  close(): void {
+    this.endSend();
+  }
+
   /** TLS itself always flows, so that all which has come is told before a failure is. */
   pause(): void {
     this.#tcp.pause();
@@ -128,6 +138,8 @@ class NodeTls implements Socket {
 
   async release(): Promise<void> {
     if (this.#writeError || this.#hasFailed) return this.abort();
+    // On TLS 1.2 the server's close_notify may have come before `close`, and is owed an answer.
+    if (this.#phase === 'notified' && !this.#closeNotify) this.endSend();
     // With no close_notify the peer still gets all that has left, and knows that it may not be all.
     const deadline = setTimeout(() => reset(this.#tcp), LINGER);
     await Promise.race([this.#closeNotify, this.#closed]);

@@ -1,5 +1,10 @@
 //! What a platform has open, so that it can be counted, reset and shut down (rules 31 to 33).
 
+#![cfg_attr(
+    not(feature = "lifecycle"),
+    allow(dead_code, reason = "dials and streams are not entered")
+)]
+
 pub(crate) mod counts;
 mod events;
 pub(crate) mod member;
@@ -7,12 +12,20 @@ mod shared;
 #[cfg(feature = "lifecycle")]
 pub(crate) mod shutdown;
 pub(crate) mod task;
+#[cfg(not(feature = "lifecycle"))]
+mod unwatched;
 
 use alloc::vec::Vec;
 use core::{fmt, net::SocketAddr, task::Waker, time::Duration};
 
 use self::{counts::Counts, shared::Shared};
 use crate::{Reset, ResetKind};
+
+/// The entry of a dial or a stream.
+#[cfg(feature = "lifecycle")]
+pub(crate) type Entry = member::Member;
+#[cfg(not(feature = "lifecycle"))]
+pub(crate) type Entry = unwatched::Unwatched;
 
 /// Without the feature a registry only gives out ids and bounds the lingering streams. The code that
 /// would count, log and wake is then dead, and a wasm module does not link it.

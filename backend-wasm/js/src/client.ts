@@ -69,7 +69,7 @@ async function compile(source: unknown): Promise<WebAssembly.Module> {
   if (tagOf(source) === 'WebAssembly.Module') return source as WebAssembly.Module;
   if (typeof source === 'string' || source instanceof URL) {
     throw new TypeError(
-      'pass bytes, a Response or a Module: readFile(path) for a file, or fetch(url) for a URL',
+      'pass bytes, a Response or a Module: use readFile(path) or fetch(url)',
     );
   }
   if (tagOf(source) !== 'Response') return WebAssembly.compile(source as BufferSource);

@@ -8,9 +8,7 @@ use core::{
 
 use pin_project::pin_project;
 
-use crate::{
-    Address, ConnectError, Dial, Limits, Messages, Registry, Stream, registry::member::Member,
-};
+use crate::{Address, ConnectError, Dial, Limits, Messages, Registry, Stream, registry::Entry};
 
 /// See [`Network::connect_stream`](crate::Network::connect_stream) and
 /// [`Network::connect_multistream`](crate::Network::connect_multistream).
@@ -21,7 +19,7 @@ pub struct Connect<F> {
     #[pin]
     dial: Option<F>,
     refusal: Option<ConnectError>,
-    member: Option<Member>,
+    member: Option<Entry>,
 }
 
 impl<F> Connect<F> {

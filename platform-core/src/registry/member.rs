@@ -6,7 +6,7 @@ use core::{
 };
 
 use super::{IS_WATCHING, Slot, State, Ticket, events};
-use crate::{Address, ConnectError, ConnectErrorKind, Counts, Details, Reset};
+use crate::{ConnectError, ConnectErrorKind, Counts, Details, Reset};
 
 /// Each lingering stream holds a socket or a substream.
 const MAX_LINGERING: usize = 1024;
@@ -86,7 +86,13 @@ impl Ticket {
         }
     }
 
-    pub(crate) fn begin_dial(&self, address: &Address) -> Member {
+    #[cfg(feature = "lifecycle")]
+    pub(crate) fn begin_stream(&self) -> Member {
+        self.enter(Role::Stream)
+    }
+
+    #[cfg(feature = "lifecycle")]
+    pub(crate) fn begin_dial(&self, address: &crate::Address) -> Member {
         events::dialling(self.id, address);
         let transport = address.transport() as usize;
         self.count(|counts| counts.dials[transport] += 1);

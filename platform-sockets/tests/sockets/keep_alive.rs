@@ -152,6 +152,7 @@ mod on_a_given_socket {
         }
 
         async fn connect_tcp(&self, _: SocketAddr) -> io::Result<Self> {
+            self.0.set_nonblocking(true)?;
             self.0.try_clone().map(Self)
         }
 

@@ -5,7 +5,7 @@
 export const VERSION = 3;
 
 /** The remedy for a module and a host that do not match. */
-export const REBUILD = 'build the module and backend-wasm-host from the same release of backend-wasm';
+export const REBUILD = 'build the module and backend-wasm-host from one release';
 
 export const TRANSPORTS = ['tcp', 'ws', 'wss', 'webrtc', 'tls', 'webtransport', 'fetch'] as const;
 

@@ -123,7 +123,7 @@ export class Stream implements Resource {
       this.#details = details;
       this.#state = 'open';
       // A relay's socket learns its methods only now.
-      this.#halfClose = details?.halfClose ?? (this.#halfClose || !!this.#socket?.endSend);
+      this.#halfClose = details?.halfClose ?? !!this.#socket?.endSend;
       note('open');
     };
     const end = (event: EventName): void => {

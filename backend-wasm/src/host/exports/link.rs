@@ -21,7 +21,7 @@ pub fn link_platform(
     if let Some(name) = names.find(|name| !platform.get(name).is_function()) {
         let message = format!(
             "this host lacks the module's import {name}: \
-             build the module and backend-wasm-host from the same release of backend-wasm"
+             build the module and backend-wasm-host from one release"
         );
         return Err(JsError::new(&message));
     }

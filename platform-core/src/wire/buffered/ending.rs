@@ -9,7 +9,7 @@ use core::{
 use super::{Buffered, CALLS_PER_UPDATE, Input};
 use crate::{
     Limits, Reset, ResetKind, SendState, Stream, StreamExt,
-    registry::member::{Member, Role},
+    registry::Entry,
     stream::is_panicking,
     wire::{
         Closer, Wire,
@@ -42,7 +42,7 @@ pub(super) enum Caller {
 /// What a stream needs in order to end by itself.
 pub(super) struct Ending<W: Wire> {
     closer: Closer,
-    pub(super) member: Member,
+    pub(super) member: Entry,
     /// Made where `W` is known to be `Send`, which `Drop` cannot ask for.
     linger: fn(Buffered<W>) -> Task,
     timer: Option<Box<CloseTimer>>,
@@ -55,7 +55,7 @@ impl<W: Wire + Send + 'static> Buffered<W> {
     pub fn with_closer(mut self, closer: Closer) -> Self {
         self.details.id = closer.ticket.id();
         self.ending = Some(Box::new(Ending {
-            member: closer.ticket.enter(Role::Stream),
+            member: closer.ticket.begin_stream(),
             closer,
             linger: |stream| Box::pin(stream.linger()),
             timer: None,

@@ -9,9 +9,10 @@ use platform_core::{Address, ConnectError, ConnectErrorKind, DialOptions, Platfo
 use crate::Io;
 
 /// The protocols that hyper can speak here.
-const ALPN: &[&[u8]] = match cfg!(target_family = "wasm") {
-    true => &[b"http/1.1"],
-    false => &[b"h2", b"http/1.1"],
+const ALPN: &[&[u8]] = if cfg!(target_family = "wasm") {
+    &[b"http/1.1"]
+} else {
+    &[b"h2", b"http/1.1"]
 };
 
 /// Dials `http://` over TCP and `https://` over TLS, for hyper-util's client or a tonic channel.

@@ -91,9 +91,10 @@ impl<P: Platform> Write for Io<P> {
 impl<P: Platform> hyper_util::client::legacy::connect::Connection for Io<P> {
     fn connected(&self) -> hyper_util::client::legacy::connect::Connected {
         let connected = hyper_util::client::legacy::connect::Connected::new();
-        match self.is_http2() {
-            true => connected.negotiated_h2(),
-            false => connected,
+        if self.is_http2() {
+            connected.negotiated_h2()
+        } else {
+            connected
         }
     }
 }

@@ -23,9 +23,10 @@ pub(crate) async fn dial(
     address: &Address,
     noise: Noise,
 ) -> io::Result<(PeerId, StreamMuxerBox)> {
-    match address.transport().is_multistream() {
-        true => connection(platform, address, noise).await,
-        false => stream(platform, address, noise).await,
+    if address.transport().is_multistream() {
+        connection(platform, address, noise).await
+    } else {
+        stream(platform, address, noise).await
     }
 }
 

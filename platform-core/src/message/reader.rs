@@ -142,9 +142,10 @@ impl Reader {
 fn make_room(payload: &mut Vec<u8>, part: usize, left: usize, is_last: bool, limit: usize) {
     let (length, needed) = (payload.len(), payload.len() + part);
     if needed > payload.capacity() {
-        let capacity = match is_last {
-            true => step_towards(length + left, needed),
-            false => needed.saturating_mul(2).min(limit),
+        let capacity = if is_last {
+            step_towards(length + left, needed)
+        } else {
+            needed.saturating_mul(2).min(limit)
         };
         payload.reserve_exact(capacity - length);
     }

@@ -69,7 +69,7 @@ impl Nginx {
         })
     }
 
-    /// A URL that redirects to [`file`].
+    /// A URL that redirects to [`file()`].
     pub(super) fn moved_file(&self) -> String {
         format!("{}/moved", self.plain)
     }

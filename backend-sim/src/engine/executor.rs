@@ -165,6 +165,21 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
+    /// Drops the tasks that are left, and gives the first panic of their destructors.
+    pub(crate) fn finish(mut self) -> Result<(), Stop> {
+        self.shared.with(|world| world.commands.take());
+        let mut outcome = Ok(());
+        // One at a time, since a second panic during the unwinding of the first would abort.
+        for (_, task) in mem::take(&mut self.tasks) {
+            let (host, name) = (task.host, task.name);
+            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| drop(task))) {
+                let who = format!("a destructor in {}", self.label(host, name));
+                outcome = outcome.and(Err(panicked(&who, &*panic)));
+            }
+        }
+        outcome
+    }
+
     pub(crate) fn polls(&self) -> u64 {
         self.polls
     }
@@ -271,15 +286,18 @@ impl<'a> Executor<'a> {
         match catch_unwind(AssertUnwindSafe(|| task.future.as_mut().poll(cx))) {
             Ok(poll) if poll.is_ready() => self.remove(key),
             Ok(_) => {}
-            Err(panic) => return Err(panicked(&self.label(&self.tasks[key]), &*panic)),
+            Err(panic) => {
+                let Task { host, name, .. } = self.tasks[key];
+                return Err(panicked(&self.label(host, name), &*panic));
+            }
         }
         Ok(())
     }
 
-    fn label(&self, task: &Task<'_>) -> String {
+    fn label(&self, host: Option<HostId>, name: NameId) -> String {
         self.shared.with(|world| {
-            let name = world.recorder.name(task.name);
-            match task.host {
+            let name = world.recorder.name(name);
+            match host {
                 Some(host) => format!("{name:?} on {}", world.hosts[host].name),
                 None => name.into(),
             }
@@ -294,7 +312,10 @@ impl<'a> Executor<'a> {
             .collect();
         tasks.sort_by_key(|task| task.number);
         let (mut named, mut others) = (Vec::<(String, usize)>::new(), 0);
-        for label in tasks.into_iter().map(|task| self.label(task)) {
+        for label in tasks
+            .into_iter()
+            .map(|task| self.label(task.host, task.name))
+        {
             match named.iter().position(|(other, _)| *other == label) {
                 Some(place) => named[place].1 += 1,
                 None if named.len() < TASKS_NAMED => named.push((label, 1)),

@@ -109,10 +109,9 @@ pub(super) fn attempt(
         );
         ended = Err((FailureKind::Unrepeatable, message));
     }
-    // What tasks do as they are dropped is no part of the run.
+    // What tasks do as they are dropped is no part of the trace, and must not hide an earlier failure.
     let (trace, polls) = (shared.with(|world| world.end_trace()), executor.polls());
-    drop(executor);
-    let outcome = match ended {
+    let outcome = match ended.and(executor.finish()) {
         Ok(()) => Ok(trace),
         Err((kind, message)) => Err(failure(kind, message, trace)),
     };

@@ -243,3 +243,33 @@ fn a_spin_until_the_clock_has_moved_ends() {
     });
     assert_eq!(trace.unwrap().elapsed().as_nanos(), SECOND.as_nanos() + 1);
 }
+
+#[test]
+fn a_panic_as_the_last_tasks_are_dropped_fails_the_run_and_hides_nothing() {
+    struct Unmet;
+    impl Drop for Unmet {
+        fn drop(&mut self) {
+            panic!("never called");
+        }
+    }
+    let leave_tasks = async |sim: Sim| {
+        let host = sim.host("node")?;
+        for unmet in [Unmet, Unmet] {
+            host.spawn("mock", async move {
+                pending::<()>().await;
+                drop(unmet);
+            });
+        }
+        sim.sleep(SECOND).await;
+        Ok(())
+    };
+    let alone = failure(leave_tasks);
+    let message = r#"a destructor in "mock" on node panicked: never called"#;
+    assert_eq!(
+        (alone.kind(), alone.message()),
+        (FailureKind::Panic, message)
+    );
+
+    let earlier = failure(async |sim| leave_tasks(sim).await.and(Err("the cause".into())));
+    assert_eq!(earlier.message(), "the cause");
+}

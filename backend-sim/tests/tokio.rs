@@ -253,3 +253,27 @@ fn a_select_that_is_not_biased_replays_only_with_tokios_flag() {
         "{text}"
     );
 }
+
+#[test]
+fn a_destructor_that_panics_in_a_crash_fails_the_run() {
+    struct Unsaved;
+    impl Drop for Unsaved {
+        fn drop(&mut self) {
+            panic!("not saved");
+        }
+    }
+    let failure = run(0, async |sim| {
+        let wallet = sim.host("wallet")?;
+        let task = async {
+            let _unsaved = Unsaved;
+            pending::<()>().await;
+        };
+        wallet.run_tokio(async { drop(tokio::spawn(task)) }).await?;
+        sim.schedule(&Fault::crash(&wallet), SECOND, SECOND);
+        sim.sleep(DAY).await;
+        Ok(())
+    });
+    let failure = failure.unwrap_err();
+    assert_eq!(failure.trace().elapsed(), SECOND);
+    assert!(failure.message().ends_with("not saved"), "{failure}");
+}

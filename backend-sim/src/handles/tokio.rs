@@ -6,6 +6,7 @@ use std::{
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
+    thread,
 };
 
 use futures::{FutureExt, future::BoxFuture};
@@ -118,7 +119,12 @@ impl Future for Driver {
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        self.1.shut_down();
+        // tokio would discard the panic of a task's destructor.
+        if let Err(message) = panics::notice(|| self.1.shut_down())
+            && !thread::panicking()
+        {
+            panic::resume_unwind(Box::new(message));
+        }
     }
 }
 

@@ -277,3 +277,13 @@ fn a_destructor_that_panics_in_a_crash_fails_the_run() {
     assert_eq!(failure.trace().elapsed(), SECOND);
     assert!(failure.message().ends_with("not saved"), "{failure}");
 }
+
+#[tokio::test]
+async fn a_simulation_inside_a_runtime_is_told_to_be_a_plain_test() {
+    let failure = run(0, async |sim| {
+        let wallet = sim.host("wallet")?;
+        Ok(wallet.run_tokio(async { sleep(SECOND).await }).await?)
+    });
+    let failure = failure.unwrap_err();
+    assert!(failure.message().contains("a plain `#[test]`"), "{failure}");
+}

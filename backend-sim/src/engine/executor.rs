@@ -419,6 +419,8 @@ fn panicked(who: &str, panic: &(dyn Any + Send)) -> Stop {
     let mut message = format!("{who} panicked: {}", text.unwrap_or("(no message)"));
     if message.contains("the context of a Tokio") {
         message = format!("{message}. {TOKIO_ADVICE}");
+    } else if message.contains("a runtime from within a runtime") {
+        message += " A simulation needs a plain `#[test]`, and not `#[tokio::test]`";
     }
     (FailureKind::Panic, message)
 }

@@ -23,7 +23,7 @@ impl SimPlatform {
     ///
     /// There `tokio::spawn`, `tokio::time` and tokio's channels work, on the simulator's clock. So they do
     /// in each task that the host [spawns](platform_core::Spawn::spawn) from then on. A suspension stops all that code. A
-    /// crash drops it, and then this fails.
+    /// crash drops it, and then this fails. The host comes back with no runtime, so a boot task must call this itself.
     ///
     /// ```
     /// use std::time::Duration;

@@ -19,6 +19,13 @@ export interface NodeTransportOptions {
 /** Earlier versions lose the bytes that follow our FIN, and show a reset as a clean end. */
 const OLDEST_BUN = '1.4.0';
 
+/** Asked to leave the verdict on a certificate to us, some earlier versions check nothing and call it authorized. */
+const OLDEST_DENO_WITH_TLS = '2.9.0';
+
+function isBefore(version: string | undefined, oldest: string): boolean {
+  return version !== undefined && version.localeCompare(oldest, 'en', { numeric: true }) < 0;
+}
+
 /** The runtime skips in silence what it cannot read, such as a path, or two files joined with no line end. */
 function certificatesIn(pem: string): string[] {
   const certificates = String(pem).match(/-----BEGIN [A-Z0-9 ]*CERTIFICATE-----[^-]*-----END [A-Z0-9 ]*-----/g);
@@ -30,8 +37,8 @@ function certificatesIn(pem: string): string[] {
 export function nodeTransports(options: NodeTransportOptions = {}): Transports {
   checkMembers('options', options, ['ca']);
   const { ca } = options;
-  const { bun } = process.versions;
-  if (bun !== undefined && bun.localeCompare(OLDEST_BUN, 'en', { numeric: true }) < 0) return {};
+  const { bun, deno } = process.versions;
+  if (isBefore(bun, OLDEST_BUN)) return {};
 
   const trust = ca === undefined ? {} : { secureContext: createSecureContext({ ca: [ca].flat().flatMap(certificatesIn) }) };
   const webSocket: StreamTransport = honouring(['headers', 'subprotocols', 'alpn', 'pin', 'keepAlive', 'messages'], {
@@ -39,6 +46,7 @@ export function nodeTransports(options: NodeTransportOptions = {}): Transports {
   });
   const probes = canProbe ? (['keepAlive'] as const) : [];
   const tcp = honouring(probes, { connect: connectTcp });
+  if (isBefore(deno, OLDEST_DENO_WITH_TLS)) return { tcp, ws: webSocket };
   const tls: StreamTransport = honouring(['alpn', 'pin', ...probes], {
     connect: (target, events) => connectTls(target, events, trust),
   });

@@ -5,7 +5,7 @@ import { platformImports } from './module/imports.js';
 import { checkImports, linkImports, mapValues } from './module/link.js';
 import { MAX_DELAY, type YieldTurn } from './module/scheduler.js';
 import { Timer } from './module/timer.js';
-import { checkOptions, type Options } from './options.js';
+import { check, checkOptions, type Options } from './options.js';
 import type { Transports } from './transport.js';
 
 /** A `WebAssembly.Module`. Node's types have no name for it. */
@@ -68,9 +68,7 @@ interface Keyed {
 async function compile(source: unknown): Promise<WebAssembly.Module> {
   if (tagOf(source) === 'WebAssembly.Module') return source as WebAssembly.Module;
   if (typeof source === 'string' || source instanceof URL) {
-    throw new TypeError(
-      'pass bytes, a Response or a Module: use readFile(path) or fetch(url)',
-    );
+    throw new TypeError('pass bytes, a Response or a Module: readFile(path) or fetch(url)');
   }
   if (tagOf(source) !== 'Response') return WebAssembly.compile(source as BufferSource);
   const response = source as Response;
@@ -123,6 +121,7 @@ export function clientOf(guest: Guest, stop = (): void => guest.stop(), stopped 
       };
     },
     async shutdown({ timeout = Infinity } = {}) {
+      check(typeof timeout === 'number' && timeout >= 0, 'timeout', timeout);
       if (!isShutDown) guest.windDown(stop);
       isShutDown = true;
       const timer = timeout > MAX_DELAY ? undefined : setTimeout(stop, timeout);
@@ -137,7 +136,7 @@ export function clientOf(guest: Guest, stop = (): void => guest.stop(), stopped 
 
 function guestOf(client: Client): Guest | undefined {
   const current = (client as Keyed | undefined)?.[GUEST];
-  if (!current) throw new TypeError('the first argument must be the client that start resolves with');
+  if (!current) throw new TypeError('the first argument must be the client from start');
   return current();
 }
 

@@ -1,5 +1,6 @@
 import type { CrashError } from './errors.js';
 import { LOG_LEVELS, SETTINGS, TRANSPORTS, type Setting } from './module/abi.js';
+import { tagOf } from './module/guest.js';
 import type { TransportName, Transports } from './transport.js';
 
 export type LogLevel = 'error' | 'warn' | 'info' | 'debug' | 'trace';
@@ -62,14 +63,14 @@ const OPTIONS: Record<keyof Options, 'object' | 'function' | 'string' | 'number'
   onCrash: 'function',
 };
 
-function check(valid: boolean, name: string, value: unknown): void {
+export function check(valid: boolean, name: string, value: unknown): void {
   if (!valid) throw new RangeError(`invalid option ${name}: ${String(value)}`);
 }
 
 /** Throws unless `group` is an object with no members but the `known`. */
 export function checkMembers(name: string, group: object, known: readonly string[]): void {
   const members = known.join(', ');
-  if (Object.prototype.toString.call(group) !== '[object Object]') {
+  if (tagOf(group) !== 'Object') {
     throw new TypeError(`${name} must be an object with any of ${members}`);
   }
   const unknown = Object.keys(group).find((key) => !known.includes(key));

@@ -122,6 +122,7 @@ test("shutdown waits until a task's stream has ended in order, and takes no call
 
 test("a shutdown's time-out resets what is undelivered", async (t) => {
   const { client, socket } = await sending(t);
+  for (const timeout of [null, NaN, -1, '5']) await assert.rejects(client.shutdown({ timeout }), /invalid option timeout/);
   await client.shutdown({ timeout: 10 });
   assert.deepEqual(socket.calls, ['send', 'abort']);
 });

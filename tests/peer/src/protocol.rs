@@ -115,7 +115,7 @@ pub enum Welcome {
     UntrustedCertificate,
     /// The certificate is from the peer's authority, for another name.
     MisnamedCertificate,
-    /// On WebTransport, the certificate has expired.
+    /// The certificate has expired.
     ExpiredCertificate,
     /// On WebTransport, the certificate is valid for more than the 14 days that a certhash allows.
     LastingCertificate,

@@ -224,9 +224,10 @@ for (const [what, change] of [
     for (const fake of made) fake.onopen();
     wait(3600);
     change(page, clock);
+    made[0].onmessage({ data: 'queued before the change' });
     wait(39);
     made[1].onmessage({ data: 'the answer to a probe' });
-    assert.deepEqual(silent.names(), ['open']);
+    assert.deepEqual(silent.all('fail'), []);
     wait(21);
     assert.deepEqual([silent.all('fail')[0][0], made[0].closes], ['lost', [4000]]);
     wait(3600);

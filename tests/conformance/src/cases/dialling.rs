@@ -129,6 +129,10 @@ pub(crate) async fn an_untrusted_certificate_fails(lab: &Lab<'_>) -> Check {
     is_turned_away(lab, Welcome::UntrustedCertificate, ConnectErrorKind::Tls).await
 }
 
+pub(crate) async fn an_expired_certificate_fails(lab: &Lab<'_>) -> Check {
+    is_turned_away(lab, Welcome::ExpiredCertificate, ConnectErrorKind::Tls).await
+}
+
 pub(crate) async fn a_certificate_for_another_name_fails(lab: &Lab<'_>) -> Check {
     is_turned_away(lab, Welcome::MisnamedCertificate, ConnectErrorKind::Tls).await
 }

@@ -169,6 +169,7 @@ macro_rules! __stream_cases {
                 a_closed_port_is_refused [tcp tls ws wss]
                 a_plain_http_reply_fails_the_handshake [ws wss]
                 an_untrusted_certificate_fails [tls wss]
+                an_expired_certificate_fails [tls wss]
                 a_certificate_for_another_name_fails [tls wss]
                 a_silent_peer_times_out [tls ws wss]
                 a_dropped_dial_frees_its_socket [tls ws wss]

@@ -26,6 +26,7 @@ pub(super) struct Certificates {
     proper: Identity,
     untrusted: Identity,
     misnamed: Identity,
+    expired: Identity,
     #[cfg_attr(not(feature = "webtransport"), expect(dead_code))]
     ca: Authority,
 }
@@ -44,13 +45,16 @@ impl Certificates {
         // certificates have other keys.
         let key = KeyPair::generate()?;
         let spki = ring::digest::digest(&ring::digest::SHA256, &key.subject_public_key_info());
+        let mut expired = leaf(LOOPBACK)?;
+        expired.not_after = rcgen::date_time_ymd(2020, 1, 1);
         Ok(Self {
             ca_pem: ca.pem(),
             ca_der: ca.der().to_vec(),
             spki: data_encoding::BASE64.encode(spki.as_ref()),
-            proper: identity(&ca, LOOPBACK, &key)?,
-            untrusted: identity(&stranger, LOOPBACK, &KeyPair::generate()?)?,
-            misnamed: identity(&ca, &["elsewhere.invalid"], &KeyPair::generate()?)?,
+            proper: identity(&ca, &leaf(LOOPBACK)?, &key)?,
+            untrusted: identity(&stranger, &leaf(LOOPBACK)?, &KeyPair::generate()?)?,
+            misnamed: identity(&ca, &leaf(&["elsewhere.invalid"])?, &KeyPair::generate()?)?,
+            expired: identity(&ca, &expired, &KeyPair::generate()?)?,
             ca,
         })
     }
@@ -80,6 +84,7 @@ impl Certificates {
         match welcome {
             Welcome::UntrustedCertificate => &self.untrusted,
             Welcome::MisnamedCertificate => &self.misnamed,
+            Welcome::ExpiredCertificate => &self.expired,
             _ => &self.proper,
         }
     }
@@ -124,8 +129,8 @@ fn server(
     Ok((config, certificate))
 }
 
-fn identity(ca: &Authority, names: &[&str], key: &KeyPair) -> Result<Identity> {
-    let (mut config, certificate) = server(ca, &leaf(names)?, key)?;
+fn identity(ca: &Authority, params: &CertificateParams, key: &KeyPair) -> Result<Identity> {
+    let (mut config, certificate) = server(ca, params, key)?;
     let pin = ring::digest::digest(&ring::digest::SHA256, &certificate)
         .as_ref()
         .try_into()?;

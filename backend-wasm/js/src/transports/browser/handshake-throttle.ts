@@ -26,7 +26,7 @@ export function throttled(address: string, dial: () => WebTransport): WebTranspo
   if (last) limit = now - last[1] < RETRY_INTERVAL ? SLOW_RETRIES_AT : NO_RETRIES_AT;
   // Only Chromium has `userAgentData`.
   if (failures.length >= limit && !reached.has(address) && 'userAgentData' in navigator) {
-    throw new Error('Chromium throttles a page after failed handshakes: try again later');
+    throw new Error('Chromium throttles a page after failed handshakes: try later');
   }
   const session = dial();
   session.ready.then(

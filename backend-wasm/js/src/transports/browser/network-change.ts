@@ -33,8 +33,8 @@ export function watchForLoss(lost: () => void): LossWatch {
   }, TICK);
   return {
     noteActivity() {
-      ticksLeft = Infinity;
-      lastTick = Date.now();
+      // What comes before the next tick may have been queued before the change.
+      if (ticksLeft < SILENT_TICKS) ticksLeft = Infinity;
     },
     stop() {
       listening.abort();

@@ -109,7 +109,7 @@ export function connectWebSocket(target: Target, events: SocketEvents): Socket {
 
   socket.binaryType = 'arraybuffer';
   socket.onopen = () => {
-    watch = watchForLoss(() => abort('lost', 'the peer has been silent since the network changed or the page woke'));
+    watch = watchForLoss(() => abort('lost', 'the peer is silent after a change of network or a sleep'));
     events.open({ subprotocol: socket.protocol });
   };
   socket.onmessage = (message) => {

@@ -1,5 +1,7 @@
 //! An HTTP/2 connection. Requests share it, so a task of the platform drives it.
 
+use std::sync::Arc;
+
 use adapter_hyper::Io;
 use http::{Request, Response};
 use http_body_util::BodyExt;
@@ -21,7 +23,11 @@ const CONNECTION_WINDOW: u32 = (1 << 31) - 1;
 const MAX_HEADER_LIST: u32 = 256 << 10;
 
 #[derive(Clone)]
-pub(super) struct Http2(http2::SendRequest<Upload>);
+pub(super) struct Http2 {
+    sender: http2::SendRequest<Upload>,
+    /// One for each connection, so it also tells them apart.
+    slot: Arc<Slot>,
+}
 
 pub(super) async fn handshake(io: Io<BoxedPlatform>, slot: Slot) -> Result<Connection, Error> {
     let handshake = http2::Builder::new(Executor(slot.host.clone()))
@@ -33,20 +39,31 @@ pub(super) async fn handshake(io: Io<BoxedPlatform>, slot: Slot) -> Result<Conne
     // hyper gives an error to each request and body that it concerns.
     slot.host
         .spawn("http2", Box::pin(async { drop(driver.await) }));
-    slot.put(Connection::Http2(Http2(sender.clone())));
-    Ok(Connection::Http2(Http2(sender)))
+    let slot = Arc::new(slot);
+    let connection = Http2 { sender, slot };
+    connection.share();
+    Ok(Connection::Http2(connection))
 }
 
 impl Http2 {
     pub(super) fn is_usable(&self) -> bool {
-        !self.0.is_closed()
+        !self.sender.is_closed()
+    }
+
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.slot, &other.slot)
+    }
+
+    fn share(&self) {
+        Slot::clone(&self.slot).put(Connection::Http2(self.clone()));
     }
 
     pub(super) async fn send(
         mut self,
         request: Request<Upload>,
     ) -> Result<Response<Source>, Failure> {
-        let response = self.0.try_send_request(request).await?;
+        let response = self.sender.try_send_request(request).await?;
+        self.share();
         Ok(response.map(|incoming| Source::new(incoming.map_err(cut_off))))
     }
 }

@@ -47,6 +47,16 @@ pub(super) enum Connection {
     Http2(Http2),
 }
 
+impl Connection {
+    fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            #[cfg(not(target_family = "wasm"))]
+            (Self::Http2(one), Self::Http2(other)) => one.is_same_as(other),
+            _ => false,
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Pool(Arc<Mutex<State>>);
 
@@ -134,8 +144,8 @@ impl Pool {
                 Connection::Http2(connection) => {
                     if is_fresh && connection.is_usable() {
                         let shared = Connection::Http2(connection.clone());
-                        idle.expires = now + IDLE_TIMEOUT;
-                        state.idle.push(idle);
+                        // Only a reply renews it, or requests that time out would keep a dead one.
+                        state.idle.insert(newest, idle);
                         return Some(shared);
                     }
                 }
@@ -157,13 +167,16 @@ impl Pool {
 }
 
 impl Slot {
+    /// A shared connection that is there already gets a new expiry.
     pub(super) fn put(self, connection: Connection) {
         let Some(pool) = self.pool.upgrade().map(Pool) else {
             return;
         };
         let expires = self.host.now() + IDLE_TIMEOUT;
         let mut state = pool.state();
-        let oldest = (state.idle.len() == MAX_IDLE).then(|| state.idle.remove(0));
+        let same = (state.idle.iter()).position(|idle| idle.connection.is_same_as(&connection));
+        let oldest = (state.idle.len() == MAX_IDLE).then_some(0);
+        let replaced = same.or(oldest).map(|index| state.idle.remove(index));
         state.idle.push(Idle {
             key: self.key,
             connection,
@@ -174,7 +187,7 @@ impl Slot {
             state.reaper = Some(sender);
             receiver
         });
-        drop((state, oldest));
+        drop((state, replaced));
         if let Some(pool_dropped) = pool_dropped {
             let reaper = Reaper(self.pool).run(self.host.clone(), pool_dropped);
             self.host.spawn("http pool", Box::pin(reaper));

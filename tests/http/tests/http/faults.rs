@@ -8,11 +8,13 @@ use std::{
     time::Duration,
 };
 
-use backend_sim::{Link, Sim, SimPlatform, SimStream};
+use adapter_hyper::Io;
+use backend_sim::{Fault, Link, Sim, SimPlatform, SimStream};
 use flate2::{Compression, write::GzEncoder};
 use futures::{StreamExt as _, future::join, stream};
 use http_body::Frame;
 use http_body_util::StreamBody;
+use hyper::{body::Incoming, server::conn::http2, service::service_fn};
 use platform_core::{Transport, prelude::*};
 use platform_http::{
     Bytes, Client, ErrorKind,
@@ -333,4 +335,53 @@ fn a_seed_replays() {
     for seed in 0..5 {
         assert_eq!(trace(seed), trace(seed));
     }
+}
+
+/// Serves HTTP/2 on port 443. A reply's body is its request's, as that comes.
+fn echo_on_http2(node: &SimPlatform) -> Outcome {
+    let (mut listener, host) = (
+        node.listen(Transport::Tls, 443)?.with_alpn(&[b"h2"]),
+        node.clone(),
+    );
+    node.spawn("listener", async move {
+        while let Ok(stream) = listener.accept().await {
+            let echo = service_fn(async |request: Request<Incoming>| {
+                Ok::<_, Infallible>(Response::new(request.into_body()))
+            });
+            let connection = http2::Builder::new(Executor(host.clone()))
+                .auto_date_header(false)
+                .serve_connection(Io::<SimPlatform>::new(stream), echo);
+            host.spawn("connection", async { drop(connection.await) });
+        }
+    });
+    Ok(())
+}
+
+#[derive(Clone)]
+struct Executor(SimPlatform);
+
+impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Executor {
+    fn execute(&self, task: F) {
+        self.0.spawn("stream", task);
+    }
+}
+
+#[test]
+fn only_replies_keep_an_http2_connection_in_use() {
+    run(async |sim, node, _| {
+        echo_on_http2(&node)?;
+        let phone = sim.host("phone")?;
+        let client = Client::new(phone.clone());
+        for _ in 0..5 {
+            client.get("https://node").await?;
+            sim.sleep(20 * SECOND).await;
+            assert_eq!(phone.counts().streams(), 1);
+        }
+        sim.inject(&Fault::forget_connection(&phone));
+        // The caller's deadline is short, so no request is there for long enough to stall.
+        let ask = || phone.timeout(6 * SECOND, client.get("https://node"));
+        assert!(ask().await.is_err() && ask().await.is_err());
+        ask().await??;
+        Ok(())
+    });
 }

@@ -1,17 +1,22 @@
 //! An HTTP/2 connection. Requests share it, so a task of the platform drives it.
 
-use std::sync::Arc;
+use std::{
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll},
+};
 
 use adapter_hyper::Io;
+use bytes::Bytes;
 use http::{Request, Response};
-use http_body_util::BodyExt;
-use hyper::client::conn::http2;
+use http_body::{Body, Frame, SizeHint};
+use hyper::{body::Incoming, client::conn::http2};
 use platform_core::BoxedPlatform;
 
 use super::{
     Failure, cut_off, no_reply,
     pool::{Connection, Slot},
-    upload::Upload,
+    upload::{Progress, Upload},
 };
 use crate::{Error, body::Source, host::Host};
 
@@ -62,9 +67,44 @@ impl Http2 {
         mut self,
         request: Request<Upload>,
     ) -> Result<Response<Source>, Failure> {
+        let upload = request.body().progress();
         let response = self.sender.try_send_request(request).await?;
         self.share();
-        Ok(response.map(|incoming| Source::new(incoming.map_err(cut_off))))
+        Ok(response.map(|incoming| Source::new(Download { incoming, upload })))
+    }
+}
+
+struct Download {
+    incoming: Incoming,
+    upload: Progress,
+}
+
+impl Drop for Download {
+    /// Once the reply has begun, hyper keeps the stream open for as long as its upload goes on.
+    fn drop(&mut self) {
+        if !self.incoming.is_end_stream() {
+            self.upload.cancel();
+        }
+    }
+}
+
+impl Body for Download {
+    type Data = Bytes;
+    type Error = Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
+        Pin::new(&mut self.incoming).poll_frame(cx).map_err(cut_off)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.incoming.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.incoming.size_hint()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{
     pin::Pin,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    task::{Context, Poll, ready},
+    task::{Context, Poll, Waker, ready},
 };
 
 use bytes::Bytes;
@@ -44,6 +44,9 @@ struct State {
     moved: Option<Instant>,
     awaits_caller: bool,
     failure: Option<Error>,
+    is_cancelled: bool,
+    /// That of the task which sends the body.
+    waker: Option<Waker>,
 }
 
 impl Progress {
@@ -60,6 +63,21 @@ impl Progress {
 
     pub(super) fn failure(&self) -> Option<Error> {
         self.state().failure.take()
+    }
+
+    /// Fails what is left of the upload, so that hyper resets its stream.
+    #[cfg_attr(
+        target_family = "wasm",
+        allow(dead_code, reason = "only HTTP/2 needs it")
+    )]
+    pub(super) fn cancel(&self) {
+        let mut state = self.state();
+        state.is_cancelled = true;
+        let waker = state.waker.take();
+        drop(state);
+        if let Some(waker) = waker {
+            waker.wake();
+        }
     }
 }
 
@@ -123,6 +141,11 @@ impl Body for Upload {
     ) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
         let piece = self.poll_piece(cx);
         let mut state = self.progress.state();
+        if state.is_cancelled {
+            let cause = "the request was cancelled";
+            return Poll::Ready(Some(Err(Error::new(ErrorKind::Upload, cause))));
+        }
+        state.waker = piece.is_pending().then(|| cx.waker().clone());
         state.awaits_caller = piece.is_pending();
         state.moved = Some(self.progress.host.now());
         let piece = ready!(piece).inspect_err(|error| state.failure = Some(error.clone()))?;

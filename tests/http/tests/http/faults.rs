@@ -11,7 +11,7 @@ use std::{
 use adapter_hyper::Io;
 use backend_sim::{Fault, Link, Sim, SimPlatform, SimStream};
 use flate2::{Compression, write::GzEncoder};
-use futures::{StreamExt as _, future::join, stream};
+use futures::{StreamExt as _, channel::mpsc, future::join, stream};
 use http_body::Frame;
 use http_body_util::StreamBody;
 use hyper::{body::Incoming, server::conn::http2, service::service_fn};
@@ -382,6 +382,23 @@ fn only_replies_keep_an_http2_connection_in_use() {
         let ask = || phone.timeout(6 * SECOND, client.get("https://node"));
         assert!(ask().await.is_err() && ask().await.is_err());
         ask().await??;
+        Ok(())
+    });
+}
+
+#[test]
+fn dropping_an_http2_reply_ends_its_upload() {
+    run(async |sim, node, client| {
+        echo_on_http2(&node)?;
+        let (sender, frames) = mpsc::unbounded::<Result<_, Infallible>>();
+        sender.unbounded_send(Ok(Frame::data(Bytes::from("a"))))?;
+        let request = Request::post("https://node").body(StreamBody::new(frames))?;
+        let mut body = client.send(request).await?.into_body();
+        assert_eq!(body.chunk().await?, Some("a".into()));
+        drop(body);
+        sim.sleep(SECOND).await;
+        assert!(sender.is_closed());
+        client.get("https://node").await?;
         Ok(())
     });
 }

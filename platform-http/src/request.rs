@@ -50,12 +50,19 @@ pub(crate) struct Payload {
 }
 
 impl Payload {
-    async fn new(mut body: AnyBody, length: Option<u64>) -> Result<Self, Error> {
+    async fn new(method: &Method, mut body: AnyBody, length: Option<u64>) -> Result<Self, Error> {
         let start = match length {
             Some(0) => Bytes::new(),
             None if body.is_end_stream() => return Ok(Self::whole(Bytes::new())),
             // Its first frame may be all of it.
             Some(_) => next_data(&mut body).await?.unwrap_or_default(),
+            // It is most likely empty, and many servers refuse these methods with chunks.
+            None if matches!(*method, Method::GET | Method::HEAD) => {
+                match next_data(&mut body).await? {
+                    Some(start) => start,
+                    None => return Ok(Self::whole(Bytes::new())),
+                }
+            }
             None => Bytes::new(),
         };
         if length == Some(start.len() as u64) {
@@ -135,7 +142,7 @@ impl Outgoing {
                 return invalid("both the URL and a header give an authorization".into());
             }
         }
-        let payload = Payload::new(body, length).await;
+        let payload = Payload::new(&head.method, body, length).await;
         let payload = payload.map_err(|error| error.at(&url))?;
         if let Some(claimed) = headers.remove(header::CONTENT_LENGTH)
             && payload

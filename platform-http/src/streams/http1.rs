@@ -68,6 +68,11 @@ impl Http1 {
         mut request: Request<Upload>,
     ) -> Result<Response<Source>, Failure> {
         use_origin_form(&mut request);
+        // Unless it is told, hyper leaves such a body out of a GET or a HEAD.
+        if request.body().size_hint().exact().is_none() {
+            let chunked = HeaderValue::from_static("chunked");
+            (request.headers_mut()).insert(header::TRANSFER_ENCODING, chunked);
+        }
         self.is_busy = true;
         let mut reply = pin!(self.sender.try_send_request(request));
         let reply = poll_fn(|cx| {

@@ -402,3 +402,19 @@ fn dropping_an_http2_reply_ends_its_upload() {
         Ok(())
     });
 }
+
+#[test]
+fn a_get_keeps_a_body_of_unknown_length() {
+    run(async |_, node, client| {
+        serve(&node, Transport::Tcp, 80, async |request| {
+            let is_chunked = request.headers().contains_key("transfer-encoding");
+            Response::new(format!("{} {is_chunked}", request.body().len()))
+        })?;
+        for (pauses, expected) in [(&[0, 0][..], "2 true"), (&[], "0 false")] {
+            let request = Request::get("http://node").body(drip(node.clone(), pauses))?;
+            let body = client.send(request).await?.into_body();
+            assert_eq!(body.bytes().await?, expected);
+        }
+        Ok(())
+    });
+}

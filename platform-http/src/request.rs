@@ -130,6 +130,14 @@ impl Outgoing {
         {
             return invalid(format!("the header {name} is the client's own"));
         }
+        // HTTP/2 would drop it, and on HTTP/1.1 it invites a coding that is not undone.
+        if headers
+            .get_all(header::TE)
+            .iter()
+            .any(|value| value != "trailers")
+        {
+            return invalid("the header te can only be `trailers`".into());
+        }
         if head.method == Method::CONNECT {
             return invalid("CONNECT asks for a tunnel: dial with a proxy instead".into());
         }

@@ -9,7 +9,7 @@ use std::{
 
 use bytes::{Buf, Bytes};
 use flate2::write::MultiGzDecoder;
-use http::{Response, header};
+use http::{HeaderName, Response, header};
 use http_body::{Body, Frame};
 
 use crate::{Error, ErrorKind, body::Source, request::Outgoing};
@@ -18,13 +18,17 @@ pub(super) fn decode(
     request: &Outgoing,
     mut response: Response<Source>,
 ) -> Result<Response<Source>, Error> {
-    let lists = response.headers().get_all(header::CONTENT_ENCODING).iter();
-    let codings: Vec<_> = lists
-        .flat_map(|list| list.as_bytes().split(|&byte| byte == b','))
-        .map(|coding| coding.trim_ascii().to_ascii_lowercase())
-        .filter(|coding| !matches!(&coding[..], b"" | b"identity"))
-        .collect();
-    if codings.is_empty() || response.body().is_end_stream() {
+    if response.body().is_end_stream() {
+        return Ok(response);
+    }
+    // hyper undoes only chunks, and would pass any other coding off as the body.
+    let transfer = codings(&response, header::TRANSFER_ENCODING);
+    if transfer.iter().any(|coding| coding != b"chunked") {
+        let cause = "the body has a transfer-encoding that was not asked for";
+        return Err(Error::new(ErrorKind::Protocol, cause));
+    }
+    let codings = codings(&response, header::CONTENT_ENCODING);
+    if codings.is_empty() {
         return Ok(response);
     }
     if codings != [b"gzip"] && codings != [b"x-gzip"] {
@@ -43,6 +47,15 @@ pub(super) fn decode(
             decoder: None,
         })
     }))
+}
+
+fn codings(response: &Response<Source>, name: HeaderName) -> Vec<Vec<u8>> {
+    let lists = response.headers().get_all(name).iter();
+    lists
+        .flat_map(|list| list.as_bytes().split(|&byte| byte == b','))
+        .map(|coding| coding.trim_ascii().to_ascii_lowercase())
+        .filter(|coding| !matches!(&coding[..], b"" | b"identity"))
+        .collect()
 }
 
 struct Gunzip {

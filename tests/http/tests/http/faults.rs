@@ -418,3 +418,17 @@ fn a_get_keeps_a_body_of_unknown_length() {
         Ok(())
     });
 }
+
+#[test]
+fn a_transfer_coding_is_neither_asked_for_nor_taken_for_the_body() {
+    run(async |_, node, client| {
+        let head = b"HTTP/1.1 200 OK\r\ntransfer-encoding: gzip\r\n\r\n";
+        answer_once(&node, [&head[..], &gzip(b"ok")].concat(), false)?;
+        let error = client.get("http://node").await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Protocol);
+        let request = Request::get("http://node").header("te", "gzip");
+        let error = client.send(request.body(String::new())?).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Invalid);
+        Ok(())
+    });
+}

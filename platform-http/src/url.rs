@@ -8,8 +8,9 @@ use platform_core::{Address, DialOptions, Host, Transport};
 
 use crate::{Error, ErrorKind};
 
-/// What a browser escapes in both a path and a query, beside all that is not ASCII.
-const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>');
+/// What a browser escapes in both a path and a query, beside all that is not ASCII. `Uri` takes no
+/// backtick in a path.
+const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
 const HTTP_PORT: u16 = 80;
 const HTTPS_PORT: u16 = 443;
@@ -59,7 +60,8 @@ impl Url {
         if address.port() != default_port {
             authority += &format!(":{}", address.port());
         }
-        let mut target = without_dot_segments(uri.path());
+        // A browser would read a backslash as a slash.
+        let mut target = without_dot_segments(&uri.path().replace('\\', "%5C"));
         if let Some(query) = uri.query() {
             target.extend(["?", query]);
         }
@@ -111,15 +113,16 @@ impl Url {
     }
 }
 
-/// RFC 3986, 5.2.4. A browser does this to every URL.
+/// RFC 3986, 5.2.4. A browser does this to every URL, and takes `%2e` for a dot.
 fn without_dot_segments(path: &str) -> String {
     let mut kept = String::with_capacity(path.len());
     let mut segments = path.split('/').skip(1).peekable();
     while let Some(segment) = segments.next() {
-        if segment == ".." {
+        let dots = segment.to_ascii_lowercase().replace("%2e", ".");
+        if dots == ".." {
             kept.truncate(kept.rfind('/').unwrap_or(0));
         }
-        if !matches!(segment, "." | "..") {
+        if !matches!(&*dots, "." | "..") {
             kept.extend(["/", segment]);
         } else if segments.peek().is_none() {
             kept.push('/');

@@ -432,3 +432,21 @@ fn a_transfer_coding_is_neither_asked_for_nor_taken_for_the_body() {
         Ok(())
     });
 }
+
+#[test]
+fn a_path_is_sent_in_a_form_that_a_browser_leaves_alone() {
+    run(async |_, node, client| {
+        serve(&node, Transport::Tcp, 80, async |request| {
+            Response::new(request.uri().to_string())
+        })?;
+        for (path, expected) in [
+            ("/a/b/%2e%2E/.%2e/%2E/c", "/c"),
+            ("/a%2eb/%2e%2e%2e", "/a%2eb/%2e%2e%2e"),
+            (r"/a\..\b?\", r"/a%5C..%5Cb?\"),
+            ("/a`b", "/a%60b"),
+        ] {
+            assert_eq!(client.get(&format!("http://node{path}")).await?, expected);
+        }
+        Ok(())
+    });
+}

@@ -8,10 +8,13 @@ use std::{
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
+use http::Response;
 use http_body::{Body as _, Frame, SizeHint};
 use http_body_util::{BodyExt, combinators::UnsyncBoxBody};
 use platform_core::Instant;
 
+#[cfg(feature = "streams")]
+use crate::streams::Progress;
 use crate::{Error, ErrorKind, client::Settings, url::Url};
 
 /// A body as it comes from hyper or from `fetch`.
@@ -20,7 +23,8 @@ pub(crate) type Source = UnsyncBoxBody<Bytes, Error>;
 /// The body of a reply, with its gzip undone.
 ///
 /// It arrives only as fast as it is read, and dropping it cancels the rest. Once it has failed, every
-/// read gives that error, so a part is never taken for the whole.
+/// read gives that error, so a part is never taken for the whole. After a 2xx status it ends only once the
+/// request's own body has been sent.
 pub struct Body {
     source: Result<Source, Error>,
     settings: Settings,
@@ -29,17 +33,26 @@ pub struct Body {
     waiting_since: Option<Instant>,
     /// It is left running from one wait to the next, which spares a timer for each chunk.
     timer: Option<BoxFuture<'static, ()>>,
+    /// A server that is still taking the request has not stalled.
+    #[cfg(feature = "streams")]
+    upload: Option<Progress>,
 }
 
 impl Body {
-    pub(crate) fn new(source: Source, settings: Settings, url: Url) -> Self {
-        Self {
+    pub(crate) fn wrap(response: Response<Source>, settings: Settings, url: Url) -> Response<Self> {
+        #[cfg(feature = "streams")]
+        let mut response = response;
+        #[cfg(feature = "streams")]
+        let upload = response.extensions_mut().remove();
+        response.map(|source| Self {
             source: Ok(source),
             settings,
             url,
             waiting_since: None,
             timer: None,
-        }
+            #[cfg(feature = "streams")]
+            upload,
+        })
     }
 
     pub(crate) fn url(&self) -> &Url {
@@ -80,6 +93,9 @@ impl Body {
         let host = &self.settings.host;
         let since = *self.waiting_since.get_or_insert_with(|| host.now());
         let deadline = since + self.settings.stall_timeout;
+        #[cfg(feature = "streams")]
+        let deadline = (self.upload.as_ref())
+            .map_or(deadline, |upload| upload.deadline(&self.settings, since));
         loop {
             let timer = self.timer.get_or_insert_with(|| host.sleep_until(deadline));
             ready!(timer.as_mut().poll(cx));

@@ -155,7 +155,7 @@ impl Client {
             let mut request = Outgoing::new(head, body, length).await?;
             let response = client.route(&mut request).await;
             let response = response.map_err(|error| error.at(&request.url))?;
-            Ok(response.map(|source| Body::new(source, client.settings, request.url)))
+            Ok(Body::wrap(response, client.settings, request.url))
         })
     }
 

@@ -37,7 +37,8 @@ pub enum ErrorKind {
     NoReply,
     /// The server made no progress for the stall time-out.
     Stalled,
-    /// The reply's body ended before it was whole.
+    /// The reply's body ended before it was whole, or the connection ended after a 2xx reply with a part
+    /// of the request unsent.
     CutOff,
     /// The reply is not HTTP, or its compression is damaged.
     Protocol,

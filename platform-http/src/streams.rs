@@ -9,6 +9,7 @@ mod http1;
 mod http2;
 mod pool;
 mod upload;
+mod wire;
 
 use std::{error::Error as _, pin::pin};
 
@@ -17,10 +18,10 @@ use futures::future::{Either, select};
 use http::{HeaderValue, Method, Request, Response, header};
 use platform_core::{BoxedPlatform, DialOptions, Need, Transport};
 
-pub(crate) use self::pool::Pool;
+pub(crate) use self::{pool::Pool, upload::Progress};
 use self::{
     pool::{Connection, Key},
-    upload::{Progress, Upload},
+    upload::Upload,
 };
 use crate::{Error, ErrorKind, body::Source, client::Settings, request::Outgoing};
 
@@ -139,10 +140,17 @@ impl Session<'_> {
             }
         });
         match select(reply, pin!(self.stall(&progress))).await {
-            Either::Left((reply, _)) => reply.map_err(|mut failure| {
-                failure.error = progress.failure().unwrap_or(failure.error);
-                failure
-            }),
+            Either::Left((reply, _)) => match reply {
+                Ok(mut response) => {
+                    progress.set_replying(true);
+                    response.extensions_mut().insert(progress.clone());
+                    Ok(response)
+                }
+                Err(mut failure) => {
+                    failure.error = progress.failure().unwrap_or(failure.error);
+                    Err(failure)
+                }
+            },
             Either::Right(_) => {
                 // They may be as dead as this one.
                 self.pool.forget(&Key::of(request));
@@ -157,8 +165,7 @@ impl Session<'_> {
         let host = &self.settings.host;
         let began = host.now();
         loop {
-            let (since, undelivered) = progress.last();
-            let deadline = since.unwrap_or(began).max(began) + self.settings.patience(undelivered);
+            let deadline = progress.deadline(self.settings, began);
             if host.now() >= deadline {
                 return;
             }

@@ -3,6 +3,7 @@
 use std::{
     future::poll_fn,
     pin::{Pin, pin},
+    sync::Arc,
     task::{Context, Poll, Waker, ready},
 };
 
@@ -11,19 +12,22 @@ use bytes::Bytes;
 use http::{HeaderValue, Request, Response, Uri, header};
 use http_body::{Body, Frame, SizeHint};
 use hyper::{body::Incoming, client::conn::http1};
-use platform_core::{BoxedPlatform, Stream};
+use platform_core::BoxedPlatform;
 
 use super::{
     Failure, cut_off, no_reply,
     pool::{Connection, Slot},
-    upload::Upload,
+    upload::{Progress, Upload},
+    wire::{Watched, Wire},
 };
 use crate::{Error, body::Source};
 
 /// Also the most that the head of a reply may take. It is Chromium's limit.
 const MAX_BUFFER: usize = 256 << 10;
+const UPLOAD_PIECE: usize = 256 << 10;
 
 pub(super) async fn handshake(io: Io<BoxedPlatform>, slot: Slot) -> Result<Connection, Error> {
+    let (io, wire) = Watched::new(io);
     let handshake = http1::Builder::new()
         .max_buf_size(MAX_BUFFER)
         // RFC 9112, 5.2, asks this of a user agent.
@@ -33,6 +37,7 @@ pub(super) async fn handshake(io: Io<BoxedPlatform>, slot: Slot) -> Result<Conne
     Ok(Connection::Http1(Box::new(Http1 {
         sender,
         driver: Some(driver),
+        wire,
         is_busy: false,
         slot,
     })))
@@ -42,7 +47,8 @@ pub(super) async fn handshake(io: Io<BoxedPlatform>, slot: Slot) -> Result<Conne
 pub(super) struct Http1 {
     sender: http1::SendRequest<Upload>,
     /// Absent once the connection has ended.
-    driver: Option<http1::Connection<Io<BoxedPlatform>, Upload>>,
+    driver: Option<http1::Connection<Watched, Upload>>,
+    wire: Arc<Wire>,
     is_busy: bool,
     slot: Slot,
 }
@@ -60,7 +66,7 @@ impl Http1 {
     /// Whether it can take a request, as far as the stream shows now.
     pub(super) fn is_usable(&mut self) -> bool {
         self.drive(&mut Context::from_waker(Waker::noop()));
-        self.driver.is_some() && self.sender.is_ready()
+        self.driver.is_some() && self.sender.is_ready() && self.wire.is_flushed()
     }
 
     pub(super) async fn send(
@@ -73,19 +79,25 @@ impl Http1 {
             let chunked = HeaderValue::from_static("chunked");
             (request.headers_mut()).insert(header::TRANSFER_ENCODING, chunked);
         }
+        request.body_mut().attach(&self.wire, UPLOAD_PIECE);
+        let upload = (!request.body().is_end_stream()).then(|| request.body().progress());
         self.is_busy = true;
         let mut reply = pin!(self.sender.try_send_request(request));
         let reply = poll_fn(|cx| {
             self.drive(cx);
             reply.as_mut().poll(cx)
         });
-        Ok(reply.await?.map(|incoming| {
+        let reply = reply.await?;
+        let upload = upload.filter(|_| reply.status().is_success());
+        Ok(reply.map(|incoming| {
             let connection = Some(self);
             let mut body = Download {
                 incoming,
                 connection,
+                upload,
             };
-            if body.incoming.is_end_stream() {
+            body.check_upload();
+            if body.is_end_stream() {
                 body.release();
             }
             Source::new(body)
@@ -98,7 +110,7 @@ impl Drop for Http1 {
         if let Some(driver) = self.driver.take()
             && self.is_busy
         {
-            driver.into_parts().io.into_inner().reset();
+            driver.into_parts().io.reset();
         }
     }
 }
@@ -119,9 +131,16 @@ struct Download {
     incoming: Incoming,
     /// Absent once all of the body has come.
     connection: Option<Box<Http1>>,
+    /// Present while a server that has answered 2xx is owed a part of the request.
+    upload: Option<Progress>,
 }
 
 impl Download {
+    fn check_upload(&mut self) {
+        let is_flushed = (self.connection.as_ref()).is_some_and(|http| http.wire.is_flushed());
+        (self.upload).take_if(|upload| is_flushed && upload.is_taken());
+    }
+
     fn release(&mut self) {
         if let Some(mut connection) = self.connection.take()
             && connection.is_usable()
@@ -143,16 +162,27 @@ impl Body for Download {
         if let Some(connection) = &mut self.connection {
             connection.drive(cx);
         }
+        self.check_upload();
         let frame = ready!(Pin::new(&mut self.incoming).poll_frame(cx));
-        let frame = frame.transpose().map_err(cut_off)?;
-        if frame.is_none() || self.incoming.is_end_stream() {
+        let frame = frame.transpose().map_err(|error| {
+            let failure = self.upload.as_ref().and_then(Progress::failure);
+            failure.unwrap_or_else(|| cut_off(error))
+        })?;
+        if let (None, Some(upload)) = (&frame, &self.upload) {
+            upload.set_replying(false);
+            if (self.connection.as_ref()).is_some_and(|http| http.driver.is_some()) {
+                return Poll::Pending;
+            }
+            return Poll::Ready(Some(Err(upload.unfinished())));
+        }
+        if frame.is_none() || self.is_end_stream() {
             self.release();
         }
         Poll::Ready(frame.map(Ok))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.incoming.is_end_stream()
+        self.incoming.is_end_stream() && self.upload.is_none()
     }
 
     fn size_hint(&self) -> SizeHint {

@@ -3,7 +3,7 @@
 use std::{
     pin::Pin,
     sync::Arc,
-    task::{Context, Poll},
+    task::{Context, Poll, ready},
 };
 
 use adapter_hyper::Io;
@@ -17,6 +17,7 @@ use super::{
     Failure, cut_off, no_reply,
     pool::{Connection, Slot},
     upload::{Progress, Upload},
+    wire::{Watched, Wire},
 };
 use crate::{Error, body::Source, host::Host};
 
@@ -26,15 +27,19 @@ const STREAM_WINDOW: u32 = 1 << 20;
 /// streams' own windows bound the memory.
 const CONNECTION_WINDOW: u32 = (1 << 31) - 1;
 const MAX_HEADER_LIST: u32 = 256 << 10;
+/// hyper takes a whole piece once the server has room for one byte, so a large one would hide a stall.
+const UPLOAD_PIECE: usize = 16 << 10;
 
 #[derive(Clone)]
 pub(super) struct Http2 {
     sender: http2::SendRequest<Upload>,
     /// One for each connection, so it also tells them apart.
     slot: Arc<Slot>,
+    wire: Arc<Wire>,
 }
 
 pub(super) async fn handshake(io: Io<BoxedPlatform>, slot: Slot) -> Result<Connection, Error> {
+    let (io, wire) = Watched::new(io);
     let handshake = http2::Builder::new(Executor(slot.host.clone()))
         .initial_stream_window_size(STREAM_WINDOW)
         .initial_connection_window_size(CONNECTION_WINDOW)
@@ -45,7 +50,7 @@ pub(super) async fn handshake(io: Io<BoxedPlatform>, slot: Slot) -> Result<Conne
     slot.host
         .spawn("http2", Box::pin(async { drop(driver.await) }));
     let slot = Arc::new(slot);
-    let connection = Http2 { sender, slot };
+    let connection = Http2 { sender, slot, wire };
     connection.share();
     Ok(Connection::Http2(connection))
 }
@@ -65,26 +70,34 @@ impl Http2 {
 
     pub(super) async fn send(
         mut self,
-        request: Request<Upload>,
+        mut request: Request<Upload>,
     ) -> Result<Response<Source>, Failure> {
+        request.body_mut().attach(&self.wire, UPLOAD_PIECE);
         let upload = request.body().progress();
         let response = self.sender.try_send_request(request).await?;
         self.share();
-        Ok(response.map(|incoming| Source::new(Download { incoming, upload })))
+        let awaits_upload = response.status().is_success() && !upload.has_ended_well();
+        Ok(response.map(|incoming| {
+            Source::new(Download {
+                incoming,
+                upload,
+                awaits_upload,
+            })
+        }))
     }
 }
 
 struct Download {
     incoming: Incoming,
     upload: Progress,
+    /// Whether a server that has answered 2xx may be owed a part of the request.
+    awaits_upload: bool,
 }
 
 impl Drop for Download {
     /// Once the reply has begun, hyper keeps the stream open for as long as its upload goes on.
     fn drop(&mut self) {
-        if !self.incoming.is_end_stream() {
-            self.upload.cancel();
-        }
+        self.upload.cancel();
     }
 }
 
@@ -96,11 +109,17 @@ impl Body for Download {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
-        Pin::new(&mut self.incoming).poll_frame(cx).map_err(cut_off)
+        let frame = ready!(Pin::new(&mut self.incoming).poll_frame(cx));
+        if frame.is_none() && self.awaits_upload {
+            self.upload.set_replying(false);
+            ready!(self.upload.poll_end(cx))?;
+            self.awaits_upload = false;
+        }
+        Poll::Ready(frame).map_err(|error| self.upload.failure().unwrap_or_else(|| cut_off(error)))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.incoming.is_end_stream()
+        self.incoming.is_end_stream() && !self.awaits_upload
     }
 
     fn size_hint(&self) -> SizeHint {

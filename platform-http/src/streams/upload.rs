@@ -10,14 +10,13 @@ use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
 use platform_core::Instant;
 
+use super::wire::Wire;
 use crate::{
     Error, ErrorKind,
+    client::Settings,
     host::Host,
     request::{AnyBody, Payload, data_of},
 };
-
-/// A large body goes to hyper in pieces, so that a slow upload can be told from a stalled one.
-const PIECE: usize = 256 << 10;
 
 /// About the most that hyper's buffer, the stream's and the system's hold together.
 const MAX_BUFFERED: u64 = 5 << 20;
@@ -29,11 +28,14 @@ pub(super) struct Upload {
     /// How much is left, if the caller's body has promised a length.
     left: Option<u64>,
     progress: Progress,
+    /// A large body goes to hyper in pieces, so that a slow upload can be told from a stalled one.
+    piece_size: usize,
+    wire: Option<Arc<Wire>>,
 }
 
 /// Shared, since HTTP/2 sends a body in a task of its own.
 #[derive(Clone)]
-pub(super) struct Progress {
+pub(crate) struct Progress {
     state: Arc<Mutex<State>>,
     host: Host,
 }
@@ -43,10 +45,26 @@ struct State {
     sent: u64,
     moved: Option<Instant>,
     awaits_caller: bool,
+    /// Whether the reply has begun and not ended.
+    is_replying: bool,
+    /// Whether hyper has been given all of the body.
+    is_taken: bool,
+    /// Present once hyper has let go of the body.
+    end: Option<End>,
+    /// That of the task which waits for `end`.
+    reader: Option<Waker>,
     failure: Option<Error>,
     is_cancelled: bool,
     /// That of the task which sends the body.
     waker: Option<Waker>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    /// hyper took all of it, or the server wanted no more.
+    Released,
+    /// The connection ended first.
+    Lost,
 }
 
 impl Progress {
@@ -54,11 +72,55 @@ impl Progress {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Since when the server has been waited for, and how many bytes may still be on their way to it.
-    pub(super) fn last(&self) -> (Option<Instant>, u64) {
+    /// When a server that has been waited for `since` then has stalled, unless the upload moves on.
+    pub(crate) fn deadline(&self, settings: &Settings, since: Instant) -> Instant {
         let state = self.state();
-        let now = state.awaits_caller.then(|| self.host.now());
-        (now.or(state.moved), state.sent.min(MAX_BUFFERED))
+        // In the middle of a reply the caller may itself be waiting for the server, which may be dead.
+        let now = (state.awaits_caller && !state.is_replying).then(|| self.host.now());
+        let moved = now.or(state.moved).unwrap_or(since);
+        let patience = settings.patience(state.sent.min(MAX_BUFFERED));
+        (moved + patience).max(since + settings.stall_timeout)
+    }
+
+    pub(super) fn set_replying(&self, is_replying: bool) {
+        self.state().is_replying = is_replying;
+    }
+
+    pub(super) fn is_taken(&self) -> bool {
+        self.state().is_taken
+    }
+
+    /// Why a request that has had its reply was not sent whole.
+    pub(super) fn unfinished(&self) -> Error {
+        let cause =
+            "the server replied, but the connection ended before the request's body was sent";
+        (self.failure()).unwrap_or_else(|| Error::new(ErrorKind::CutOff, cause))
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    pub(super) fn has_ended_well(&self) -> bool {
+        let state = self.state();
+        state.end == Some(End::Released) && state.failure.is_none()
+    }
+
+    /// Waits until hyper has let go of the body.
+    #[cfg_attr(
+        target_family = "wasm",
+        allow(dead_code, reason = "only HTTP/2 needs it")
+    )]
+    pub(super) fn poll_end(&self, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
+        let mut state = self.state();
+        match state.end {
+            None => {
+                state.reader = Some(cx.waker().clone());
+                Poll::Pending
+            }
+            Some(End::Released) if state.failure.is_none() => Poll::Ready(Ok(())),
+            Some(_) => {
+                drop(state);
+                Poll::Ready(Err(self.unfinished()))
+            }
+        }
     }
 
     pub(super) fn failure(&self) -> Option<Error> {
@@ -89,10 +151,20 @@ impl Upload {
             rest: payload.rest.take(),
             left: payload.length,
             progress: Progress {
-                state: Arc::default(),
+                state: Arc::new(Mutex::new(State {
+                    is_taken: payload.length == Some(0),
+                    ..State::default()
+                })),
                 host: host.clone(),
             },
+            piece_size: usize::MAX,
+            wire: None,
         }
+    }
+
+    /// Names the connection that is to carry it.
+    pub(super) fn attach(&mut self, wire: &Arc<Wire>, piece_size: usize) {
+        (self.wire, self.piece_size) = (Some(wire.clone()), piece_size);
     }
 
     pub(super) fn progress(&self) -> Progress {
@@ -125,9 +197,25 @@ impl Upload {
         {
             return wrong_length();
         }
-        let piece = self.pending.split_to(self.pending.len().min(PIECE));
+        let piece = self
+            .pending
+            .split_to(self.pending.len().min(self.piece_size));
         self.left = self.left.map(|left| left - piece.len() as u64);
         Poll::Ready(Ok(Some(piece)))
+    }
+}
+
+impl Drop for Upload {
+    fn drop(&mut self) {
+        let mut state = self.progress.state();
+        let is_lost = self.wire.as_ref().is_some_and(|wire| wire.has_ended());
+        state.end = Some(if is_lost { End::Lost } else { End::Released });
+        state.awaits_caller = false;
+        let reader = state.reader.take();
+        drop(state);
+        if let Some(reader) = reader {
+            reader.wake();
+        }
     }
 }
 
@@ -147,8 +235,12 @@ impl Body for Upload {
         }
         state.waker = piece.is_pending().then(|| cx.waker().clone());
         state.awaits_caller = piece.is_pending();
-        state.moved = Some(self.progress.host.now());
         let piece = ready!(piece).inspect_err(|error| state.failure = Some(error.clone()))?;
+        state.moved = Some(self.progress.host.now());
+        state.is_taken = piece.is_none() || self.is_end_stream();
+        if let Some(wire) = &self.wire {
+            wire.expect_write();
+        }
         state.sent += piece.as_ref().map_or(0, Bytes::len) as u64;
         Poll::Ready(piece.map(|piece| Ok(Frame::data(piece))))
     }

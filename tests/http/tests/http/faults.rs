@@ -22,12 +22,12 @@ use platform_http::{
     sim::serve,
 };
 
-const SECOND: Duration = Duration::from_secs(1);
+pub(crate) const SECOND: Duration = Duration::from_secs(1);
 const OK: &[u8] = b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok";
 
-type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+pub(crate) type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-fn run(test: impl AsyncFnOnce(Sim, SimPlatform, Client) -> Outcome) {
+pub(crate) fn run(test: impl AsyncFnOnce(Sim, SimPlatform, Client) -> Outcome) {
     backend_sim::run(1, async |sim| {
         let (node, client) = (sim.host("node")?, Client::new(sim.host("wallet")?));
         test(sim, node, client).await
@@ -195,7 +195,7 @@ fn an_idle_connection_ends_after_30_s_or_with_its_client() {
 }
 
 /// Sends a byte after each pause.
-fn drip(
+pub(crate) fn drip(
     clock: SimPlatform,
     pauses: &'static [u32],
 ) -> impl http_body::Body<Data = Bytes, Error = Infallible> + Send {
@@ -358,7 +358,7 @@ fn echo_on_http2(node: &SimPlatform) -> Outcome {
 }
 
 #[derive(Clone)]
-struct Executor(SimPlatform);
+pub(crate) struct Executor(pub(crate) SimPlatform);
 
 impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Executor {
     fn execute(&self, task: F) {

@@ -1,5 +1,6 @@
 //! platform-http on the native backends and on the simulator.
 
+mod early;
 mod faults;
 mod native;
 mod sim;

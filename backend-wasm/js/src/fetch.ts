@@ -94,10 +94,13 @@ class Exchange implements Socket {
   }
 
   async #run(): Promise<void> {
-    const response = await this.#fetch();
+    const [url, reply] = this.#fetch();
+    const response = await reply;
     const { status, headers, type } = response;
     const isRedirect = type === 'opaqueredirect' || (REDIRECTS.includes(status) && headers.has('location'));
-    const lines = [isRedirect ? REDIRECTED : status, response.url.split(':', 1)[0]!];
+    // A page's wrapper of `fetch` may make a `Response` of its own, which has no URL.
+    const scheme = (response.url || url).split(':', 1)[0]!;
+    const lines = [isRedirect ? REDIRECTED : status, scheme];
     headers.forEach((value, name) => lines.push(name, value));
     this.#reader = response.body?.getReader();
     this.#events.data(encodeHead(lines));
@@ -113,13 +116,13 @@ class Exchange implements Socket {
     this.#events.end();
   }
 
-  #fetch(): Promise<Response> {
+  #fetch(): [url: string, reply: Promise<Response>] {
     const request = concat(this.#request.splice(0));
     const headEnd = PREFIX + new DataView(request.buffer).getUint32(0, true);
     const [method, url, redirect, ...fields] = textOf(request.subarray(PREFIX, headEnd)).split('\n');
     const headers: [string, string][] = [];
     for (let index = 0; index < fields.length; index += 2) headers.push([fields[index]!, fields[index + 1]!]);
-    return fetch(url!, {
+    const reply = fetch(url!, {
       method: method!,
       headers,
       body: headEnd < request.length ? request.subarray(headEnd) : null,
@@ -130,6 +133,7 @@ class Exchange implements Socket {
       credentials: 'omit',
       referrerPolicy: 'no-referrer',
     });
+    return [url!, reply];
   }
 }
 

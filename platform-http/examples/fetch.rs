@@ -12,13 +12,13 @@ use backend_async_std::AsyncStdPlatform;
 use clap::Parser;
 use platform_core::DialOptions;
 use platform_http::{
-    Client,
+    Client, Error, ErrorKind,
     http::{HeaderName, HeaderValue, Method, Request},
 };
 
 /// Prints the body at an http:// or https:// URL.
 ///
-/// Exits with 0 only for a whole reply with a 2xx status.
+/// Exits with 0 only for a whole reply with a 2xx status, with 2 for a malformed argument, and otherwise with 1.
 #[derive(Parser)]
 #[command(name = "fetch")]
 struct Args {
@@ -95,7 +95,11 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("fetch: {error}");
-            ExitCode::FAILURE
+            // Some faults of a URL or a header show only when the request is sent.
+            match error.downcast_ref().map(Error::kind) {
+                Some(ErrorKind::Invalid) => 2.into(),
+                _ => ExitCode::FAILURE,
+            }
         }
     }
 }

@@ -12,6 +12,8 @@ use crate::{Error, ErrorKind};
 /// backtick in a path.
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
+const NO_SCHEME: &str = "it must begin with http:// or https://";
+
 const HTTP_PORT: u16 = 80;
 const HTTPS_PORT: u16 = 443;
 
@@ -27,6 +29,10 @@ pub(crate) struct Url {
 /// Reads a URL for a request, and escapes spaces and the like as a browser does. An error does not quote it.
 pub fn parse_url(text: &str) -> Result<Uri, Error> {
     let escaped = percent_encode(text.trim_ascii().as_bytes(), ESCAPED).to_string();
+    let scheme = escaped.split_once("://").map_or("", |(scheme, _)| scheme);
+    if !scheme.eq_ignore_ascii_case("http") && !scheme.eq_ignore_ascii_case("https") {
+        return Err(malformed(NO_SCHEME));
+    }
     Uri::try_from(escaped).map_err(malformed)
 }
 
@@ -40,7 +46,7 @@ impl Url {
         let (scheme, transport, default_port, written) = match (uri.scheme_str(), uri.authority()) {
             (Some("http"), Some(written)) => (Scheme::HTTP, "tcp", HTTP_PORT, written),
             (Some("https"), Some(written)) => (Scheme::HTTPS, "tls", HTTPS_PORT, written),
-            _ => return Err(malformed("it must begin with http:// or https://")),
+            _ => return Err(malformed(NO_SCHEME)),
         };
         // `Uri::port` takes a bad port for none, which would dial the default one.
         let (address, options) = DialOptions::from_url(&match written.as_str() {
@@ -172,6 +178,22 @@ mod tests {
         ] {
             let error = url(text).err().expect(text);
             assert!(!format!("{error:?}").contains("secret"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_url_with_no_scheme_is_told_what_to_write() {
+        for text in [
+            "",
+            "node",
+            "node/a",
+            "node:80/a",
+            "/a",
+            "node/?a=http://b",
+            "ws://node",
+        ] {
+            let error = parse_url(text).expect_err(text).to_string();
+            assert!(error.contains("http:// or https://"), "{text}: {error}");
         }
     }
 

@@ -39,6 +39,16 @@ pub(super) fn test(site: &mut Site, nginx: &Nginx) -> Result<()> {
     )?;
     fetch(site, &["--header", SECRET, &nginx.plain], Err("--header"))?;
     fetch(site, &[&format!("ws://127.0.0.1/{SECRET}")], Err("http://"))?;
+    for url in [
+        "127.0.0.1",
+        "127.0.0.1/a",
+        "http://",
+        "http://127.0.0.1:99999",
+    ] {
+        let mut command = site.network.command(tools::example("fetch")?);
+        let status = command.arg(url).output()?.status;
+        ensure!(status.code() == Some(2), "fetch {url}: {status}");
+    }
     eprintln!("the fetch example passed against nginx and microsocks");
     Ok(())
 }

@@ -7,7 +7,7 @@ import { VERSION } from '../dist/module/abi.js';
 import { start } from '../dist/node.js';
 import { HEADER, tinyModule } from './support/tiny-module.js';
 
-const REMEDY = 'build the module and backend-wasm-host from the same release';
+const REMEDY = 'build the module and backend-wasm-host from one release';
 
 test('the host runs its own version, and says what to do about any other', async () => {
   await (await start(tinyModule(VERSION))).shutdown();

@@ -2,6 +2,7 @@
 
 use backend_tokio::{Builder, Tokio};
 use platform_conformance::Backend;
+use platform_core::{Policy, Transport};
 
 platform_conformance::suite! {
     transports: [tcp, tls, ws, wss],
@@ -10,7 +11,9 @@ platform_conformance::suite! {
         runtime.enable_all().build().unwrap().block_on(case)
     },
     backend: |authority| {
-        let builder = Builder::new(Tokio::current().unwrap()).without_system_roots();
+        // Inside the workspace, other crates turn these two on.
+        let policy = Policy::default().forbid(Transport::WebRtcDirect).forbid(Transport::WebTransport);
+        let builder = Builder::new(Tokio::current().unwrap()).policy(policy).without_system_roots();
         Backend::new(builder.add_roots_pem(authority).unwrap().build())
     },
 }

@@ -21,7 +21,7 @@ export function mapValues<A, B>(
 export function refuseBindgenImports(names: readonly string[]): void {
   if (!names.some((name) => name.startsWith('__wb'))) return;
   throw new LoadError(
-    'the module uses wasm-bindgen, perhaps through a dependency: ' +
+    'the module uses wasm-bindgen, perhaps through web-time: ' +
       "turn on backend-wasm's feature wasm-bindgen, run wasm-bindgen on it, and use startBindgen",
   );
 }

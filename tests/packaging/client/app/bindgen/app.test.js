@@ -8,7 +8,7 @@ import { useAndRestart } from './use-app.js';
 const [address, target] = argv.slice(2);
 const app = await import(`./${target}/pkg/app.js`);
 assert.throws(() => app.random(1), /no host: await startBindgen/);
-assert.throws(() => app.link_platform({ platform: {} }), /lacks the module's import .* from the same release/);
+assert.throws(() => app.link_platform({ platform: {} }), /lacks the module's import .* from one release/);
 
 const { startApp } = await import(`./${target}/start-app.js`);
 await useAndRestart(startApp, address);

@@ -29,7 +29,7 @@ async function wakingFindsASilentSocket(module, [ws]) {
     await until(() => client.call('poll', 0), /^Open\/Open/);
     target.dispatchEvent(new Event(type));
     for (let seconds = 0; seconds < 50; seconds += 10) ticks.at(-1)();
-    await until(() => client.call('poll', 0), /ConnectionLost: .*silent since/);
+    await until(() => client.call('poll', 0), /ConnectionLost: .*silent after/);
   }
   globalThis.setInterval = real;
   await client.shutdown();

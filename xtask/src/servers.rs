@@ -129,7 +129,9 @@ fn pinned_keys(site: &mut Site) -> Result<()> {
     ] {
         for (version, refusal) in ["-tls1_2", "-tls1_3"].into_iter().zip(refusals) {
             let (port, printed) = site.s_server(key, version)?;
-            let mut dial = example(site, "dial", &format!("tls://localhost:{port}"))?;
+            // TLS 1.2 does not tell the server that the input has ended.
+            let arguments = format!("--linger 0.1 tls://localhost:{port}");
+            let mut dial = example(site, "dial", &arguments)?;
             let output = dial.args(["--pin", &printed]).output()?;
             let errors = errors(&output);
             let is_right = match refusal {

@@ -266,9 +266,14 @@ impl Connection for FaultyConnection {
     }
 
     fn take_substream(&mut self, direction: Direction) -> Option<FaultyStream> {
-        let mut stream = self.inner().take_substream(direction);
+        let first = match self.fault {
+            // Or an open that the peer has answered within one poll would hide the fault.
+            Fault::OpenTakesEither => Direction::Inbound,
+            _ => direction,
+        };
+        let mut stream = self.inner().take_substream(first);
         let other = match self.fault {
-            Fault::CallsAllOutbound | Fault::OpenTakesEither => Direction::Inbound,
+            Fault::CallsAllOutbound => Direction::Inbound,
             Fault::AcceptTakesEither => Direction::Outbound,
             _ => direction,
         };

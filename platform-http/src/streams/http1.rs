@@ -39,6 +39,7 @@ pub(super) async fn handshake(io: Io<BoxedPlatform>, slot: Slot) -> Result<Conne
         driver: Some(driver),
         wire,
         is_busy: false,
+        had_upload: false,
         slot,
     })))
 }
@@ -50,6 +51,7 @@ pub(super) struct Http1 {
     driver: Option<http1::Connection<Watched, Upload>>,
     wire: Arc<Wire>,
     is_busy: bool,
+    had_upload: bool,
     slot: Slot,
 }
 
@@ -66,7 +68,9 @@ impl Http1 {
     /// Whether it can take a request, as far as the stream shows now.
     pub(super) fn is_usable(&mut self) -> bool {
         self.drive(&mut Context::from_waker(Waker::noop()));
-        self.driver.is_some() && self.sender.is_ready() && self.wire.is_flushed()
+        // A reply proves that a head has left, though a JavaScript host may tell of that only later.
+        let has_sent_all = !self.had_upload || self.wire.is_flushed();
+        self.driver.is_some() && self.sender.is_ready() && has_sent_all
     }
 
     pub(super) async fn send(
@@ -82,6 +86,7 @@ impl Http1 {
         request.body_mut().attach(&self.wire, UPLOAD_PIECE);
         let upload = (!request.body().is_end_stream()).then(|| request.body().progress());
         self.is_busy = true;
+        self.had_upload = upload.is_some();
         let mut reply = pin!(self.sender.try_send_request(request));
         let reply = poll_fn(|cx| {
             self.drive(cx);

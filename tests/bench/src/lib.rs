@@ -98,6 +98,9 @@ pub trait Client {
 
     /// Sends all that is queued, and then takes and drops `bytes`.
     fn receive(&mut self, bytes: usize) -> impl Future<Output = Result<()>>;
+
+    /// Makes the drop that follows free everything, where it would otherwise linger.
+    fn abort(&mut self) {}
 }
 
 /// A stream of this project's.
@@ -118,6 +121,10 @@ impl<S: Stream> Ours<S> {
 }
 
 impl<S: Stream> Client for Ours<S> {
+    fn abort(&mut self) {
+        self.0.reset();
+    }
+
     async fn send(&mut self, mut data: &[u8]) -> Result<()> {
         Ok(self.0.send_from(&mut data).await?)
     }
@@ -134,6 +141,10 @@ impl<S: Stream> Client for Ours<S> {
 }
 
 impl<S: Stream> Client for Messages<S> {
+    fn abort(&mut self) {
+        self.reset();
+    }
+
     async fn send(&mut self, data: &[u8]) -> Result<()> {
         Ok(Messages::send(self, data).await?)
     }

@@ -71,6 +71,21 @@ impl Crowd<'_> {
     }
 }
 
+/// Memory that moved to a lingering task would not be counted as freed.
+struct Aborting<C: Client>(C);
+
+impl<C: Client> Aborting<C> {
+    fn wait(&mut self) -> impl Future<Output = Result<()>> {
+        self.0.receive(1)
+    }
+}
+
+impl<C: Client> Drop for Aborting<C> {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
 impl Job for &Crowd<'_> {
     type Output = ();
 
@@ -83,8 +98,8 @@ impl Job for &Crowd<'_> {
         let start = Instant::now();
         let mut waiting = FuturesUnordered::new();
         for _ in 0..self.count {
-            let mut client = self.use_once(dial().await?).await?;
-            waiting.push(async move { client.receive(1).await });
+            let mut client = Aborting(self.use_once(dial().await?).await?);
+            waiting.push(async move { client.wait().await });
             ensure!(futures::poll!(waiting.next()).is_pending(), "a wait ended");
         }
         let micros = start.elapsed().as_secs_f64() * 1e6;

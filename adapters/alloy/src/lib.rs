@@ -1,0 +1,1 @@
+//! An alloy provider on any light-client platform.

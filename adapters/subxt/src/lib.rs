@@ -1,0 +1,1 @@
+//! subxt's RPC client over smoldot, on any light-client platform.

@@ -1,0 +1,1 @@
+//! A small Ethereum wallet that runs as a command, as a page and in the simulator.

@@ -169,6 +169,13 @@ impl DialOptions {
         Ok(self)
     }
 
+    /// Takes all headers away, for a caller that sends them by other means, such as in an HTTP request.
+    #[must_use]
+    pub fn without_headers(mut self) -> Self {
+        self.headers.clear();
+        self
+    }
+
     /// Offers a WebSocket subprotocol, after those offered so far.
     ///
     /// The dial fails unless the server chooses one, which [`Details`](crate::Details) then has.

@@ -2,7 +2,7 @@
 //! server, nginx, microsocks and kubo.
 
 mod client;
-mod nginx;
+pub(crate) mod nginx;
 
 use anyhow::{Context, Result, ensure};
 

@@ -157,7 +157,7 @@ fn python() -> Result<PathBuf> {
 }
 
 /// From the npm package that its makers publish for this system.
-fn anvil() -> Result<PathBuf> {
+pub(crate) fn anvil() -> Result<PathBuf> {
     programs::chosen("XTASK_ANVIL", || {
         let system = OS.replace("macos", "darwin");
         let processor = ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");

@@ -46,6 +46,8 @@ enum Task {
     Autobahn(autobahn::Args),
     /// Run the HTTP client's cases in JavaScript hosts, and its example against nginx.
     Http(http::Args),
+    /// Run other people's clients, unmodified, against their servers.
+    Clients(clients::Args),
     /// Build the .crate files and the npm tarball, and use them from outside the checkout.
     Package(package::Args),
 }
@@ -61,6 +63,7 @@ fn main() -> ExitCode {
         Task::Fuzz(args) => fuzz::run(args),
         Task::Autobahn(args) => autobahn::run(args),
         Task::Http(args) => http::run(args),
+        Task::Clients(args) => clients::run(args),
         Task::Package(args) => package::run(args),
     };
     outcome.unwrap_or_else(|error| {

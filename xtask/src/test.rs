@@ -52,8 +52,10 @@ enum Stage {
     Adapters,
     /// The HTTP client in each JavaScript runtime and browser, and against nginx.
     Http,
-    /// alloy's subscriptions in the simulator, and replays under `--cfg tokio_unstable`.
+    /// Other people's clients, unmodified, against their servers.
     Clients,
+    /// The simulator's replays under `--cfg tokio_unstable`.
+    TokioUnstable,
     /// A few seconds of the soak test, and the faults that it must find.
     Stress,
     /// The packages, used from outside the checkout, and each feature alone.
@@ -67,7 +69,7 @@ impl Stage {
     fn is_slow(self) -> bool {
         matches!(
             self,
-            Self::Interop | Self::Clients | Self::Package | Self::Portability
+            Self::Interop | Self::TokioUnstable | Self::Package | Self::Portability
         )
     }
 }
@@ -94,6 +96,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             Stage::Adapters => adapters::test(),
             Stage::Http => http::test(),
             Stage::Clients => clients::test(),
+            Stage::TokioUnstable => clients::test_tokio_unstable(),
             Stage::Portability => portability::test(),
             Stage::Stress => soak::test(),
             Stage::Package => package::test(),

@@ -1,4 +1,4 @@
-//! nginx, as an HTTP server and as TLS in front of kubo's WebSocket.
+//! nginx, as an HTTP server and as TLS in front of another server.
 
 use std::fs;
 
@@ -7,16 +7,16 @@ use anyhow::{Context, Result};
 use crate::servers::site::Site;
 
 /// What has signed its certificate, in the site's folder.
-pub(super) const AUTHORITY: &str = "authority.pem";
+pub(crate) const AUTHORITY: &str = "authority.pem";
 
-pub(super) struct Nginx {
+pub(crate) struct Nginx {
     /// Each URL, and the version of HTTP that a client which knows both must speak there.
     pub(super) sites: [(String, &'static str); 4],
-    pub(super) wss_port: u16,
+    pub(crate) wss_port: u16,
 }
 
 impl Nginx {
-    pub(super) fn start(site: &mut Site, websocket: &str) -> Result<Self> {
+    pub(crate) fn start(site: &mut Site, websocket: &str) -> Result<Self> {
         let new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
         site.openssl(&format!(
             "{new} -subj /CN=tests -out {AUTHORITY} -keyout authority.key"

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 /// Far above what any step takes, so that only a hang reaches it.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -92,6 +92,15 @@ impl Process {
         let _ = self.child.wait();
     }
 
+    /// Sends it the signal with this name, such as `STOP`.
+    pub(crate) fn signal(&self, name: &str) -> Result<()> {
+        let pid = self.child.id().to_string();
+        let mut kill = Command::new("sh");
+        let status = kill.args(["-c", "kill -s $0 $1", name, &pid]).status()?;
+        ensure!(status.success(), "cannot send SIG{name} to {pid}");
+        Ok(())
+    }
+
     pub(crate) fn is_running(&mut self) -> bool {
         matches!(self.child.try_wait(), Ok(None))
     }
@@ -115,9 +124,7 @@ impl Drop for Process {
     fn drop(&mut self) {
         if self.is_running() {
             // SIGTERM lets a runner end its browser first.
-            let pid = self.child.id().to_string();
-            let asked = Command::new("sh").args(["-c", "kill $0", &pid]).status();
-            if !asked.is_ok_and(|status| status.success()) {
+            if self.signal("TERM").is_err() {
                 let _ = self.child.kill();
             }
             let _ = self.child.wait();

@@ -1,29 +1,25 @@
-// Times the wasm backend beside plain JavaScript on the same socket API, in Node or Chromium.
-// The arguments are the module, one row's order from the server, and the rounds.
+// Times the wasm backend beside plain JavaScript on the same API, in Node or Chromium.
+// The arguments are the module, and then those of `measure` in src/native.rs. A turn prints its
+// seconds on the clock. A page cannot read its CPU time, so xtask does that as each line comes.
 
+import { callAsync } from "../../backend-wasm/js/dist/async.js";
+import { fetchTransport } from "../../backend-wasm/js/dist/fetch.js";
 import { plainChannel, plainTcp, plainWebSocket, plainWebTransport, plainWs } from "./plain.js";
 
-const MIB = 2 ** 20;
-const CHUNK = 64 * 1024;
 const SEND_BOUND = 128 * 1024;
+/** How long a turn's line is given to reach xtask, before the next turn uses the CPU. */
+const PAUSE_MS = 20;
 
-const plain = {
+const sockets = {
   node: { tcp: plainTcp, ws: plainWs },
   chromium: { ws: plainWebSocket, webrtc: plainChannel, webtransport: plainWebTransport },
 };
 
-/** CPU seconds, where the host tells. */
-function cpuTime() {
-  const usage = globalThis.process?.cpuUsage();
-  return usage && (usage.user + usage.system) / 1e6;
-}
+let start;
+const started = () => void (start = performance.now());
 
-function stopwatch() {
-  const [start, cpu] = [performance.now(), cpuTime()];
-  return () => ({ seconds: (performance.now() - start) / 1000, cpu: cpuTime() - cpu });
-}
-
-async function timePlain(connect, address, upload, bytes) {
+async function plainTransfer(connect, address, work, size, count) {
+  const [upload, bytes] = [work === "upload", size * count];
   let [expected, received, arrived] = [0, 0, undefined];
   const socket = await connect(address, SEND_BOUND, (length) => {
     received += length;
@@ -35,78 +31,53 @@ async function timePlain(connect, address, upload, bytes) {
   };
   const hello = new Uint8Array(9).fill((upload ? "U" : "D").charCodeAt(0));
   new DataView(hello.buffer).setUint32(1, bytes, true);
-  new DataView(hello.buffer).setUint32(5, CHUNK, true);
+  new DataView(hello.buffer).setUint32(5, size, true);
   socket.send(hello);
   await receive(1);
 
-  const stop = stopwatch();
-  const chunk = new Uint8Array(socket.chunk ?? CHUNK).fill(0x5a);
+  started();
+  const chunk = new Uint8Array(socket.chunk ?? size).fill(0x5a);
   for (let left = upload ? bytes : 1; left > 0; left -= chunk.length) {
     const piece = left < chunk.length ? chunk.subarray(0, left) : chunk;
     while (socket.queued() + piece.length > SEND_BOUND) await socket.drain();
     socket.send(piece);
   }
   await receive(upload ? 1 : bytes);
-  const result = stop();
   socket.close();
-  return result;
 }
 
-export async function startModule(host, module, transports) {
-  const { start } = await import(`../../backend-wasm/js/dist/${host === "node" ? "node" : "browser"}.js`);
-  const run = {};
-  const bench = {
-    started: () => void (run.stop = stopwatch()),
-    finished: (error) => (error ? run.reject(new Error(error)) : run.resolve(run.stop())),
-  };
-  const client = await start(module, { transports, imports: { bench } });
-  const time = (...args) => {
-    Object.assign(run, Promise.withResolvers());
-    client.call("measure", ...args);
-    return run.promise;
-  };
-  return { time, shutdown: () => client.shutdown() };
-}
-
-/** The same module in a worker, with this page's transports through the relay. */
-async function startRelayed(module) {
-  const { browserTransports } = await import("../../backend-wasm/js/dist/browser.js");
-  const { serveTransports } = await import("../../backend-wasm/js/dist/relay.js");
-  const { port1, port2 } = new MessageChannel();
-  const relay = serveTransports(port1, browserTransports());
-  const worker = new Worker(new URL("relayed.js", import.meta.url), { type: "module" });
-  const ask = (...message) =>
-    new Promise((resolve, reject) => {
-      worker.onmessage = ({ data }) => (data.error ? reject(data.error) : resolve(data.result));
-      worker.onerror = () => reject(new Error("the worker failed"));
-      worker.postMessage(...message);
-    });
-  await ask(module, [port2]);
-  return { time: (...args) => ask(args), shutdown: () => relay.close() };
-}
-
-function shuffled(items) {
-  const keyed = items.map((item) => [Math.random(), item]);
-  return keyed.toSorted(([a], [b]) => a - b).map(([, item]) => item);
-}
-
-export default async function main({ host, args: [module, order, rounds], print, load }) {
-  const { row, address } = JSON.parse(order);
-  const { work, bytes } = row.kind.Speed;
-  const starts = {
-    ours: async () => startModule(host, await load(module)),
-    "ours, relayed": async () => startRelayed(await load(module)),
-    bare: () => ({ time: (...args) => timePlain(plain[host][row.transport], ...args) }),
-  };
-  const clients = [];
-  for (const name of row.clients) clients.push({ name, ...(await starts[name]()) });
-  // Round 0 warms up.
-  for (let round = row.rounds ? 1 : 0; round <= Math.min(Number(rounds), row.rounds ?? Infinity); round++) {
-    for (const { name, time } of shuffled(clients)) {
-      const { seconds, cpu } = await time(address, work === "Upload", bytes);
-      const perGib = Number.isNaN(cpu) ? [] : [(cpu * 1024 * MIB) / bytes];
-      if (round > 0) print([`${row.name} (MiB/s)`, name, bytes / MIB / seconds, ...perGib].join("\t"));
-    }
+async function plainRequests(url, size, count) {
+  started();
+  for (let done = 0; done < count; done++) {
+    const reader = (await fetch(url, { cache: "no-store" })).body.getReader();
+    let length = 0;
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) length += chunk.value.length;
+    if (length !== size) throw new Error("a body of the wrong length");
   }
-  for (const { shutdown } of clients) await shutdown?.();
+}
+
+export default async function main({ host, args, print, load }) {
+  const [module, link, work, size, count, server, ...clients] = args;
+  const [address] = server.split("\n");
+  const amount = [Number(size), Number(count)];
+
+  const entry = await import(`../../backend-wasm/js/dist/${host === "node" ? "node" : "browser"}.js`);
+  const isHttp = link === "http1";
+  const options = isHttp ? { transports: { fetch: fetchTransport } } : {};
+  const ours = await entry.start(await load(module), { ...options, imports: { bench: { started } } });
+  const turns = isHttp
+    ? {
+        ours: () => callAsync(ours, "requests", address, ...amount),
+        "plain JavaScript": () => plainRequests(address, ...amount),
+      }
+    : {
+        ours: () => callAsync(ours, "transfer", address, work, ...amount),
+        "plain JavaScript": () => plainTransfer(sockets[host][link], address, work, ...amount),
+      };
+  for (const client of clients) {
+    await turns[client]();
+    print((performance.now() - start) / 1000);
+    await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+  }
+  await ours.shutdown();
 }

@@ -1,18 +1,25 @@
-//! `cargo xtask bench`: runs the rows of tests/bench against one server, each in its own process.
+//! `cargo xtask bench`: runs the programs of tests/bench, and prints one table of targets.
+
+mod cpu;
+mod plan;
+mod report;
 
 use std::{
-    fs::File,
-    io::{BufRead, BufReader, Write},
+    io::{BufRead, BufReader},
     path::PathBuf,
-    process::{Command, ExitCode, Stdio},
-    time::{Duration, Instant},
+    process::{Child, Command, ExitCode, Stdio},
+    time::Instant,
 };
 
 use anyhow::{Context, Result, ensure};
 
+use self::{
+    plan::{Program, Row, Trial},
+    report::{Series, Turn},
+};
 use crate::{
     shell,
-    tools::{self, Host, Loopback, install},
+    tools::{self, Loopback},
 };
 
 #[derive(clap::Args)]
@@ -20,134 +27,157 @@ pub(crate) struct Args {
     /// Exit with 1 if a target is missed.
     #[arg(long)]
     check: bool,
-    /// Measure only the rows whose name holds this text, such as "wss" or "node tcp". A "^" before it
+    /// Measure only the rows whose name holds this text, such as "wss" or "chromium". A "^" before it
     /// or a "$" after it stands for an end of the name. It can be repeated.
     #[arg(long, value_name = "TEXT", default_value = "")]
     only: Vec<String>,
-    /// How many times each client does each work.
-    #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u16).range(1..))]
+    /// How many times each client does each work. Slow work has fewer rounds.
+    #[arg(long, default_value_t = 21, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
-    /// Undecided rows get as many rounds again, until the run has taken so long.
-    #[arg(long, default_value_t = 10)]
-    minutes: u16,
-}
-
-/// What the server prints of a row.
-struct Row {
-    name: String,
-    host: String,
-    /// What the client needs to know, in JSON.
-    order: String,
 }
 
 struct Bench {
     network: Loopback,
-    /// It is built once a row needs it.
+    /// The wasm module, if a row needs it.
     module: Option<PathBuf>,
-    samples: File,
-    rounds: String,
+    rounds: usize,
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
-    shell::run(&mut shell::cargo(
-        "build --release --package bench --features sockets --bins",
-    ))?;
-    let path = shell::target_dir().join("bench.tsv");
-    let mut bench = Bench {
-        network: Loopback::new(),
-        module: None,
-        samples: File::create(&path)?,
-        rounds: args.rounds.to_string(),
-    };
-
-    // It stops when its standard input closes, which a drop does too.
-    let mut server = bench.native("serve");
-    let mut server = server
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()?;
-    let lines = BufReader::new(server.stdout.take().context("no output")?).lines();
-    let mut rows: Vec<_> = lines.map_while(|line| Row::parse(&line.ok()?)).collect();
-    ensure!(!rows.is_empty(), "the server did not start");
+    let mut rows = plan::rows();
     rows.retain(|row| args.only.iter().any(|text| row.matches(text)));
     ensure!(
         !rows.is_empty(),
-        "no row has {:?} in its name: try a transport, as in `wss download` or `node tcp`",
+        "no row has {:?} in its name: try a transport, as in `wss` or `ws download`",
         args.only
     );
-    for row in &rows {
-        // Builds and installs come before the clock starts.
-        bench.client(row)?;
-    }
+    let bench = Bench {
+        module: build(&rows)?,
+        network: Loopback::new(),
+        rounds: args.rounds.into(),
+    };
 
-    let deadline = Instant::now() + Duration::from_secs(60 * u64::from(args.minutes));
-    let mut failed = Vec::new();
+    let start = Instant::now();
+    let (mut table, mut met, mut failed) = (String::from(report::HEADER), 0, Vec::new());
     for row in &rows {
-        failed.extend((!bench.measure(row)?).then_some(&row.name));
-    }
-    let undecided = install::output(bench.native("undecided").arg(&path));
-    for name in undecided.context("the samples cannot be read")?.lines() {
-        let row = rows.iter().find(|row| row.name == name);
-        if let Some(row) = row.filter(|_| Instant::now() < deadline) {
-            failed.extend((!bench.measure(row)?).then_some(&row.name));
+        eprintln!("{} s: {}", start.elapsed().as_secs(), row.name);
+        // One row's failure leaves the others to be measured.
+        match bench.judge(row) {
+            Ok((line, is_met)) => {
+                table += &line;
+                met += usize::from(is_met);
+            }
+            Err(error) => {
+                eprintln!("error: {error:#}");
+                failed.push(&row.name);
+            }
         }
     }
-    server.wait()?;
-
-    let mut report = bench.native("report");
-    let report = report.arg(path).args(args.check.then_some("--check"));
-    let met = report.status()?.success();
+    eprintln!("{} s: done\n", start.elapsed().as_secs());
+    println!("{table}\n{met} of {} targets are met.", rows.len());
     ensure!(failed.is_empty(), "these rows failed: {failed:?}");
-    Ok(ExitCode::from(u8::from(!met)))
+    Ok(ExitCode::from(u8::from(args.check && met < rows.len())))
 }
 
-impl Row {
-    fn parse(line: &str) -> Option<Self> {
-        let mut fields = line.split('\t').map(Into::into);
-        Some(Self {
-            name: fields.next()?,
-            host: fields.next()?,
-            order: fields.next()?,
-        })
+/// Builds only what the rows need, and gives the wasm module if that is among it.
+fn build(rows: &[Row]) -> Result<Option<PathBuf>> {
+    let trials = || rows.iter().flat_map(|row| &row.trials);
+    for program in [Program::SOCKETS, Program::LIBRARIES] {
+        if trials().any(|trial| trial.program() == program) {
+            let Program { name, feature } = program;
+            let build =
+                format!("build --release --package bench --features {feature} --bin {name}");
+            shell::run(&mut shell::cargo(&build))?;
+        }
     }
-
-    fn matches(&self, text: &str) -> bool {
-        let name = format!("^{}$", self.name).to_lowercase();
-        name.contains(&text.to_lowercase())
+    if trials().all(|trial| trial.host.is_none()) {
+        return Ok(None);
     }
+    tools::build_js_host()?;
+    tools::build_wasm("bench", "release").map(Some)
 }
 
 impl Bench {
-    fn native(&self, part: &str) -> Command {
-        let program = shell::target_dir().join("release/bench-native");
-        let mut command = self.network.command(program);
+    fn judge(&self, row: &Row) -> Result<(String, bool)> {
+        let measured = row.trials.iter().map(|trial| self.measure(trial));
+        Ok(report::judge(row, &measured.collect::<Result<Vec<_>>>()?))
+    }
+
+    /// Gives a series for each of the trial's clients.
+    fn measure(&self, trial: &Trial) -> Result<Vec<Series>> {
+        let mut server = self.native(trial, "serve");
+        let server = server.args(trial.arguments()).stdin(Stdio::piped());
+        let (mut server, lines) = start(server)?;
+        let lines: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+        let series = self.play(trial, &lines.join("\n"));
+        // `wait` closes its standard input, at which it stops.
+        ensure!(server.wait()?.success(), "the server failed");
+        series
+    }
+
+    fn play(&self, trial: &Trial, server: &str) -> Result<Vec<Series>> {
+        let clients = trial.clients();
+        let warm_up = usize::from(trial.warms_up());
+        let order = plan::order(&clients, warm_up + self.rounds.min(trial.most_rounds));
+        let per_process = if trial.work.is_idle() { 1 } else { order.len() };
+        let mut turns = Vec::new();
+        for clients in order.chunks(per_process) {
+            turns.extend(self.take_turns(trial, server, clients)?);
+        }
+        let series = clients.into_iter().map(|client| {
+            let own = order.iter().zip(&turns).filter(|(by, _)| **by == client);
+            let turns = own.skip(warm_up).map(|(_, turn)| *turn).collect();
+            let series = Series { client, turns };
+            eprintln!("    {}", report::detail(trial, &series));
+            series
+        });
+        Ok(series.collect())
+    }
+
+    /// Runs one process, in which each of `clients` has a turn.
+    fn take_turns(&self, trial: &Trial, server: &str, clients: &[&str]) -> Result<Vec<Turn>> {
+        let mut command = match trial.host {
+            None => self.native(trial, "measure"),
+            Some(host) => {
+                let mut runner = host.runner(&self.network)?;
+                runner.args(["--timeout", "180", "tests/bench/bench.js"]);
+                runner.args(&self.module);
+                runner
+            }
+        };
+        if trial.work == plan::Work::IdleHeap {
+            // glibc counts a free block in this cache as allocated.
+            command.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
+        }
+        command.args(trial.arguments()).arg(server).args(clients);
+        let (mut process, lines) = start(&mut command)?;
+        let mut meter = cpu::Meter::below(process.id());
+        let turns = lines.map(|line| {
+            let mut figures = line.split(' ').map(|figure| figure.parse().ok());
+            let figure = figures.next().flatten()?;
+            let cpu = match trial.host {
+                None => figures.next().flatten(),
+                Some(_) => Some(meter.lap()),
+            };
+            Some(Turn { figure, cpu })
+        });
+        let turns: Vec<_> = turns.flatten().collect();
+        ensure!(process.wait()?.success(), "a client failed");
+        ensure!(turns.len() == clients.len(), "a turn gave no figure");
+        Ok(turns)
+    }
+
+    fn native(&self, trial: &Trial, part: &str) -> Command {
+        let folder = shell::target_dir().join("release");
+        let mut command = self.network.command(folder.join(trial.program().name));
         command.arg(part);
         command
     }
+}
 
-    fn client(&mut self, row: &Row) -> Result<Command> {
-        let host = match &*row.host {
-            "native" => return Ok(self.native("measure")),
-            "node" => Host::Node,
-            _ => Host::Chromium,
-        };
-        if self.module.is_none() {
-            self.module = Some(tools::build_wasm("bench", "release")?);
-            tools::build_js_host()?;
-        }
-        let mut runner = host.runner(&self.network)?;
-        runner.args(["--timeout", "180", "tests/bench/bench.js"]);
-        runner.args(&self.module);
-        Ok(runner)
-    }
-
-    /// Whether it worked. One row's failure leaves the others to be measured.
-    fn measure(&mut self, row: &Row) -> Result<bool> {
-        let (mut client, start) = (self.client(row)?, Instant::now());
-        writeln!(self.samples, "# {}", row.name)?;
-        client.args([&row.order, &self.rounds]);
-        let status = client.stdout(self.samples.try_clone()?).status()?;
-        eprintln!("{}: {} s", row.name, start.elapsed().as_secs());
-        Ok(status.success())
-    }
+/// Gives the process, and the lines of its output as they come.
+fn start(command: &mut Command) -> Result<(Child, impl Iterator<Item = String> + use<>)> {
+    let mut process = command.stdout(Stdio::piped()).spawn()?;
+    let output = BufReader::new(process.stdout.take().context("no output")?);
+    Ok((process, output.lines().map_while(Result::ok)))
 }

@@ -3,18 +3,20 @@
 //! A client opens with a hello that names the work, and the server answers with one byte. What
 //! follows is timed.
 
+#[cfg(not(target_family = "wasm"))]
+pub mod native;
 #[cfg(target_family = "wasm")]
 mod wasm;
 
-use std::sync::LazyLock;
+use std::{str::FromStr, sync::LazyLock};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use platform_core::{Address, DialOptions, Messages, Network, Stream, prelude::*};
 
 /// The usual size of a write, and of a WebSocket message.
 pub const CHUNK: usize = 64 * 1024;
 /// The size of the largest.
-pub const LARGEST: usize = 16 << 20;
+const LARGEST: usize = 16 << 20;
 /// A letter for the work, and then its bytes and the size of a piece, in four bytes each.
 pub const HELLO: usize = 9;
 /// What is sent. It is static, so that a library that wants to own its data need not copy it.
@@ -22,10 +24,6 @@ pub static DATA: LazyLock<Vec<u8>> = LazyLock::new(|| vec![0x5a; LARGEST]);
 
 /// What a client does with one connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(
-    not(target_family = "wasm"),
-    derive(serde::Serialize, serde::Deserialize)
-)]
 pub enum Work {
     /// Sends in pieces, and waits for one byte.
     Upload,
@@ -35,12 +33,21 @@ pub enum Work {
     RoundTrips,
 }
 
+impl FromStr for Work {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "upload" => Ok(Self::Upload),
+            "download" => Ok(Self::Download),
+            "round-trips" => Ok(Self::RoundTrips),
+            _ => bail!("no work is named `{name}`"),
+        }
+    }
+}
+
 /// A work, and how much of it.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(
-    not(target_family = "wasm"),
-    derive(serde::Serialize, serde::Deserialize)
-)]
 pub struct Load {
     /// What is done.
     pub work: Work,

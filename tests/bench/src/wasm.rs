@@ -1,30 +1,45 @@
 //! The module that `bench.js` times.
 
+use anyhow::{Result, ensure};
 use backend_wasm::WasmPlatform;
+use platform_http::{Client, http::Request};
 
-use crate::{CHUNK, Load, Ours, Work};
+use crate::{Load, Ours};
 
 backend_wasm::import! {
     from "bench";
     fn started();
-    fn finished(error: &str);
 }
 
 backend_wasm::export! {
-    fn measure(address: String, upload: bool, bytes: u32) {
-        let work = if upload { Work::Upload } else { Work::Download };
-        backend_wasm::spawn_local(async move {
-            match run(&address, Load::new(work, CHUNK, bytes as usize / CHUNK)).await {
-                Ok(()) => finished(""),
-                Err(error) => finished(&error.to_string()),
-            }
-        });
+    async fn transfer(address: String, work: String, size: u32, count: u32) -> Result<(), String> {
+        let outcome = run(&address, &work, size as usize, count as usize).await;
+        outcome.map_err(|error| format!("{error:#}"))
+    }
+
+    async fn requests(url: String, size: u32, count: u32) -> Result<(), String> {
+        get(&url, size as usize, count).await.map_err(|error| format!("{error:#}"))
     }
 }
 
-async fn run(address: &str, load: Load) -> anyhow::Result<()> {
+async fn run(address: &str, work: &str, size: usize, count: usize) -> Result<()> {
+    let load = Load::new(work.parse()?, size, count);
     let mut client = Ours::dial(&WasmPlatform::new(), &address.parse()?).await?;
     load.announce(&mut client).await?;
     started();
     load.run(&mut client).await
+}
+
+async fn get(url: &str, size: usize, count: u32) -> Result<()> {
+    let client = Client::new(WasmPlatform::new());
+    started();
+    for _ in 0..count {
+        let request = Request::get(url).body(String::new())?;
+        let (mut body, mut length) = (client.send(request).await?.into_body(), 0);
+        while let Some(chunk) = body.chunk().await? {
+            length += chunk.len();
+        }
+        ensure!(length == size, "a body of the wrong length");
+    }
+    Ok(())
 }

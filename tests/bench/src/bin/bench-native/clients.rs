@@ -1,7 +1,6 @@
 //! The clients that are compared, each used in its best ordinary way.
 
 mod bare;
-mod channel;
 mod rivals;
 mod smoldot;
 
@@ -12,15 +11,13 @@ use anyhow::{Result, bail};
 use backend_async_std::AsyncStdPlatform;
 use backend_tokio::{Builder, Tokio, TokioPlatform};
 use bench::{Client, Ours};
-use platform_core::{Address, DialOptions, Network, Transport};
+use platform_core::{Address, DialOptions, Network};
 use rustls::crypto::CryptoProvider;
 use smoldot_light::platform::DefaultPlatform;
 
 /// Something to do with connections, whichever client makes them.
 pub(crate) trait Job {
-    type Output;
-
-    async fn run<C: Client>(self, dial: impl AsyncFn() -> Result<C>) -> Result<Self::Output>;
+    async fn run<C: Client>(self, dial: impl AsyncFn() -> Result<C>) -> Result<()>;
 }
 
 /// Both sides of every comparison use the provider that the backends default to.
@@ -31,8 +28,8 @@ pub(crate) fn provider() -> Arc<CryptoProvider> {
 
 pub(crate) struct Clients {
     async_std: AsyncStdPlatform,
-    pub(crate) on_tokio: TokioPlatform,
-    pub(crate) tokio: tokio::runtime::Runtime,
+    on_tokio: TokioPlatform,
+    tokio: tokio::runtime::Runtime,
     smoldot: Arc<DefaultPlatform>,
     tls: futures_rustls::TlsConnector,
 }
@@ -52,57 +49,41 @@ impl Clients {
         })
     }
 
-    fn within_tokio<J: Job, C: Client>(
-        &self,
-        job: J,
-        dial: impl AsyncFn() -> Result<C>,
-    ) -> Result<J::Output> {
-        self.tokio.block_on(job.run(dial))
-    }
-
     /// Runs `job` on the calling thread, on the client's own runtime.
-    pub(crate) fn run<J: Job>(&self, client: &str, address: &Address, job: J) -> Result<J::Output> {
+    pub(crate) fn run(&self, client: &str, address: &Address, job: impl Job) -> Result<()> {
         use async_std::task::block_on;
 
-        let port = address.port();
-        match (client, address.transport()) {
-            ("ours", _) => block_on(job.run(async || Ours::dial(&self.async_std, address).await)),
-            ("ours on tokio", _) => {
-                self.within_tokio(job, async || Ours::dial(&self.on_tokio, address).await)
-            }
-            ("ours, messages", _) => self.within_tokio(job, async || {
-                Ok(self
+        let (tokio, port) = (&self.tokio, address.port());
+        match client {
+            "ours" => tokio.block_on(job.run(async || Ours::dial(&self.on_tokio, address).await)),
+            "ours, messages" => tokio.block_on(job.run(async || {
+                let dial = self
                     .on_tokio
-                    .connect_messages(address, DialOptions::default())
-                    .await?)
-            }),
-            ("bare tokio", _) => self.within_tokio(job, async || bare::tokio(port).await),
-            ("fastwebsockets", _) => {
-                self.within_tokio(job, async || rivals::fastwebsockets(port).await)
+                    .connect_messages(address, DialOptions::default());
+                Ok(dial.await?)
+            })),
+            "ours on async-std" => {
+                block_on(job.run(async || Ours::dial(&self.async_std, address).await))
             }
-            ("tokio-websockets", _) => {
-                self.within_tokio(job, async || rivals::tokio_websockets(port).await)
-            }
-            ("tokio-tungstenite", _) => {
-                self.within_tokio(job, async || rivals::tokio_tungstenite(port).await)
-            }
-            ("wtransport", _) => self.within_tokio(job, async || rivals::wtransport(address).await),
-            ("bare", Transport::Tcp) => block_on(job.run(async || bare::tcp(port).await)),
-            ("bare", Transport::WebSocket) => block_on(job.run(async || bare::ws(port).await)),
-            ("bare", Transport::SecureWebSocket) => {
-                block_on(job.run(async || bare::wss(&self.tls, port).await))
-            }
-            ("bare", Transport::WebRtcDirect) => {
-                block_on(job.run(async || channel::Channel::dial(address).await))
-            }
-            ("DefaultPlatform", _) => {
-                block_on(job.run(async || smoldot::dial(&self.smoldot, address).await))
-            }
-            ("adapter", _) => {
+            "adapter-smoldot" => {
                 let platform = SmoldotPlatform::new(self.async_std.clone());
                 block_on(job.run(async || smoldot::dial(&platform, address).await))
             }
-            _ => bail!("no client `{client}` dials {address}"),
+            "smoldot" => block_on(job.run(async || smoldot::dial(&self.smoldot, address).await)),
+            "tokio" => tokio.block_on(job.run(async || bare::tokio(port).await)),
+            "async-std" => block_on(job.run(async || bare::tcp(port).await)),
+            "async-tungstenite" => block_on(job.run(async || bare::wss(&self.tls, port).await)),
+            "fastwebsockets" => {
+                tokio.block_on(job.run(async || rivals::fastwebsockets(port).await))
+            }
+            "tokio-websockets" => {
+                tokio.block_on(job.run(async || rivals::tokio_websockets(port).await))
+            }
+            "tokio-tungstenite" => {
+                tokio.block_on(job.run(async || rivals::tokio_tungstenite(port).await))
+            }
+            "wtransport" => tokio.block_on(job.run(async || rivals::wtransport(address).await)),
+            _ => bail!("no such client"),
         }
     }
 }

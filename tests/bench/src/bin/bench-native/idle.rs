@@ -1,69 +1,64 @@
-//! What many connections cost, to make and to keep.
+//! What idle connections cost. Each turn needs a fresh process.
 
-use std::{
-    pin::pin,
-    process::Command,
-    time::{Duration, Instant},
-};
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use async_io::Timer;
-use bench::{Client, Load, Work};
+use bench::{
+    Client, Load, Work,
+    native::{Trial, cpu_time},
+};
 use futures::{
-    StreamExt,
+    Stream, StreamExt,
     future::{Either, select},
     stream::FuturesUnordered,
 };
 
-use crate::{
-    clients::{Clients, Job},
-    plan::{Kind, SMALL},
-    server::Order,
-    system,
-};
+use crate::{clients::Job, memory};
 
-const REST: Duration = Duration::from_millis(500);
+/// What each connection does last.
+pub(crate) const ROUND_TRIP: Load = Load::new(Work::RoundTrips, 64, 1);
+/// For the last acknowledgements, and for every wait to settle.
+const SETTLE: Duration = Duration::from_millis(500);
+/// Two whole cycles of WebRTC's periodic checks. A shorter rest could miss them all.
+const REST: Duration = Duration::from_secs(18);
 
-struct Crowd<'a> {
-    name: &'a str,
-    client: &'a str,
-    count: usize,
+enum Cost {
+    /// KiB a connection, by the growth of resident memory.
+    Resident,
+    /// KiB a connection, by what a drop frees. The allocator keeps much of what a burst has freed,
+    /// so resident memory would not tell.
+    Heap,
+    /// Percent of a core, for all connections.
+    Cpu,
+}
+
+pub(crate) struct Idle {
+    cost: Cost,
+    connections: usize,
     /// What each connection first moves each way, in one piece.
     burst: usize,
 }
 
-/// Only ours is held to a target, so the other clients have one round.
-pub(crate) fn measure(order: &Order, rounds: usize) -> Result<()> {
-    for round in 0..rounds {
-        let clients = order.row.clients.iter();
-        for client in clients.filter(|client| round == 0 || client.starts_with("ours")) {
-            let status = Command::new(std::env::current_exe()?)
-                .args(["idle", &serde_json::to_string(order)?, client])
-                .status()?;
-            ensure!(status.success(), "{client} failed");
-        }
+impl Idle {
+    pub(crate) fn of(trial: &Trial) -> Option<Self> {
+        let cost = match &*trial.work {
+            "idle-resident" => Cost::Resident,
+            "idle-heap" => Cost::Heap,
+            "idle-cpu" => Cost::Cpu,
+            _ => return None,
+        };
+        Some(Self {
+            cost,
+            connections: trial.count,
+            burst: trial.size,
+        })
     }
-    Ok(())
-}
 
-pub(crate) fn measure_one(order: &Order, client: &str) -> Result<()> {
-    let (name, Kind::Crowd { count, burst }) = (&order.row.name, order.row.kind) else {
-        bail!("the row has no idle connections");
-    };
-    let crowd = Crowd {
-        name,
-        client,
-        count,
-        burst,
-    };
-    Clients::new(&order.certificate)?.run(client, &order.address()?, &crowd)
-}
-
-impl Crowd<'_> {
-    async fn use_once(&self, mut client: impl Client) -> Result<impl Client> {
+    async fn use_once<C: Client>(&self, mut client: C) -> Result<C> {
         let bursts = [Work::Upload, Work::Download].map(|work| Load::new(work, self.burst, 1));
         let bursts = bursts.into_iter().filter(|_| self.burst > 0);
-        for load in bursts.chain([Load::new(Work::RoundTrips, SMALL, 1)]) {
+        for load in bursts.chain([ROUND_TRIP]) {
             load.announce(&mut client).await?;
             load.run(&mut client).await?;
         }
@@ -86,49 +81,44 @@ impl<C: Client> Drop for Aborting<C> {
     }
 }
 
-impl Job for &Crowd<'_> {
-    type Output = ();
+async fn rest(waiting: &mut (impl Stream + Unpin), time: Duration) -> Result<()> {
+    if let Either::Left(_) = select(waiting.next(), Timer::after(time)).await {
+        bail!("an idle connection's wait ended");
+    }
+    Ok(())
+}
 
+impl Job for Idle {
     /// Each connection has a future of its own that waits to read, and that counts as its memory.
     async fn run<C: Client>(self, dial: impl AsyncFn() -> Result<C>) -> Result<()> {
-        // What the process needs once is not the cost of a connection.
+        // What the process needs once is not the cost of a connection. The rest's timer has a thread.
         let _first = self.use_once(dial().await?).await?;
-        let (memory, threads) = (system::resident_kib()?, system::threads()?);
+        Timer::after(Duration::from_millis(1)).await;
+        let resident = memory::resident_kib()?;
 
-        let start = Instant::now();
         let mut waiting = FuturesUnordered::new();
-        for _ in 0..self.count {
+        for _ in 0..self.connections {
             let mut client = Aborting(self.use_once(dial().await?).await?);
             waiting.push(async move { client.wait().await });
             ensure!(futures::poll!(waiting.next()).is_pending(), "a wait ended");
         }
-        let micros = start.elapsed().as_secs_f64() * 1e6;
+        rest(&mut waiting, SETTLE).await?;
 
-        let mut cpu = Duration::ZERO;
-        // The first rest lets every wait settle.
-        for rest in [REST / 5, REST] {
-            let before = system::cpu_time();
-            if let Either::Left(_) = select(waiting.next(), pin!(Timer::after(rest))).await {
-                bail!("an idle connection's wait ended");
+        let connections = self.connections as f64;
+        let figure = match self.cost {
+            Cost::Resident => (memory::resident_kib()? - resident) / connections,
+            Cost::Heap => {
+                let held = memory::heap_kib()?;
+                drop(waiting);
+                (held - memory::heap_kib()?) / connections
             }
-            cpu = system::cpu_time() - before;
-        }
-
-        let (Crowd { name, client, .. }, count) = (self, self.count as f64);
-        let mut figures = vec![
-            ("KiB each", (system::resident_kib()? - memory) / count),
-            ("µs each to dial and use", micros / count),
-            ("threads added", system::threads()? - threads),
-            ("% of a core while idle", 100.0 * cpu.div_duration_f64(REST)),
-        ];
-        if self.burst > 0 {
-            // The allocator keeps much of what a burst has freed, so count what a drop frees.
-            let freed = -allocation_counter::measure(|| drop(waiting)).bytes_current;
-            figures = vec![("KiB of heap each", freed as f64 / 1024.0 / count)];
-        }
-        for (unit, figure) in figures {
-            println!("{name} ({unit})\t{client}\t{figure}");
-        }
+            Cost::Cpu => {
+                let before = cpu_time();
+                rest(&mut waiting, REST).await?;
+                100.0 * (cpu_time() - before).div_duration_f64(REST)
+            }
+        };
+        println!("{figure}");
         Ok(())
     }
 }

@@ -1,87 +1,49 @@
-//! The server of every measurement: one of its own, and the reference peer for WebRTC.
+//! A trial's server: one of its own, or the reference peer for WebRTC.
 
 mod pipe;
 mod quic;
 mod stream;
 
-use std::{io, str::FromStr, time::Duration};
+use std::time::Duration;
 
 use anyhow::Result;
-use bench::{HELLO, Load, Work};
-use futures::executor::block_on;
-use platform_core::Address;
-use platform_peer::{
-    Listen, Peer, Step, Transport,
-    relay::{Conditions, Relay},
+use bench::{
+    HELLO, Load, Work,
+    native::{self, Trial},
 };
-use serde::{Deserialize, Serialize};
+use futures::executor::block_on;
+use platform_peer::{Listen, Peer, Step, Transport, relay::Conditions};
 
-use crate::plan::{self, Kind, Row, SMALL};
+use crate::idle::{Idle, ROUND_TRIP};
 
-/// A row, and where to measure it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Order {
-    pub(crate) row: Row,
-    address: String,
-    pub(crate) certificate: String,
-}
+/// The round trip of the link `webrtc-far`.
+const FAR: Duration = Duration::from_millis(100);
 
-impl Order {
-    pub(crate) fn address(&self) -> Result<Address> {
-        Ok(self.address.parse()?)
-    }
-}
-
-impl FromStr for Order {
-    type Err = serde_json::Error;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        serde_json::from_str(text)
-    }
-}
-
-pub(crate) fn run() -> Result<()> {
-    let (mut streams, quic, peer) = (stream::Server::new()?, quic::start()?, Peer::start()?);
-    let (mut leases, mut relays, mut orders) = (Vec::new(), Vec::new(), String::new());
-    for row in plan::rows() {
-        let slow = Conditions::default().round_trip(Duration::from_millis(row.delay));
-        let address = match &*row.transport {
-            "webtransport" if row.delay > 0 => {
-                let (relay, address) = Relay::before(&quic, slow)?;
-                relays.push(relay);
-                address
+/// It advertises its address, and on the lines below that the certificate of wss.
+pub(crate) fn run(trial: &Trial) -> Result<()> {
+    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
+    let certificate = identity.cert.pem();
+    let advertise = |address: &str| native::advertise(&format!("{address}\n{certificate}"));
+    match &*trial.link {
+        "webtransport" => advertise(&quic::start()?),
+        "webrtc" | "webrtc-far" => {
+            let mut listen = match Idle::of(trial) {
+                Some(_) => script(ROUND_TRIP),
+                None => script(crate::load(trial)?),
+            };
+            if trial.link == "webrtc-far" {
+                listen.conditions = Some(Conditions::default().round_trip(FAR));
             }
-            "webtransport" => quic.clone(),
-            "webrtc" => {
-                let mut listen = script(row.kind);
-                listen.conditions = (row.delay > 0).then_some(slow);
-                let listener = block_on(peer.control().listen(listen))?;
-                leases.push_mut(listener).address().into()
-            }
-            _ => streams.listen(&row)?,
-        };
-        orders += &format!("{}\t{}\t", row.name, row.host);
-        let certificate = streams.certificate.clone();
-        orders += &serde_json::to_string(&Order {
-            row,
-            address,
-            certificate,
-        })?;
-        orders.push('\n');
+            let peer = Peer::start()?;
+            let listener = block_on(peer.control().listen(listen))?;
+            advertise(listener.address())
+        }
+        link => advertise(&stream::start(link.into(), identity)?),
     }
-    streams.start();
-    println!("{orders}");
-    io::copy(&mut io::stdin(), &mut io::sink())?;
-    Ok(())
 }
 
-/// The reference peer does not read a hello, so it is told beforehand what each listener will get.
-fn script(kind: Kind) -> Listen {
-    let load = match kind {
-        Kind::Speed(load) => load,
-        Kind::Substreams => return Listen::echo(Transport::WebRtc),
-        _ => Load::new(Work::RoundTrips, SMALL, 1),
-    };
+/// The reference peer does not read a hello, so it is told beforehand what it will get.
+fn script(load: Load) -> Listen {
     let (hello, bytes) = (HELLO as u64, load.bytes as u64);
     let (received, sent) = match load.work {
         Work::Upload => (bytes, 1),

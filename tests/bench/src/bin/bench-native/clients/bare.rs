@@ -9,9 +9,7 @@ use async_tungstenite::{
     tungstenite::{Bytes, Error, Message},
 };
 use bench::{CHUNK, Client, DATA};
-use futures::{
-    AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, Sink, SinkExt, Stream, StreamExt,
-};
+use futures::{AsyncReadExt, AsyncWriteExt, Sink, SinkExt, Stream, StreamExt};
 use futures_rustls::TlsConnector;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
@@ -71,9 +69,10 @@ pub(super) async fn tokio(port: u16) -> Result<impl Client> {
 
 /// A program that made its data for one message would give it away, with no copy.
 pub(super) fn owned(data: &[u8]) -> Bytes {
-    match data.as_ptr() == DATA.as_ptr() {
-        true => Bytes::from_static(&DATA[..data.len()]),
-        false => Bytes::copy_from_slice(data),
+    if data.as_ptr() == DATA.as_ptr() {
+        Bytes::from_static(&DATA[..data.len()])
+    } else {
+        Bytes::copy_from_slice(data)
     }
 }
 
@@ -97,19 +96,11 @@ where
     }
 }
 
-async fn upgrade(socket: impl AsyncRead + AsyncWrite + Unpin) -> Result<impl Client> {
-    Ok(Tungstenite(
-        client_async("ws://127.0.0.1/", socket).await?.0,
-    ))
-}
-
-pub(super) async fn ws(port: u16) -> Result<impl Client> {
-    upgrade(connect(port).await?).await
-}
-
 pub(super) async fn wss(tls: &TlsConnector, port: u16) -> Result<impl Client> {
     let name = std::net::IpAddr::from(Ipv4Addr::LOCALHOST).into();
-    upgrade(tls.connect(name, connect(port).await?).await?).await
+    let socket = tls.connect(name, connect(port).await?).await?;
+    let (socket, _) = client_async("wss://127.0.0.1/", socket).await?;
+    Ok(Tungstenite(socket))
 }
 
 pub(super) fn connector(certificate: &str) -> Result<TlsConnector> {

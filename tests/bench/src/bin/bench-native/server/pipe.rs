@@ -1,7 +1,7 @@
 //! The server's half of each work. It skips payloads unread and sends bytes that were framed
 //! beforehand, so that it is not what limits a client.
 
-use std::{io::Cursor, ops::Range};
+use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use async_tungstenite::tungstenite::protocol::frame::{
@@ -9,6 +9,12 @@ use async_tungstenite::tungstenite::protocol::frame::{
     coding::{Data, OpCode},
 };
 use bench::{CHUNK, DATA, HELLO};
+
+// The first two bytes of a frame: RFC 6455, section 5.2.
+const CONTROL: u8 = 0x08;
+const MASKED: u8 = 0x80;
+const LENGTH_IN_2_BYTES: u8 = 126;
+const LENGTH_IN_8_BYTES: u8 = 127;
 
 pub(super) trait Socket {
     /// Zero bytes mean the end.
@@ -33,11 +39,11 @@ struct Pipe<S> {
 }
 
 /// Serves until the client hangs up, which is an error.
-pub(super) async fn serve(socket: impl Socket, framing: Framing, buffer: usize) -> Result<()> {
+pub(super) async fn serve(socket: impl Socket, framing: Framing) -> Result<()> {
     let mut pipe = Pipe {
         socket,
         framing,
-        buffer: vec![0; buffer],
+        buffer: vec![0; 4 * CHUNK],
         unread: 0..0,
         left: if framing == Framing::None {
             usize::MAX
@@ -107,15 +113,27 @@ impl<S: Socket> Pipe<S> {
         Ok(())
     }
 
-    /// Whether a whole header was there.
+    /// Whether a whole header was there. tungstenite's parser would limit an upload of small messages.
     fn begin_frame(&mut self) -> Result<bool> {
-        let mut cursor = Cursor::new(&self.buffer[self.unread.clone()]);
-        let Some((header, length)) = FrameHeader::parse(&mut cursor)? else {
+        let [first, second, ref rest @ ..] = self.buffer[self.unread.clone()] else {
             return Ok(false);
         };
-        ensure!(matches!(header.opcode, OpCode::Data(_)), "not data");
-        self.unread.start += cursor.position() as usize;
-        (self.left, self.mask) = (length as usize, header.mask.unwrap_or_default());
+        ensure!(
+            first & CONTROL == 0 && second & MASKED != 0,
+            "not masked data"
+        );
+        let (short, width) = match second & !MASKED {
+            LENGTH_IN_2_BYTES => (0, 2),
+            LENGTH_IN_8_BYTES => (0, 8),
+            length => (usize::from(length), 0),
+        };
+        let Some(&mask) = rest.get(width..).and_then(<[u8]>::first_chunk) else {
+            return Ok(false);
+        };
+        let digits = rest[..width].iter().map(|&byte| usize::from(byte));
+        self.left = digits.fold(short, |length, digit| length << 8 | digit);
+        self.mask = mask;
+        self.unread.start += 2 + width + mask.len();
         Ok(true)
     }
 }

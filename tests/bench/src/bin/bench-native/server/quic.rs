@@ -1,7 +1,6 @@
 //! WebTransport, on the `wtransport` crate and a thread of its own.
 
 use anyhow::Result;
-use bench::CHUNK;
 use data_encoding::BASE64URL_NOPAD;
 use wtransport::{
     Endpoint, Identity, RecvStream, SendStream, ServerConfig, config::QuicTransportConfig,
@@ -10,7 +9,7 @@ use wtransport::{
 
 use super::pipe::{self, Framing, Socket};
 
-/// Far more than a round trip of 100 ms holds, so that only the client's windows limit it.
+/// So large that only the client's windows limit a transfer.
 const WINDOW: u32 = 16 << 20;
 const SOCKET_BUFFER: usize = 4 << 20;
 
@@ -45,7 +44,7 @@ pub(super) fn start() -> Result<String> {
 
 async fn serve(session: IncomingSession) -> Result<()> {
     let connection = session.await?.accept().await?;
-    pipe::serve(connection.accept_bi().await?, Framing::None, CHUNK).await
+    pipe::serve(connection.accept_bi().await?, Framing::None).await
 }
 
 impl Socket for (SendStream, RecvStream) {

@@ -9,78 +9,47 @@ use std::{
 use anyhow::Result;
 use async_io::Async;
 use async_tungstenite::{accept_async_with_config, tungstenite::protocol::WebSocketConfig};
-use bench::CHUNK;
-use futures::{
-    AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, StreamExt, stream::FuturesUnordered,
-};
+use futures::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, StreamExt};
 use futures_rustls::TlsAcceptor;
+use rcgen::{CertifiedKey, KeyPair};
 
 use super::pipe::{self, Framing, Socket};
-use crate::plan::{Kind, Row};
 
-pub(super) struct Server {
-    /// In PEM.
-    pub(super) certificate: String,
-    tls: TlsAcceptor,
-    listeners: Vec<(Async<TcpListener>, Row)>,
+/// Gives the address.
+pub(super) fn start(link: String, identity: CertifiedKey<KeyPair>) -> Result<String> {
+    let chain = vec![identity.cert.der().clone()];
+    let tls = rustls::ServerConfig::builder_with_provider(crate::clients::provider())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(chain, identity.signing_key.into())?;
+    let tls = TlsAcceptor::from(Arc::new(tls));
+    let listener = Async::<TcpListener>::bind(([127, 0, 0, 1], 0))?;
+    let port = listener.get_ref().local_addr()?.port();
+    let address = match &*link {
+        "tcp" => format!("/ip4/127.0.0.1/tcp/{port}"),
+        above => format!("/ip4/127.0.0.1/tcp/{port}/{above}"),
+    };
+    std::thread::spawn(move || {
+        let connections = listener.incoming().map(|socket| serve(socket, &link, &tls));
+        async_io::block_on(connections.buffer_unordered(usize::MAX).count());
+    });
+    Ok(address)
 }
 
-impl Server {
-    pub(super) fn new() -> Result<Self> {
-        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
-        let chain = vec![identity.cert.der().clone()];
-        let tls = rustls::ServerConfig::builder_with_provider(crate::clients::provider())
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(chain, identity.signing_key.into())?;
-        Ok(Self {
-            certificate: identity.cert.pem(),
-            tls: Arc::new(tls).into(),
-            listeners: Vec::new(),
-        })
-    }
-
-    /// Gives the address.
-    pub(super) fn listen(&mut self, row: &Row) -> Result<String> {
-        let listener = Async::<TcpListener>::bind(([127, 0, 0, 1], 0))?;
-        let port = listener.get_ref().local_addr()?.port();
-        self.listeners.push((listener, row.clone()));
-        Ok(match &*row.transport {
-            "tcp" => format!("/ip4/127.0.0.1/tcp/{port}"),
-            above => format!("/ip4/127.0.0.1/tcp/{port}/{above}"),
-        })
-    }
-
-    pub(super) fn start(self) {
-        std::thread::spawn(move || {
-            let accept = async |(listener, row): &(Async<TcpListener>, Row)| {
-                let connections = listener.incoming().map(|socket| self.serve(socket, row));
-                connections.buffer_unordered(usize::MAX).count().await
-            };
-            let all = FuturesUnordered::from_iter(self.listeners.iter().map(accept));
-            async_io::block_on(all.count());
-        });
-    }
-
-    async fn serve(&self, socket: io::Result<Async<TcpStream>>, row: &Row) -> Result<()> {
-        let socket = socket?;
-        socket.get_ref().set_nodelay(true)?;
-        let buffer = match row.kind {
-            Kind::Crowd { burst: 0, .. } => 1024,
-            _ => 4 * CHUNK,
-        };
-        match &*row.transport {
-            "tcp" => pipe::serve(Io(socket), Framing::None, buffer).await,
-            "ws" => upgrade(socket, buffer).await,
-            _ => upgrade(self.tls.accept(socket).await?, buffer).await,
-        }
+async fn serve(socket: io::Result<Async<TcpStream>>, link: &str, tls: &TlsAcceptor) -> Result<()> {
+    let socket = socket?;
+    socket.get_ref().set_nodelay(true)?;
+    match link {
+        "tcp" => pipe::serve(Io(socket), Framing::None).await,
+        "ws" => upgrade(socket).await,
+        _ => upgrade(tls.accept(socket).await?).await,
     }
 }
 
-async fn upgrade(mut socket: impl AsyncRead + AsyncWrite + Unpin, buffer: usize) -> Result<()> {
+async fn upgrade(mut socket: impl AsyncRead + AsyncWrite + Unpin) -> Result<()> {
     let config = WebSocketConfig::default().read_buffer_size(0);
     accept_async_with_config(&mut socket, Some(config)).await?;
-    pipe::serve(Io(socket), Framing::WebSocket, buffer).await
+    pipe::serve(Io(socket), Framing::WebSocket).await
 }
 
 struct Io<S>(S);

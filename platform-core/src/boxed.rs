@@ -109,7 +109,7 @@ impl<P: Platform> Erased for Backend<P> {
 
     fn dial_multistream(&self, dial: Dial) -> Dialling<BoxedConnection<BoxedStream>> {
         boxed(self.0.dial_multistream(dial), |connection| {
-            BoxedConnection::wrapping(connection, BoxedStream::new)
+            BoxedConnection::new(handles::BoxingSubstreams(connection))
         })
     }
 

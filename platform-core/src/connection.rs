@@ -20,6 +20,8 @@ macro_rules! forward {
         }
     };
 }
+#[cfg(target_has_atomic = "ptr")]
+pub(crate) use forward;
 
 pub(crate) mod boxed;
 mod registered;

@@ -152,7 +152,7 @@ impl<E: Entry> Table<E> {
     }
 
     /// Has an open go on with the substream `new` in place of `old`. It keeps its place and deadline.
-    pub fn restart_open(&mut self, old: u64, new: u64) {
+    pub(crate) fn restart_open(&mut self, old: u64, new: u64) {
         if let Some(id) = self.opening.iter_mut().find(|id| **id == old) {
             *id = new;
         }

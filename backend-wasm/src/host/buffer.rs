@@ -39,8 +39,8 @@ impl BufferError {
 }
 
 impl HostBuffer {
-    /// The buffer with this index, for an export that is written by hand. Any number is safe.
-    pub fn from_index(index: u32) -> Self {
+    /// The buffer with this index. Any number is safe.
+    pub(crate) fn from_index(index: u32) -> Self {
         Self { index }
     }
 

@@ -1,9 +1,9 @@
 //! The streams of a boxed platform.
 
 use alloc::boxed::Box;
-use core::fmt::Debug;
+use core::{fmt::Debug, task::Context};
 
-use crate::Stream;
+use crate::{Connection, Direction, Fingerprints, OpenError, Reset, Stream};
 
 trait AnyStream: Stream + Send + Sync + Debug {}
 impl<S: Stream + Send + Sync + Debug> AnyStream for S {}
@@ -21,4 +21,17 @@ impl BoxedStream {
 
 impl Stream for BoxedStream {
     crate::forward::forward_stream!(self => self.0);
+}
+
+/// A connection whose substreams are boxed as they are taken.
+pub(super) struct BoxingSubstreams<C>(pub(super) C);
+
+impl<C: Connection<Stream: Send + Sync + Debug + 'static>> Connection for BoxingSubstreams<C> {
+    type Stream = BoxedStream;
+
+    fn take_substream(&mut self, direction: Direction) -> Option<BoxedStream> {
+        self.0.take_substream(direction).map(BoxedStream::new)
+    }
+
+    crate::connection::forward!(self => self.0);
 }

@@ -12,8 +12,7 @@ use crate::{Reset, Stream, Ticket};
 pub struct BoxedConnection<S>(Box<dyn Connection<Stream = S> + Send + Sync>);
 
 impl<S: Stream + 'static> BoxedConnection<S> {
-    /// Boxes `connection`.
-    pub fn new(connection: impl Connection<Stream = S> + Send + Sync + 'static) -> Self {
+    pub(crate) fn new(connection: impl Connection<Stream = S> + Send + Sync + 'static) -> Self {
         Self(Box::new(connection))
     }
 
@@ -23,14 +22,6 @@ impl<S: Stream + 'static> BoxedConnection<S> {
         ticket: &Ticket,
     ) -> Self {
         Self::new(Registered::new(connection, ticket))
-    }
-
-    /// Boxes `connection`, and passes each of its substreams through `wrap`.
-    pub fn wrapping<C>(connection: C, wrap: fn(C::Stream) -> S) -> Self
-    where
-        C: Connection + Send + Sync + 'static,
-    {
-        Self::new(Wrapping { connection, wrap })
     }
 }
 
@@ -48,19 +39,4 @@ impl<S> fmt::Debug for BoxedConnection<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("BoxedConnection").finish_non_exhaustive()
     }
-}
-
-struct Wrapping<C: Connection, S> {
-    connection: C,
-    wrap: fn(C::Stream) -> S,
-}
-
-impl<C: Connection, S: Stream> Connection for Wrapping<C, S> {
-    type Stream = S;
-
-    fn take_substream(&mut self, direction: Direction) -> Option<S> {
-        self.connection.take_substream(direction).map(self.wrap)
-    }
-
-    forward!(self => self.connection);
 }

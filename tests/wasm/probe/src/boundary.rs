@@ -6,7 +6,7 @@ use backend_wasm::{BufferError, HostBuffer, WasmPlatform};
 use platform_core::prelude::*;
 
 thread_local! {
-    static KEPT: RefCell<HostBuffer> = RefCell::new(HostBuffer::from_index(0));
+    static KEPT: RefCell<Option<HostBuffer>> = const { RefCell::new(None) };
 }
 
 struct Reporter;
@@ -66,13 +66,13 @@ backend_wasm::export! {
 
     fn keep(buffer: HostBuffer) -> Result<u32, BufferError> {
         let size = buffer.size()?;
-        KEPT.set(buffer);
+        KEPT.set(Some(buffer));
         Ok(size as u32)
     }
 
     /// The argument is there to be mistaken for the kept buffer.
     fn read_kept(_other: HostBuffer) -> Result<Vec<u8>, BufferError> {
-        KEPT.with_borrow(HostBuffer::to_vec)
+        KEPT.with_borrow(|kept| kept.as_ref().expect("`keep` comes first").to_vec())
     }
 
     fn pointer_of(bytes: Vec<u8>) -> u32 {

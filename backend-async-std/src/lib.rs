@@ -1,9 +1,11 @@
 //! The default native backend: TCP, TLS, WebSocket, secure WebSocket and, with their features,
 //! WebRTC-direct and WebTransport.
 //!
-//! Its futures run on any executor. async-std is no longer maintained (RUSTSEC-2025-0052), so it
-//! only spawns tasks here, and none of its types is in a signature. Sockets and
-//! timers come from async-io. `backend-tokio` is the same platform without it.
+//! | To | Use |
+//! | --- | --- |
+//! | Make a platform | [`AsyncStdPlatform`]`::default()` |
+//! | Set its limits, policy, TLS roots, proxy or spawner | `AsyncStdPlatform::builder()`, which gives a [`Builder`] |
+//! | Dial, read and write | `Network` and `StreamExt`, from `platform_core::prelude` |
 //!
 //! ```
 //! use backend_async_std::AsyncStdPlatform;
@@ -11,7 +13,7 @@
 //!
 //! # let peer = platform_peer::Peer::start()?;
 //! # let echo_server = &peer.greeting().echo[&platform_peer::Transport::Tcp];
-//! async_std::task::block_on(async {
+//! futures::executor::block_on(async {
 //!     let platform = AsyncStdPlatform::default();
 //!     let address = echo_server.parse()?;
 //!     let mut stream = platform.connect_stream(&address, DialOptions::default()).await?;
@@ -24,8 +26,11 @@
 //! # ?; Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! `AsyncStdPlatform::builder()` gives a [`Builder`], which sets limits, policy, TLS roots, a
-//! proxy and a spawner. Its features are those of [`platform_sockets`].
+//! Its futures run on any executor. async-std is no longer maintained (RUSTSEC-2025-0052), so it
+//! only spawns tasks here, and none of its types is in a signature. Sockets and
+//! timers come from async-io. `backend-tokio` is the same platform without it.
+//!
+//! The features `webrtc`, `webtransport`, `bundled-roots` and `rustls` are those of [`platform_sockets`].
 
 mod reactor;
 

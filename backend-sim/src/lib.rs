@@ -1,8 +1,14 @@
 //! Tests a light client on a simulated network, in virtual time, from a seed.
 //!
-//! Each host is a [`SimPlatform`], which is a whole [`Platform`](platform_core::Platform) and can also
-//! listen. Time jumps when every task waits. The seed decides the order of tasks, the jitter, where
-//! writes are cut and the random bytes, so the same seed gives the same [`Trace`].
+//! | To | Use |
+//! | --- | --- |
+//! | Run a test | [`search`] with many seeds, or [`run`] with one |
+//! | Add a host, which is a whole [`Platform`](platform_core::Platform) | [`Sim::host`] or [`Sim::browser`], which give a [`SimPlatform`] |
+//! | Play the peer | [`SimPlatform::listen`] |
+//! | Make things go wrong | [`Sim::schedule`] with a [`Fault`], or [`Sim::mix_faults`] for a mix of them all |
+//!
+//! Time jumps when every task waits. The seed decides the order of tasks, the jitter, where writes are
+//! cut and the random bytes, so a [`Failure`] can be replayed from its seed.
 //!
 //! ```
 //! use std::time::Duration;
@@ -28,8 +34,8 @@
 //! # Ok::<(), backend_sim::Failure>(())
 //! ```
 //!
-//! [`Sim::mix_faults`] gives a stock mix of every fault. With the `tokio` feature, `SimPlatform::run_tokio`
-//! runs code that needs tokio. `docs/testing.md` is the guide, and says what is not modelled.
+//! With the `tokio` feature, `SimPlatform::run_tokio` runs code that needs tokio.
+//! `docs/testing.md` is the guide, and says what is not modelled.
 
 #![forbid(unsafe_code)]
 

@@ -1,6 +1,13 @@
 //! The native backend on tokio: TCP, TLS, WebSocket, secure WebSocket and, with their
 //! features, WebRTC-direct and WebTransport.
 //!
+//! | To | Use |
+//! | --- | --- |
+//! | Name the runtime | [`Tokio::current`], or `Tokio::from` with a handle |
+//! | Make a platform on it | [`TokioPlatform`]`::new` |
+//! | Set its limits, policy, TLS roots, proxy or spawner | [`Builder::new`] |
+//! | Dial, read and write | [`Network`](platform_core::Network) and [`StreamExt`](platform_core::StreamExt), from `platform_core::prelude` |
+//!
 //! ```
 //! use backend_tokio::{Tokio, TokioPlatform};
 //! use platform_core::{DialOptions, prelude::*};
@@ -16,8 +23,9 @@
 //! # Ok(()) }
 //! ```
 //!
-//! [`Builder::new`] sets limits, policy, TLS roots, a proxy and a spawner. Its features are those of
-//! [`platform_sockets`].
+//! [`StreamIo`](platform_core::StreamIo) gives a stream tokio's `AsyncRead` and `AsyncWrite`.
+//!
+//! The features `webrtc`, `webtransport`, `bundled-roots` and `rustls` are those of [`platform_sockets`].
 
 mod time;
 

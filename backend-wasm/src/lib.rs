@@ -1,7 +1,14 @@
 //! The light-client platform inside a WebAssembly module.
 //!
-//! Build a `cdylib` for `wasm32-unknown-unknown`, and run it with the JavaScript host in this
-//! crate's `js` folder: in Node, Deno, Bun, a page or a worker. `docs/wasm.md` is the guide.
+//! Build a `cdylib` for `wasm32-unknown-unknown`, and run it with the JavaScript package
+//! `backend-wasm-host`: in Node, Deno, Bun, a page or a worker. `docs/wasm.md` is the guide.
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | Get the [`Platform`](platform_core::Platform) | [`WasmPlatform::new`] |
+//! | Let JavaScript call a function, or await it | [`export!`] |
+//! | Call JavaScript | [`import!`] |
+//! | Run a task that is not `Send` | [`spawn_local`] |
 //!
 //! ```
 //! use backend_wasm::WasmPlatform;
@@ -23,6 +30,12 @@
 //!
 //! Records of the `log` crate and panic messages reach the host with no set-up. The crate also
 //! builds for other targets, where anything that needs the host panics.
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `lifecycle` (default) | `counts`, `network_changed`, `shutdown`, and the log's debug events |
+//! | `stream` (default) | A function of `export!` can give a `futures::Stream`. |
+//! | `wasm-bindgen` | The module reaches its host through wasm-bindgen's glue, and is started with `startBindgen`. |
 
 mod embed;
 mod executor;

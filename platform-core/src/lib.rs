@@ -1,39 +1,52 @@
 //! The traits that a light client is written against, and that a backend implements.
 //!
-//! A [`Stream`] has a bounded send buffer, a sending side that can be closed on its own, and an
-//! explicit reset state. It is *flat*: no task runs behind it, and the caller's poll drives the
-//! socket. The numbered rules that these pages cite are in `docs/contract.md`.
+//! Write the client against [`Platform`], and give it one from a backend crate: `backend-async-std` or
+//! `backend-tokio` natively, `backend-wasm` in WebAssembly, and `backend-sim` in tests.
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | Dial a peer | [`Network::connect_stream`], with an [`Address`] and [`DialOptions`] |
+//! | Read and write bytes | [`Stream`], and the futures of [`StreamExt`] |
+//! | Exchange WebSocket messages | [`Network::connect_messages`], which gives [`Messages`] |
+//! | Open substreams on WebRTC or WebTransport | [`Network::connect_multistream`], and [`ConnectionExt`] |
+//!
+//! Import the [`prelude`] to have all these traits' methods in scope. No task runs behind a stream, so it
+//! makes progress only while you wait on it.
 //!
 //! ```
+//! use core::time::Duration;
+//!
 //! use platform_core::{Address, DialOptions, Platform, prelude::*};
 //!
-//! /// Sends a request, ends the sending side, and reads the reply until the peer ends too. Only
-//! /// TCP tells the peer of our end: a WebSocket peer must end of its own accord.
+//! /// Sends a request, and gives a reply that is known to have `length` bytes.
 //! async fn ask(
 //!     platform: &impl Platform,
 //!     address: &Address,
 //!     mut request: &[u8],
+//!     length: usize,
 //! ) -> Result<Vec<u8>, Box<dyn core::error::Error>> {
 //!     let mut stream = platform.connect_stream(address, DialOptions::default()).await?;
 //!     stream.send_from(&mut request).await?;
-//!     stream.close_send();
-//!     let mut reply = Vec::new();
-//!     while let Some(bytes) = stream.fill(1).await? {
-//!         reply.extend_from_slice(bytes);
-//!         let read = bytes.len();
-//!         stream.consume(read)?;
-//!     }
-//!     Ok(reply)
+//!     let reply = platform.timeout(Duration::from_secs(20), stream.fill(length)).await??;
+//!     let reply = reply.ok_or("the peer closed with no reply")?[..length].to_vec();
+//!     Ok(reply) // Dropping the stream closes it in order.
 //! }
 //!
 //! let address: Address = "/dns/node.example/tcp/30333".parse()?;
-//! assert_eq!(address.transport(), platform_core::Transport::Tcp);
+//! assert_eq!(address, "tcp://node.example:30333".parse()?);
 //! # Ok::<(), platform_core::AddressError>(())
 //! ```
 //!
+//! [`Limits`] bounds buffers and waits, and [`Policy`] says what may be dialled. The numbered rules that
+//! these pages cite are in `docs/contract.md`.
+//!
+//! # Writing a backend
+//!
 //! A backend implements [`Network`], [`Clock`], [`Spawn`] and [`Entropy`], which together make a
 //! [`Platform`]. For each transport it writes a [`wire::Wire`], and [`wire::Buffered`] makes a
-//! stream of that.
+//! stream of that. Only a backend needs [`wire`], [`keep_alive`], [`Dial`], [`Registry`] and [`Ticket`].
+//!
+//! # Features
 //!
 //! | Feature | Adds |
 //! | --- | --- |

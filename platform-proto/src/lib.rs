@@ -1,6 +1,17 @@
 //! The protocols that backends share, with no I/O of their own.
 //!
-//! A client needs only `platform-core` and a backend. This crate is for those who write a backend.
+//! A client needs only `platform-core` and a backend. This crate is for those who write a backend,
+//! on a host for which `platform-sockets` does not serve.
+//!
+//! | The host gives you | Implement | And get |
+//! | --- | --- | --- |
+//! | A TCP or TLS socket | [`websocket::Socket`] | [`websocket::WebSocket`], the wire of ws and wss |
+//! | WebRTC data channels | [`webrtc::DataChannels`] | [`webrtc::WebRtcConnection`], a whole connection |
+//! | Another transport with substreams | [`hub::Machine`], around a [`substreams::Table`] | [`hub::Hub`], which lets any handle drive it |
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `std` | The system's lock in place of a spin lock, and one WebSocket output buffer for each thread |
 
 #![no_std]
 #![forbid(unsafe_code)]

@@ -1,8 +1,12 @@
 //! A whole [`Platform`](platform_core::Platform) over any runtime's resolver, sockets and timers.
 //!
-//! A backend implements [`Runtime`], and [`SocketPlatform`] adds the dial policy, the race between
-//! a name's addresses, proxies, TCP's ends, TLS, WebSocket, WebRTC and WebTransport. Clients use a backend crate, and
-//! need not name this one. `docs/writing-a-backend.md` goes through a real backend.
+//! A client uses `backend-async-std` or `backend-tokio`, and need not name this crate. To add a runtime:
+//!
+//! 1. Implement [`Runtime`], with a [`TcpSocket`] and a [`UdpSocket`].
+//! 2. Give it to [`SocketPlatform::new`], or to a [`Builder`] for limits, a policy, TLS roots and a proxy.
+//!
+//! The platform adds the race between a name's addresses, proxies, keep-alive, TLS, WebSocket, WebRTC and
+//! WebTransport. `docs/writing-a-backend.md` goes through a real backend.
 //!
 //! ```
 //! use platform_core::{Limits, Policy};

@@ -2,6 +2,13 @@
 //!
 //! It is for libraries that take a connector. To make requests, use `platform-http`, which also runs in browsers.
 //!
+//! | hyper or tonic asks for | Give it |
+//! | --- | --- |
+//! | A connector | [`Connector`] |
+//! | An executor | [`Executor`] |
+//! | A timer | `Timer`, which exists only natively |
+//! | A connection, for a stream that you dialled yourself | [`Io`] |
+//!
 //! ```no_run
 //! use adapter_hyper::{Connector, Executor, Timer};
 //! use hyper_util::client::legacy::Client;

@@ -1,5 +1,8 @@
 //! A [jsonrpsee](https://docs.rs/jsonrpsee) client over a platform's WebSocket.
 //!
+//! [`connect`] takes a URL, and gives a [`Client`]. [`connect_with`] also takes headers, limits, a proxy,
+//! and jsonrpsee's own [`ClientBuilder`].
+//!
 //! ```no_run
 //! use jsonrpsee::{core::client::ClientT, rpc_params};
 //!

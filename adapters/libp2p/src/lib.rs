@@ -1,6 +1,9 @@
 //! A [rust-libp2p](https://docs.rs/libp2p) transport on a platform: TCP, ws, wss, WebRTC-direct and
 //! WebTransport, whichever the host has. It only dials.
 //!
+//! Give a swarm the [`Transport`], which includes Noise and Yamux, and the [`executor`].
+//! [`Transport::with_dnsaddr`] is for `/dnsaddr` addresses.
+//!
 //! ```
 //! use backend_async_std::AsyncStdPlatform;
 //! use libp2p::{Swarm, Transport as _, identity::Keypair, swarm};

@@ -1,7 +1,11 @@
 //! Holds a backend to the rules of `docs/contract.md`, against a real peer on loopback.
 //!
-//! In a test file of the backend's crate, [`suite!`] defines one `#[test]` for each case and
-//! transport:
+//! | To | Use |
+//! | --- | --- |
+//! | Define one `#[test]` for each case and transport | [`suite!`], in a test file of the backend's crate |
+//! | Hand it the platform | [`Backend::new`] |
+//! | Declare what the contract lets it lack | [`Backend::lacks`] |
+//! | Declare a case that it is known to fail | [`Backend::deviates`], with a [`Deviation`] |
 //!
 //! ```
 //! use backend_tokio::{Builder, Tokio};

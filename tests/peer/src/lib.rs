@@ -1,8 +1,8 @@
 //! The reference peer: the other end of every connection that the conformance suite makes.
 //!
-//! It listens on real loopback sockets. A test opens a [`Listener`] of its own, tells each accepted
-//! stream what to do in [`Step`]s, and asks what it has [`Seen`]. Orders never travel over the
-//! connection under test, so a faulty backend cannot garble them.
+//! `Peer::start` runs it in this process, on real loopback sockets. A test opens a [`Listener`] of its
+//! own with [`Control::listen`], tells each accepted stream what to do in [`Step`]s, and asks what it has
+//! [`Seen`]. Orders never travel over the connection under test, so a faulty backend cannot garble them.
 //!
 //! ```
 //! use std::{io::{Read, Write}, net::{Shutdown, TcpStream}};

@@ -154,9 +154,7 @@ impl Clock for WasmPlatform {
 
 impl Spawn for WasmPlatform {
     fn spawn(&self, _: &str, task: impl Future<Output = ()> + Send + 'static) {
-        #[cfg(feature = "lifecycle")]
-        let task = self.registry.task(task);
-        executor::spawn_local(task);
+        executor::spawn_local(self.registry.task(task));
     }
 }
 

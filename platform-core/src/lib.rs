@@ -111,7 +111,9 @@ pub use dial::{
 pub use message::io::MessageIo;
 pub use message::{Message, Messages, TrySendError};
 pub use platform::{Entropy, LocalPlatform, Platform, Spawn};
-pub use registry::{Registry, Ticket, counts::Counts};
+#[cfg(feature = "lifecycle")]
+pub use registry::lifecycle::counts::Counts;
+pub use registry::{Registry, Ticket};
 #[cfg(feature = "std")]
 pub use stream::io::StreamIo;
 pub use stream::{
@@ -127,7 +129,7 @@ pub use time::{Clock, ClockExt, Elapsed, Instant};
 /// The futures that the traits' methods return, and one for backends.
 pub mod future {
     #[cfg(feature = "lifecycle")]
-    pub use crate::registry::shutdown::Shutdown;
+    pub use crate::registry::lifecycle::shutdown::Shutdown;
     pub use crate::{
         connection::wait::{Accept, NextSubstream, Open},
         dial::connect::{Connect, ConnectMessages},

@@ -8,6 +8,7 @@ mod phones;
 mod proxies;
 mod replays;
 mod runs;
+mod shutdown;
 mod wakers;
 mod websocket;
 mod webtransport;

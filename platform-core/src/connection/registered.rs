@@ -6,10 +6,7 @@ use core::{
 };
 
 use super::{Connection, Direction, Fingerprints, OpenError};
-use crate::{
-    Reset, Ticket,
-    registry::member::{Member, Role},
-};
+use crate::{Reset, Ticket, registry::Member};
 
 pub(super) struct Registered<C> {
     connection: C,
@@ -19,7 +16,7 @@ pub(super) struct Registered<C> {
 
 impl<C: Connection> Registered<C> {
     pub(super) fn new(connection: C, ticket: &Ticket) -> Self {
-        let state = Ok(ticket.enter(Role::Connection));
+        let state = Ok(ticket.begin_connection());
         Self { connection, state }
     }
 

@@ -8,7 +8,7 @@ use core::{
 
 use pin_project::pin_project;
 
-use crate::{Address, ConnectError, Dial, Limits, Messages, Registry, Stream, registry::Entry};
+use crate::{Address, ConnectError, Dial, Limits, Messages, Registry, Stream, registry::Member};
 
 /// See [`Network::connect_stream`](crate::Network::connect_stream) and
 /// [`Network::connect_multistream`](crate::Network::connect_multistream).
@@ -19,7 +19,7 @@ pub struct Connect<F> {
     #[pin]
     dial: Option<F>,
     refusal: Option<ConnectError>,
-    member: Option<Entry>,
+    member: Option<Member>,
 }
 
 impl<F> Connect<F> {

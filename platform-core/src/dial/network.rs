@@ -107,14 +107,15 @@ pub trait Network {
     ///
     /// A task ends only when its executor polls it, so keep that running meanwhile.
     ///
-    /// Await it outside the platform's tasks, since it would be dropped with them. If it is dropped, the
-    /// platform stays stopped, and dropped streams have their usual time.
+    /// One of the platform's own tasks may await it, and is then dropped with the others. Once it has been
+    /// polled, dropping it undoes nothing: the platform stays stopped, and streams still end with the grace.
     #[cfg(feature = "lifecycle")]
     fn shutdown(&self, grace: core::time::Duration) -> Shutdown<Self::Sleep>
     where
         Self: Clock + Sized,
     {
-        Shutdown::new(self.registry().clone(), self.sleep(grace))
+        let grace_ends = self.now() + grace;
+        Shutdown::new(self.registry().clone(), grace_ends, self.sleep(grace))
     }
 
     /// Whether this platform can dial such addresses, and its policy allows the transport.

@@ -5,16 +5,14 @@ use super::State;
 cfg_select! {
     target_has_atomic = "ptr" => {
         use alloc::sync::Arc;
-        use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
         #[derive(Clone, Default)]
         pub(super) struct Shared(Arc<Parts>);
 
-        /// Every poll reads the atomics, and most need no more.
         #[derive(Default)]
         struct Parts {
-            epoch: AtomicUsize,
-            is_shutting_down: AtomicBool,
+            #[cfg(feature = "lifecycle")]
+            signals: super::lifecycle::Signals,
             #[cfg(feature = "std")]
             state: std::sync::Mutex<State>,
             #[cfg(not(feature = "std"))]
@@ -32,22 +30,9 @@ cfg_select! {
                 act(&mut state)
             }
 
-            pub(super) fn epoch(&self) -> usize {
-                self.0.epoch.load(SeqCst)
-            }
-
             #[cfg(feature = "lifecycle")]
-            pub(super) fn next_epoch(&self) {
-                self.0.epoch.fetch_add(1, SeqCst);
-            }
-
-            pub(super) fn is_shutting_down(&self) -> bool {
-                self.0.is_shutting_down.load(SeqCst)
-            }
-
-            #[cfg(feature = "lifecycle")]
-            pub(super) fn begin_shutdown(&self) {
-                self.0.is_shutting_down.store(true, SeqCst);
+            pub(super) fn signals(&self) -> &super::lifecycle::Signals {
+                &self.0.signals
             }
         }
     }
@@ -60,14 +45,6 @@ cfg_select! {
         impl Shared {
             pub(super) fn with<T>(&self, act: impl FnOnce(&mut State) -> T) -> T {
                 act(&mut State::default())
-            }
-
-            pub(super) fn epoch(&self) -> usize {
-                0
-            }
-
-            pub(super) fn is_shutting_down(&self) -> bool {
-                false
             }
         }
     }

@@ -8,10 +8,7 @@ use core::{
 
 use pin_project::pin_project;
 
-use super::{
-    Registry, Ticket,
-    member::{Member, Role},
-};
+use super::{Member, Registry};
 
 /// See [`Registry::task`].
 #[pin_project]
@@ -27,15 +24,9 @@ impl Registry {
     /// Wraps a task that a client has given to [`spawn`](crate::Spawn::spawn), so that it is counted,
     /// and is dropped at a shutdown.
     pub fn task<F: Future<Output = ()>>(&self, task: F) -> Stoppable<F> {
-        // Ids are for connections.
-        let ticket = Ticket {
-            registry: self.clone(),
-            id: 0,
-            epoch: 0,
-        };
         Stoppable {
             task: Some(task),
-            member: Some(ticket.enter(Role::Task)),
+            member: Some(self.begin_task()),
         }
     }
 }

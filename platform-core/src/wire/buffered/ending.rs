@@ -9,7 +9,7 @@ use core::{
 use super::{Buffered, CALLS_PER_UPDATE, Input};
 use crate::{
     Limits, Reset, ResetKind, SendState, Stream, StreamExt,
-    registry::Entry,
+    registry::Member,
     stream::is_panicking,
     wire::{
         Closer, Wire,
@@ -42,7 +42,7 @@ pub(super) enum Caller {
 /// What a stream needs in order to end by itself.
 pub(super) struct Ending<W: Wire> {
     closer: Closer,
-    pub(super) member: Entry,
+    pub(super) member: Member,
     /// Made where `W` is known to be `Send`, which `Drop` cannot ask for.
     linger: fn(Buffered<W>) -> Task,
     timer: Option<Box<CloseTimer>>,
@@ -77,6 +77,8 @@ impl<W: Wire> Buffered<W> {
     pub(super) fn check_network(&mut self, cx: &Context<'_>) {
         if let Some(ending) = &mut self.ending {
             ending.member.register(cx);
+            let sleep_until = |deadline| ending.closer.sleep_until(deadline);
+            ending.member.enforce_grace(cx, sleep_until);
         }
         // The stream shows it from now on.
         let _ = self.check_ticket();

@@ -3,20 +3,14 @@
 //! A message repeats its fields, since many loggers, and tracing's bridge, show only the message. None has
 //! a path, a credential or a header's value.
 
-#![cfg_attr(
-    not(feature = "lifecycle"),
-    allow(unused_variables, clippy::single_match, reason = "nothing is logged")
-)]
-
 use core::{fmt, net::SocketAddr, time::Duration};
 
 use crate::{Address, ConnectError, Details, Reset};
 
 macro_rules! debug {
-    ($($event:tt)+) => {{
-        #[cfg(feature = "lifecycle")]
-        log::debug!(target: "platform", $($event)+);
-    }};
+    ($($event:tt)+) => {
+        log::debug!(target: "platform", $($event)+)
+    };
 }
 
 pub(super) fn dialling(id: u64, address: &Address) {
@@ -24,11 +18,11 @@ pub(super) fn dialling(id: u64, address: &Address) {
     debug!(id, event = "dial", address:%; "#{id} dialling {address}");
 }
 
-pub(super) fn attempt(id: u64, address: SocketAddr) {
+pub(crate) fn attempt(id: u64, address: SocketAddr) {
     debug!(id, event = "attempt", address:%; "#{id} trying {address}");
 }
 
-pub(super) fn step(id: u64, step: &str, took: Duration) {
+pub(crate) fn step(id: u64, step: &str, took: Duration) {
     let micros = took.as_secs().saturating_mul(1_000_000) + u64::from(took.subsec_micros());
     let (millis, tenths) = (micros / 1000, micros % 1000 / 100);
     debug!(id, event = "step", step, micros; "#{id} {step} took {millis}.{tenths} ms");
@@ -79,12 +73,10 @@ pub(super) fn connection_reset(id: u64, reset: &Reset) {
     );
 }
 
-#[cfg(feature = "lifecycle")]
 pub(super) fn network_changed() {
     debug!(event = "network_changed"; "the network has changed");
 }
 
-#[cfg(feature = "lifecycle")]
 pub(super) fn shutting_down() {
     debug!(event = "shutdown"; "shutting down");
 }

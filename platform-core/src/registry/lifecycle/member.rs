@@ -1,20 +1,24 @@
 //! One entry in a registry, from its making to its drop.
 
+use alloc::boxed::Box;
 use core::{
     mem,
+    pin::Pin,
     task::{Context, Waker},
 };
 
-use super::{IS_WATCHING, Slot, State, Ticket, events};
-use crate::{ConnectError, ConnectErrorKind, Counts, Details, Reset};
+use sync_wrapper::SyncWrapper;
 
-/// Each lingering stream holds a socket or a substream.
-const MAX_LINGERING: usize = 1024;
-/// The stream that passes this is still taken, so that one message of any size is delivered.
-const MAX_LINGERING_BYTES: usize = 64 << 20;
+use super::events;
+use crate::{
+    Address, ConnectError, ConnectErrorKind, Counts, Details, Instant, Registry, Reset, ResetKind,
+    Ticket,
+};
+
+type Sleep = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 #[derive(Clone, Copy)]
-pub(crate) enum Role {
+pub(super) enum Role {
     Dial,
     Stream,
     /// A stream that has begun to close, which a shutdown waits for.
@@ -39,41 +43,35 @@ pub(crate) struct Member {
     /// A stream's bytes that are in the counts already.
     sent: u64,
     received: u64,
-    /// A lingering task's part of `lingering_bytes`.
-    unsent: usize,
+    /// A stream's timer for the end of a shutdown's grace. The box keeps an idle stream small.
+    grace: Option<Box<SyncWrapper<Sleep>>>,
 }
 
-impl State {
-    fn take_slot(&mut self) -> usize {
-        let slot = self.vacant;
-        match self.slots.get(slot) {
-            Some(vacant) => self.vacant = vacant.next_vacant,
-            None => {
-                self.slots.push(Slot::default());
-                self.vacant += 1;
-            }
-        }
-        slot
-    }
-
-    fn free_slot(&mut self, index: usize) -> Option<Waker> {
-        let slot = self.slots.get_mut(index)?;
-        slot.next_vacant = mem::replace(&mut self.vacant, index);
-        slot.waker.take()
+impl Registry {
+    pub(in crate::registry) fn begin_task(&self) -> Member {
+        // Ids are for connections.
+        let ticket = Ticket {
+            registry: self.clone(),
+            id: 0,
+            epoch: 0,
+        };
+        ticket.enter(Role::Task)
     }
 }
 
 impl Ticket {
     fn count(&self, change: impl FnOnce(&mut Counts)) {
-        if IS_WATCHING {
-            self.registry.0.with(|state| change(&mut state.counts));
-        }
+        (self.registry).with_members(|members| change(&mut members.counts));
     }
 
-    pub(crate) fn enter(&self, role: Role) -> Member {
-        let slot = self.registry.0.with(|state| {
-            state.counts.open[role as usize] += 1;
-            if IS_WATCHING { state.take_slot() } else { 0 }
+    fn is_stale(&self) -> bool {
+        self.registry.epoch() != self.epoch
+    }
+
+    fn enter(&self, role: Role) -> Member {
+        let slot = self.registry.with_members(|members| {
+            members.counts.open[role as usize] += 1;
+            members.take_slot()
         });
         Member {
             ticket: self.clone(),
@@ -82,33 +80,27 @@ impl Ticket {
             waker: None,
             sent: 0,
             received: 0,
-            unsent: 0,
+            grace: None,
         }
     }
 
-    #[cfg(feature = "lifecycle")]
-    pub(crate) fn begin_stream(&self) -> Member {
-        self.enter(Role::Stream)
-    }
-
-    #[cfg(feature = "lifecycle")]
-    pub(crate) fn begin_dial(&self, address: &crate::Address) -> Member {
+    pub(crate) fn begin_dial(&self, address: &Address) -> Member {
         events::dialling(self.id, address);
         let transport = address.transport() as usize;
         self.count(|counts| counts.dials[transport] += 1);
         self.enter(Role::Dial)
     }
 
-    /// Enters the task of a dropped stream that holds `unsent` bytes, if the bounds of rule 14 allow.
-    pub(crate) fn linger(&self, unsent: usize) -> Option<Member> {
-        let mut member = self.enter(Role::Lingering);
-        member.unsent = unsent;
-        let has_room = self.registry.0.with(|state| {
-            let before = state.lingering_bytes;
-            state.lingering_bytes += unsent;
-            state.counts.lingering() <= MAX_LINGERING && before < MAX_LINGERING_BYTES
-        });
-        has_room.then_some(member)
+    pub(crate) fn begin_stream(&self) -> Member {
+        self.enter(Role::Stream)
+    }
+
+    pub(crate) fn begin_connection(&self) -> Member {
+        self.enter(Role::Connection)
+    }
+
+    pub(in crate::registry) fn begin_lingering(&self) -> Member {
+        self.enter(Role::Lingering)
     }
 }
 
@@ -116,31 +108,60 @@ impl Member {
     /// Has `cx` woken at a network change or a shutdown. Call it before looking for either.
     pub(crate) fn register(&mut self, cx: &Context<'_>) {
         let is_known = |known: &Waker| known.will_wake(cx.waker());
-        if IS_WATCHING && !self.waker.as_ref().is_some_and(is_known) {
+        if !self.waker.as_ref().is_some_and(is_known) {
             self.waker = Some(cx.waker().clone());
             let waker = cx.waker().clone();
-            let _replaced = (self.ticket.registry.0)
-                .with(|state| state.slots.get_mut(self.slot)?.waker.replace(waker));
+            let _replaced = (self.ticket.registry)
+                .with_members(|members| members.slots.get_mut(self.slot)?.waker.replace(waker));
+        }
+    }
+
+    /// Ends a shutdown's grace on time. The `Shutdown` future does that too, but it may have been
+    /// dropped, as it is when one of the platform's own tasks awaits it.
+    pub(crate) fn enforce_grace(
+        &mut self,
+        cx: &Context<'_>,
+        sleep_until: impl FnOnce(Instant) -> Sleep,
+    ) {
+        if !self.is_shutting_down() {
+            return;
+        }
+        let registry = &self.ticket.registry;
+        let Some(deadline) = registry.with_members(|members| members.grace_ends) else {
+            return;
+        };
+        let grace =
+            (self.grace).get_or_insert_with(|| SyncWrapper::new(sleep_until(deadline)).into());
+        let cx = &mut Context::from_waker(cx.waker());
+        if grace.get_mut().as_mut().poll(cx).is_ready() {
+            self.grace = None;
+            registry.end_grace();
         }
     }
 
     pub(crate) fn begin_closing(&mut self) {
-        if IS_WATCHING {
-            let before = mem::replace(&mut self.role, Role::Closing);
-            self.ticket.count(|counts| {
-                counts.open[before as usize] -= 1;
-                counts.open[Role::Closing as usize] += 1;
-            });
-        }
+        let before = mem::replace(&mut self.role, Role::Closing);
+        self.ticket.count(|counts| {
+            counts.open[before as usize] -= 1;
+            counts.open[Role::Closing as usize] += 1;
+        });
     }
 
     pub(crate) fn is_shutting_down(&self) -> bool {
-        IS_WATCHING && self.ticket.registry.0.is_shutting_down()
+        self.ticket.registry.is_shutting_down()
     }
 
-    /// The reset of a stream or a connection that may not go on.
+    /// The reset that a network change or a shutdown has caused since the dial began.
     pub(crate) fn check(&self) -> Result<(), Reset> {
-        self.ticket.check()
+        if !self.ticket.is_stale() {
+            return Ok(());
+        }
+        let cause = if self.is_shutting_down() {
+            "the platform has shut down"
+        } else {
+            "the network has changed"
+        };
+        Err(Reset::new(ResetKind::ConnectionLost, cause))
     }
 
     /// The error of a dial that may not go on.
@@ -197,16 +218,13 @@ impl Member {
 
 impl Drop for Member {
     fn drop(&mut self) {
-        let shared = &self.ticket.registry.0;
-        let woken = shared.with(|state| {
-            // Saturating, for the target on which a registry remembers nothing.
-            let open = &mut state.counts.open[self.role as usize];
-            *open = open.saturating_sub(1);
-            state.lingering_bytes = state.lingering_bytes.saturating_sub(self.unsent);
-            IS_WATCHING.then(|| (state.free_slot(self.slot), mem::take(&mut state.waiting)))
+        let (_own_waker, shutdowns) = self.ticket.registry.with_members(|members| {
+            members.counts.open[self.role as usize] -= 1;
+            (
+                members.free_slot(self.slot),
+                mem::take(&mut members.waiting),
+            )
         });
-        if let Some((_own_waker, shutdowns)) = woken {
-            shutdowns.iter().for_each(Waker::wake_by_ref);
-        }
+        shutdowns.iter().for_each(Waker::wake_by_ref);
     }
 }

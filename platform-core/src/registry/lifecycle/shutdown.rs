@@ -8,7 +8,8 @@ use core::{
 
 use pin_project::pin_project;
 
-use super::{Registry, events, member::Role};
+use super::member::Role;
+use crate::{Instant, Registry};
 
 /// See [`Network::shutdown`](crate::Network::shutdown).
 #[pin_project]
@@ -16,16 +17,18 @@ use super::{Registry, events, member::Role};
 pub struct Shutdown<S> {
     registry: Registry,
     has_begun: bool,
+    grace_ends: Instant,
     /// `None` once it has run out.
     #[pin]
     grace: Option<S>,
 }
 
 impl<S> Shutdown<S> {
-    pub(crate) fn new(registry: Registry, grace: S) -> Self {
+    pub(crate) fn new(registry: Registry, grace_ends: Instant, grace: S) -> Self {
         Self {
             registry,
             has_begun: false,
+            grace_ends,
             grace: Some(grace),
         }
     }
@@ -39,22 +42,20 @@ impl<S: Future<Output = ()>> Future for Shutdown<S> {
         let registry = &*this.registry;
         if !*this.has_begun {
             *this.has_begun = true;
-            events::shutting_down();
-            registry.0.begin_shutdown();
-            registry.wake_all();
+            registry.begin_shutdown(*this.grace_ends);
         }
-        let is_idle = registry.0.with(|state| {
-            let counts = &state.counts;
+        let is_idle = registry.with_members(|members| {
+            let counts = &members.counts;
             // A closing stream may have a caller that never polls it, so only the grace is spent on those.
             let is_closing = this.grace.is_some() && counts.open[Role::Closing as usize] > 0;
             let is_idle = counts.tasks() == 0 && counts.lingering() == 0 && !is_closing;
             if !is_idle
-                && !state
+                && !members
                     .waiting
                     .iter()
                     .any(|known| known.will_wake(cx.waker()))
             {
-                state.waiting.push(cx.waker().clone());
+                members.waiting.push(cx.waker().clone());
             }
             is_idle
         });
@@ -62,7 +63,7 @@ impl<S: Future<Output = ()>> Future for Shutdown<S> {
             && (is_idle || grace.poll(cx).is_ready())
         {
             this.grace.set(None);
-            registry.cut_all();
+            registry.end_grace();
             // The closing streams no longer count.
             cx.waker().wake_by_ref();
         }

@@ -12,6 +12,7 @@
 //! | Feature | Adds |
 //! | --- | --- |
 //! | `std` | The system's lock in place of a spin lock, and one WebSocket output buffer for each thread |
+//! | `proxy` | `proxy::Tunnel`, a client of SOCKS5 and of HTTP's CONNECT |
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -23,6 +24,8 @@ extern crate std;
 #[cfg(target_has_atomic = "ptr")]
 pub mod hub;
 mod keep_alive;
+#[cfg(feature = "proxy")]
+pub mod proxy;
 #[cfg(target_has_atomic = "ptr")]
 pub mod substreams;
 mod timer;

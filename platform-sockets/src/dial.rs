@@ -1,6 +1,5 @@
 //! The steps of a dial, under one deadline (rule 19).
 
-mod proxy;
 pub(crate) mod race;
 mod route;
 

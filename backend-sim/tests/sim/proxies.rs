@@ -5,7 +5,7 @@ use futures::future::join;
 use platform_core::{
     Address,
     ConnectErrorKind::{self as Kind, Refused, TimedOut, Unreachable, Unsupported},
-    DialOptions,
+    DialOptions, Proxy,
     ProxyProtocol::{Http, Socks5},
     Restriction,
     Transport::{SecureWebSocket, Tcp, Tls, WebRtcDirect, WebSocket, WebTransport},
@@ -71,6 +71,33 @@ fn a_failure_is_the_peers_or_the_proxys() {
             Ok(())
         });
     }
+}
+
+#[test]
+fn tors_reason_is_told_as_it_is_natively() {
+    const NO_AUTHENTICATION: [u8; 2] = [5, 0];
+    const NO_DESCRIPTOR: [u8; 2] = [5, 0xf0];
+    check(async |sim| {
+        let (client, tor) = two_hosts(&sim)?;
+        let mut listener = tor.listen(Tcp, 9050)?;
+        let client = client.with_proxy(Proxy::new(Socks5, tor.ip(), 9050))?;
+        let dial = client.connect_stream(&"tcp://hidden.onion:1".parse()?, DialOptions::default());
+        let answer = async {
+            let mut stream = listener.accept().await.unwrap();
+            stream
+                .send(&[NO_AUTHENTICATION, NO_DESCRIPTOR].concat())
+                .unwrap();
+            stream.flush().await.unwrap();
+            stream
+        };
+        let error = join(dial, answer).await.0.unwrap_err();
+        assert_eq!(error.kind(), Unreachable);
+        assert!(
+            error.message().contains("descriptor was not found"),
+            "{error}"
+        );
+        Ok(())
+    });
 }
 
 #[test]

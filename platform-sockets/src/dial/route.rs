@@ -1,12 +1,29 @@
 //! The first step of a dial: from an address to a connected socket.
 
-use std::net::{IpAddr, SocketAddr};
+use std::{
+    io,
+    net::{IpAddr, SocketAddr},
+    task::{Context, Poll},
+};
 
 use platform_core::{ConnectError, ConnectErrorKind, Family, Host, Name, Proxy};
+use platform_proto::proxy;
 use socket2::{Domain, Socket, Type};
 
-use super::{Dialler, proxy, race};
+use super::{Dialler, USER_AGENT, race};
 use crate::{Runtime, TcpSocket};
+
+struct ToProxy<S>(S);
+
+impl<S: TcpSocket> proxy::Socket for ToProxy<S> {
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
+        self.0.poll_read(cx, buffer)
+    }
+
+    fn poll_write(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<io::Result<usize>> {
+        self.0.poll_write(cx, data)
+    }
+}
 
 impl<R: Runtime> Dialler<R> {
     /// A socket that leads to the peer, and the peer's address unless a proxy hides it.
@@ -46,11 +63,11 @@ impl<R: Runtime> Dialler<R> {
                 .await
         };
         let (socket, _) = reach.await.map_err(|error| proxy::failed(proxy, error))?;
-        let mut tunnel = proxy::Tunnel::new(socket, proxy);
+        let mut tunnel = proxy::Tunnel::new(ToProxy(socket), proxy, USER_AGENT);
         let name = format!("the connect through {proxy}");
         let opened = self.step(&name, async { Ok(tunnel.open(self.dial.address()).await) });
         opened.await.map_err(|time_out| tunnel.blame(time_out))??;
-        Ok(tunnel.into_socket())
+        Ok(tunnel.into_socket().0)
     }
 
     async fn connect(

@@ -7,7 +7,7 @@ use std::{
 
 use platform_core::{ConnectErrorKind as Kind, Proxy, ProxyProtocol, Reset, Transport, prelude::*};
 
-use super::{authority, http, socks};
+use super::{http, socks};
 use crate::{handles::platform::SimPlatform, state::error::SetupError, transport::socket::Socket};
 
 impl SimPlatform {
@@ -40,8 +40,8 @@ impl SimPlatform {
         } else {
             http::read_request(&mut client).await?
         };
-        let (name, peer) = (self.name(), authority(address.host(), address.port()));
-        (self.sim).note(format_args!("{name} is asked for a tunnel to {peer}"));
+        let name = self.name();
+        (self.sim).note(format_args!("{name} is asked for a tunnel to {address}"));
         let ticket = self.current_registry().ticket();
         let reaching = self.reach_any_name(&address, &ticket);
         let reached = match self.timeout(self.limits.connect_timeout(), reaching).await {

@@ -3,13 +3,14 @@
 //! Of a reply, an error shows only the status and words of our own. The rest is a stranger's text, and
 //! may repeat the credentials.
 
+use alloc::{format, string::String, vec::Vec};
+
 use data_encoding::BASE64;
 use futures::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use httparse::{EMPTY_HEADER, Header, ParserConfig, Response};
 use platform_core::ConnectErrorKind as Kind;
 
 use super::Failure;
-use crate::dial::USER_AGENT;
 
 /// The most that a proxy may say before the tunnel, interim replies included.
 const MAX_REPLY: usize = 16 * 1024;
@@ -46,10 +47,11 @@ struct Reply {
 pub(super) async fn connect(
     mut socket: impl AsyncRead + AsyncWrite + Unpin,
     authority: &str,
+    user_agent: &str,
     credentials: Option<(&str, &str)>,
 ) -> Result<(), Failure> {
     let mut request = format!(
-        "CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\nUser-Agent: {USER_AGENT}\r\n"
+        "CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\nUser-Agent: {user_agent}\r\n"
     );
     if let Some((user, password)) = credentials {
         let pair = BASE64.encode(format!("{user}:{password}").as_bytes());

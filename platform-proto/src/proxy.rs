@@ -1,20 +1,30 @@
-//! Asking a proxy for a tunnel to the peer (rule 28).
+//! Asking a proxy for a tunnel to the peer (rule 28), by SOCKS5 or HTTP's CONNECT.
+//!
+//! A backend connects to the proxy, and opens a [`Tunnel`] on that [`Socket`].
 
 mod http;
 mod socks;
 
-use std::{
-    fmt::Display,
-    io,
+use alloc::{format, string::String};
+use core::{
+    fmt::{self, Display},
     net::IpAddr,
     pin::Pin,
     task::{Context, Poll, ready},
 };
+use std::io;
 
 use futures::{AsyncRead, AsyncWrite};
 use platform_core::{Address, ConnectError, ConnectErrorKind, Host, Proxy, ProxyProtocol};
 
-use crate::TcpSocket;
+/// A TCP connection to a proxy, with no buffer for what is written.
+pub trait Socket: Unpin {
+    /// Reads into `buffer`, and says how much. Zero means that the proxy has hung up.
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>>;
+
+    /// Writes from the front of `data`, and says how much.
+    fn poll_write(&mut self, cx: &mut Context<'_>, data: &[u8]) -> Poll<io::Result<usize>>;
+}
 
 /// Why there is no tunnel.
 enum Failure {
@@ -35,7 +45,8 @@ impl From<io::Error> for Failure {
     }
 }
 
-pub(super) fn failed(proxy: &Proxy, cause: impl Display) -> ConnectError {
+/// The error of a dial whose proxy is at fault, as when it cannot be reached.
+pub fn failed(proxy: &Proxy, cause: impl Display) -> ConnectError {
     ConnectError::new(ConnectErrorKind::Proxy, format!("{proxy}: {cause}"))
 }
 
@@ -48,9 +59,10 @@ fn authority(peer: &Address) -> String {
 }
 
 /// A socket to a proxy. The handshakes read no byte past their own, since the peer may speak first.
-pub(super) struct Tunnel<'a, S> {
+pub struct Tunnel<'a, S> {
     socket: S,
     proxy: &'a Proxy,
+    user_agent: &'a str,
     stage: Stage,
 }
 
@@ -63,16 +75,19 @@ enum Stage {
     Replying,
 }
 
-impl<'a, S: TcpSocket> Tunnel<'a, S> {
-    pub(super) fn new(socket: S, proxy: &'a Proxy) -> Self {
+impl<'a, S: Socket> Tunnel<'a, S> {
+    /// Takes a `socket` that is connected to `proxy`. An HTTP proxy is told `user_agent`.
+    pub fn new(socket: S, proxy: &'a Proxy, user_agent: &'a str) -> Self {
         Self {
             socket,
             proxy,
+            user_agent,
             stage: Stage::Greeting,
         }
     }
 
-    pub(super) async fn open(&mut self, peer: &Address) -> Result<(), ConnectError> {
+    /// Has the proxy connect to `peer`. It has no time-out of its own.
+    pub async fn open(&mut self, peer: &Address) -> Result<(), ConnectError> {
         let proxy = self.proxy;
         self.handshake(peer).await.map_err(|failure| match failure {
             Failure::Proxy(cause) => failed(proxy, cause),
@@ -93,14 +108,16 @@ impl<'a, S: TcpSocket> Tunnel<'a, S> {
             }
             ProxyProtocol::Http => {
                 self.stage = Stage::AwaitingPeer;
-                http::connect(self, &authority(peer), credentials).await
+                let user_agent = self.user_agent;
+                http::connect(self, &authority(peer), user_agent, credentials).await
             }
             _ => Err(Failure::Proxy("this backend cannot speak to it".into())),
         }
     }
 
-    /// Lays a time-out on the proxy, unless it can have been waiting for the peer.
-    pub(super) fn blame(&self, time_out: ConnectError) -> ConnectError {
+    /// The error for an [`open`](Self::open) that ran out of time. It is `time_out` if the proxy can have been
+    /// waiting for the peer, and otherwise the proxy's failure.
+    pub fn blame(&self, time_out: ConnectError) -> ConnectError {
         let cause = match self.stage {
             Stage::Greeting => "it timed out before it had taken the greeting and any credentials",
             Stage::AwaitingPeer => return time_out,
@@ -109,12 +126,19 @@ impl<'a, S: TcpSocket> Tunnel<'a, S> {
         failed(self.proxy, cause)
     }
 
-    pub(super) fn into_socket(self) -> S {
+    /// Gives the socket back. After an [`open`](Self::open) that succeeded, it leads to the peer.
+    pub fn into_socket(self) -> S {
         self.socket
     }
 }
 
-impl<S: TcpSocket> AsyncRead for Tunnel<'_, S> {
+impl<S> fmt::Debug for Tunnel<'_, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tunnel").finish_non_exhaustive()
+    }
+}
+
+impl<S: Socket> AsyncRead for Tunnel<'_, S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -128,7 +152,7 @@ impl<S: TcpSocket> AsyncRead for Tunnel<'_, S> {
     }
 }
 
-impl<S: TcpSocket> AsyncWrite for Tunnel<'_, S> {
+impl<S: Socket> AsyncWrite for Tunnel<'_, S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,

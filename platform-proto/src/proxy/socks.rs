@@ -2,7 +2,8 @@
 //!
 //! tokio-socks 0.5.3 would drop the code of an extended error, and refuse a log-in that curl takes.
 
-use std::net::IpAddr;
+use alloc::{format, string::ToString, vec, vec::Vec};
+use core::net::IpAddr;
 
 use futures::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use platform_core::{Address, ConnectErrorKind as Kind, Host};

@@ -8,7 +8,9 @@ use crate::state::{
     host::HostId,
 };
 
-fn named<'a>(hosts: impl IntoIterator<Item = &'a SimPlatform>) -> Vec<(HostId, &'a str)> {
+pub(super) fn named<'a>(
+    hosts: impl IntoIterator<Item = &'a SimPlatform>,
+) -> Vec<(HostId, &'a str)> {
     let hosts = hosts.into_iter();
     hosts.map(|host| (host.id, host.name())).collect()
 }

@@ -3,6 +3,7 @@
 use platform_core::{Host as Named, Name};
 
 use super::{
+    fault::named,
     platform::{Abilities, SimPlatform},
     sim::Sim,
 };
@@ -46,14 +47,18 @@ impl Sim {
         name: &str,
         hosts: impl IntoIterator<Item = &'a SimPlatform>,
     ) -> Result<(), SetupError> {
-        let (name, ids) = (parse_name(name)?, hosts.into_iter().map(|h| h.id).collect());
-        self.0.with(|world| world.names.insert(name, ids));
-        Ok(())
+        let (name, hosts) = (parse_name(name)?, named(hosts));
+        let ids = hosts.iter().map(|&(id, _)| id).collect();
+        self.0.with(|world| {
+            world.check_hosts(hosts)?;
+            world.names.insert(name, ids);
+            Ok(())
+        })
     }
 
     /// Sets the link between two hosts, for all that is sent from now on.
     pub fn set_link(&self, a: &SimPlatform, b: &SimPlatform, link: Link) {
-        self.0.with(|world| {
+        self.with_hosts(named([a, b]), |world| {
             world.paths.set(a.id, b.id, link);
             world.paths.set(b.id, a.id, link);
         });

@@ -95,6 +95,10 @@ pub(super) fn attempt(
         let outcome = outcome.replace(Ok(()));
         outcome.map_err(|error| (FailureKind::Error, with_causes(&*error)))
     });
+    // The test went on without what it had asked for, so any other outcome may follow from that.
+    if let Some(slip) = shared.with(|world| world.slip.take()) {
+        ended = Err((FailureKind::Error, slip.to_string()));
+    }
     if ended.is_err() && waits_for_threads {
         let began = Instant::now();
         while shared.home().intrusion().is_none() && began.elapsed() < WAIT_FOR_THREADS {

@@ -2,7 +2,14 @@
 
 use std::{fmt, time::Duration};
 
-use crate::state::{agenda::Due, fault::Fault, link::Link, time::nanos, world::Shared};
+use crate::state::{
+    agenda::Due,
+    fault::Fault,
+    host::HostId,
+    link::Link,
+    time::nanos,
+    world::{Shared, World},
+};
 
 /// One simulation, as [`run`](crate::run) gives it to a test. It is cheap to clone, and is a
 /// [`Clock`](platform_core::Clock).
@@ -10,6 +17,18 @@ use crate::state::{agenda::Due, fault::Fault, link::Link, time::nanos, world::Sh
 pub struct Sim(pub(crate) Shared);
 
 impl Sim {
+    /// Runs `act` if all the `hosts` are this run's, and otherwise has the run fail.
+    pub(super) fn with_hosts<'a>(
+        &self,
+        hosts: impl IntoIterator<Item = (HostId, &'a str)>,
+        act: impl FnOnce(&mut World),
+    ) {
+        self.0.with(|world| match world.check_hosts(hosts) {
+            Ok(()) => act(world),
+            Err(slip) => _ = world.slip.get_or_insert(slip),
+        });
+    }
+
     /// Sets the link between any two hosts that have none of their own.
     pub fn set_default_link(&self, link: Link) {
         self.0.with(|world| world.paths.default = link);
@@ -27,17 +46,17 @@ impl Sim {
 
     /// Begins a fault now.
     pub fn inject(&self, fault: &Fault) {
-        self.0.with(|world| world.inject(fault));
+        self.with_hosts(fault.hosts(), |world| world.inject(fault));
     }
 
     /// Ends a fault now, if it is in force. One that was injected twice must be healed twice.
     pub fn heal(&self, fault: &Fault) {
-        self.0.with(|world| world.heal(fault));
+        self.with_hosts(fault.hosts(), |world| world.heal(fault));
     }
 
     /// Begins a fault `after` some time, and heals it when it has been `lasting` so long.
     pub fn schedule(&self, fault: &Fault, after: Duration, lasting: Duration) {
-        self.0.with(|world| {
+        self.with_hosts(fault.hosts(), |world| {
             world
                 .agenda
                 .enter_after(after, Due::Inject(fault.clone().into()));

@@ -16,7 +16,7 @@ pub struct SetupError(pub(crate) String);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FailureKind {
-    /// The test gave an error.
+    /// The test gave an error, or used a host of another run.
     Error,
     /// The test or a task panicked.
     Panic,

@@ -5,10 +5,14 @@ use std::{fmt, sync::Arc, time::Duration};
 use super::host::HostId;
 
 /// Something that goes wrong, from when it is [injected](crate::Sim::inject) until it is healed.
+///
+/// Make it in the run that uses it. A run that is given a fault whose hosts it does not have fails.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
     pub(crate) kind: Kind,
     description: Arc<str>,
+    /// With their names, by which a run knows the hosts of another run from its own.
+    hosts: Arc<[(HostId, Box<str>)]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,6 +54,10 @@ pub(crate) enum Effect {
 }
 
 impl Fault {
+    pub(crate) fn hosts(&self) -> impl Iterator<Item = (HostId, &str)> {
+        self.hosts.iter().map(|(host, name)| (*host, &**name))
+    }
+
     pub(crate) fn at(host: HostId, name: &str, effect: Effect) -> Self {
         let description = match effect {
             Effect::BlackHole => format!("a black hole at {name}"),
@@ -66,6 +74,7 @@ impl Fault {
         };
         Self {
             kind: Kind::At(host, effect),
+            hosts: [(host, name.into())].into(),
             description: description.into(),
         }
     }
@@ -85,9 +94,15 @@ impl Fault {
         } else {
             format!("a partition of {some} from {others}")
         };
+        let hosts = sides
+            .iter()
+            .flatten()
+            .map(|&(host, name)| (host, name.into()))
+            .collect();
         let sides = sides.map(|side| side.iter().map(|&(host, _)| host).collect());
         Self {
             kind: Kind::Between(Partition { sides, is_one_way }.into()),
+            hosts,
             description: description.into(),
         }
     }

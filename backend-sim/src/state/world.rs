@@ -15,6 +15,7 @@ use super::{
     agenda::Agenda,
     command::Command,
     connection::Network,
+    error::SetupError,
     event::Event,
     host::{Host, HostId, Moves},
     in_force::Faults,
@@ -37,6 +38,8 @@ pub(crate) struct World {
     pub(crate) wakers: Wakers,
     /// For the executor. It is `None` once the run is over.
     pub(crate) commands: Option<Vec<Command>>,
+    /// The first slip in a call that can give no error. It fails the run.
+    pub(crate) slip: Option<SetupError>,
 
     pub(crate) hosts: Vec<Host>,
     pub(crate) moves: Moves,
@@ -57,6 +60,21 @@ impl World {
 
     pub(crate) fn note(&mut self, text: String) {
         self.record(Event::Text(text.into()));
+    }
+
+    /// Fails unless this run has each of `hosts`, under the same number and name.
+    pub(crate) fn check_hosts<'a>(
+        &self,
+        hosts: impl IntoIterator<Item = (HostId, &'a str)>,
+    ) -> Result<(), SetupError> {
+        for (id, name) in hosts {
+            if (self.hosts.get(id)).is_none_or(|host| host.name.as_str() != name) {
+                return Err(SetupError(format!(
+                    "the host {name} is from another run: make hosts and faults inside the test"
+                )));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn end_trace(&mut self) -> Trace {
@@ -93,6 +111,7 @@ impl Shared {
             recorder: Recorder::new(seed, keeping),
             wakers: Wakers::default(),
             commands: Some(Vec::new()),
+            slip: None,
             hosts: Vec::new(),
             moves: Moves::default(),
             names: BTreeMap::new(),

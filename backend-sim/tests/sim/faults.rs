@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use backend_sim::{Fault, SimStream};
+use backend_sim::{FailureKind, Fault, Link, Sim, SimPlatform, SimStream};
 use platform_core::{
     Address,
     ConnectErrorKind::{Lookup, Refused, TimedOut},
@@ -251,4 +251,39 @@ fn a_crash_undoes_a_shutdown() {
         assert_eq!(dial_error(&client, listener.address()).await, None);
         Ok(())
     });
+}
+
+#[test]
+fn a_host_of_another_run_fails_the_run_and_is_named() {
+    let mut earlier = None;
+    let first = backend_sim::run(0, async |sim| {
+        earlier = Some(two_hosts(&sim)?);
+        Ok(())
+    });
+    first.unwrap();
+    let (client, node) = earlier.unwrap();
+    let uses: [fn(&Sim, &SimPlatform); 5] = [
+        |sim, host| sim.schedule(&Fault::crash(host), SECOND, SECOND),
+        |sim, host| sim.inject(&Fault::partition([host], [host])),
+        |sim, host| sim.heal(&Fault::suspend(host)),
+        |sim, host| sim.scatter(&[Fault::reset(host)], 1, SECOND, SECOND),
+        |sim, host| sim.set_link(host, host, Link::new(SECOND)),
+    ];
+    // The later run has another host under the first one's number, and none under the second's.
+    for host in [client, node] {
+        let cause = format!("the host {} is from another run", host.name());
+        for use_it in uses {
+            let later = backend_sim::run(0, async |sim| {
+                sim.host("wallet")?;
+                let refusal = sim.set_name("seed", [&host]).unwrap_err();
+                assert!(refusal.to_string().starts_with(&cause));
+                use_it(&sim, &host);
+                sim.sleep(MINUTE).await;
+                Ok(())
+            });
+            let failure = later.unwrap_err();
+            assert_eq!(failure.kind(), FailureKind::Error);
+            assert!(failure.message().starts_with(&cause), "{failure}");
+        }
+    }
 }

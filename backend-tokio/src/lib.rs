@@ -116,8 +116,8 @@ impl Runtime for Tokio {
         time::now(&self.0)
     }
 
-    async fn sleep_until(&self, deadline: Instant) {
-        time::sleep_until(&self.0, deadline).await;
+    fn sleep_until(&self, deadline: Instant) -> impl Future<Output = ()> + Send {
+        time::sleep_until(&self.0, deadline)
     }
 
     fn spawn(&self, _name: &str, task: Task) {

@@ -23,6 +23,9 @@ const DATAGRAMS_PER_TURN: usize = 24;
 /// Above any path's MTU but loopback's, which no peer fills.
 const MAX_DATAGRAM: usize = 2000;
 
+/// What an idle connection's timer sends: a consent check and a heartbeat.
+const PROBES_PER_TIMER: u8 = 2;
+
 /// One peer connection.
 pub(crate) struct Association {
     ice: Ice,
@@ -34,6 +37,8 @@ pub(crate) struct Association {
     datagrams_this_turn: usize,
     clock: AnyClock,
     timer: Timer<Sleep>,
+    /// How many more datagrams may be answers to what the timer last sent.
+    answers_left: u8,
 }
 
 impl Association {
@@ -47,6 +52,7 @@ impl Association {
             datagrams_this_turn: 0,
             clock,
             timer: Timer::default(),
+            answers_left: 0,
         }
     }
 
@@ -62,6 +68,7 @@ impl Association {
                 self.dtls.pass_time(now, &mut self.ice)?;
             }
             if self.dtls.is_connected() && self.sctp.is_none() {
+                self.ice.keep_consent(now);
                 self.sctp = Some(Sctp::connect(now)?);
             }
             if let Some(sctp) = &mut self.sctp {
@@ -80,6 +87,12 @@ impl Association {
     fn poll_datagram(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let (buffer, now) = (&mut [0; MAX_DATAGRAM], self.now());
         self.ice.poll_receive(cx, buffer, now).map(|length| {
+            // An answer calls off its probe's retry, for which the timer would still wake us. Under
+            // traffic that stale wake-up is cheaper than a new timer for each datagram.
+            if self.answers_left > 0 {
+                self.answers_left -= 1;
+                self.timer.clear();
+            }
             let mut packets = Vec::new();
             let outcome = match length.filter(|_| self.ice.has_path()) {
                 Some(length) => {
@@ -125,6 +138,7 @@ impl Association {
     fn serve_timers(&mut self, cx: &mut Context<'_>) {
         let now = self.now();
         if self.due() <= now {
+            self.answers_left = PROBES_PER_TIMER;
             let outcome = self.pass_time(now);
             self.settle(outcome, now);
         }

@@ -1,5 +1,7 @@
 //! ICE: choosing a path, and showing the listener that we still want its datagrams.
 
+mod consent;
+
 use std::{
     io::Read,
     net::SocketAddr,
@@ -13,12 +15,13 @@ use is::{
 };
 use platform_core::{ConnectError, Dial, Entropy, Reset, ResetKind, WebRtcVersion};
 
+use self::consent::Consent;
 use crate::{
     Runtime, SocketPlatform,
     udp::{Path, Race, unreachable},
 };
 
-/// Between two tries of a connectivity check.
+/// Between two tries of a connectivity check, during the dial.
 const LONGEST_PAUSE: Duration = Duration::from_millis(2500);
 /// The agent never tries a path again once it has given it up, so the connect time-out and the
 /// [heartbeat](super::workarounds::heartbeat) get to decide first.
@@ -39,7 +42,10 @@ struct Attempt {
     path: Path,
     local: SocketAddr,
     is_nominated: bool,
-    due: Instant,
+    /// The agent's own timer, which counts until there is a `consent`.
+    agent_due: Instant,
+    /// `None` until the dial is over.
+    consent: Option<Consent>,
     least_round_trip: Option<Duration>,
 }
 
@@ -98,10 +104,19 @@ impl Ice {
     }
 
     pub(super) fn due(&self) -> Instant {
-        let checks = self.attempts.iter().map(|attempt| attempt.due);
+        let checks = self.attempts.iter().map(Attempt::due);
         checks
             .chain(self.attempts.due())
-            .fold(self.attempts[0].due, Instant::min)
+            .fold(self.attempts[0].due(), Instant::min)
+    }
+
+    /// Slows the checks to those that keep consent. It is for when DTLS is connected, since only that shows
+    /// that the listener has had our nomination.
+    pub(super) fn keep_consent(&mut self, now: Instant) {
+        let attempt = &mut self.attempts[0];
+        attempt.consent = Some(Consent::granted(now));
+        // With no pause of its own, the agent sends a check each time that it is given the time.
+        attempt.agent.set_max_stun_rto(Duration::ZERO);
     }
 
     /// The shortest that a check has taken, which is the path's own with no queue in it.
@@ -187,9 +202,14 @@ impl Attempt {
             path,
             local,
             is_nominated: false,
-            due: now,
+            agent_due: now,
+            consent: None,
             least_round_trip: None,
         })
+    }
+
+    fn due(&self) -> Instant {
+        self.consent.as_ref().map_or(self.agent_due, Consent::due)
     }
 
     fn failure(&self) -> Option<Reset> {
@@ -224,8 +244,15 @@ impl Attempt {
                 destination: self.local,
                 message,
             };
+            let answers = self.agent.stats().bind_success_recv;
             self.agent.handle_packet(now, packet);
-            self.pass_time(now);
+            let is_answer = self.agent.stats().bind_success_recv > answers;
+            match &mut self.consent {
+                None => self.agent.handle_timeout(now),
+                Some(consent) if is_answer => consent.on_answer(),
+                Some(_) => {}
+            }
+            self.take_output(now);
         }
         Poll::Ready(None)
     }
@@ -233,6 +260,13 @@ impl Attempt {
     /// Serves the agent's timers, and sends its checks.
     fn pass_time(&mut self, now: Instant) {
         self.agent.handle_timeout(now);
+        if let Some(consent) = &mut self.consent {
+            consent.on_check(now);
+        }
+        self.take_output(now);
+    }
+
+    fn take_output(&mut self, now: Instant) {
         while let Some(packet) = self.agent.poll_transmit() {
             self.send(&packet.contents);
         }
@@ -241,6 +275,6 @@ impl Attempt {
         }
         let latest = self.agent.nominated_pair_rtt();
         self.least_round_trip = self.least_round_trip.into_iter().chain(latest).min();
-        self.due = self.agent.poll_timeout().unwrap_or(now + LONGEST_PAUSE);
+        self.agent_due = self.agent.poll_timeout().unwrap_or(now + LONGEST_PAUSE);
     }
 }

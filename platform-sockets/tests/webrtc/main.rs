@@ -1,6 +1,7 @@
 //! Native WebRTC and WebTransport against the reference peer, where the conformance suite cannot look: threads,
 //! memory, lost datagrams and names.
 
+mod idle;
 mod logging;
 mod memory;
 mod relay;

@@ -8,7 +8,7 @@ use platform_core::{Address, DialOptions, Limits, ReadBuffer, prelude::*};
 use platform_peer::{Listen, Listener, Peer, pattern, webrtc::Order};
 use platform_sockets::{SocketConnection, SocketStream};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Runs `future` on this thread, and fails if it hangs.
 pub(crate) fn bounded<T>(future: impl Future<Output = T>) -> T {
@@ -38,18 +38,22 @@ impl Rig {
         self.dial_port(self.listener.port(), limits).await
     }
 
-    pub(crate) async fn dial_port(&self, port: u16, limits: Limits) -> SocketConnection {
+    /// The listener's address with another port, which is a relay's.
+    pub(crate) fn address_at(&self, port: u16) -> Address {
         let direct: Address = self.listener.address().parse().unwrap();
         let at = |port| format!("/udp/{port}/");
         let address = self
             .listener
             .address()
             .replace(&at(direct.port()), &at(port));
-        let address = address.parse().unwrap();
+        address.parse().unwrap()
+    }
+
+    pub(crate) async fn dial_port(&self, port: u16, limits: Limits) -> SocketConnection {
         let options =
             DialOptions::default().with_limits(limits.with_connect_timeout(PATIENCE).unwrap());
         AsyncStdPlatform::default()
-            .connect_multistream(&address, options)
+            .connect_multistream(&self.address_at(port), options)
             .await
             .unwrap()
     }

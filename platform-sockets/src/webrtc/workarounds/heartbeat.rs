@@ -10,6 +10,9 @@ use platform_core::{Reset, ResetKind};
 
 /// Before the first probe.
 const SILENCE: Duration = Duration::from_secs(10);
+/// The first probe leaves up to this much sooner if another timer has woken us. That is more than the
+/// period of the consent checks, so it never needs a wake-up of its own.
+const LEEWAY: Duration = Duration::from_secs(5);
 const BETWEEN_PROBES: Duration = Duration::from_secs(2);
 /// Counting probes, and not time, forgives a spell in which nobody polled.
 const PROBES: u8 = 10;
@@ -34,14 +37,15 @@ impl Heartbeat {
 
     /// Whether to send a probe now.
     pub(crate) fn pass_time(&mut self, now: Instant) -> Result<bool, Reset> {
-        if now < self.due {
+        let may_be_early = self.unanswered == 0 && now + LEEWAY >= self.due;
+        if now < self.due && !may_be_early {
             return Ok(false);
         }
         if self.unanswered == PROBES {
             let cause = "the peer has acknowledged nothing for 30 s";
             return Err(Reset::new(ResetKind::ConnectionLost, cause));
         }
-        self.due = now + BETWEEN_PROBES;
+        self.due = self.due.max(now) + BETWEEN_PROBES;
         self.unanswered += 1;
         Ok(true)
     }

@@ -2,6 +2,7 @@
 //! HAProxy and OpenSSL.
 
 mod debian;
+pub(crate) mod electrumx;
 pub(crate) mod site;
 
 use std::{
@@ -33,7 +34,7 @@ fn routes(proxies: &[String]) -> Vec<String> {
     [String::new()].into_iter().chain(proxied).collect()
 }
 
-fn example(site: &Site, name: &str, arguments: &str) -> Result<Command> {
+pub(crate) fn example(site: &Site, name: &str, arguments: &str) -> Result<Command> {
     eprintln!("$ {name} {arguments}");
     // A hang must end, and what is written on a hung pipe must fail.
     let mut command = site.network.command("timeout");

@@ -35,7 +35,7 @@ pub(crate) struct Site {
     ports: Range<u16>,
 }
 
-pub(super) struct Litecoind {
+pub(crate) struct Litecoind {
     pub(super) port: u16,
     rpc_port: u16,
 }
@@ -98,9 +98,7 @@ impl Site {
         );
         fs::write(self.folder.join("haproxy.cfg"), settings)?;
         self.start("haproxy", "haproxy", "-db -f haproxy.cfg", port)?;
-        let line = self.openssl(&format!(
-            "x509 -in {CERTIFICATE} -noout -fingerprint -sha256"
-        ))?;
+        let line = self.fingerprint(CERTIFICATE)?;
         let (_, pin) = line
             .split_once('=')
             .context("openssl gave no fingerprint")?;
@@ -111,20 +109,30 @@ impl Site {
     /// fingerprint as OpenSSL prints it.
     pub(super) fn s_server(&mut self, key: &str, version: &str) -> Result<(u16, String)> {
         let port = self.free_port()?;
-        self.openssl(&format!(
-            "req -x509 -newkey {key} -nodes -subj /CN=localhost -out {port}.pem -keyout {port}.key"
-        ))?;
+        let printed = self.self_signed(&port.to_string(), key)?;
         let arguments = format!(
             "s_server -rev {version} -accept 127.0.0.1:{port} -cert {port}.pem -key {port}.key \
              -cipher DEFAULT:@SECLEVEL=0"
         );
         self.start("openssl", "openssl", &arguments, port)?;
-        let printed = self.openssl(&format!("x509 -in {port}.pem -noout -fingerprint -sha256"))?;
         Ok((port, printed))
     }
 
+    /// Writes NAME.pem and NAME.key, with a new `key` as `req -newkey` takes it. Gives the fingerprint.
+    pub(super) fn self_signed(&self, name: &str, key: &str) -> Result<String> {
+        self.openssl(&format!(
+            "req -x509 -newkey {key} -nodes -subj /CN=localhost -out {name}.pem -keyout {name}.key"
+        ))?;
+        self.fingerprint(&format!("{name}.pem"))
+    }
+
+    /// The SHA-256 of the certificate in `file`, as OpenSSL prints it.
+    fn fingerprint(&self, file: &str) -> Result<String> {
+        self.openssl(&format!("x509 -in {file} -noout -fingerprint -sha256"))
+    }
+
     /// A node in regtest, which seeks no peers.
-    pub(super) fn litecoind(&mut self) -> Result<Litecoind> {
+    pub(crate) fn litecoind(&mut self) -> Result<Litecoind> {
         let (port, rpc_port) = (self.free_port()?, self.free_port()?);
         let arguments = format!(
             "-regtest -datadir=. -connect=0 -listen=1 -bind=127.0.0.1:{port} -rpcport={rpc_port} \
@@ -182,8 +190,14 @@ impl Site {
 }
 
 impl Litecoind {
+    /// Where another server reaches its RPC. The node has written its cookie once a call has been answered.
+    pub(super) fn rpc_url(&self, site: &Site) -> Result<String> {
+        let cookie = fs::read_to_string(site.folder.join("regtest/.cookie"))?;
+        Ok(format!("http://{cookie}@127.0.0.1:{}", self.rpc_port))
+    }
+
     /// The result of a call over RPC.
-    pub(super) fn call(&self, site: &Site, call: &[&str]) -> Result<String> {
+    pub(crate) fn call(&self, site: &Site, call: &[&str]) -> Result<String> {
         let mut client = debian::command(&site.network, "litecoind", "litecoin-cli")?;
         let port = format!("-rpcport={}", self.rpc_port);
         client.args(["-regtest", "-datadir=.", "-rpcwait", &port]);

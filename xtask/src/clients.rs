@@ -2,6 +2,7 @@
 
 mod alloy;
 mod anvil;
+mod electrum;
 
 use std::{path::Path, process::ExitCode, time::Instant};
 
@@ -27,6 +28,8 @@ pub(crate) struct Args {
 enum Part {
     /// The alloy adapter against anvil, natively and in Chromium.
     Alloy,
+    /// The `electrum` example against ElectrumX.
+    Electrum,
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
@@ -38,6 +41,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         let start = Instant::now();
         match part {
             Part::Alloy => alloy::test(),
+            Part::Electrum => electrum::test(),
         }
         .with_context(|| format!("part {part:?}"))?;
         eprintln!("part {part:?} passed in {} s", start.elapsed().as_secs());

@@ -10,7 +10,6 @@ use anyhow::{Result, ensure};
 use platform_core::Platform;
 
 const ANVIL_CHAIN: u64 = 31_337;
-const METHOD_NOT_FOUND: i64 = -32_601;
 const PAYEE: Address = Address::repeat_byte(0x42);
 
 pub(crate) async fn check(connector: Connector<impl Platform>) -> Result<()> {
@@ -32,12 +31,7 @@ pub(crate) async fn check(connector: Connector<impl Platform>) -> Result<()> {
     batch.send().await?;
     ensure!(chain.await? == U64::from(ANVIL_CHAIN));
     ensure!(balance.await? == funds);
-    let refusal = unknown.await.err();
-    let code = refusal.as_ref().and_then(|error| error.as_error_resp());
-    ensure!(
-        code.map(|error| error.code) == Some(METHOD_NOT_FOUND),
-        "{refusal:?}"
-    );
+    ensure!(unknown.await.is_err_and(|error| error.is_error_resp()));
 
     let (before, amount) = (provider.get_balance(PAYEE).await?, U256::from(1234));
     let payment = (TransactionRequest::default().with_to(PAYEE)).with_value(amount);

@@ -24,7 +24,7 @@ impl Log for Printer {
 #[tokio::main]
 async fn main() -> Result<()> {
     if log::set_logger(&Printer).is_ok() {
-        log::set_max_level(LevelFilter::Debug);
+        log::set_max_level(LevelFilter::Trace);
     }
     let job = Job::parse(env::args().skip(1))?;
     let platform = Builder::new(Tokio::current()?)

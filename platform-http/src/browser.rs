@@ -79,7 +79,7 @@ pub(crate) async fn prepare(settings: &Settings, request: &mut Outgoing) -> Resu
     Ok(())
 }
 
-/// `fetch` follows every redirect or none, and shows no hop. This is the error for a redirect of a
+/// A browser's `fetch` follows every redirect or none, and shows no hop. This is the error for a redirect of a
 /// request whose hops would have to be judged.
 pub(crate) fn redirect_refusal(policy: &Policy, request: &Outgoing) -> Option<Error> {
     let allows_all = |transport| {

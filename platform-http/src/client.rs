@@ -20,7 +20,7 @@ use crate::{
     fetch,
     host::{self, Host},
     request::{self, Outgoing},
-    url::parse_url,
+    url::to_uri,
 };
 
 const DEFAULT_BODY_LIMIT: usize = 16 << 20;
@@ -108,7 +108,7 @@ impl Client {
 
     /// The body at `url`. A status that is not 2xx is an error.
     pub async fn get(&self, url: &str) -> Result<Bytes, Error> {
-        let request = Request::get(parse_url(url)?);
+        let request = Request::get(to_uri(url)?);
         self.exchange(request.body(Full::default())?).await
     }
 
@@ -119,7 +119,7 @@ impl Client {
         content_type: &str,
         body: impl Into<Bytes>,
     ) -> Result<Bytes, Error> {
-        let request = Request::post(parse_url(url)?);
+        let request = Request::post(to_uri(url)?);
         let request = request.header(header::CONTENT_TYPE, content_type);
         self.exchange(request.body(Full::new(body.into()))?).await
     }

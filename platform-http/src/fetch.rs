@@ -1,5 +1,5 @@
 //! A request through the host's `fetch`. [`Fetch::Host`](platform_core::Fetch::Host) describes the
-//! stream that carries it, and backend-wasm's `fetch.ts` is the other end.
+//! stream that carries it, and backend-wasm's `fetch/exchange.ts` is the other end.
 
 use std::{
     io,
@@ -23,10 +23,29 @@ use crate::{
 /// Above what any browser takes.
 const MAX_HEAD: usize = 1 << 20;
 
-/// The status of a redirect that was not followed.
-const REDIRECTED: &[u8] = b"0";
+/// The status of a redirect that a browser has neither followed nor shown.
+const OPAQUE_REDIRECT: &[u8] = b"0";
 
+/// Node, Deno and Bun show each redirect, which is then followed here. A browser shows none.
 pub(crate) async fn send(
+    settings: &Settings,
+    options: &DialOptions,
+    policy: &Policy,
+    request: &mut Outgoing,
+) -> Result<Response<Source>, Error> {
+    let mut redirects = 0;
+    loop {
+        let response = send_once(settings, options, policy, request).await?;
+        if !redirect::is_redirect(&response) {
+            return Ok(response);
+        }
+        // `prepare` has read the body whole.
+        let is_repeatable = true;
+        redirect::follow(request, &response, is_repeatable, &mut redirects)?;
+    }
+}
+
+async fn send_once(
     settings: &Settings,
     options: &DialOptions,
     policy: &Policy,
@@ -49,8 +68,9 @@ pub(crate) async fn send(
 
     let mut lines = head.split(|&byte| byte == b'\n');
     let (status, scheme) = lines.next().zip(lines.next()).ok_or_else(malformed)?;
-    if status == REDIRECTED {
-        return Err(redirect_refusal.unwrap_or_else(malformed));
+    if status == OPAQUE_REDIRECT {
+        let why = "`fetch` hides where it leads, and only on an https page keeps it from http";
+        return Err(redirect_refusal.unwrap_or_else(|| redirect::refusal(why)));
     }
     if request.url.is_secure() && scheme != b"https" {
         return Err(redirect::downgrade());
@@ -87,13 +107,22 @@ fn malformed() -> Error {
     Error::new(ErrorKind::Protocol, "`fetch` gave a malformed reply")
 }
 
+fn reset_of(error: &io::Error, kind: ResetKind) -> Option<&str> {
+    let reset = error.get_ref()?.downcast_ref::<Reset>()?;
+    (reset.kind() == kind).then(|| reset.message())
+}
+
 fn no_reply(error: io::Error) -> Error {
-    let reset = error
-        .get_ref()
-        .and_then(|cause| cause.downcast_ref::<Reset>());
-    match reset {
-        Some(reset) if reset.kind() == ResetKind::Io => browser::hidden_failure(reset.message()),
-        _ => Error::new(ErrorKind::NoReply, format!("no reply came: {error}")).with_source(error),
+    match reset_of(&error, ResetKind::Io) {
+        Some(detail) => browser::hidden_failure(detail),
+        None => explain(ErrorKind::NoReply, "no reply came", error),
+    }
+}
+
+fn explain(kind: ErrorKind, what: &str, error: io::Error) -> Error {
+    match reset_of(&error, ResetKind::Protocol) {
+        Some(fault) => Error::new(ErrorKind::Protocol, fault),
+        None => Error::new(kind, format!("{what}: {error}")).with_source(error),
     }
 }
 
@@ -133,10 +162,8 @@ impl http_body::Body for Exchange {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
-        let unread = ready!(Pin::new(&mut self.0).poll_fill_buf(cx)).map_err(|error| {
-            let cause = format!("the body was cut off: {error}");
-            Error::new(ErrorKind::CutOff, cause).with_source(error)
-        })?;
+        let unread = ready!(Pin::new(&mut self.0).poll_fill_buf(cx))
+            .map_err(|error| explain(ErrorKind::CutOff, "the body was cut off", error))?;
         if unread.is_empty() {
             return Poll::Ready(None);
         }

@@ -1,5 +1,13 @@
 //! One HTTP client for every [`Platform`](platform_core::Platform). `docs/http.md` is the guide.
 //!
+//! | To | Use |
+//! | --- | --- |
+//! | Make a client | [`Client::new`], with any platform. Clones share its connections. |
+//! | Get a whole reply | [`Client::get`] or [`Client::post`] |
+//! | Choose the method and headers, or read a reply as it arrives | [`Client::send`], whose response has a [`Body`] |
+//! | Check a URL that a user has typed | [`parse_url`] |
+//! | Tell failures apart | [`Error::kind`] and [`Error::status`] |
+//!
 //! ```
 //! use platform_core::Platform;
 //! use platform_http::{Client, Error};

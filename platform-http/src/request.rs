@@ -1,7 +1,7 @@
 //! A request that has passed the checks which hold on every host.
 
 use bytes::{Buf, Bytes};
-use http::{HeaderMap, Method, Version, header};
+use http::{HeaderMap, HeaderValue, Method, Version, header};
 use http_body::{Body as _, Frame};
 use http_body_util::{BodyExt, combinators::UnsyncBoxBody};
 
@@ -114,6 +114,17 @@ pub(crate) fn data_of(frame: Frame<Bytes>) -> Result<Bytes, Error> {
     frame.into_data().map_err(refusal)
 }
 
+/// Spaces around a value are no part of it. `fetch` drops them, and an HTTP/2 server may refuse them.
+fn trim(value: &mut HeaderValue) -> Result<(), http::Error> {
+    let trimmed = value.as_bytes().trim_ascii();
+    if trimmed.len() < value.len() {
+        let is_sensitive = value.is_sensitive();
+        *value = HeaderValue::from_bytes(trimmed)?;
+        value.set_sensitive(is_sensitive);
+    }
+    Ok(())
+}
+
 impl Outgoing {
     /// `length` is that of `body`, if it is known.
     pub(crate) async fn new(
@@ -124,6 +135,7 @@ impl Outgoing {
         let (url, credentials) = Url::new(&head.uri)?;
         let invalid = |cause: String| Err(Error::new(ErrorKind::Invalid, cause).at(&url));
         let mut headers = head.headers;
+        headers.values_mut().try_for_each(trim)?;
         if let Some(name) = headers
             .keys()
             .find(|name| OWNED_HEADERS.contains(&name.as_str()))

@@ -2,7 +2,6 @@
 
 #[cfg(not(target_family = "wasm"))]
 mod cors;
-mod follow;
 mod gzip;
 mod http1;
 #[cfg(not(target_family = "wasm"))]
@@ -23,7 +22,7 @@ use self::{
     pool::{Connection, Key},
     upload::Upload,
 };
-use crate::{Error, ErrorKind, body::Source, client::Settings, request::Outgoing};
+use crate::{Error, ErrorKind, body::Source, client::Settings, redirect, request::Outgoing};
 
 const HAS_HTTP2: bool = cfg!(not(target_family = "wasm"));
 
@@ -50,10 +49,10 @@ impl Session<'_> {
         loop {
             let is_repeatable = request.payload.rest.is_none();
             let response = self.send_once(request).await?;
-            if !follow::is_redirect(&response) {
+            if !redirect::is_redirect(&response) {
                 return gzip::decode(request, response);
             }
-            follow::redirect(request, &response, is_repeatable, &mut redirects)?;
+            redirect::follow(request, &response, is_repeatable, &mut redirects)?;
         }
     }
 

@@ -12,6 +12,9 @@ use crate::{Error, ErrorKind};
 /// backtick in a path.
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
+/// A byte order mark and a zero-width space, which come with text that is read from a file or pasted.
+const INVISIBLE: [char; 2] = ['\u{feff}', '\u{200b}'];
+
 const NO_SCHEME: &str = "it must begin with http:// or https://";
 
 const HTTP_PORT: u16 = 80;
@@ -26,14 +29,51 @@ pub(crate) struct Url {
     pub(crate) uri: Uri,
 }
 
-/// Reads a URL for a request, and escapes spaces and the like as a browser does. An error does not quote it.
+/// Reads a URL as people type it, and escapes spaces and the like as a browser does.
+///
+/// It refuses every URL that a request would refuse as malformed. An error does not quote it.
 pub fn parse_url(text: &str) -> Result<Uri, Error> {
-    let escaped = percent_encode(text.trim_ascii().as_bytes(), ESCAPED).to_string();
-    let scheme = escaped.split_once("://").map_or("", |(scheme, _)| scheme);
+    let uri = to_uri(text)?;
+    Url::new(&uri)?;
+    Ok(uri)
+}
+
+/// For a caller that goes on to [`Url::new`], which checks the host and the port.
+pub(crate) fn to_uri(text: &str) -> Result<Uri, Error> {
+    let text = text.trim_matches(|c: char| c.is_whitespace() || INVISIBLE.contains(&c));
+    let (scheme, rest) = text.split_once("://").unwrap_or_default();
     if !scheme.eq_ignore_ascii_case("http") && !scheme.eq_ignore_ascii_case("https") {
         return Err(malformed(NO_SCHEME));
     }
-    Uri::try_from(escaped).map_err(malformed)
+    if rest.contains(['\r', '\n']) {
+        return Err(malformed("it has more than one line"));
+    }
+    check_authority(rest).map_err(malformed)?;
+    Uri::try_from(percent_encode(text.as_bytes(), ESCAPED).to_string()).map_err(malformed)
+}
+
+/// Names the slips that `Uri` only calls invalid. `rest` follows the scheme.
+fn check_authority(rest: &str) -> Result<(), &'static str> {
+    let (authority, target) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    let server = authority.rsplit('@').next().unwrap_or_default();
+    let is_bracketed = server.starts_with('[');
+    let port = server.split_once(':').map_or("", |(_, port)| port);
+    let has_bad_port = !is_bracketed && !port.is_empty() && port.parse::<u16>().is_err();
+    if has_bad_port && target.contains('@') {
+        Err("in a password, write / ? and # as %2F %3F and %23")
+    } else if server.is_empty() {
+        Err("it names no host")
+    } else if server.contains(char::is_whitespace) {
+        Err("its host has a space")
+    } else if server.contains('\\') {
+        Err("its path must begin with / and not a backslash")
+    } else if !server.is_ascii() {
+        Err("its host must be in ASCII: write an international name in its xn-- form")
+    } else if has_bad_port && port.contains(':') {
+        Err("an IPv6 address must be in brackets, as in http://[::1]:8080")
+    } else {
+        Ok(())
+    }
 }
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
@@ -95,7 +135,6 @@ impl Url {
     }
 
     /// Resolves a `Location` (RFC 3986, 5.2).
-    #[cfg(feature = "streams")]
     pub(crate) fn join(&self, location: &[u8]) -> Result<Uri, Error> {
         let location = percent_encode(location, ESCAPED).to_string();
         let location = location.split('#').next().unwrap_or_default();
@@ -115,7 +154,7 @@ impl Url {
             let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
             format!("{origin}{folder}/{location}")
         };
-        parse_url(&whole)
+        to_uri(&whole)
     }
 }
 
@@ -137,7 +176,7 @@ fn without_dot_segments(path: &str) -> String {
     kept
 }
 
-#[cfg(all(test, feature = "streams"))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
@@ -150,6 +189,11 @@ mod tests {
         for (text, expected, port) in [
             ("http://node", "http://node/", 80),
             ("HTTPS://node:443?a", "https://node/?a", 443),
+            (
+                "\u{feff} http://node/a\u{a0}\u{200b}\r\n",
+                "http://node/a",
+                80,
+            ),
             ("http://node:/a#b", "http://node/a", 80),
             ("https://me:key@node/a b", "https://node/a%20b", 443),
             ("http://[0::1]:8/é", "http://[::1]:8/%C3%A9", 8),
@@ -176,7 +220,7 @@ mod tests {
             "http://me:secret/a@node",
             "http://0x7f.1/secret",
         ] {
-            let error = url(text).err().expect(text);
+            let error = parse_url(text).expect_err(text);
             assert!(!format!("{error:?}").contains("secret"), "{error}");
         }
     }
@@ -194,6 +238,23 @@ mod tests {
         ] {
             let error = parse_url(text).expect_err(text).to_string();
             assert!(error.contains("http:// or https://"), "{text}: {error}");
+        }
+    }
+
+    #[test]
+    fn a_slip_is_named() {
+        for (text, words) in [
+            ("http://node/a\nhttp://other/a", "line"),
+            ("http://me:a/b@node", "password"),
+            ("http://me:a#b@node", "password"),
+            ("http://", "no host"),
+            ("http://node /a", "space"),
+            ("http://node\\a", "backslash"),
+            ("http://bücher.example", "xn--"),
+            ("http://::1:80", "brackets"),
+        ] {
+            let error = parse_url(text).expect_err(text).to_string();
+            assert!(error.contains(words), "{text}: {error}");
         }
     }
 

@@ -1,17 +1,19 @@
 // Runs the HTTP cases in a JavaScript host, and then reads from nginx.
 // Arguments: `streams` or `fetch`, the peer's sites, the URL of nginx's file, the module, and any glue.
 
-import { callAsync, startModule } from './start.js';
+import { BROWSERS, callAsync, startModule } from './start.js';
 
 /**
- * What a host's `fetch` gets wrong, by case: the hosts, and words of the failure. docs/http.md explains
- * each. Over streams there is none.
+ * What a host's `fetch` gets wrong, by case: the hosts, and words of the failure. Each case's comment
+ * names the cause, and docs/hosts.md lists them. Over streams there is none.
  */
 const DEVIATIONS = {
-  a_post_is_never_sent_twice: [/^(chromium|firefox|deno)/, 'the POST was sent'],
-  a_slow_reader_slows_the_server: [/^(chromium|firefox)/, 'slowed'],
-  a_cut_off_gzip_is_an_error: [/^(chromium|firefox|node|bun)/, 'a success'],
-  an_eleventh_redirect_is_an_error: [/./, 'a success'],
+  a_post_is_never_sent_twice: [BROWSERS, 'the POST was sent'],
+  a_slow_reader_slows_the_server: [BROWSERS, 'slowed'],
+  a_cut_off_gzip_is_an_error: [BROWSERS, 'a success'],
+  an_eleventh_redirect_is_an_error: [BROWSERS, 'a success'],
+  a_hop_to_http_is_never_requested: [BROWSERS, 'was requested'],
+  every_member_of_a_gzip_is_undone: [/^(chromium|firefox|deno)/, 'only the first'],
 };
 
 /** Sockets get so many pauses to close before they count as leaked. */
@@ -25,7 +27,7 @@ export default async function main(job) {
   let failures = 0;
   try {
     for (const name of client.call('names').split(' ')) {
-      const failure = await callAsync(client, 'run', name, sites, route === 'fetch').then(() => '', String);
+      const failure = await callAsync(client, 'run', name, sites, BROWSERS.test(host) ? 'browser' : route).then(() => '', String);
       const [hosts, symptom] = (route === 'fetch' && DEVIATIONS[name]) || [];
       const isKnown = hosts?.test(host) && failure.includes(symptom);
       if (failure && !isKnown) failures++;

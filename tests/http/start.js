@@ -2,13 +2,15 @@
 
 const fromHost = (name) => import(`../../backend-wasm/js/dist/${name}.js`);
 
+export const BROWSERS = /^(chromium|firefox)/;
+
 export const { callAsync } = await fromHost('async');
 
 /** `route` is `streams` or `fetch`. With `glue`, the module is wasm-bindgen's. */
 export async function startModule({ host, load }, route, module, glue) {
-  const isBrowser = /^(chromium|firefox)/.test(host);
+  const isBrowser = BROWSERS.test(host);
   const entry = isBrowser ? 'browser' : 'node';
-  const { fetchTransport } = await fromHost('fetch');
+  const { fetchTransport } = await fromHost(isBrowser ? 'fetch' : 'fetch/node');
   const { start, browserTransports } = await fromHost(entry);
   const options = route === 'fetch' ? { transports: { ...browserTransports?.(), fetch: fetchTransport } } : {};
   if (!glue) return start(await load(module), options);

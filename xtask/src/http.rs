@@ -33,12 +33,13 @@ enum Way {
     Bindgen,
 }
 
-const RUNS: [(Host, Way); 12] = [
+const RUNS: [(Host, Way); 13] = [
     (Host::Node, Way::Streams),
     (Host::NodeOldest, Way::Streams),
     (Host::Deno, Way::Streams),
     (Host::Bun, Way::Streams),
     (Host::Node, Way::Fetch),
+    (Host::NodeOldest, Way::Fetch),
     (Host::Deno, Way::Fetch),
     (Host::Bun, Way::Fetch),
     (Host::Chromium, Way::Fetch),
@@ -53,23 +54,16 @@ pub(crate) struct Args {
     /// Run only in this host. It can be repeated
     #[arg(long)]
     host: Vec<Host>,
-    /// Measure the client beside plain `fetch` in Chromium, and run no cases
-    #[arg(long, conflicts_with = "host")]
-    bench: bool,
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let mut site = Site::on(Loopback::new())?;
     let nginx = Nginx::start(&mut site)?;
-    if args.bench {
-        bench(&site, &nginx)?;
-    } else {
-        if args.host.is_empty() {
-            example::test(&mut site, &nginx)?;
-        }
-        let is_wanted = |(host, _): &(Host, Way)| args.host.is_empty() || args.host.contains(host);
-        run_cases(&site, &nginx, RUNS.into_iter().filter(is_wanted))?;
+    if args.host.is_empty() {
+        example::test(&mut site, &nginx)?;
     }
+    let is_wanted = |(host, _): &(Host, Way)| args.host.is_empty() || args.host.contains(host);
+    run_cases(&site, &nginx, RUNS.into_iter().filter(is_wanted))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -79,8 +73,7 @@ pub(crate) fn test() -> Result<()> {
         let lint = format!("clippy --no-deps --lib -p {packages} -- -D warnings");
         shell::run(&mut tools::wasm_cargo(&lint)?)?;
     }
-    let (host, bench) = (Vec::new(), false);
-    run(Args { host, bench }).map(drop)
+    run(Args { host: Vec::new() }).map(drop)
 }
 
 fn run_cases(site: &Site, nginx: &Nginx, runs: impl Iterator<Item = (Host, Way)>) -> Result<()> {
@@ -91,7 +84,7 @@ fn run_cases(site: &Site, nginx: &Nginx, runs: impl Iterator<Item = (Host, Way)>
     let authority = site.folder.join("http-peer.pem");
     let mut peer = Process::spawn(site.network.command(program("http-peer")?).arg(&authority))?;
     let sites = peer.wait_for_line("sites ")?.replace("sites ", "");
-    let manual = fs::read_to_string(shell::root().join("docs/http.md"))?;
+    let manual = fs::read_to_string(shell::root().join("docs/hosts.md"))?;
 
     let mut failed = Vec::new();
     for (host, way) in runs {
@@ -122,7 +115,7 @@ fn run_cases(site: &Site, nginx: &Nginx, runs: impl Iterator<Item = (Host, Way)>
                 let is_listed = manual.contains(&format!("`{case}`"));
                 ensure!(
                     is_listed,
-                    "docs/http.md does not list the deviation `{case}`"
+                    "docs/hosts.md does not list the deviation `{case}`"
                 );
             }
         }
@@ -141,16 +134,4 @@ fn build_with_glue(site: &Site) -> Result<[PathBuf; 2]> {
     let folder = site.folder.join("glue");
     bindgen::generate(&module, "web", &folder)?;
     Ok(["app_bg.wasm", "app.js"].map(|name| folder.join(name)))
-}
-
-fn bench(site: &Site, nginx: &Nginx) -> Result<()> {
-    tools::build_js_host()?;
-    let module = tools::build_wasm(PACKAGE, "release")?;
-    fs::write(site.folder.join("large"), vec![7; 64 << 20])?;
-    let mut runner = Host::Chromium.runner(&site.network)?;
-    shell::run(
-        runner
-            .args(["tests/http/bench.js", &nginx.plain])
-            .arg(module),
-    )
 }

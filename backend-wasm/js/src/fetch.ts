@@ -1,144 +1,27 @@
-// `backend-wasm-host/fetch`: what platform-http needs on a host that has no TCP.
-//
-// One exchange is one stream, so the host's credit, buffer indexes and clean-up all apply to it.
-// `Fetch::Host`, in platform-core, describes the bytes.
+// `backend-wasm-host/fetch` in a page or a worker: what platform-http needs on a host that has no TCP.
 
-import type { Socket, SocketEvents, StreamTransport } from './transport.js';
+import { Exchange, type Fetcher } from './fetch/exchange.js';
+import { fetchCheckingLength, missesCutOffs } from './fetch/firefox.js';
+import type { StreamTransport } from './transport.js';
 
-/** The size of the number that gives a head's length. */
-const PREFIX = 4;
-
-const REDIRECTS = [301, 302, 303, 307, 308];
-
-/** The status that tells the module of a redirect which was not followed. */
-const REDIRECTED = 0;
-
-/** `fetch` takes and gives a header's bytes as the characters of the same numbers. */
-function textOf(bytes: Uint8Array): string {
-  let text = '';
-  for (const byte of bytes) text += String.fromCharCode(byte);
-  return text;
+/**
+ * A browser hides a redirect's hops. On an https page it blocks one to http, and an http page has itself
+ * come in clear. An extension, a file or an app's own scheme has no such block, and much to lose.
+ */
+function mayFollow(url: string): boolean {
+  const { origin } = globalThis as { origin?: string };
+  return !url.startsWith('https:') || origin === undefined || /^https?:/.test(origin);
 }
 
-function encodeHead(lines: readonly (string | number)[]): Uint8Array {
-  const text = lines.join('\n');
-  const head = new Uint8Array(PREFIX + text.length);
-  new DataView(head.buffer).setUint32(0, text.length, true);
-  for (let index = 0; index < text.length; index++) head[PREFIX + index] = text.charCodeAt(index);
-  return head;
-}
-
-function concat(parts: readonly Uint8Array<ArrayBuffer>[]): Uint8Array<ArrayBuffer> {
-  const whole = new Uint8Array(parts.reduce((length, part) => length + part.length, 0));
-  let offset = 0;
-  for (const part of parts) {
-    whole.set(part, offset);
-    offset += part.length;
-  }
-  return whole;
-}
-
-/** Only a code or a name: some runtimes put the whole URL in the message. */
-function causeOf(thrown: unknown): string {
-  const error = thrown as { cause?: { code?: unknown }; code?: unknown; name?: unknown } | undefined;
-  const words = [error?.cause?.code, error?.code, error?.name];
-  return words.find((word): word is string => typeof word === 'string' && /^\w+$/.test(word)) ?? 'Error';
-}
-
-class Exchange implements Socket {
-  readonly #events: SocketEvents;
-  readonly #aborter = new AbortController();
-  readonly #request: Uint8Array<ArrayBuffer>[] = [];
-  #reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
-  /** Present while the module has no room. */
-  #pause: Promise<void> | undefined;
-  #resume: (() => void) | undefined;
-  #isWhole = false;
-
-  constructor(events: SocketEvents) {
-    this.#events = events;
-    events.open();
-  }
-
-  send(bytes: Uint8Array<ArrayBuffer>): void {
-    this.#request.push(bytes);
-    // Not every browser can stream a request, so it is held until its end.
-    this.#events.drained(bytes.length);
-  }
-
-  endSend(): void {
-    // The module is on the stack, and a page may have replaced `fetch` with code that calls it.
-    Promise.resolve()
-      .then(() => this.#run())
-      .catch((error: unknown) => this.#events.fail('io', causeOf(error)));
-  }
-
-  pause(): void {
-    this.#pause ??= new Promise((resolve) => (this.#resume = resolve));
-  }
-
-  resume(): void {
-    this.#pause = undefined;
-    this.#resume?.();
-  }
-
-  abort(): void {
-    if (this.#isWhole) return;
-    this.#aborter.abort();
-    this.#reader?.cancel().catch(() => {});
-    this.resume();
-  }
-
-  release(): void {
-    this.abort();
-  }
-
-  async #run(): Promise<void> {
-    const [url, reply] = this.#fetch();
-    const response = await reply;
-    const { status, headers, type } = response;
-    const isRedirect = type === 'opaqueredirect' || (REDIRECTS.includes(status) && headers.has('location'));
-    // A page's wrapper of `fetch` may make a `Response` of its own, which has no URL.
-    const scheme = (response.url || url).split(':', 1)[0]!;
-    const lines = [isRedirect ? REDIRECTED : status, scheme];
-    headers.forEach((value, name) => lines.push(name, value));
-    this.#reader = response.body?.getReader();
-    this.#events.data(encodeHead(lines));
-    /* oxlint-disable no-await-in-loop */
-    while (this.#reader) {
-      if (this.#pause) await this.#pause;
-      const { done, value } = await this.#reader.read();
-      if (done) break;
-      this.#events.data(value);
-    }
-    /* oxlint-enable no-await-in-loop */
-    this.#isWhole = true;
-    this.#events.end();
-  }
-
-  #fetch(): [url: string, reply: Promise<Response>] {
-    const request = concat(this.#request.splice(0));
-    const headEnd = PREFIX + new DataView(request.buffer).getUint32(0, true);
-    const [method, url, redirect, ...fields] = textOf(request.subarray(PREFIX, headEnd)).split('\n');
-    const headers: [string, string][] = [];
-    for (let index = 0; index < fields.length; index += 2) headers.push([fields[index]!, fields[index + 1]!]);
-    const reply = fetch(url!, {
-      method: method!,
-      headers,
-      body: headEnd < request.length ? request.subarray(headEnd) : null,
-      redirect: redirect as RequestRedirect,
-      signal: this.#aborter.signal,
-      // No other host has a cache, cookies or a referrer.
-      cache: 'no-store',
-      credentials: 'omit',
-      referrerPolicy: 'no-referrer',
-    });
-    return [url!, reply];
-  }
-}
+const fetchInBrowser: Fetcher = async (url, call) => {
+  if (!mayFollow(url)) call.redirect = 'manual';
+  if (missesCutOffs()) return fetchCheckingLength(url, call);
+  const response = await fetch(url, call);
+  return [response, response.body?.getReader()];
+};
 
 /**
  * Carries platform-http's requests through `fetch`. In a page or a worker, start the module with
  * `{ transports: { ...browserTransports(), fetch: fetchTransport } }`.
  */
-export const fetchTransport: StreamTransport = { connect: (_, events) => new Exchange(events) };
+export const fetchTransport: StreamTransport = { connect: (_, events) => new Exchange(fetchInBrowser, events) };

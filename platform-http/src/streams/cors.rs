@@ -4,11 +4,11 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Response, header};
 use platform_core::{ConnectError, ConnectErrorKind, Policy};
 
-use super::{Session, follow, gzip};
+use super::{Session, gzip};
 use crate::{
     Error, ErrorKind,
     body::Source,
-    browser,
+    browser, redirect,
     request::{Outgoing, Payload},
 };
 
@@ -46,14 +46,14 @@ impl Session<'_> {
             (request.headers).insert(header::ORIGIN, HeaderValue::from_static(PAGE));
             self.preflight(request).await?;
             let response = self.send_across_origins(request).await?;
-            if !follow::is_redirect(&response) {
+            if !redirect::is_redirect(&response) {
                 let response = gzip::decode(request, response)?;
                 return Ok(hide_headers(&request.method, response));
             }
             if let Some(refusal) = redirect_refusal {
                 return Err(refusal);
             }
-            follow::redirect(request, &response, true, &mut redirects)?;
+            redirect::follow(request, &response, true, &mut redirects)?;
         }
     }
 

@@ -75,6 +75,7 @@ pub const CASES: &[Case] = cases! {
         a_cut_off_body_is_an_error
         a_stalled_body_is_given_up
         gzip_is_undone
+        every_member_of_a_gzip_is_undone
         a_cut_off_gzip_is_an_error
     }
     redirects {
@@ -84,6 +85,8 @@ pub const CASES: &[Case] = cases! {
         a_redirect_keeps_or_drops_the_body
         credentials_stay_with_their_origin
         https_never_falls_to_http
+        a_hop_to_http_is_never_requested
+        a_location_may_be_utf_8
         each_hop_passes_the_policy
     }
     grpc {

@@ -74,8 +74,10 @@ pub enum Route {
     Native,
     /// Over streams, in wasm.
     Http1,
-    /// Through `fetch`, or the simulator's model of it.
+    /// Through the `fetch` of Node, Deno or Bun.
     Fetch,
+    /// Through a browser's `fetch`, or the simulator's model of it.
+    Browser,
 }
 
 /// The host under test.
@@ -128,7 +130,11 @@ impl<'a> Lab<'a> {
     }
 
     pub(crate) fn is_fetch(&self) -> bool {
-        self.host.route == Route::Fetch
+        matches!(self.host.route, Route::Fetch | Route::Browser)
+    }
+
+    pub(crate) fn hides_hops(&self) -> bool {
+        self.host.route == Route::Browser
     }
 
     pub(crate) fn url(&self, route: &str) -> String {

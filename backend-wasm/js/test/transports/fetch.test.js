@@ -29,6 +29,23 @@ test('a Response with no URL has the scheme of its request', async (t) => {
   assert.deepEqual(await ask('https://node.example/'), ['200', 'https']);
 });
 
+test('a redirect of https is followed only on a web page', async (t) => {
+  const { mock } = t.mock.method(globalThis, 'fetch', async () => new Response());
+  t.after(() => delete globalThis.origin);
+  for (const [origin, url, redirect] of [
+    ['https://app.example', 'https://node.example/', 'follow'],
+    ['http://localhost:8000', 'https://node.example/', 'follow'],
+    ['chrome-extension://wallet', 'https://node.example/', 'manual'],
+    ['null', 'https://node.example/', 'manual'],
+    ['null', 'http://node.example/', 'follow'],
+  ]) {
+    globalThis.origin = origin;
+    // oxlint-disable-next-line no-await-in-loop
+    await ask(url);
+    assert.equal(mock.calls.at(-1).arguments[1].redirect, redirect, `${url} from ${origin}`);
+  }
+});
+
 test('a Response that has fallen to http says so', async (t) => {
   const fallen = Object.defineProperty(new Response(), 'url', { value: 'http://node.example/' });
   t.mock.method(globalThis, 'fetch', async () => fallen);

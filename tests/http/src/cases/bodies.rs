@@ -55,6 +55,9 @@ pub(super) async fn a_failed_upload_is_an_error(lab: &Lab<'_>) -> Result<()> {
     .map(drop)
 }
 
+/// Chromium's `FetchManager::Loader::DidStartLoadingResponseBody` reads ahead through a
+/// `BufferingBytesConsumer` unless the server says `no-store`. Firefox's `FetchDriver::OnStartRequest` fills a pipe that has
+/// no limit. Neither heeds the request's `cache`, `keepalive` or `Cache-Control`, or a BYOB reader.
 pub(super) async fn a_slow_reader_slows_the_server(lab: &Lab<'_>) -> Result<()> {
     /// Above what the buffers of both systems and of the host hold together.
     const MOST: u64 = 48 << 20;
@@ -115,7 +118,12 @@ pub(super) async fn a_whole_body_has_a_limit(lab: &Lab<'_>) -> Result<()> {
 }
 
 pub(super) async fn a_cut_off_body_is_an_error(lab: &Lab<'_>) -> Result<()> {
-    for route in ["cut/with-length", "cut/without-length"] {
+    for route in [
+        "cut/with-length",
+        "cut/without-length",
+        "cut/gzip",
+        "cut/status-500",
+    ] {
         let mut body = open(lab, route).await?;
         lab.release().await?;
         let outcome = async {
@@ -145,7 +153,21 @@ pub(super) async fn gzip_is_undone(lab: &Lab<'_>) -> Result<()> {
     Ok(())
 }
 
+/// RFC 1952, 2.2. Chromium's `GzipSourceStream::FilterData`, Firefox's `nsHTTPCompressConv::OnDataAvailable`
+/// and Deno's decoder drop all that follows the first member. Deno 2.9 leaves a body compressed only
+/// if the first of two `Accept-Encoding` lines is `identity`, which is an accident that cannot be relied on.
+pub(super) async fn every_member_of_a_gzip_is_undone(lab: &Lab<'_>) -> Result<()> {
+    let body = lab.client.get(&lab.url("two-gzips/1000")).await?;
+    ensure!(body != pattern(1000), "only the first member came");
+    ensure!(body == pattern(1000).repeat(2));
+    Ok(())
+}
+
 /// HTTP's own framing is whole here.
+///
+/// Chromium's `GzipSourceStream::FilterData` ignores the end of its input, and Firefox's
+/// `nsHTTPCompressConv::OnStopRequest` heeds it only under a preference. A `Range` has a browser ask for
+/// no compression, but costs that on every reply, and on a GET invites a 206 whose extent CORS hides.
 pub(super) async fn a_cut_off_gzip_is_an_error(lab: &Lab<'_>) -> Result<()> {
     let outcome = lab.client.get(&lab.url("half-gzip/200000")).await;
     // `fetch` may meet the fault before it gives the head.

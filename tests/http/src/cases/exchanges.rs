@@ -27,7 +27,7 @@ pub(super) async fn a_request_arrives_as_it_was_made(lab: &Lab<'_>) -> Result<()
     let is_right = echo.starts_with("POST ") && parts.iter().all(|part| echo.contains(part));
     ensure!(is_right, "{echo}");
 
-    let request = Request::put(lab.url("echo")).header("x-key", "a, b");
+    let request = Request::put(lab.url("echo")).header("x-key", " a, b\t");
     let echo = lab.echo(request, "").await?;
     let parts = ["PUT ", "x-key: a, b\n"];
     ensure!(parts.iter().all(|part| echo.contains(part)), "{echo}");
@@ -203,15 +203,23 @@ pub(super) async fn a_network_change_ends_a_request(lab: &Lab<'_>) -> Result<()>
 }
 
 /// On a connection that has been used, where a client is tempted to think that it had gone stale.
+///
+/// Chromium's `HttpNetworkTransaction::ShouldResendRequest` and Firefox's `nsHttpTransaction::Close` do
+/// think so, whatever the method. `keepalive` and a `Blob` change nothing. A streamed body is not sent again
+/// by Chromium, but fails on HTTP/1.1, and Firefox sends it as the text "[object ReadableStream]".
 pub(super) async fn a_post_is_never_sent_twice(lab: &Lab<'_>) -> Result<()> {
-    lab.client.get(&lab.url("echo")).await?;
-    let outcome = lab
-        .client
-        .post(&lab.url("hang-up"), "text/plain", "pay")
-        .await;
-    fails(outcome, ErrorKind::NoReply, "")?;
-    let posts = lab.seen().await?.requests - 1;
-    ensure!(posts == 1, "the POST was sent {posts} times");
+    for body in ["pay", ""] {
+        let echo = lab.echo(Request::post(lab.url("echo")), body).await?;
+        ensure!(!echo.contains("transfer-encoding"), "{echo}");
+        let before = lab.seen().await?.requests;
+        let outcome = lab
+            .client
+            .post(&lab.url("hang-up"), "text/plain", body)
+            .await;
+        fails(outcome, ErrorKind::NoReply, "")?;
+        let posts = lab.seen().await?.requests - before;
+        ensure!(posts == 1, "the POST was sent {posts} times");
+    }
     Ok(())
 }
 

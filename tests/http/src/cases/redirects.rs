@@ -15,12 +15,12 @@ fn elsewhere<'a>(lab: &Lab<'a>) -> &'a str {
     }
 }
 
-/// `fetch` does not tell why it gave up.
+/// A browser does not tell why it gave up.
 fn gives_up(lab: &Lab<'_>, outcome: Result<Bytes, Error>) -> Result<()> {
     let is_hidden = outcome
         .as_ref()
         .is_err_and(|error| error.kind() == ErrorKind::NoReply);
-    if lab.is_fetch() && is_hidden {
+    if lab.hides_hops() && is_hidden {
         return fails(outcome, ErrorKind::NoReply, "`fetch` failed").map(drop);
     }
     fails(outcome, ErrorKind::Redirect, "10").map(drop)
@@ -31,6 +31,8 @@ pub(super) async fn ten_redirects_are_followed(lab: &Lab<'_>) -> Result<()> {
     Ok(())
 }
 
+/// The limit is the host's own in a browser: 20, in the Fetch Standard's "HTTP-redirect fetch" and in
+/// Chromium's `URLRequest::kMaxRedirects`. `Response.redirected` gives no count.
 pub(super) async fn an_eleventh_redirect_is_an_error(lab: &Lab<'_>) -> Result<()> {
     gives_up(lab, lab.client.get(&lab.url("chain/11")).await)
 }
@@ -67,7 +69,7 @@ pub(super) async fn credentials_stay_with_their_origin(lab: &Lab<'_>) -> Result<
     };
     for name in ["authorization", "x-api-key"] {
         let (here, there) = (ask(name, lab.origin).await, ask(name, elsewhere(lab)).await);
-        if lab.is_fetch() && name != "authorization" {
+        if lab.hides_hops() && name != "authorization" {
             fails(here, ErrorKind::Redirect, name)?;
             fails(there, ErrorKind::Redirect, name)?;
         } else {
@@ -89,9 +91,33 @@ pub(super) async fn https_never_falls_to_http(lab: &Lab<'_>) -> Result<()> {
     if lab.origin == plain {
         return Ok(outcome.map(drop)?);
     }
-    fails(outcome, ErrorKind::Redirect, "from https to http")?;
-    // `fetch` shows where it went only afterwards.
-    ensure!(lab.is_fetch() || lab.seen().await?.requests == 1);
+    fails(outcome, ErrorKind::Redirect, "from https to http").map(drop)
+}
+
+/// The hop after it returns to https, so the last URL shows nothing.
+///
+/// A browser's only guard is "should fetching request be blocked as mixed content", in the Fetch Standard's
+/// "main fetch", which spares an http page such as the tests' own. The `fetch` of a hidden frame with the
+/// CSP `connect-src https:` does block the hop, but a worker has no frames, and a page's DOM is not ours.
+pub(super) async fn a_hop_to_http_is_never_requested(lab: &Lab<'_>) -> Result<()> {
+    let plain = &lab.host.sites.plain;
+    let back = lab.url_at(plain, &format!("redirect/307?{}", lab.url("echo")));
+    let outcome = lab
+        .client
+        .get(&lab.url(&format!("redirect/307?{back}")))
+        .await;
+    let hops = lab.seen().await?.requests - 1;
+    if lab.origin == plain {
+        ensure!(hops == 2, "{outcome:?}");
+        return Ok(());
+    }
+    ensure!(hops == 0, "the hop to http was requested");
+    fails(outcome, ErrorKind::Redirect, "from https to http").map(drop)
+}
+
+pub(super) async fn a_location_may_be_utf_8(lab: &Lab<'_>) -> Result<()> {
+    let echo = lab.echo(Request::get(lab.url("to-euro")), "").await?;
+    ensure!(echo.contains("/echo/%E2%82%AC\n"), "{echo}");
     Ok(())
 }
 
@@ -99,7 +125,7 @@ pub(super) async fn each_hop_passes_the_policy(lab: &Lab<'_>) -> Result<()> {
     let (client, plain) = (lab.client_without_tls()?, &lab.host.sites.plain);
     let target = lab.url(&format!("echo?{SECRET}"));
     let outcome = (client.get(&lab.url_at(plain, &format!("redirect/302?{target}")))).await;
-    if lab.is_fetch() {
+    if lab.hides_hops() {
         fails(outcome, ErrorKind::Redirect, "policy")?;
     } else if lab.origin == plain {
         return Ok(outcome.map(drop)?);

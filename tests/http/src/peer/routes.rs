@@ -15,6 +15,7 @@ use hyper::{
     Method, Request, Response,
     body::{Bytes, Incoming},
     header,
+    http::response::Builder,
 };
 use tonic::{Status, body::Body};
 use tonic_prost::ProstCodec;
@@ -48,8 +49,12 @@ fn streamed(chunks: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> B
 }
 
 /// Enough that no browser holds it back to guess its type.
-fn start() -> impl Stream<Item = io::Result<Bytes>> {
-    stream::iter([Ok(Bytes::from_static(&PATTERN[..2048]))])
+const START: usize = 2048;
+
+fn gzip(length: usize) -> io::Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(&pattern(length))?;
+    encoder.finish()
 }
 
 /// An error ends the connection, or on HTTP/2 the stream.
@@ -107,12 +112,12 @@ pub(super) async fn answer(
             });
             (reply.header(header::CONTENT_LENGTH, length)).body(streamed(chunks))
         }
-        "gzip" | "half-gzip" => {
-            let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-            encoder.write_all(&pattern(argument.parse()?))?;
-            let mut gzip = encoder.finish()?;
-            if route == "half-gzip" {
-                gzip.truncate(gzip.len() / 2);
+        "gzip" | "half-gzip" | "two-gzips" => {
+            let mut gzip = gzip(argument.parse()?)?;
+            match route {
+                "half-gzip" => gzip.truncate(gzip.len() / 2),
+                "two-gzips" => gzip.extend_from_within(..),
+                _ => {}
             }
             (reply.header(header::CONTENT_ENCODING, "gzip")).body(whole(gzip))
         }
@@ -121,11 +126,19 @@ pub(super) async fn answer(
                 busy.released().await;
                 Err(io::Error::other("a cut"))
             });
+            let mut start = PATTERN[..START].to_vec();
+            let with_length = |reply: Builder| reply.header(header::CONTENT_LENGTH, 1 << 20);
             let reply = match argument {
-                "with-length" => reply.header(header::CONTENT_LENGTH, 1 << 20),
+                "with-length" => with_length(reply),
+                "status-500" => with_length(reply).status(500),
+                "gzip" => {
+                    start = gzip(200_000)?;
+                    start.truncate(start.len() / 2);
+                    with_length(reply).header(header::CONTENT_ENCODING, "gzip")
+                }
                 _ => reply,
             };
-            reply.body(streamed(start().chain(failure)))
+            reply.body(streamed(stream::iter([Ok(start.into())]).chain(failure)))
         }
         "silent" => future::pending().await,
         "hang-up" => bail!("a hang-up"),
@@ -134,6 +147,10 @@ pub(super) async fn answer(
             let reply = reply.status(argument).header(header::LOCATION, location);
             reply.body(whole("moved"))
         }
+        "to-euro" => (reply
+            .status(302)
+            .header(header::LOCATION, "echo/€".as_bytes()))
+        .body(Body::empty()),
         "chain" => match argument.parse::<u32>()?.checked_sub(1) {
             Some(left) => (reply.status(302).header(header::LOCATION, left)).body(Body::empty()),
             None => reply.body(whole("the end")),

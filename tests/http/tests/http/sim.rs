@@ -42,7 +42,7 @@ fn run_on(route: Route) {
     backend_sim::run(1, async |sim| {
         sim.set_default_link(Link::new(Duration::from_millis(1)));
         let platform = match route {
-            Route::Fetch => sim.browser("wallet")?,
+            Route::Browser => sim.browser("wallet")?,
             _ => sim.host("wallet")?,
         };
         let host = Host {
@@ -64,5 +64,5 @@ fn the_cases_hold_on_a_simulated_host() {
 
 #[test]
 fn the_cases_hold_in_a_simulated_browser() {
-    run_on(Route::Fetch);
+    run_on(Route::Browser);
 }

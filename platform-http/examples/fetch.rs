@@ -23,13 +23,13 @@ use platform_http::{
 #[command(name = "fetch")]
 struct Args {
     /// Send this header. It can be repeated
-    #[arg(long, value_name = "'Name: value'")]
+    #[arg(short = 'H', long, value_name = "'Name: value'")]
     header: Vec<String>,
     /// Make it a POST with this body
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     data: Option<String>,
     /// Dial through this proxy: `socks5://HOST:PORT` or `http://HOST:PORT`, with `USER:PASSWORD@` if need be
-    #[arg(long, value_name = "URL")]
+    #[arg(short = 'x', long, value_name = "URL")]
     proxy: Option<String>,
     /// Also trust the root certificates in this PEM file
     #[arg(long, value_name = "FILE")]
@@ -62,8 +62,10 @@ fn request(args: Args) -> Result<Request<String>> {
     let mut request = Request::builder().method(method).uri(uri);
     for header in &args.header {
         let (name, value) = (header.split_once(':')).context("--header must be 'Name: value'")?;
-        let name = HeaderName::try_from(name).context("--header")?;
-        let value = HeaderValue::try_from(value.trim()).context("--header")?;
+        let name = (HeaderName::try_from(name.trim()).ok())
+            .context("--header must begin with a name, which has no spaces or quotes")?;
+        let value = (HeaderValue::from_bytes(value.trim().as_bytes()).ok())
+            .with_context(|| format!("--header {name} has a line break or a control character"))?;
         request = request.header(name, value);
     }
     Ok(request.body(args.data.unwrap_or_default())?)

@@ -10,7 +10,7 @@ use super::{key_kind::UnsupportedKey, pin::NotPinned};
 /// The most of a certificate's names that a message shows.
 const NAMES_SHOWN: usize = 4;
 
-const NOT_TLS: &str = "if the port is a plain one, dial it with ws:// or tcp://";
+const NOT_TLS: &str = "if the port is a plain one, dial it with ws://, http:// or tcp://";
 
 fn tls_error(error: &io::Error) -> Option<&Error> {
     error.get_ref()?.downcast_ref()

@@ -17,7 +17,7 @@ pub(super) fn test(site: &mut Site, nginx: &Nginx) -> Result<()> {
             (&nginx.secure, "HTTP/1.1"),
             (&nginx.http2, "HTTP/2.0"),
         ] {
-            let post = ["--data", "pay", "--header", "X-Key: a b"];
+            let post = ["--data", "pay", "--header", " X-Key :  a b\r\n"];
             for (options, path, expected) in [
                 (&[][..], "protocol", Ok(version)),
                 (&post, "told", Ok("POST 3 a b gzip")),

@@ -11,6 +11,13 @@ macro_rules! forward_stream {
         ) -> ::core::task::Poll<Result<(), $crate::Ended>> {
             $crate::Stream::poll_update(&mut $inner, cx)
         }
+        fn poll_update_into(
+            &mut $this,
+            cx: &mut ::core::task::Context<'_>,
+            space: &mut [u8],
+        ) -> ::core::task::Poll<Result<usize, $crate::Ended>> {
+            $crate::Stream::poll_update_into(&mut $inner, cx, space)
+        }
         fn status(&$this) -> $crate::Status<'_> {
             $crate::Stream::status(&$inner)
         }
@@ -38,6 +45,14 @@ macro_rules! forward_stream {
             slices: &[&[u8]],
         ) -> Result<usize, $crate::SendError> {
             $crate::Stream::send_vectored(&mut $inner, cx, slices)
+        }
+        fn send_in_place(
+            &mut $this,
+            cx: &mut ::core::task::Context<'_>,
+            header: &[u8],
+            payload: &mut [u8],
+        ) -> Result<usize, $crate::SendError> {
+            $crate::Stream::send_in_place(&mut $inner, cx, header, payload)
         }
         fn send_last(&mut $this, slices: &[&[u8]]) {
             $crate::Stream::send_last(&mut $inner, slices);

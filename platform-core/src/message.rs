@@ -3,6 +3,7 @@
 //! A backend carries messages as frames in an ordinary [`Stream`], so the bounds, the ends and the
 //! reset state are that stream's. This module puts messages into frames and takes them out.
 
+mod borrowed;
 mod framed;
 #[cfg(feature = "std")]
 pub(crate) mod io;
@@ -13,6 +14,7 @@ mod writer;
 use alloc::{boxed::Box, string::String, vec::Vec};
 use core::{fmt, future::poll_fn, task::Poll};
 
+pub use self::borrowed::MessageRef;
 use self::framed::Framed;
 use crate::{
     Clock, Details, DialOptions, KeepAlive, Limits, OptionError, ReadError, SendError, Status,
@@ -165,14 +167,48 @@ impl<S: Stream> Messages<S> {
         .await
     }
 
+    /// Like [`receive`](Self::receive), but it lends the message. One that is whole in the read buffer is
+    /// shown there, with no copy and no allocation. The socket holds it until the next wait.
+    ///
+    /// ```
+    /// use platform_core::{MessageRef, Messages, ReadError, Stream};
+    ///
+    /// async fn count_heads(socket: &mut Messages<impl Stream>) -> Result<usize, ReadError> {
+    ///     let mut heads = 0;
+    ///     while let Some(message) = socket.receive_ref().await? {
+    ///         if matches!(message, MessageRef::Text(text) if text.contains("parentHash")) {
+    ///             heads += 1;
+    ///         }
+    ///     }
+    ///     Ok(heads)
+    /// }
+    /// ```
+    pub async fn receive_ref(&mut self) -> Result<Option<MessageRef<'_>>, ReadError> {
+        poll_fn(|cx| self.0.poll_next(cx)).await?;
+        self.0.lend()
+    }
+
     /// Waits until it is [`ready`](Self::ready), and queues `message`, of any size.
     ///
-    /// The next wait writes it, such as [`flush`](Self::flush) or [`receive`](Self::receive), or else
-    /// the drop. If this is cancelled, no part of the message is sent. It never
+    /// Small messages gather, and share a system call. The next wait on this socket writes them, such as
+    /// [`flush`](Self::flush) or [`receive`](Self::receive), or else the drop. A large one may begin to
+    /// leave at once, natively from its own memory. If this is cancelled, no part of the message is sent. It never
     /// receives, so a long run of sends can deadlock with a peer that replies before it reads on.
     pub async fn send(&mut self, message: impl Into<Message>) -> Result<(), SendError> {
         self.ready().await?;
         Ok(self.try_send(message)?)
+    }
+
+    /// Like [`send`](Self::send), for a message that the caller keeps. It waits until the send buffer has
+    /// room for it, or is empty, and allocates only for what neither that nor the system takes at once.
+    ///
+    /// If this is cancelled, no part of the message is sent.
+    pub async fn send_ref(&mut self, message: impl Into<MessageRef<'_>>) -> Result<(), SendError> {
+        let message = message.into();
+        if self.0.can_queue_small(message.as_bytes().len()) {
+            return self.0.queue_small(message);
+        }
+        poll_fn(|cx| self.0.poll_send_ref(cx, message)).await
     }
 
     /// Waits until the last message is wholly in the send buffer, so that another is accepted.

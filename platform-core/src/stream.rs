@@ -37,6 +37,18 @@ pub trait Stream {
     /// read buffer may still hold bytes.
     fn poll_update(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Ended>>;
 
+    /// Like [`poll_update`](Self::poll_update), for a layer above that gathers a large message. If nothing
+    /// is unread, the next bytes may be read straight into the front of `space`, and count as consumed. It
+    /// says how many. All others go to the read buffer as usual.
+    fn poll_update_into(
+        &mut self,
+        cx: &mut Context<'_>,
+        space: &mut [u8],
+    ) -> Poll<Result<usize, Ended>> {
+        let _ = space;
+        self.poll_update(cx).map_ok(|()| 0)
+    }
+
     /// Each direction's state and capacity, and the reset if there is one.
     fn status(&self) -> Status<'_>;
 
@@ -83,6 +95,18 @@ pub trait Stream {
             }
         }
         Ok(taken)
+    }
+
+    /// Like [`send_vectored`](Self::send_vectored) of `header` and `payload`, but it may overwrite what it
+    /// takes of `payload`. A WebSocket then masks it with no copy. It may take nothing of large data that
+    /// the next update will make room for.
+    fn send_in_place(
+        &mut self,
+        cx: &mut Context<'_>,
+        header: &[u8],
+        payload: &mut [u8],
+    ) -> Result<usize, SendError> {
+        self.send_vectored(cx, &[header, payload])
     }
 
     /// Queues `slices` whatever the room, and does [`close_send`](Self::close_send). Unless the sending side

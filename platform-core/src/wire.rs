@@ -166,6 +166,21 @@ pub trait Wire {
         }
     }
 
+    /// Like [`send_vectored`](Self::send_vectored) of `header` and `payload`, for a wire that saves a copy
+    /// by overwriting what it takes of `payload`. If it takes nothing, `send_vectored` is tried.
+    ///
+    /// It cannot fail: [`poll_flush`](Self::poll_flush) reports a failure.
+    fn send_in_place(
+        &mut self,
+        cx: &mut Context<'_>,
+        header: &[u8],
+        payload: &mut [u8],
+        credit: usize,
+    ) -> usize {
+        let _ = (cx, header, payload, credit);
+        0
+    }
+
     /// The bytes that `poll_send` took and that still wait in user space. They count against the
     /// send bound. Whenever this falls, the waker given to `poll_flush` must be woken.
     fn unflushed(&self) -> usize {

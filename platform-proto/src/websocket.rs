@@ -23,6 +23,7 @@
 //! Payloads stream through. Neither half gathers a frame, so an idle socket holds no buffer.
 
 mod answer_timer;
+mod control;
 mod decoder;
 mod encoder;
 mod header;

@@ -73,6 +73,16 @@ impl<W: Wire> Wire for Traced<W> {
         self.watch_sending(result)
     }
 
+    fn send_in_place(
+        &mut self,
+        cx: &mut Context<'_>,
+        header: &[u8],
+        payload: &mut [u8],
+        credit: usize,
+    ) -> usize {
+        self.wire.send_in_place(cx, header, payload, credit)
+    }
+
     fn unflushed(&self) -> usize {
         self.wire.unflushed()
     }

@@ -2,18 +2,21 @@
 //!
 //! It is a [`Stream`] itself, so that a stream's waits serve for messages too.
 
+mod incoming;
+mod outgoing;
+
 use alloc::{boxed::Box, vec::Vec};
 use core::task::{Context, Poll, ready};
 
+use self::incoming::Incoming;
 use super::{
     Message,
     probe::{AnyClock, Probe},
-    reader::Reader,
     writer::Writer,
 };
 use crate::{
-    ConsumeError, Details, Ended, KeepAlive, ReadBuffer, ReadError, ReceiveState, Reset, SendError,
-    SendState, Status, Stream, TrySendError,
+    ConsumeError, Details, Ended, KeepAlive, ReadBuffer, ReceiveState, Reset, SendError, SendState,
+    Status, Stream,
     stream::is_panicking,
     wire::frame::{CLOSE, MAX_CONTROL, is_valid_close_code},
 };
@@ -23,9 +26,11 @@ const MAX_REASON: usize = MAX_CONTROL - 2;
 
 pub(super) struct Framed<S> {
     stream: S,
-    reader: Reader,
-    /// The frame that the send buffer has had no room for yet.
-    writer: Option<Writer>,
+    /// The most bytes that an incoming message may have.
+    limit: usize,
+    incoming: Incoming,
+    /// The frame that the stream has had no room for yet.
+    writer: Option<Box<Writer>>,
     probe: Option<Box<Probe>>,
     /// Why the socket was reset here, which the stream knows only as a local reset. That would discard
     /// what is unread, so after a probe with no answer it waits until nothing is.
@@ -44,7 +49,8 @@ impl<S: Stream> Framed<S> {
     pub(super) fn new(stream: S, limit: usize) -> Self {
         Self {
             stream,
-            reader: Reader::new(limit),
+            limit,
+            incoming: Incoming::Nothing,
             writer: None,
             probe: None,
             failure: None,
@@ -71,60 +77,6 @@ impl<S: Stream> Framed<S> {
         }
     }
 
-    /// Takes what is unread, up to the end of one message. It is ready with `None` at a clean end.
-    pub(super) fn check_message(&mut self) -> Poll<Result<Option<Message>, ReadError>> {
-        let unread = self.stream.read_buffer().bytes();
-        let mut rest = unread;
-        let read = self.reader.read(&mut rest);
-        let taken = unread.len() - rest.len();
-        // It cannot be more than is unread.
-        let _ = self.stream.consume(taken);
-        match read {
-            Ok(Some(message)) => return Poll::Ready(Ok(Some(message))),
-            Ok(None) => self.reset_once_read(),
-            Err(violation) => {
-                self.reset();
-                self.failure.get_or_insert(violation.into());
-            }
-        }
-        let status = self.status();
-        let error = match (status.receive, self.reader.unfinished()) {
-            (ReceiveState::Open, _) => return Poll::Pending,
-            (ReceiveState::Discarding, _) => ReadError::Discarding,
-            (ReceiveState::Draining | ReceiveState::Closed, None) => return Poll::Ready(Ok(None)),
-            (ReceiveState::Draining | ReceiveState::Closed, Some((available, lacking))) => {
-                let wanted = available + lacking;
-                ReadError::CutOff { wanted, available }
-            }
-            (ReceiveState::Resetting | ReceiveState::Reset, _) => {
-                let reason = status.reason();
-                self.reader.clear();
-                reason.into()
-            }
-        };
-        Poll::Ready(Err(error))
-    }
-
-    pub(super) fn check_ready(&self) -> Poll<Result<(), SendError>> {
-        self.status().check_send()?;
-        match self.writer {
-            Some(_) => Poll::Pending,
-            None => Poll::Ready(Ok(())),
-        }
-    }
-
-    /// Call it only when [`check_ready`](Self::check_ready) allows. It fails if the network has changed.
-    pub(super) fn queue(&mut self, message: Message) -> Result<(), TrySendError> {
-        self.writer = Some(Writer::of(message));
-        self.write(|stream, part| stream.send(part).is_ok());
-        if let Err(error) = self.stream.status().check_send()
-            && let Some(message) = self.writer.take().map(Writer::into_message)
-        {
-            return Err(TrySendError { error, message });
-        }
-        Ok(())
-    }
-
     pub(super) fn begin_close_with(&mut self, code: u16, reason: &str) -> Result<(), SendError> {
         if !is_valid_close_code(code) || reason.len() > MAX_REASON {
             return Err(SendError::InvalidClose);
@@ -143,33 +95,12 @@ impl<S: Stream> Framed<S> {
         if self.stream.status().send == SendState::Open {
             let probe = self.probe.as_mut().and_then(|probe| probe.writer.take());
             let writers = [probe, self.writer.take()];
-            let rests = writers.iter().flatten().flat_map(Writer::rest);
+            let rests = writers.iter().flatten().flat_map(|writer| writer.rest());
             let parts: Vec<_> = rests.chain(frame.iter().copied()).collect();
             self.stream.send_last(&parts);
         }
-        self.reader.clear();
+        self.incoming = Incoming::Nothing;
         self.stream.begin_close();
-    }
-
-    /// Fills the send buffer with whole frames in turn: a probe that has begun, the caller's message, and
-    /// a probe that is due.
-    fn write(&mut self, mut send: impl FnMut(&mut S, &[u8]) -> bool) {
-        let mut finish = |place: &mut Option<Writer>, stream: &mut S| {
-            if let Some(writer) = place {
-                writer.write(stream, &mut send);
-                place.take_if(|writer| writer.left() == 0);
-            }
-            place.is_none()
-        };
-        let Some(probe) = &mut self.probe else {
-            finish(&mut self.writer, &mut self.stream);
-            return;
-        };
-        if finish(&mut probe.writer, &mut self.stream) && finish(&mut self.writer, &mut self.stream)
-        {
-            probe.begin_if_due(&self.stream);
-            finish(&mut probe.writer, &mut self.stream);
-        }
     }
 
     fn reset_once_read(&mut self) {
@@ -183,10 +114,15 @@ impl<S: Stream> Framed<S> {
 
 impl<S: Stream> Stream for Framed<S> {
     fn poll_update(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Ended>> {
+        self.release();
         if let Some(failure) = &self.failure {
             return Poll::Ready(Err(Ended::Reset(Reset::clone(failure))));
         }
-        let update = match (self.stream.poll_update(cx), &mut self.probe) {
+        let update = match &mut self.incoming {
+            Incoming::Gathering(reader) => reader.poll_update(&mut self.stream, cx),
+            _ => self.stream.poll_update(cx),
+        };
+        let update = match (update, &mut self.probe) {
             (update, None) => ready!(update),
             (Poll::Ready(update), Some(_)) => update,
             (Poll::Pending, Some(probe)) => {
@@ -198,16 +134,17 @@ impl<S: Stream> Stream for Framed<S> {
                 Ok(())
             }
         };
-        self.write(|stream, part| stream.send_vectored(cx, &[part]).is_ok());
+        self.write(cx);
         if let Some(probe) = &mut self.probe {
             probe.observe(&self.stream);
         }
         Poll::Ready(update)
     }
 
+    #[inline]
     fn status(&self) -> Status<'_> {
         let mut status = self.stream.status();
-        status.unflushed += self.writer.as_ref().map_or(0, Writer::left);
+        status.unflushed += self.writer.as_ref().map_or(0, |writer| writer.left());
         if let Some(failure) = &self.failure {
             status.receive = match self.stream.read_buffer().bytes() {
                 [] => ReceiveState::Reset,
@@ -266,7 +203,7 @@ impl<S: Stream> Stream for Framed<S> {
     fn reset(&mut self) {
         if !self.stream.status().finished {
             self.stream.reset();
-            self.reader.clear();
+            self.incoming = Incoming::Nothing;
             self.writer = None;
         }
     }

@@ -41,7 +41,7 @@ pub(super) struct Probe {
     is_due: bool,
     /// The probe that the send buffer has had no room for yet. It does not take the place of the caller's
     /// message, which `ready` may have promised.
-    pub(super) writer: Option<Writer>,
+    pub(super) writer: Option<Box<Writer>>,
     /// The stream's as of its last update, with this keep-alive.
     pub(super) details: Details,
 }

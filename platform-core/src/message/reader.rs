@@ -1,16 +1,23 @@
-//! Gathers incoming frames into messages.
+//! Gathers a message that is not whole in the read buffer: a large one, or one in fragments.
 
 use alloc::{string::String, vec::Vec};
-use core::mem;
+use core::{
+    mem,
+    task::{Context, Poll, ready},
+};
 
 use super::Message;
 use crate::{
-    Reset, ResetKind,
+    Ended, Reset, ResetKind, Stream,
     wire::frame::{BINARY, CONTINUATION, Header, MAX_HEADER, TEXT},
 };
 
 /// Room is made for at most this many times what has arrived, whatever a header claims.
 const GROWTH: usize = 16;
+/// A shorter rest of a frame is read through the read buffer, in one system call with what follows it.
+const MIN_DIRECT_READ: usize = 64 * 1024;
+/// The space for a read must be zeroed first, which should not push it out of the processor's cache.
+const MAX_DIRECT_READ: usize = 512 * 1024;
 
 /// The backend has checked the frames. They are checked again only so that a faulty one can cause
 /// neither unbounded memory nor false text.
@@ -19,7 +26,9 @@ pub(super) struct Reader {
     state: State,
     /// The opcode of the message that has begun.
     opcode: Option<u8>,
+    /// What has arrived, and then zeros that a direct read has yet to fill.
     payload: Vec<u8>,
+    arrived: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -43,6 +52,10 @@ fn faulty(kind: ResetKind, what: &str) -> Reset {
     Reset::new(kind, String::from("the backend passed on ") + what)
 }
 
+pub(super) fn not_text() -> Reset {
+    faulty(ResetKind::Protocol, "text that is not UTF-8")
+}
+
 impl Reader {
     pub(super) fn new(limit: usize) -> Self {
         Self {
@@ -50,48 +63,66 @@ impl Reader {
             state: BETWEEN_FRAMES,
             opcode: None,
             payload: Vec::new(),
+            arrived: 0,
         }
     }
 
-    /// Forgets the message that has begun.
-    pub(super) fn clear(&mut self) {
-        *self = Self::new(self.limit);
-    }
-
-    /// If a message has begun: the bytes that it has, and the least that it still lacks.
-    pub(super) fn unfinished(&self) -> Option<(usize, usize)> {
-        match (self.state, self.opcode) {
-            (State::Header { held: 0, .. }, None) => None,
-            (State::Header { .. }, _) => Some((self.payload.len(), 1)),
-            (State::Payload { left, .. }, _) => Some((self.payload.len(), left)),
+    /// The bytes that the message has, and the least that it still lacks.
+    pub(super) fn progress(&self) -> (usize, usize) {
+        match self.state {
+            State::Header { .. } => (self.arrived, 1),
+            State::Payload { left, .. } => (self.arrived, left),
         }
     }
 
-    /// Takes bytes from the front of `input`, up to the end of one message.
-    #[inline]
+    /// Takes bytes from the front of `input`, up to the end of the message.
     pub(super) fn read(&mut self, input: &mut &[u8]) -> Result<Option<Message>, Reset> {
-        while !input.is_empty() {
-            if let Some(header) = self.read_header(input) {
-                self.begin_frame(header)?;
-            }
-            let State::Payload { left, is_last } = &mut self.state else {
-                continue;
-            };
-            let (part, rest) = input.split_at(input.len().min(*left));
-            make_room(&mut self.payload, part.len(), *left, *is_last, self.limit);
-            self.payload.extend_from_slice(part);
-            (*input, *left) = (rest, *left - part.len());
-            if let (0, is_last) = (*left, *is_last) {
-                self.state = BETWEEN_FRAMES;
-                if is_last {
-                    return self.finish().map(Some);
+        loop {
+            match &mut self.state {
+                State::Payload { left: 0, is_last } if *is_last => return self.finish().map(Some),
+                State::Payload { left: 0, .. } => self.state = BETWEEN_FRAMES,
+                _ if input.is_empty() => return Ok(None),
+                State::Header { .. } => {
+                    if let Some(header) = self.read_header(input) {
+                        self.begin_frame(header)?;
+                    }
+                }
+                State::Payload { left, is_last } => {
+                    let (part, rest) = input.split_at(input.len().min(*left));
+                    self.payload.truncate(self.arrived);
+                    make_room(&mut self.payload, part.len(), *left, *is_last, self.limit);
+                    self.payload.extend_from_slice(part);
+                    self.arrived += part.len();
+                    (*input, *left) = (rest, *left - part.len());
                 }
             }
         }
-        Ok(None)
     }
 
-    #[inline]
+    /// Updates `stream`, and has it read into the message if there is room for much of the frame already.
+    /// So the memory still grows only in [`read`](Self::read), which must follow.
+    pub(super) fn poll_update(
+        &mut self,
+        stream: &mut impl Stream,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<(), Ended>> {
+        let State::Payload { left, .. } = &mut self.state else {
+            return stream.poll_update(cx);
+        };
+        let room = (self.payload.capacity() - self.arrived).min(*left);
+        if room < MIN_DIRECT_READ && self.payload.len() == self.arrived {
+            return stream.poll_update(cx);
+        }
+        let end = self.arrived + room.min(MAX_DIRECT_READ);
+        self.payload.resize(end, 0);
+        let filled = ready!(stream.poll_update_into(cx, &mut self.payload[self.arrived..]))?;
+        // Only a faulty stream claims more.
+        let filled = filled.min(end - self.arrived);
+        self.arrived += filled;
+        *left -= filled;
+        Poll::Ready(Ok(()))
+    }
+
     fn read_header(&mut self, input: &mut &[u8]) -> Option<Header> {
         let State::Header { bytes, held } = &mut self.state else {
             return None;
@@ -105,7 +136,6 @@ impl Reader {
         Some(Header::parse(&bytes[..*held])?.0)
     }
 
-    #[inline]
     fn begin_frame(&mut self, header: Header) -> Result<(), Reset> {
         match (self.opcode, header.opcode) {
             _ if header.mask.is_some() => {
@@ -115,7 +145,7 @@ impl Reader {
             (Some(_), CONTINUATION) => {}
             _ => return Err(faulty(ResetKind::Protocol, "a frame that is out of place")),
         }
-        if header.length > (self.limit - self.payload.len()) as u64 {
+        if header.length > (self.limit - self.arrived) as u64 {
             return Err(faulty(ResetKind::Overflow, "a message above the limit"));
         }
         self.state = State::Payload {
@@ -125,20 +155,18 @@ impl Reader {
         Ok(())
     }
 
-    #[inline]
     fn finish(&mut self) -> Result<Message, Reset> {
         let payload = mem::take(&mut self.payload);
         match self.opcode.take() {
             Some(TEXT) => String::from_utf8(payload)
                 .map(Message::Text)
-                .map_err(|_| faulty(ResetKind::Protocol, "text that is not UTF-8")),
+                .map_err(|_| not_text()),
             _ => Ok(Message::Binary(payload)),
         }
     }
 }
 
 /// Makes room for `part` more bytes of a frame that has `left`, in few steps and within `limit`.
-#[inline]
 fn make_room(payload: &mut Vec<u8>, part: usize, left: usize, is_last: bool, limit: usize) {
     let (length, needed) = (payload.len(), payload.len() + part);
     if needed > payload.capacity() {
@@ -153,7 +181,6 @@ fn make_room(payload: &mut Vec<u8>, part: usize, left: usize, is_last: bool, lim
 
 /// The least of `whole`, a `GROWTH`th of it, and so on, that holds `needed`. Counting down from the
 /// end keeps the last step from copying a message that is nearly whole.
-#[inline]
 fn step_towards(whole: usize, needed: usize) -> usize {
     let mut capacity = whole;
     while capacity / GROWTH >= needed {

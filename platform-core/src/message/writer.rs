@@ -1,83 +1,88 @@
-//! One outgoing frame, on its way into the send buffer.
+//! One outgoing frame that the stream has yet to take all of.
 
-use alloc::{string::String, vec::Vec};
+use alloc::{boxed::Box, string::String, vec::Vec};
+use core::{ops::Range, task::Context};
 
-use super::Message;
+use super::{Message, MessageRef};
 use crate::{
     Stream,
-    wire::frame::{BINARY, Header, MAX_HEADER, TEXT},
+    wire::frame::{Header, MAX_HEADER, TEXT},
 };
 
 pub(super) struct Writer {
     header: [u8; MAX_HEADER],
-    header_size: usize,
-    opcode: u8,
+    header_left: Range<usize>,
     payload: Vec<u8>,
-    /// Of the header and then the payload.
+    /// The stream has taken so much of the payload, and may have overwritten it.
     written: usize,
 }
 
 impl Writer {
-    #[inline]
-    pub(super) fn new(opcode: u8, payload: Vec<u8>) -> Self {
+    pub(super) fn new(opcode: u8, payload: Vec<u8>) -> Box<Self> {
         let (header, header_size) = Header::new(opcode, payload.len()).format();
-        Self {
+        Box::new(Self {
             header,
-            header_size,
-            opcode,
+            header_left: 0..header_size,
             payload,
             written: 0,
-        }
+        })
     }
 
-    #[inline]
-    pub(super) fn of(message: Message) -> Self {
-        let opcode = match message {
-            Message::Text(_) => TEXT,
-            Message::Binary(_) => BINARY,
-        };
-        Self::new(opcode, message.into_bytes())
+    pub(super) fn of(message: Message) -> Box<Self> {
+        Self::new(MessageRef::from(&message).opcode(), message.into_bytes())
     }
 
-    /// Undoes [`of`](Self::of).
+    /// A copy of what is left of `message`, once the stream has `taken` so much of its frame.
+    pub(super) fn of_rest(message: MessageRef<'_>, taken: usize) -> Option<Box<Self>> {
+        let payload = message.as_bytes();
+        let (header, header_size) = Header::new(message.opcode(), payload.len()).format();
+        let of_header = taken.min(header_size);
+        (taken < header_size + payload.len()).then(|| {
+            Box::new(Self {
+                header,
+                header_left: of_header..header_size,
+                payload: payload[taken - of_header..].into(),
+                written: 0,
+            })
+        })
+    }
+
+    pub(super) fn has_begun(&self) -> bool {
+        self.header_left.start > 0
+    }
+
+    /// Undoes [`of`](Self::of), unless it [has begun](Self::has_begun).
     pub(super) fn into_message(self) -> Message {
-        if self.opcode == TEXT {
+        if Header::parse(&self.header).is_some_and(|(header, _)| header.opcode == TEXT) {
             Message::Text(String::from_utf8_lossy(&self.payload).into_owned())
         } else {
             Message::Binary(self.payload)
         }
     }
 
-    #[inline]
     pub(super) fn left(&self) -> usize {
-        self.header_size + self.payload.len() - self.written
+        self.header_left.len() + self.payload.len() - self.written
     }
 
     /// What is left of the header, and of the payload.
-    #[inline]
     pub(super) fn rest(&self) -> [&[u8]; 2] {
-        let of_header = self.written.min(self.header_size);
         [
-            &self.header[of_header..self.header_size],
-            &self.payload[self.written - of_header..],
+            &self.header[self.header_left.clone()],
+            &self.payload[self.written..],
         ]
     }
 
-    /// Gives `send` as much as `stream` has room for.
-    #[inline]
-    pub(super) fn write<S: Stream>(
-        &mut self,
-        stream: &mut S,
-        mut send: impl FnMut(&mut S, &[u8]) -> bool,
-    ) {
-        loop {
-            let [header, payload] = self.rest();
-            let rest = if header.is_empty() { payload } else { header };
-            let part = &rest[..rest.len().min(stream.writable_bytes())];
-            if part.is_empty() || !send(stream, part) {
+    /// Gives `stream` as much as it takes. Its status shows a failure.
+    pub(super) fn write(&mut self, stream: &mut impl Stream, cx: &mut Context<'_>) {
+        while self.left() > 0 && stream.writable_bytes() > 0 {
+            let header = &self.header[self.header_left.clone()];
+            let payload = &mut self.payload[self.written..];
+            let Ok(taken @ 1..) = stream.send_in_place(cx, header, payload) else {
                 return;
-            }
-            self.written += part.len();
+            };
+            let of_header = taken.min(header.len());
+            self.header_left.start += of_header;
+            self.written += taken - of_header;
         }
     }
 }

@@ -56,6 +56,16 @@ impl Wire for BoxedWire {
         self.0.send_vectored(cx, slices, credit)
     }
 
+    fn send_in_place(
+        &mut self,
+        cx: &mut Context<'_>,
+        header: &[u8],
+        payload: &mut [u8],
+        credit: usize,
+    ) -> usize {
+        self.0.send_in_place(cx, header, payload, credit)
+    }
+
     fn unflushed(&self) -> usize {
         self.0.unflushed()
     }

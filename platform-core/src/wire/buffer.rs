@@ -22,6 +22,7 @@ impl Buffer {
         }
     }
 
+    #[inline]
     pub(super) fn limit(&self) -> usize {
         self.limit
     }
@@ -31,16 +32,26 @@ impl Buffer {
         &self.storage[self.start..self.end]
     }
 
+    #[inline]
     pub(super) fn len(&self) -> usize {
         self.end - self.start
     }
 
+    #[inline]
     pub(super) fn is_empty(&self) -> bool {
         self.start == self.end
     }
 
     /// Space for `length` more bytes, which [`commit`](Self::commit) adds to the queue.
+    #[inline]
     pub(super) fn spare(&mut self, length: usize) -> &mut [u8] {
+        if self.end + length > self.storage.len() {
+            self.make_room(length);
+        }
+        &mut self.storage[self.end..][..length]
+    }
+
+    fn make_room(&mut self, length: usize) {
         if self.storage.is_empty() {
             self.storage = pool::take(2 * self.limit);
         }
@@ -62,13 +73,14 @@ impl Buffer {
         if needed > self.storage.len() {
             self.storage.resize(needed, 0);
         }
-        &mut self.storage[self.end..][..length]
     }
 
+    #[inline]
     pub(super) fn commit(&mut self, length: usize) {
         self.end += length;
     }
 
+    #[inline]
     pub(super) fn push(&mut self, bytes: &[u8]) {
         if !bytes.is_empty() {
             self.spare(bytes.len()).copy_from_slice(bytes);
@@ -77,6 +89,7 @@ impl Buffer {
     }
 
     /// Removes `length` bytes from the front, and lets the memory go if none are left.
+    #[inline]
     pub(super) fn advance(&mut self, length: usize) {
         self.start += length;
         if self.is_empty() && !self.storage.is_empty() {

@@ -1,5 +1,6 @@
 //! The one stream state machine (rules 1 to 15).
 
+mod direct;
 mod ending;
 
 use alloc::boxed::Box;
@@ -12,8 +13,8 @@ use core::{
 use self::ending::{Caller, Ending};
 use super::{Received, SendFailure, Wire, buffer::Buffer, inbox::ReadQueue};
 use crate::{
-    ConsumeError, Details, Ended, Limits, MAX_SLICES, ReadBuffer, ReceiveState, Reset, ResetKind,
-    SendError, SendState, Status, Stream,
+    ConsumeError, Details, Ended, Limits, ReadBuffer, ReceiveState, Reset, ResetKind, SendError,
+    SendState, Status, Stream,
 };
 
 /// Updates that may be ready in a row before one yields, so that a loop over a stream that is
@@ -106,6 +107,7 @@ impl<W: Wire> Buffered<W> {
         self
     }
 
+    #[inline]
     fn receive_state(&self) -> ReceiveState {
         match (self.input, self.unread.len()) {
             (Input::Unwanted | Input::Declined, _) => ReceiveState::Discarding,
@@ -140,58 +142,62 @@ impl<W: Wire> Buffered<W> {
         self.wire.is_none() && self.reset.is_none()
     }
 
-    /// Small data is worth gathering, and nothing may overtake what is queued.
-    fn may_skip_queue(&self, length: usize) -> bool {
-        let is_large = length.min(self.writable_bytes()) >= self.queued.limit().div_ceil(8);
-        is_large && self.queued.is_empty()
-    }
-
-    /// Gives `slices` straight to the wire, and says how many bytes are accepted.
-    ///
-    /// They spend credit all the same, which returns only in an update. That is what makes a busy
-    /// sender read and yield.
-    fn skip_queue(&mut self, cx: &mut Context<'_>, slices: &[&[u8]]) -> usize {
-        let slices = &slices[..slices.len().min(MAX_SLICES)];
-        let offered: usize = slices.iter().map(|slice| slice.len()).sum();
-        let credit = self.writable_bytes();
-        let Some(wire) = &mut self.wire else {
-            return 0;
-        };
-        // After a failure, what would have been queued counts as accepted and lost.
-        let mut accepted = offered.min(credit);
-        match wire.send_vectored(cx, slices, credit) {
-            Ok(taken) if taken <= offered => accepted = taken,
-            Ok(_) => self.abort(miscounted()),
-            Err(failure) => self.fail_send(failure),
-        }
-        self.unflushed += accepted.min(credit);
-        self.set_mid_send(false);
-        self.details.bytes_sent += accepted.saturating_sub(credit) as u64;
-        self.wake();
-        accepted
-    }
-
     fn wake(&mut self) {
         if let Some(waker) = self.parked.take() {
             waker.wake();
         }
     }
 
-    /// One round of I/O: writes what is queued, reads once, and then takes the steps towards the end.
-    fn drive(&mut self, cx: &mut Context<'_>) {
+    /// An update whose read is `receive`, which says whether it gave bytes past the read buffer.
+    fn update_with(
+        &mut self,
+        cx: &mut Context<'_>,
+        receive: impl FnOnce(&mut Self, &mut Context<'_>) -> bool,
+    ) -> Poll<Result<(), Ended>> {
+        if self.wire.is_none() && !self.unread.has_hidden() {
+            self.parked = None;
+            return Poll::Ready(Err(self
+                .reset
+                .clone()
+                .map_or(Ended::Finished, Ended::Reset)));
+        }
+        if self.ready_streak == READY_STREAK {
+            cx.waker().wake_by_ref();
+        } else {
+            let before = self.visible();
+            if self.drive(cx, receive) || self.visible() != before {
+                self.ready_streak += 1;
+                self.parked = None;
+                return Poll::Ready(Ok(()));
+            }
+        }
+        self.ready_streak = 0;
+        match &mut self.parked {
+            Some(waker) => waker.clone_from(cx.waker()),
+            None => self.parked = Some(cx.waker().clone()),
+        }
+        Poll::Pending
+    }
+
+    /// One round of I/O: writes what is queued, reads once, and then takes the steps towards the end. It
+    /// gives the answer of `receive`.
+    fn drive(
+        &mut self,
+        cx: &mut Context<'_>,
+        receive: impl FnOnce(&mut Self, &mut Context<'_>) -> bool,
+    ) -> bool {
         self.check_network(cx);
         let unflushed = self.unflushed;
         self.drive_send(cx);
         // A read straight after a write seldom finds anything, and the caller is about to poll
         // again. Skipping every other one saves a system call per round trip.
         self.skipped_read = self.unflushed < unflushed && !self.skipped_read;
-        if !self.skipped_read {
-            self.drive_receive(cx);
-        }
+        let has_given_bytes = !self.skipped_read && receive(self, cx);
         self.unread.reveal();
         self.drive_ending(cx);
         self.check_close(cx);
         self.report();
+        has_given_bytes
     }
 
     fn drive_ending(&mut self, cx: &mut Context<'_>) {
@@ -255,17 +261,23 @@ impl<W: Wire> Buffered<W> {
             if self.input != Input::Open {
                 self.unread.clear();
             }
-            match result {
-                Poll::Pending => return,
-                Poll::Ready(Ok(Received::Progress)) => {}
-                Poll::Ready(Ok(Received::End)) => self.input = Input::Ended,
-                Poll::Ready(Err(reset)) => {
-                    self.input = Input::Failed;
-                    self.fail(reset);
-                }
-            }
+            let Poll::Ready(result) = result else {
+                return;
+            };
+            self.note_received(result);
         }
         cx.waker().wake_by_ref();
+    }
+
+    fn note_received(&mut self, result: Result<Received, Reset>) {
+        match result {
+            Ok(Received::Progress) => {}
+            Ok(Received::End) => self.input = Input::Ended,
+            Err(reset) => {
+                self.input = Input::Failed;
+                self.fail(reset);
+            }
+        }
     }
 
     /// Flushes, and then takes each step towards the end that has become due.
@@ -370,32 +382,26 @@ fn miscounted() -> Reset {
 
 impl<W: Wire> Stream for Buffered<W> {
     fn poll_update(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Ended>> {
-        if self.wire.is_none() && !self.unread.has_hidden() {
-            self.parked = None;
-            return Poll::Ready(Err(self
-                .reset
-                .clone()
-                .map_or(Ended::Finished, Ended::Reset)));
-        }
-        if self.ready_streak == READY_STREAK {
-            cx.waker().wake_by_ref();
-        } else {
-            let before = self.visible();
-            self.drive(cx);
-            if self.visible() != before {
-                self.ready_streak += 1;
-                self.parked = None;
-                return Poll::Ready(Ok(()));
-            }
-        }
-        self.ready_streak = 0;
-        match &mut self.parked {
-            Some(waker) => waker.clone_from(cx.waker()),
-            None => self.parked = Some(cx.waker().clone()),
-        }
-        Poll::Pending
+        self.update_with(cx, |stream, cx| {
+            stream.drive_receive(cx);
+            false
+        })
     }
 
+    fn poll_update_into(
+        &mut self,
+        cx: &mut Context<'_>,
+        space: &mut [u8],
+    ) -> Poll<Result<usize, Ended>> {
+        let mut filled = 0;
+        let update = self.update_with(cx, |stream, cx| {
+            filled = stream.receive_into(cx, space);
+            filled > 0
+        });
+        update.map_ok(|()| filled)
+    }
+
+    #[inline]
     fn status(&self) -> Status<'_> {
         Status {
             receive: self.receive_state(),
@@ -416,6 +422,7 @@ impl<W: Wire> Stream for Buffered<W> {
         self.signals_half_close
     }
 
+    #[inline]
     fn read_buffer(&self) -> ReadBuffer<'_> {
         match (self.receive_state(), &self.reset) {
             (ReceiveState::Closed, _) => ReadBuffer::Closed,
@@ -424,6 +431,7 @@ impl<W: Wire> Stream for Buffered<W> {
         }
     }
 
+    #[inline]
     fn consume(&mut self, wanted: usize) -> Result<(), ConsumeError> {
         let available = self.unread.visible_len();
         if wanted > available {
@@ -439,6 +447,7 @@ impl<W: Wire> Stream for Buffered<W> {
         Ok(())
     }
 
+    #[inline]
     fn writable_bytes(&self) -> usize {
         match self.output {
             SendState::Open => self.queued.limit() - self.unflushed,
@@ -446,6 +455,7 @@ impl<W: Wire> Stream for Buffered<W> {
         }
     }
 
+    #[inline]
     fn send(&mut self, data: &[u8]) -> Result<(), SendError> {
         let (wanted, writable) = (data.len(), self.writable_bytes());
         if wanted > writable {
@@ -477,7 +487,7 @@ impl<W: Wire> Stream for Buffered<W> {
             let start = end;
             end += slice.len();
             if taken == start && taken < end && self.may_skip_queue(total - taken) {
-                taken += self.skip_queue(cx, &slices[index..]);
+                taken += self.send_slices_directly(cx, &slices[index..]);
             }
             if taken < end {
                 let rest = &slice[taken - start..];
@@ -490,6 +500,28 @@ impl<W: Wire> Stream for Buffered<W> {
             }
         }
         Ok(taken)
+    }
+
+    fn send_in_place(
+        &mut self,
+        cx: &mut Context<'_>,
+        header: &[u8],
+        payload: &mut [u8],
+    ) -> Result<usize, SendError> {
+        let offered = header.len() + payload.len();
+        if self.may_skip_queue(offered) {
+            self.check_ticket()?;
+            if self.is_worth_an_update(offered) {
+                return Ok(0);
+            }
+            let taken = self.skip_queue(offered, |wire, credit| {
+                Ok(wire.send_in_place(cx, header, payload, credit))
+            });
+            if taken > 0 {
+                return Ok(taken);
+            }
+        }
+        self.send_vectored(cx, &[header, payload])
     }
 
     fn send_last(&mut self, slices: &[&[u8]]) {

@@ -94,10 +94,28 @@ impl Header {
         Some((header, size))
     }
 
+    /// The payload at the front of `rest`, if that has all of it, and this frame is a whole message of at
+    /// most `limit` bytes with no mask. Text is not checked.
+    #[inline]
+    pub fn whole_message<'a>(&self, rest: &'a [u8], limit: usize) -> Option<&'a [u8]> {
+        let is_whole = self.is_final
+            && self.mask.is_none()
+            && matches!(self.opcode, TEXT | BINARY)
+            && self.length <= limit.min(rest.len()) as u64;
+        is_whole.then(|| &rest[..self.length as usize])
+    }
+
     /// The header in its shortest form, and how many of those bytes it takes.
     #[inline]
     pub fn format(&self) -> ([u8; MAX_HEADER], usize) {
         let mut bytes = [0; MAX_HEADER];
+        let size = self.write(&mut bytes);
+        (bytes, size)
+    }
+
+    /// Like [`format`](Self::format), into the front of `bytes`.
+    #[inline]
+    pub fn write(&self, bytes: &mut [u8; MAX_HEADER]) -> usize {
         bytes[0] = self.opcode | if self.is_final { FIN } else { 0 };
         let mut size = if self.length < LENGTH_16.into() {
             bytes[1] = self.length as u8;
@@ -116,7 +134,7 @@ impl Header {
             bytes[size..size + 4].copy_from_slice(&mask);
             size += 4;
         }
-        (bytes, size)
+        size
     }
 }
 

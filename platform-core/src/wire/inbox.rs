@@ -1,7 +1,10 @@
 //! The read buffer: how a wire fills it, and how a stream shows it (rule 7).
 
 use alloc::vec::Vec;
-use core::{fmt, task::Poll};
+use core::{
+    fmt, mem,
+    task::{Poll, ready},
+};
 
 use super::buffer::Buffer;
 
@@ -137,7 +140,18 @@ impl ReadQueue {
 
     #[inline]
     pub(super) fn inbox(&mut self) -> Inbox<'_> {
-        Inbox { queue: self }
+        Inbox {
+            queue: self,
+            direct: None,
+        }
+    }
+
+    /// An inbox whose reads fill `space` before they use the read buffer.
+    pub(super) fn inbox_into<'a>(&'a mut self, space: &'a mut [u8]) -> Inbox<'a> {
+        Inbox {
+            queue: self,
+            direct: Some(space),
+        }
     }
 
     #[inline]
@@ -169,9 +183,15 @@ impl ReadQueue {
 /// Where a wire puts the bytes that have arrived.
 pub struct Inbox<'a> {
     queue: &'a mut ReadQueue,
+    /// What is still free of the memory that the caller has offered for a large message.
+    direct: Option<&'a mut [u8]>,
 }
 
 impl Inbox<'_> {
+    pub(super) fn direct_room(&self) -> usize {
+        self.direct.as_deref().map_or(0, <[u8]>::len)
+    }
+
     /// How many more bytes the read buffer holds.
     pub fn room(&self) -> usize {
         self.queue.limit().saturating_sub(self.queue.len())
@@ -186,13 +206,21 @@ impl Inbox<'_> {
 
     /// Lends free space to `read`, which says how much of it was filled.
     ///
-    /// The space is empty only if [`room`](Self::room) is zero. It may hold another stream's old
-    /// bytes, so `read` must write all that it counts.
+    /// The space is empty only if [`room`](Self::room) is zero, and is larger than that if it is a
+    /// message's own memory. It may hold another stream's old bytes, so `read` must write all that it counts.
     pub fn read_with<E>(
         &mut self,
         read: impl FnOnce(&mut [u8]) -> Poll<Result<usize, E>>,
     ) -> Poll<Result<usize, E>> {
         let unread = self.queue.len();
+        if unread == 0
+            && let Some(space) = &mut self.direct
+            && !space.is_empty()
+        {
+            let filled = ready!(read(space))?.min(space.len());
+            *space = &mut mem::take(space)[filled..];
+            return Poll::Ready(Ok(filled));
+        }
         let length = self.room().min(FIRST_READ.max(2 * unread) - unread);
         let front = self.queue.settle();
         let result = read(front.spare(length)).map_ok(|filled| filled.min(length));

@@ -3,7 +3,8 @@
 use std::task::Poll::{Pending, Ready};
 
 use platform_core::{
-    Limits, Message, Messages, ReadError, ResetKind, SendError, SendState, wire::SendFailure,
+    Limits, Message, MessageRef, Messages, ReadError, ResetKind, SendError, SendState,
+    wire::SendFailure,
 };
 use scripted_wire::{Arrival, Peer, Task, TestStream, pair, reason};
 
@@ -165,6 +166,81 @@ fn memory_follows_the_bytes_that_came_and_not_the_claim() {
     peer.say(b"\x82\x7e\xff\xffsome");
     let held = allocation_counter::measure(|| assert_eq!(settle(socket.receive()), Pending));
     assert!(held.bytes_max < 1024, "{held:?}");
+}
+
+#[test]
+fn a_lent_message_allocates_nothing_and_a_reply_leaves_before_the_next() {
+    let (mut socket, peer) = socket(64, 64);
+    peer.grant(100);
+    peer.say(b"\x81\x01a\x82\x01b\x81\x01c\x81\x01d");
+    let text = |text| Ready(Ok(Some(MessageRef::Text(text))));
+    assert_eq!(settle(socket.receive_ref()), text("a"));
+    let task = Task::default();
+    let allocated = allocation_counter::measure(|| {
+        let bytes = MessageRef::Binary(b"b");
+        assert_eq!(task.poll(socket.receive_ref()), Ready(Ok(Some(bytes))));
+    });
+    assert_eq!(allocated.count_total, 0);
+    assert_eq!(settle(socket.send_ref("reply")), Ready(Ok(())));
+    assert_eq!(settle(socket.receive_ref()), text("c"));
+    assert_eq!(peer.script().written, b"\x81\x05reply");
+    assert_eq!(settle(socket.receive()), Ready(Ok(Some("d".into()))));
+    assert_eq!(settle(socket.receive_ref()), Pending);
+}
+
+#[test]
+fn false_text_is_not_lent_nor_what_follows_it() {
+    let (mut socket, peer) = socket(64, 64);
+    peer.say(b"\x81\x01\xff\x81\x01a");
+    for _ in 0..2 {
+        let Ready(Err(ReadError::Reset(reset))) = settle(socket.receive_ref()) else {
+            panic!("a message was lent");
+        };
+        assert_eq!(reset.kind(), ResetKind::Protocol);
+    }
+    assert!(peer.script().aborted);
+}
+
+#[test]
+fn a_borrowed_send_keeps_its_rest_and_a_cancelled_one_leaves_nothing() {
+    let (mut socket, peer) = socket(8, 4);
+    assert_eq!(settle(socket.send_ref("too long")), Ready(Ok(())));
+    assert_eq!(socket.status().unflushed, 10);
+    assert_eq!(settle(socket.send_ref("cancelled")), Pending);
+    peer.grant(100);
+    assert_eq!(settle(socket.send_ref(&[7][..])), Ready(Ok(())));
+    assert_eq!(settle(socket.flush()), Ready(Ok(())));
+    assert_eq!(peer.script().written, b"\x81\x08too long\x82\x01\x07");
+}
+
+#[test]
+fn small_messages_gather_until_the_next_wait() {
+    let (mut socket, peer) = socket(64, 1 << 17);
+    peer.grant(1 << 17);
+    for _ in 0..100 {
+        assert_eq!(settle(socket.send("owned")), Ready(Ok(())));
+        assert_eq!(settle(socket.send_ref("lent")), Ready(Ok(())));
+    }
+    assert_eq!(peer.script().written, b"");
+    assert_eq!(settle(socket.receive_ref()), Pending);
+    let expected = b"\x81\x05owned\x81\x04lent".repeat(100);
+    assert_eq!(peer.script().written, expected);
+}
+
+#[test]
+fn a_large_message_is_read_past_the_read_buffer() {
+    const SIZE: usize = 100_000;
+    let payload: Vec<u8> = (0..251).cycle().take(SIZE).collect();
+    let header = [&b"\x82\x7f"[..], &(SIZE as u64).to_be_bytes()].concat();
+    let (mut socket, peer) = socket(64, 4);
+    peer.deliver(Arrival::Read([&header, &payload[..10_000]].concat()));
+    assert_eq!(settle(socket.receive()), Pending);
+    peer.deliver(Arrival::Read([&payload[10_000..], b"\x81\x01a"].concat()));
+    // Through a buffer of 64 bytes, this would take many yields.
+    let received = Task::default().poll(socket.receive());
+    assert!(received == Ready(Ok(Some(payload.into()))));
+    assert_eq!(settle(socket.receive()), Ready(Ok(Some("a".into()))));
+    assert_eq!(socket.details().bytes_received, 10 + SIZE as u64 + 3);
 }
 
 #[cfg(feature = "std")]

@@ -120,6 +120,9 @@ impl Decoder {
             kept: 0,
         };
         while cursor.read < cursor.buffer.len() {
+            if self.is_between_messages() && self.keep_whole_messages(&mut cursor) {
+                continue;
+            }
             // Nothing of a step that fails is kept.
             let kept = cursor.kept;
             let end = match self.step(&mut cursor) {
@@ -155,6 +158,33 @@ impl Decoder {
     #[inline]
     pub(super) fn take_pongs(&mut self) -> u8 {
         mem::take(&mut self.pongs)
+    }
+
+    #[inline]
+    fn is_between_messages(&self) -> bool {
+        self.frame.is_none() && self.message.is_none() && self.header.held() == 0
+    }
+
+    /// The usual case, which needs no state: a server's valid messages, each whole and in one frame. It
+    /// stops at anything else, and says whether there were any.
+    fn keep_whole_messages(&self, cursor: &mut Cursor<'_>) -> bool {
+        let start = cursor.read;
+        while self.role == Role::Client
+            && let unread = &*cursor.unread()
+            && let Some((header, size)) = Header::parse(unread)
+            && let Some(payload) = header.whole_message(&unread[size..], self.limit)
+            && (header.opcode == BINARY || str::from_utf8(payload).is_ok())
+        {
+            let length = payload.len();
+            match self.mode {
+                Mode::Messages => cursor.keep(size + length),
+                Mode::Bytes => {
+                    cursor.read += size;
+                    cursor.keep(length);
+                }
+            }
+        }
+        cursor.read > start
     }
 
     /// Reads what the cursor has of one frame, and gives the frame's opcode if that was its end.

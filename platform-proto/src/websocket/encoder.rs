@@ -1,23 +1,23 @@
 //! Frames what this end sends, and masks it in the same pass.
 
-use alloc::vec::Vec;
-use core::{fmt, mem};
+use core::fmt;
 
 use platform_core::{
     Mode, Reset,
     wire::frame::{BINARY, CLOSE, CONTINUATION, Header, MAX_CONTROL, PING, PONG, TEXT},
 };
 
-use super::{NORMAL_CLOSURE, Role, header::HeaderReader, mask::Mask, output::Output, violation};
+use super::{
+    Role, control::ControlQueue, header::HeaderReader, mask::Mask, output::Output, violation,
+};
 
 /// The largest message that a byte stream sends.
 const MAX_STREAM_MESSAGE: usize = 64 * 1024;
-/// A longer message is sent in fragments, between which a pong can leave.
-const MAX_FRAGMENT: usize = 128 * 1024;
+/// A longer message is sent in fragments, between which a pong can leave. With its header, one fits the
+/// default send buffer, and so leaves in one system call.
+const MAX_FRAGMENT: usize = 127 * 1024;
 /// `encode` begins no further frame once the output has this much.
-const BATCH: usize = 128 * 1024;
-/// Past this many waiting pongs only the latest is kept, as RFC 6455, 5.5.3 allows.
-const MAX_WAITING: usize = 16;
+pub(super) const BATCH: usize = 128 * 1024;
 
 /// Turns what a stream sends into frames, and puts control frames between them.
 ///
@@ -30,11 +30,8 @@ pub struct Encoder {
     header: HeaderReader,
     frame: Frame,
     next: Next,
-    /// The opcodes and payloads of control frames that wait for the end of `frame`.
-    control: Vec<(u8, Vec<u8>)>,
-    /// The code and reason of our Close, once they are chosen.
-    close_payload: Vec<u8>,
-    has_closed: bool,
+    /// They wait for the end of `frame`.
+    control: ControlQueue,
     output: Output,
 }
 
@@ -64,9 +61,7 @@ impl Encoder {
             header: HeaderReader::default(),
             frame: Frame::default(),
             next: Next::Message,
-            control: Vec::new(),
-            close_payload: Vec::new(),
-            has_closed: false,
+            control: ControlQueue::default(),
             output: Output::default(),
         }
     }
@@ -95,6 +90,10 @@ impl Encoder {
         while !input.is_empty() && self.output.appended() < BATCH {
             if self.frame.left == 0 {
                 self.encode_control(&mut next_mask);
+                self.encode_whole_messages(&mut input, &mut next_mask);
+                if input.is_empty() || self.output.appended() >= BATCH {
+                    break;
+                }
                 if let Some(header) = self.next_header(&mut input)? {
                     self.begin_frame(header, &mut next_mask);
                 }
@@ -106,11 +105,41 @@ impl Encoder {
         Ok(data.len() - input.len())
     }
 
+    /// Like [`encode`](Self::encode) for the rest of a message whose header it has been given, but it masks
+    /// one frame's payload where it is, and puts only a header in the output.
+    ///
+    /// The socket must be given the output and then so many bytes of `data`. Pass those that it does not
+    /// take to [`append_masked`](Self::append_masked), before anything else is encoded.
+    pub fn encode_in_place(
+        &mut self,
+        data: &mut [u8],
+        mut next_mask: impl FnMut() -> [u8; 4],
+    ) -> usize {
+        if let (0, Next::Fragments(left)) = (self.frame.left, &self.next)
+            && !data.is_empty()
+        {
+            let header = self.next_fragment(CONTINUATION, *left);
+            self.encode_control(&mut next_mask);
+            self.begin_frame(header, next_mask);
+        }
+        let length = self.frame.left.min(data.len());
+        if let Some(mask) = &mut self.frame.mask {
+            mask.apply(&mut data[..length]);
+        }
+        self.frame.left -= length;
+        length
+    }
+
+    /// Copies to the output what the socket did not take after [`encode_in_place`](Self::encode_in_place).
+    pub fn append_masked(&mut self, masked: &[u8]) {
+        self.output.append_payload(masked, &mut None);
+    }
+
     /// Encodes the control frames that are queued, unless a data frame is only partly encoded.
     #[inline]
     pub fn encode_control(&mut self, mut next_mask: impl FnMut() -> [u8; 4]) {
         if self.frame.left == 0 && !self.control.is_empty() {
-            for (opcode, payload) in mem::take(&mut self.control) {
+            for (opcode, payload) in self.control.take() {
                 self.begin_frame(Header::new(opcode, payload.len()), &mut next_mask);
                 self.fill_frame(&mut &payload[..]);
             }
@@ -129,6 +158,24 @@ impl Encoder {
         self.control.is_empty() && self.output().is_empty()
     }
 
+    /// The usual case in message mode, which needs no state: messages that `input` has whole, and that each
+    /// fit one frame. It stops at anything else.
+    fn encode_whole_messages(&mut self, input: &mut &[u8], mut next_mask: impl FnMut() -> [u8; 4]) {
+        if self.mode == Mode::Bytes || !matches!(self.next, Next::Message) {
+            return;
+        }
+        while self.output.appended() < BATCH
+            && let Some((mut header, size)) = self.header.parse_whole(input)
+            && let Some(payload) = header.whole_message(&input[size..], MAX_FRAGMENT)
+        {
+            header.mask = (self.role == Role::Client).then(&mut next_mask);
+            self.output.append_header(header);
+            self.output
+                .append_payload(payload, &mut header.mask.map(Mask));
+            *input = &input[size + payload.len()..];
+        }
+    }
+
     /// The header of the next data frame, if `input` has enough to decide it.
     #[inline]
     fn next_header(&mut self, input: &mut &[u8]) -> Result<Option<Header>, Reset> {
@@ -141,7 +188,7 @@ impl Encoder {
             Next::ClosePayload(0) => return Err(violation("the caller sent a frame after Close")),
             Next::ClosePayload(left) => {
                 let (part, rest) = input.split_at(input.len().min(left));
-                self.close_payload.extend_from_slice(part);
+                self.control.extend_close(part);
                 self.next = Next::ClosePayload(left - part.len());
                 *input = rest;
                 return Ok(None);
@@ -161,22 +208,27 @@ impl Encoder {
                 }
             }
         };
+        Ok(Some(self.next_fragment(opcode, left)))
+    }
+
+    /// The header of the next frame of a message that has so many bytes `left`.
+    #[inline]
+    fn next_fragment(&mut self, opcode: u8, left: u64) -> Header {
         let length = left.min(MAX_FRAGMENT as u64);
         self.next = match left - length {
             0 => Next::Message,
             left => Next::Fragments(left),
         };
-        Ok(Some(Header {
+        Header {
             is_final: length == left,
             ..Header::new(opcode, length as usize)
-        }))
+        }
     }
 
     #[inline]
     fn begin_frame(&mut self, mut header: Header, next_mask: impl FnOnce() -> [u8; 4]) {
         header.mask = (self.role == Role::Client).then(next_mask);
-        let (bytes, size) = header.format();
-        self.output.append(size).copy_from_slice(&bytes[..size]);
+        self.output.append_header(header);
         self.frame = Frame {
             left: header.length as usize,
             mask: header.mask.map(Mask),
@@ -187,66 +239,35 @@ impl Encoder {
     #[inline]
     fn fill_frame(&mut self, input: &mut &[u8]) {
         let (payload, rest) = input.split_at(self.frame.left.min(input.len()));
-        let space = self.output.append(payload.len());
-        match &mut self.frame.mask {
-            Some(mask) => mask.copy(payload, space),
-            None => space.copy_from_slice(payload),
-        }
+        self.output.append_payload(payload, &mut self.frame.mask);
         self.frame.left -= payload.len();
         *input = rest;
     }
 
     /// Queues a ping, unless our Close has gone before.
     pub fn ping(&mut self) {
-        self.queue(PING, &[]);
+        self.control.push(PING, &[]);
     }
 
     /// Queues the answer to a ping that the [`Decoder`](super::Decoder) gave, unless our Close has gone
     /// before.
     pub fn pong(&mut self, payload: &[u8]) {
-        self.queue(PONG, payload);
+        self.control.push(PONG, payload);
     }
 
     /// Queues the answer to the peer's Close, which repeats its code, unless ours has gone before.
     pub fn answer_close(&mut self, code: Option<u16>) {
-        if !self.has_closed {
-            self.close_payload = code.into_iter().flat_map(u16::to_be_bytes).collect();
-            self.queue_close();
-        }
+        self.control.answer_close(code);
     }
 
     /// Queues our Close, with the code that the stream has sent, or else 1000. Repeating it is harmless.
     pub fn close(&mut self) {
-        if !self.has_closed {
-            if self.close_payload.is_empty() {
-                self.close_payload = NORMAL_CLOSURE.to_be_bytes().into();
-            }
-            self.queue_close();
-        }
+        self.control.close();
     }
 
     /// The code of the Close that has been queued.
     pub fn close_code(&self) -> Option<u16> {
-        let code = self
-            .close_payload
-            .first_chunk()
-            .filter(|_| self.has_closed)?;
-        Some(u16::from_be_bytes(*code))
-    }
-
-    fn queue_close(&mut self) {
-        self.control.push((CLOSE, self.close_payload.clone()));
-        self.has_closed = true;
-    }
-
-    fn queue(&mut self, opcode: u8, payload: &[u8]) {
-        if self.has_closed {
-            return;
-        }
-        if self.control.len() == MAX_WAITING {
-            self.control.clear();
-        }
-        self.control.push((opcode, payload.into()));
+        self.control.close_code()
     }
 }
 

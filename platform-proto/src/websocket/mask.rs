@@ -16,7 +16,7 @@ impl Mask {
         for (byte, key) in tail.iter_mut().zip(self.0) {
             *byte ^= key;
         }
-        self.0.rotate_left(tail.len());
+        self.skip(tail.len());
     }
 
     /// Copies `payload` to `masked`, which is as long, and masks it in the same pass.
@@ -31,6 +31,12 @@ impl Mask {
         for ((masked, byte), key) in masked_tail.iter_mut().zip(tail).zip(self.0) {
             *masked = byte ^ key;
         }
-        self.0.rotate_left(tail.len());
+        self.skip(tail.len());
+    }
+
+    #[inline]
+    fn skip(&mut self, bytes: usize) {
+        let key = u32::from_le_bytes(self.0);
+        self.0 = key.rotate_right(u8::BITS * bytes as u32).to_le_bytes();
     }
 }

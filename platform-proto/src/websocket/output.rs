@@ -3,6 +3,10 @@
 use alloc::vec::Vec;
 use core::{mem, ops::Range};
 
+use platform_core::wire::frame::{Header, MAX_HEADER};
+
+use super::mask::Mask;
+
 #[cfg(feature = "std")]
 std::thread_local! {
     /// One allocation serves every socket of the thread whose writes do not have to wait. Access to it
@@ -44,16 +48,41 @@ impl Output {
 
     /// Adds `length` bytes at the end, for the caller to overwrite.
     #[inline]
-    pub(super) fn append(&mut self, length: usize) -> &mut [u8] {
+    fn append(&mut self, length: usize) -> &mut [u8] {
+        let start = self.unwritten.end;
+        self.unwritten.end += length;
+        if self.storage.len() < self.unwritten.end {
+            self.grow();
+        }
+        &mut self.storage[start..self.unwritten.end]
+    }
+
+    #[inline]
+    pub(super) fn append_header(&mut self, header: Header) {
+        if let Some(space) = self.append(MAX_HEADER).first_chunk_mut() {
+            let size = header.write(space);
+            self.unwritten.end -= MAX_HEADER - size;
+        }
+    }
+
+    /// Copies `payload`, and masks it in the same pass.
+    #[inline]
+    pub(super) fn append_payload(&mut self, payload: &[u8], mask: &mut Option<Mask>) {
+        let space = self.append(payload.len());
+        match mask {
+            Some(mask) => mask.copy(payload, space),
+            None => space.copy_from_slice(payload),
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self) {
         #[cfg(feature = "std")]
         if self.storage.is_empty() {
             self.storage = SPARE.try_with(core::cell::Cell::take).unwrap_or_default();
         }
-        let start = self.unwritten.end;
-        self.unwritten.end += length;
         if self.storage.len() < self.unwritten.end {
             self.storage.resize(self.unwritten.end, 0);
         }
-        &mut self.storage[start..self.unwritten.end]
     }
 }

@@ -22,6 +22,17 @@ pub trait Socket {
     /// flushed after an error.
     fn poll_write(&mut self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<Result<usize, Reset>>;
 
+    /// Like [`poll_write`](Self::poll_write) of `header`, which may be empty, and then `payload`. Define it
+    /// if both can leave in one system call.
+    fn poll_write_frame(
+        &mut self,
+        cx: &mut Context<'_>,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Poll<Result<usize, Reset>> {
+        self.poll_write(cx, if header.is_empty() { payload } else { header })
+    }
+
     /// Hands the system what the writes have left in user space, such as TLS records.
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>>;
 

@@ -1,5 +1,7 @@
 //! The state of a WebSocket: its ends, its pings and what waits to be written.
 
+mod direct;
+
 use alloc::{boxed::Box, format, string::String, vec::Vec};
 use core::{
     fmt, mem,
@@ -33,7 +35,7 @@ pub struct WebSocket<S, C: Clock> {
     written: u64,
     clock: Option<C>,
     /// It goes at the first Close. No ping may follow ours, and a close has its own deadline.
-    pinger: Option<Box<Pinger<C::Sleep>>>,
+    pinger: Option<Pinger<C::Sleep>>,
     /// It is there while the answer to the peer's Close is worth waiting for.
     answer_timer: Option<Box<AnswerTimer<C::Sleep>>>,
 }
@@ -42,7 +44,7 @@ enum Input {
     Open,
     /// The end has been decoded. It waits for the next read, so that the caller first sees the bytes
     /// before it, and can still reply to them.
-    Ending(Result<Close, Reset>),
+    Ending(Result<Box<Close>, Reset>),
     /// The end has been acted on.
     Ended(Result<(), Reset>),
 }
@@ -83,7 +85,7 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
     /// such an answer leaves only if it can at once.
     #[must_use]
     pub fn with_keep_alive(mut self, clock: C, times: Option<KeepAlive>) -> Self {
-        self.pinger = times.map(|times| Box::new(Pinger::new(times, clock.now())));
+        self.pinger = times.map(|times| Pinger::new(times, clock.now()));
         self.clock = Some(clock);
         self
     }
@@ -95,7 +97,7 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
             (0..self.decoder.take_pongs()).for_each(|_| pinger.prober.answered());
         }
         if let Some(end) = decoded.end {
-            self.input = Input::Ending(end);
+            self.input = Input::Ending(end.map(Box::new));
         }
         if self.ahead.is_empty() && self.decoder.partial_character() == 0 {
             return decoded.kept;
@@ -116,7 +118,7 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
             // Some servers, anvil among them, answer a Close by hanging up.
             (Ok(_), _) if self.has_delivered_close() => {
                 let (code, reason) = (None, String::new());
-                self.input = Input::Ending(Ok(Close { code, reason }));
+                self.input = Input::Ending(Ok(Close { code, reason }.into()));
                 return Poll::Ready(0);
             }
             (Ok(_), _) => {
@@ -153,7 +155,7 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
     fn take_end(&mut self) -> Option<Result<(), Reset>> {
         let end = match &self.input {
             Input::Open => return None,
-            Input::Ending(end) => end.clone().and_then(|close| self.on_close(close)),
+            Input::Ending(end) => end.clone().and_then(|close| self.on_close(*close)),
             Input::Ended(end) => end.clone(),
         };
         self.input = Input::Ended(end.clone());
@@ -310,6 +312,25 @@ impl<S: Socket, C: Clock> Wire for WebSocket<S, C> {
         // Write it before the read that follows. `poll_flush` reports how that went.
         let _ = self.poll_drain(cx);
         Poll::Ready(Ok(taken))
+    }
+
+    fn send_vectored(
+        &mut self,
+        cx: &mut Context<'_>,
+        slices: &[&[u8]],
+        credit: usize,
+    ) -> Result<usize, SendFailure> {
+        Ok(self.write_slices(cx, slices, credit)?)
+    }
+
+    fn send_in_place(
+        &mut self,
+        cx: &mut Context<'_>,
+        header: &[u8],
+        payload: &mut [u8],
+        credit: usize,
+    ) -> usize {
+        self.write_in_place(cx, header, payload, credit)
     }
 
     fn unflushed(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use std::{
     cell::RefCell,
-    io,
+    io::{self, IoSlice},
     pin::Pin,
     task::{Context, Poll, ready},
 };
@@ -35,6 +35,13 @@ impl<S: TcpSocket> MaybeTls<S> {
         }
     }
 
+    fn check_write(&self, written: io::Result<usize>) -> Result<usize, Reset> {
+        self.guarded().check_write(match written {
+            Ok(0) => Err(io::ErrorKind::WriteZero.into()),
+            written => written,
+        })
+    }
+
     /// The layer that carries the upgrade and the frames.
     pub(crate) fn top(&mut self) -> Pin<&mut dyn Duplex> {
         match self {
@@ -58,11 +65,19 @@ impl<S: TcpSocket> Socket for MaybeTls<S> {
     }
 
     fn poll_write(&mut self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<Result<usize, Reset>> {
-        let written = match ready!(self.top().poll_write(cx, bytes)) {
-            Ok(0) => Err(io::ErrorKind::WriteZero.into()),
-            written => written,
-        };
-        Poll::Ready(self.guarded().check_write(written))
+        let written = ready!(self.top().poll_write(cx, bytes));
+        Poll::Ready(self.check_write(written))
+    }
+
+    fn poll_write_frame(
+        &mut self,
+        cx: &mut Context<'_>,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Poll<Result<usize, Reset>> {
+        let slices = [header, payload].map(IoSlice::new);
+        let written = ready!(self.top().poll_write_vectored(cx, &slices));
+        Poll::Ready(self.check_write(written))
     }
 
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Reset>> {

@@ -3,7 +3,7 @@
 use std::pin::pin;
 
 use futures::future::{Either, select};
-use platform_core::{Limits, Message, Messages, ReadError, Reset, ResetKind};
+use platform_core::{Limits, Message, MessageRef, Messages, ReadError, Reset, ResetKind};
 use platform_peer::{End, Remote, Seen, Step, Until, pattern};
 
 use super::websocket::{BINARY, CONTINUATION, LAST, PING, TEXT, frame};
@@ -145,6 +145,59 @@ pub(crate) async fn a_message_may_be_larger_than_both_buffers(lab: &Lab<'_>) -> 
     equal("the messages (is text, length)", seen.messages, expected)?;
     socket.tell([Step::Say(pattern::bytes(0, SIZE))]).await?;
     socket.receives(pattern::bytes(0, SIZE)).await
+}
+
+pub(crate) async fn a_borrowed_message_is_sent_as_an_owned_one(lab: &Lab<'_>) -> Check {
+    const SIZES: [usize; 7] = [0, 1, 126, 20_000, 65_536, 400_000, 2];
+    let mut socket = Socket::open(lab, Limits::default()).await?;
+    let (mut sent, mut expected) = (0, Vec::new());
+    for size in SIZES {
+        let bytes = pattern::bytes(sent, size);
+        let borrowed = lab.expect("room for a message", socket.messages.send_ref(&bytes[..]));
+        borrowed.await.succeeds("`send_ref`")?;
+        socket
+            .send(pattern::bytes(sent + size as u64, size))
+            .await?;
+        sent += 2 * size as u64;
+        expected.extend([(false, size as u64); 2]);
+    }
+    intact(&socket.deliver(sent).await?, sent)?;
+    let text = lab.expect("room for a message", socket.messages.send_ref("naïve"));
+    text.await.succeeds("`send_ref`")?;
+    expected.push((true, 6));
+    let seen = socket.deliver(sent + 6).await?;
+    equal("the messages (is text, length)", seen.messages, expected)
+}
+
+pub(crate) async fn a_lent_message_is_given_once(lab: &Lab<'_>) -> Check {
+    let large = pattern::bytes(0, 400_000);
+    let mut socket = Socket::open(lab, Limits::default()).await?;
+    socket
+        .tell([
+            frame(LAST | TEXT, "naïve".as_bytes()),
+            frame(LAST | BINARY, &[]),
+            frame(TEXT, b"in "),
+            frame(LAST | CONTINUATION, b"fragments"),
+            Step::Say(large.clone()),
+            Step::Say(vec![1]),
+            Step::Say(vec![2]),
+            Step::Finish,
+        ])
+        .await?;
+    for expected in [
+        MessageRef::Text("naïve"),
+        MessageRef::Binary(&[]),
+        MessageRef::Text("in fragments"),
+        MessageRef::Binary(&large),
+        MessageRef::Binary(&[1]),
+    ] {
+        let lent = lab.expect("a message", socket.messages.receive_ref()).await;
+        let is_expected = lent.succeeds("`receive_ref`")? == Some(expected);
+        ensure(is_expected, "the message that was sent", "another")?;
+    }
+    socket.receives(vec![2]).await?;
+    let end = lab.expect("the end", socket.messages.receive_ref()).await;
+    equal("the end", end, Ok(None))
 }
 
 pub(crate) async fn a_cancelled_receive_keeps_its_part(lab: &Lab<'_>) -> Check {

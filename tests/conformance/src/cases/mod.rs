@@ -196,6 +196,8 @@ macro_rules! __stream_cases {
                 one_send_is_one_message_of_its_kind [ws wss]
                 messages_arrive_whole_with_their_kind [ws wss]
                 a_message_may_be_larger_than_both_buffers [ws wss]
+                a_borrowed_message_is_sent_as_an_owned_one [ws wss]
+                a_lent_message_is_given_once [ws wss]
                 a_cancelled_receive_keeps_its_part [ws wss]
             }
             25 messages {

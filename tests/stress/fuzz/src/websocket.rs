@@ -2,6 +2,7 @@
 
 mod decoding;
 mod encoding;
+mod link;
 mod reference;
 mod tape;
 

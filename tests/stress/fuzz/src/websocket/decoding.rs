@@ -8,6 +8,7 @@ use platform_proto::websocket::{Close, Decoder, Role};
 
 use super::{
     ROLES, cut,
+    link::Link,
     reference::{self, End},
     tape, text,
 };
@@ -17,6 +18,8 @@ use crate::Length;
 struct Session {
     limit: Option<Length>,
     read_buffer: u8,
+    /// In turn, its bits say whether a message is lent or given.
+    lent: u8,
     mask: [u8; 4],
     cuts: [Length; 3],
     /// So many bytes are missing at the end.
@@ -146,6 +149,24 @@ fn gather(frames: Vec<u8>, limits: &Limits) -> (Vec<Message>, bool) {
     }
 }
 
+/// The messages that the whole wire gives, which reads a large one straight into its own memory.
+fn receive(bytes: &[u8], session: &Session, role: Role, limits: &Limits) -> Vec<Message> {
+    let link = Link::new(bytes, &session.cuts);
+    let mut socket = link.messages(role, limits);
+    let (mut messages, mut lent) = (Vec::new(), session.lent);
+    loop {
+        lent = lent.rotate_left(1);
+        let next = match lent & 1 {
+            0 => block_on(socket.receive()),
+            _ => block_on(socket.receive_ref()).map(|message| message.map(Message::from)),
+        };
+        match next {
+            Ok(Some(message)) => messages.push(message),
+            Ok(None) | Err(_) => return messages,
+        }
+    }
+}
+
 /// Decodes a peer's bytes in both roles and modes, and compares the outcome with tungstenite's.
 pub fn websocket_decoder(input: &[u8]) {
     for role in ROLES {
@@ -171,6 +192,12 @@ fn check(input: &[u8], role: Role) -> Option<Result<Close, ResetKind>> {
         [Mode::Bytes, Mode::Messages].map(|mode| decode(&pieces, role, mode, limit));
     assert_eq!(payloads.end, frames.end);
 
+    // A tiny buffer would make a long input slow.
+    let read_buffer = usize::from(session.read_buffer) + 1 + frames.kept.len() / 256;
+    let limits = Limits::default().with_websocket_message(limit).unwrap();
+    let limits = limits.with_read_buffer(read_buffer).unwrap();
+    let received = receive(&bytes, &session, role, &limits);
+
     let mut expected = reference::read(&bytes, role, limit);
     if let (Some(Err(_)), End::Open) = (&frames.end, &expected.end) {
         // We refuse a frame at its first fault, and tungstenite once it has all of it.
@@ -187,10 +214,13 @@ fn check(input: &[u8], role: Role) -> Option<Result<Close, ResetKind>> {
     assert_eq!(payloads.pings, expected.pings);
     assert_eq!(frames.pings, expected.pings);
 
-    // A tiny buffer would make a long input slow.
-    let read_buffer = usize::from(session.read_buffer) + 1 + frames.kept.len() / 256;
-    let limits = Limits::default().with_websocket_message(limit).unwrap();
-    let limits = limits.with_read_buffer(read_buffer).unwrap();
+    // An overflow discards what was unread.
+    let may_be_cut = frames.end == Some(Err(ResetKind::Overflow));
+    assert!(
+        received == expected.messages || (may_be_cut && expected.messages.starts_with(&received)),
+        "the wire's messages differ"
+    );
+
     let (messages, has_part) = gather(frames.kept, &limits);
     assert!(messages == expected.messages, "the messages differ");
     let whole: Vec<_> = messages.iter().map(Message::as_bytes).collect();

@@ -2,11 +2,15 @@
 
 use arbitrary::{Arbitrary, Unstructured};
 use futures::executor::block_on;
-use platform_core::{Limits, Message, Mode};
+use platform_core::{
+    Limits, Message, Mode,
+    wire::frame::{BINARY, Header},
+};
 use platform_proto::websocket::{Close, Encoder, Role};
 
 use super::{
     ROLES, cut,
+    link::Link,
     reference::{self, End},
     tape, text,
 };
@@ -23,6 +27,9 @@ struct Session {
     /// A ping comes after every so many offers.
     ping_every: u8,
     first_mask: u32,
+    /// For the whole wire: its send buffer, and a bit for each message that is borrowed.
+    send_buffer: Option<Length>,
+    borrowed: u8,
     close_with: Option<(u8, u8)>,
     /// Whether each is text, and its length.
     messages: [Option<(bool, Length)>; 6],
@@ -59,6 +66,8 @@ pub fn websocket_encoder(input: &[u8]) {
     });
     let frames = sent.try_iter().collect::<Vec<_>>().concat();
     for role in ROLES {
+        session.send(&messages, role);
+
         let read = session.encode(&frames, role, Mode::Messages, close.clone());
         assert!(read == messages, "the messages differ");
 
@@ -69,7 +78,54 @@ pub fn websocket_encoder(input: &[u8]) {
     }
 }
 
+fn peer_of(role: Role) -> Role {
+    match role {
+        Role::Client => Role::Server,
+        Role::Server => Role::Client,
+    }
+}
+
 impl Session {
+    /// Sends through the whole wire, which masks a large message in place, while the peer pings.
+    fn send(&self, messages: &[Message], role: Role) {
+        let mut pinger = Encoder::new(peer_of(role), Mode::Bytes);
+        (0..KEPT_PONGS / 2).for_each(|_| pinger.ping());
+        pinger.encode_control(|| self.first_mask.to_le_bytes());
+        let link = Link::new(pinger.output(), &self.offers);
+        link.is_held_open.set(true);
+
+        // A tiny buffer would make a long message slow.
+        let total: usize = messages
+            .iter()
+            .map(|message| message.as_bytes().len())
+            .sum();
+        let default = Limits::default().send_buffer();
+        let send_buffer = (self.send_buffer).map_or(default, |size| size.get() + 1 + total / 256);
+        let limits = Limits::default().with_send_buffer(send_buffer).unwrap();
+        // The pings then come a few at a time, between the fragments.
+        let limits = limits.with_read_buffer(1).unwrap();
+        let mut socket = link.messages(role, &limits);
+        block_on(async {
+            for (at, message) in messages.iter().enumerate() {
+                match self.borrowed >> at & 1 {
+                    0 => socket.send(message.clone()).await.unwrap(),
+                    _ => socket.send_ref(message).await.unwrap(),
+                }
+            }
+            socket.flush().await.unwrap();
+        });
+        let frame_size = |message: &Message| {
+            let length = message.as_bytes().len();
+            Header::new(BINARY, length).format().1 + length
+        };
+        let counted: usize = messages.iter().map(frame_size).sum();
+        assert_eq!(socket.details().bytes_sent, counted as u64);
+
+        let read = reference::read(&link.written.borrow(), peer_of(role), 1 << 20);
+        assert_eq!(read.end, End::Open);
+        assert!(read.messages == messages, "the wire's messages differ");
+    }
+
     /// Checks the pongs and the Close, and gives the messages that the peer would read.
     fn encode(&self, bytes: &[u8], role: Role, mode: Mode, close: Close) -> Vec<Message> {
         let mut encoder = Encoder::new(role, mode);
@@ -113,10 +169,7 @@ impl Session {
         encoder.encode_control(&mut next_mask);
         drain(&mut encoder);
 
-        let peer = match role {
-            Role::Client => Role::Server,
-            Role::Server => Role::Client,
-        };
+        let peer = peer_of(role);
         let read = reference::read(&wire, peer, 1 << 20);
         assert_eq!(read.end, End::Closed(close));
         let short = reference::read(&wire[..wire.len() - 1], peer, 1 << 20);

@@ -6,9 +6,9 @@
 use std::{
     future::{pending, poll_fn},
     panic::{AssertUnwindSafe, catch_unwind},
-    pin::pin,
+    pin::{Pin, pin},
     sync::mpsc,
-    task::Poll,
+    task::{Context, Poll},
     thread,
     time::{Duration, Instant},
 };
@@ -17,6 +17,7 @@ use tokio::{
     runtime::{EnterGuard, Handle},
     sync::oneshot,
     task::coop::unconstrained,
+    time::Sleep,
 };
 
 /// `None` in the destructor of a thread-local, where entering would panic.
@@ -32,33 +33,39 @@ pub(crate) fn now(runtime: &Handle) -> Instant {
     })
 }
 
-pub(crate) async fn sleep_until(runtime: &Handle, deadline: Instant) {
-    // Otherwise busy sockets spend the task's budget, and the time-out round them never fires.
-    unconstrained(sleep_on_runtime(runtime, deadline)).await;
-    let left = deadline.saturating_duration_since(now(runtime));
-    if !left.is_zero() {
-        sleep_on_thread(left).await;
+#[expect(
+    clippy::manual_async_fn,
+    reason = "an `async fn` holds its arguments twice, and every idle WebSocket has one of these"
+)]
+pub(crate) fn sleep_until(runtime: &Handle, deadline: Instant) -> impl Future<Output = ()> {
+    async move {
+        {
+            let start = |_entered| tokio::time::sleep_until(deadline.into());
+            let mut sleep = pin!(enter(runtime).map(start));
+            if let Some(sleep) = sleep.as_mut().as_pin_mut() {
+                // This registers the timer with no poll. A runtime fires all its timers when it shuts down,
+                // and later ones as they are registered, which is the only sign of a shutdown that tokio gives.
+                sleep.reset(deadline.into());
+            }
+            // Otherwise busy sockets spend the task's budget, and the time-out round them never fires.
+            unconstrained(poll_fn(move |cx| poll_on_runtime(sleep.as_mut(), cx))).await;
+        }
+        let left = deadline.saturating_duration_since(now(runtime));
+        if !left.is_zero() {
+            sleep_on_thread(left).await;
+        }
     }
 }
 
-/// It ends early if the runtime cannot time it.
-async fn sleep_on_runtime(runtime: &Handle, deadline: Instant) {
-    let deadline = deadline.into();
-    let Some(sleep) = enter(runtime).map(|_entered| tokio::time::sleep_until(deadline)) else {
-        return;
-    };
-    let mut sleep = pin!(sleep);
-    // This registers the timer with no poll. A runtime fires all its timers when it shuts down, and
-    // later ones as they are registered, which is the only sign of a shutdown that tokio gives.
-    sleep.as_mut().reset(deadline);
-    poll_fn(|cx| {
-        if sleep.is_elapsed() {
-            return Poll::Ready(());
-        }
+/// It is ready early if the runtime cannot time the sleep.
+fn poll_on_runtime(sleep: Pin<&mut Option<Sleep>>, cx: &mut Context<'_>) -> Poll<()> {
+    match sleep.as_pin_mut() {
         // Another thread may be shutting the runtime down at this moment.
-        catch_unwind(AssertUnwindSafe(|| sleep.as_mut().poll(cx))).unwrap_or(Poll::Ready(()))
-    })
-    .await;
+        Some(sleep) if !sleep.is_elapsed() => {
+            catch_unwind(AssertUnwindSafe(|| sleep.poll(cx))).unwrap_or(Poll::Ready(()))
+        }
+        _ => Poll::Ready(()),
+    }
 }
 
 /// Keeps a time-out working with no runtime. Dropping it ends the thread.

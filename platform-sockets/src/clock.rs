@@ -39,13 +39,9 @@ impl<R: Runtime> Clock for SocketPlatform<R> {
     fn sleep_until(&self, deadline: Instant) -> Sleep {
         let platform = self.clone();
         let sleep: Task = Box::pin(async move {
-            loop {
-                let now = platform.now();
-                if now >= deadline {
-                    return;
-                }
-                let next = deadline.min(now + LONGEST_TIMER).since_origin();
-                platform.runtime().sleep_until(*ORIGIN + next).await;
+            while platform.now() < deadline {
+                let next = *ORIGIN + deadline.min(platform.now() + LONGEST_TIMER).since_origin();
+                platform.runtime().sleep_until(next).await;
             }
         });
         Sleep(Mutex::new(sleep.fuse()))

@@ -109,7 +109,7 @@ pub use dial::{
 };
 #[cfg(feature = "std")]
 pub use message::io::MessageIo;
-pub use message::{Message, Messages, TrySendError};
+pub use message::{Message, MessageRef, Messages, TrySendError};
 pub use platform::{Entropy, LocalPlatform, Platform, Spawn};
 #[cfg(feature = "lifecycle")]
 pub use registry::lifecycle::counts::Counts;

@@ -130,7 +130,9 @@ impl<P: Platform> Connector<P> {
 
 impl Endpoint {
     fn parse(url: &str) -> Result<Self, ConnectError> {
-        let (scheme, _) = url.trim_ascii().split_once("://").unwrap_or_default();
+        // Each parser decides what may come before its scheme, such as a space or a byte-order mark.
+        let start = url.trim_start_matches(|c: char| !c.is_ascii_alphabetic());
+        let (scheme, _) = start.split_once("://").unwrap_or_default();
         match &*scheme.to_ascii_lowercase() {
             "ws" | "wss" => Ok(Self::WebSocket(Box::new(DialOptions::from_url(url)?))),
             "http" | "https" => Ok(Self::Http(

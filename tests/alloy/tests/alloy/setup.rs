@@ -22,6 +22,24 @@ fn with_no_tokio_runtime_the_error_says_so() -> Result<(), Failure> {
 }
 
 #[test]
+fn a_url_is_checked_before_any_dial() -> Result<(), Failure> {
+    search(0..1, async |sim| {
+        let wallet = sim.host("wallet")?;
+        for scheme in ["ws", "wss", "http", "HTTPS"] {
+            Connector::new(wallet.clone(), &format!("\u{feff} {scheme}://node/v2\n"))?;
+            for rest in ["", "node:85450", "node:x", "0x7f.1"] {
+                let url = format!("{scheme}://{rest}");
+                let error = Connector::new(wallet.clone(), &url).expect_err(&url);
+                assert_eq!(error.kind(), ConnectErrorKind::Malformed, "{url}");
+            }
+        }
+        let error = Connector::new(wallet, "node:8545").unwrap_err();
+        assert!(error.message().contains("must begin with ws://"), "{error}");
+        Ok(())
+    })
+}
+
+#[test]
 fn no_error_or_debug_shows_a_key() -> Result<(), Failure> {
     search(0..1, async |sim| {
         let (wallet, _node) = (sim.host("wallet")?, node::start(&sim)?);

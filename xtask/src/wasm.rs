@@ -14,7 +14,7 @@ use crate::{
     tools::{self, node_test},
 };
 
-const JS: &str = "backend-wasm/js";
+pub(crate) const JS: &str = "backend-wasm/js";
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Task {
@@ -61,7 +61,7 @@ pub(crate) fn test() -> Result<()> {
 }
 
 /// The bundler, in the root of the checkout.
-fn esbuild(arguments: &str) -> Result<Command> {
+pub(crate) fn esbuild(arguments: &str) -> Result<Command> {
     let mut esbuild = tools::npm(".", &format!("exec --prefix {JS} --no -- esbuild"))?;
     esbuild.args(["--bundle", "--format=esm", "--log-level=warning"]);
     esbuild.args(arguments.split_whitespace());

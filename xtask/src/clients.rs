@@ -3,6 +3,7 @@
 mod alloy;
 mod anvil;
 mod electrum;
+pub(crate) mod wallet;
 
 use std::{path::Path, process::ExitCode, time::Instant};
 
@@ -30,6 +31,8 @@ enum Part {
     Alloy,
     /// The `electrum` example against ElectrumX.
     Electrum,
+    /// The example wallet against anvil, as a command and as a page.
+    Wallet,
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
@@ -42,6 +45,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         match part {
             Part::Alloy => alloy::test(),
             Part::Electrum => electrum::test(),
+            Part::Wallet => wallet::test(),
         }
         .with_context(|| format!("part {part:?}"))?;
         eprintln!("part {part:?} passed in {} s", start.elapsed().as_secs());

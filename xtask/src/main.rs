@@ -34,6 +34,8 @@ enum Task {
     Conformance(conformance::Args),
     #[command(flatten)]
     Wasm(wasm::Task),
+    /// Start anvil, and serve the example wallet's page.
+    Wallet(clients::wallet::Args),
     /// Run smoldot on a backend, against a local development chain.
     LightClient(light_client::Args),
     /// Measure the backends beside bare sockets and smoldot's platform.
@@ -57,6 +59,7 @@ fn main() -> ExitCode {
         Task::Test(args) => test::run(args),
         Task::Conformance(args) => conformance::run(args),
         Task::Wasm(task) => wasm::run(task),
+        Task::Wallet(args) => clients::wallet::serve(args),
         Task::LightClient(args) => light_client::run(args),
         Task::Bench(args) => bench::run(args),
         Task::Soak(args) => soak::run(args),

@@ -21,7 +21,7 @@ const LARGEST_FRAME: usize = 257 * 1024;
 const LONGEST_PREFIX: usize = 3;
 /// smoldot writes one frame per access, and rust-libp2p closes a channel on a larger one than this.
 const LARGEST_SENT_FRAME: usize = 8192;
-/// Input of this much between two rests suggests that more is on its way.
+/// A read of this much suggests that more is on its way.
 const BULK: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,7 +47,9 @@ pub(super) struct Bridge<S: Stream> {
     incoming: Vec<u8>,
     /// The length that smoldot wants `incoming` to reach.
     expected: usize,
-    pulled_since_rest: usize,
+    /// The size of the latest read since the last rest. A sum would let a download count against
+    /// the small reply that follows it with no rest between.
+    last_pull: usize,
     /// What smoldot has written since the last wait, which sends it all in one system call.
     outgoing: Vec<Vec<u8>>,
     /// Its length. The stream has credit for that much.
@@ -62,7 +64,7 @@ impl<S: Stream> Bridge<S> {
             kind,
             incoming: Vec::new(),
             expected: 0,
-            pulled_since_rest: 0,
+            last_pull: 0,
             outgoing: Vec::new(),
             held: 0,
             offered: Offer {
@@ -75,7 +77,9 @@ impl<S: Stream> Bridge<S> {
     /// Fills `incoming` from the stream, and says whether it grew.
     pub(super) fn pull(&mut self) -> bool {
         let bytes = self.pullable();
-        self.pulled_since_rest = self.pulled_since_rest.saturating_add(bytes);
+        if bytes > 0 {
+            self.last_pull = bytes;
+        }
         self.incoming
             .extend_from_slice(&self.stream.read_buffer().bytes()[..bytes]);
         self.stream.consume(bytes).is_ok() && bytes > 0
@@ -142,7 +146,7 @@ impl<S: Stream> Bridge<S> {
     /// pause costs page faults, so it is kept until a quieter moment, such as the next ping.
     pub(super) fn rest(&mut self) {
         self.outgoing = Vec::new();
-        if mem::take(&mut self.pulled_since_rest) < BULK && self.incoming.is_empty() {
+        if mem::take(&mut self.last_pull) < BULK && self.incoming.is_empty() {
             self.incoming = Vec::new();
         }
     }

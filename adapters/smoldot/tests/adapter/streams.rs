@@ -1,10 +1,10 @@
 use std::time::Duration;
 
 use adapter_smoldot::StreamError;
-use platform_core::{Instant, Reset, ResetKind, wire::Received};
+use platform_core::{Instant, Limits, Reset, ResetKind, wire::Received};
 use smoldot_light::platform::{PlatformRef, read_write::ReadWrite};
 
-use crate::{CAPACITY, Task};
+use crate::{CAPACITY, TCP, Task, at_once, platform};
 
 fn reading(read: &mut Vec<u8>, length: usize) -> impl FnMut(&mut ReadWrite<Instant>) {
     move |io| {
@@ -213,21 +213,35 @@ fn an_echo_survives_any_pacing() {
     }
 }
 
+/// The capacity that stays after each group of arrivals. The stream rests only between groups.
+fn capacities_after(groups: &[&[usize]]) -> Vec<usize> {
+    let (script, platform) = platform();
+    script.world().limits = Limits::default();
+    script.world().answer = Some(Ok(()));
+    let stream = at_once(platform.connect_stream(TCP));
+    let mut task = Task::new(script.clone(), platform, stream);
+    let after = |lengths: &&[usize]| {
+        let mut arrivals = lengths.iter().map(|&length| vec![0; length]);
+        task.prompt(|io| {
+            io.discard_all_incoming();
+            script.change(|world| world.arriving.extend(arrivals.next().unwrap_or_default()));
+        })
+        .unwrap();
+        assert!(arrivals.next().is_none() && script.world().arriving.is_empty());
+        let io = task.platform.read_write_access(task.stream.as_mut());
+        io.unwrap().incoming_buffer.capacity()
+    };
+    groups.iter().map(after).collect()
+}
+
 #[test]
 fn the_buffer_outlasts_a_pause_in_a_download_but_not_a_quiet_spell() {
-    let mut task = Task::connected();
-    let mut capacities = Vec::new();
-    for length in [8 * CAPACITY, 1] {
-        task.script
-            .change(|world| world.arriving.extend(vec![0; length]));
-        task.run(ReadWrite::discard_all_incoming).unwrap();
-        let io = task
-            .platform
-            .read_write_access(task.stream.as_mut())
-            .unwrap();
-        capacities.push(io.incoming_buffer.capacity());
-    }
-    assert_eq!(capacities, [CAPACITY, 0]);
+    assert_eq!(capacities_after(&[&[], &[8192], &[1]]), [0, 8192, 0]);
+}
+
+#[test]
+fn a_small_reply_right_behind_a_download_frees_the_buffer() {
+    assert_eq!(capacities_after(&[&[], &[8192, 0, 0, 1]]), [0, 0]);
 }
 
 #[test]

@@ -3,6 +3,8 @@
 pub(crate) mod race;
 mod route;
 
+use std::sync::Arc;
+
 use futures_rustls::client::TlsStream;
 use platform_core::{
     Clock, ClockExt, ConnectError, ConnectErrorKind, Details, Dial, Instant, KeepAlive, Network,
@@ -26,7 +28,8 @@ pub(crate) const USER_AGENT: &str = concat!("platform-sockets/", env!("CARGO_PKG
 
 pub(crate) struct Dialler<R> {
     platform: SocketPlatform<R>,
-    dial: Dial,
+    /// A WebRTC connection shares it, for its look-up.
+    dial: Arc<Dial>,
     began: Instant,
 }
 
@@ -37,7 +40,7 @@ impl<R: Runtime> Dialler<R> {
         let began = platform.now();
         let dialler = Self {
             platform,
-            dial,
+            dial: Arc::new(dial),
             began,
         };
         if let Some(times) = dialler.tcp_keep_alive() {
@@ -128,10 +131,9 @@ impl<R: Runtime> Dialler<R> {
         ) {
             #[cfg(feature = "webrtc")]
             (Transport::WebRtcDirect, &[certhash]) => {
-                let peers = self.candidates().await?;
                 let connection = crate::webrtc::connect(
                     &self.platform,
-                    &peers,
+                    self.webrtc_addresses().await?,
                     certhash,
                     self.began,
                     &self.dial,
@@ -156,6 +158,24 @@ impl<R: Runtime> Dialler<R> {
                 Ok(SocketConnection::registered(connection, self.dial.ticket()))
             }
             _ => Err(self.platform.refusal(self.dial.address())),
+        }
+    }
+
+    /// Leaves a look-up to the connection, under the same deadline. What needs none fails the dial.
+    #[cfg(feature = "webrtc")]
+    async fn webrtc_addresses(&self) -> Result<crate::webrtc::Addresses, ConnectError> {
+        use crate::webrtc::Addresses;
+        match self.dial.address().host() {
+            platform_core::Host::Name(name, _) if !name.needs_proxy() => {
+                let dialler = Self {
+                    platform: self.platform.clone(),
+                    dial: self.dial.clone(),
+                    began: self.began,
+                };
+                let look_up = async move { dialler.candidates().await };
+                Ok(Addresses::LookUp(Box::pin(look_up)))
+            }
+            _ => self.candidates().await.map(Addresses::Known),
         }
     }
 

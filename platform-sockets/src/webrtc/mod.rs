@@ -9,34 +9,35 @@ mod association;
 mod channels;
 mod dtls;
 mod ice;
+mod look_up;
 mod sctp;
 mod workarounds;
 
-use std::net::SocketAddr;
+use std::sync::Arc;
 
 use platform_core::{Clock, ConnectError, Dial, Fingerprints, Instant, wire::Closer};
 use platform_proto::webrtc::{Setup, WebRtcConnection};
 
-use self::{association::Association, dtls::Dtls, ice::Ice};
+pub(crate) use self::look_up::Addresses;
+use self::{dtls::Dtls, look_up::Resolving};
 use crate::{
     Runtime, SocketPlatform, SocketStream,
     any_clock::{AnyClock, to_std},
 };
 
-/// Makes the certificate and the first socket. Nothing is sent until the connection is first used.
+/// Makes the certificate. Nothing is looked up or sent until the connection is first used.
 pub(crate) fn connect<R: Runtime>(
     platform: &SocketPlatform<R>,
-    addresses: &[SocketAddr],
+    addresses: Addresses,
     certhash: [u8; 32],
     began: Instant,
-    dial: &Dial,
+    dial: &Arc<Dial>,
     closer: Closer,
-) -> Result<WebRtcConnection<Association, SocketStream>, ConnectError> {
+) -> Result<WebRtcConnection<Resolving, SocketStream>, ConnectError> {
     let now = to_std(platform.now());
-    let ice = Ice::new(platform.clone(), addresses, dial, now)?;
     let (dtls, local) = Dtls::new(certhash, now)?;
     let clock = AnyClock::new(platform.clone());
-    let association = Association::new(ice, dtls, clock.clone());
+    let association = Resolving::new(platform.clone(), addresses, dial.clone(), dtls)?;
 
     let remote = certhash;
     let mut setup = Setup::new(channels::HANDSHAKE, Fingerprints { local, remote }, began);

@@ -4,6 +4,7 @@
 mod idle;
 mod logging;
 mod memory;
+mod names;
 mod relay;
 mod rig;
 mod runtimes;

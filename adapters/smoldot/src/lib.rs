@@ -1,6 +1,8 @@
 //! Runs [smoldot-light](smoldot_light) on any [`Platform`](platform_core::Platform).
 //!
-//! [`SmoldotPlatform`] takes the place of smoldot's `DefaultPlatform`:
+//! [`SmoldotPlatform::new`] wraps a backend, and takes the place of smoldot's `DefaultPlatform`.
+//! [`SmoldotPlatform::with_client`] sets the name that peers see. The crate's other types are what
+//! smoldot's `PlatformRef` asks for, and a program need not name them.
 //!
 //! ```
 //! use adapter_smoldot::SmoldotPlatform;
@@ -24,7 +26,8 @@
 //!
 //! This crate's source is under MIT OR Apache-2.0, but it links smoldot, which is under
 //! GPL-3.0-or-later with the Classpath exception. A program that uses this crate contains smoldot,
-//! and must meet those terms. No other library crate of this project links GPL code.
+//! and must meet those terms. Of this project's other library crates, only `adapter-subxt` links
+//! GPL code.
 
 #![no_std]
 
@@ -34,6 +37,7 @@ mod address;
 mod connection;
 mod platform;
 mod stream;
+mod tasks;
 
 pub use connection::{Connection, NextSubstream};
 pub use platform::SmoldotPlatform;

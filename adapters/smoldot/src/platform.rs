@@ -14,7 +14,7 @@ use smoldot_light::platform::{
     Address, ConnectionType, LogLevel, MultiStreamAddress, MultiStreamWebRtcConnection, PlatformRef,
 };
 
-use crate::{Access, Connection, NextSubstream, Stream, StreamError, Wait, address};
+use crate::{Access, Connection, NextSubstream, Stream, StreamError, Wait, address, tasks::Tasks};
 
 /// smoldot's layers each want room for a header, and would wait for ever on a tiny buffer.
 const LEAST_SEND_BUFFER: usize = 1024;
@@ -25,6 +25,7 @@ pub struct SmoldotPlatform<P> {
     platform: P,
     name: Arc<str>,
     version: Arc<str>,
+    tasks: Tasks,
 }
 
 // A platform is a handle to settings and to its runtime, which a caller's panic leaves intact.
@@ -37,6 +38,7 @@ impl<P: Platform> SmoldotPlatform<P> {
             platform,
             name: env!("CARGO_PKG_NAME").into(),
             version: env!("CARGO_PKG_VERSION").into(),
+            tasks: Tasks::default(),
         }
     }
 
@@ -47,6 +49,11 @@ impl<P: Platform> SmoldotPlatform<P> {
         self.name = name.into();
         self.version = version.into();
         self
+    }
+
+    /// The platform that it wraps.
+    pub fn platform(&self) -> &P {
+        &self.platform
     }
 
     fn dial_options(&self) -> DialOptions {
@@ -90,7 +97,7 @@ impl<P: Platform> PlatformRef for SmoldotPlatform<P> {
     }
 
     fn spawn_task(&self, name: Cow<'_, str>, task: impl Future<Output = ()> + Send + 'static) {
-        self.platform.spawn(&name, task);
+        self.platform.spawn(&name, self.tasks.join(task));
     }
 
     fn log<'a>(
@@ -125,10 +132,7 @@ impl<P: Platform> PlatformRef for SmoldotPlatform<P> {
     }
 
     fn supports_connection_type(&self, connection_type: ConnectionType) -> bool {
-        // A WebRTC dial waits for its look-up, and all of smoldot's networking waits for that dial.
-        // One slow name from a peer would stop it.
-        connection_type != ConnectionType::WebRtcDns
-            && self.platform.supports(address::kind(connection_type))
+        self.platform.supports(address::kind(connection_type))
     }
 
     fn connect_stream(&self, address: Address<'_>) -> Self::StreamConnectFuture {
@@ -141,6 +145,8 @@ impl<P: Platform> PlatformRef for SmoldotPlatform<P> {
         &self,
         address: MultiStreamAddress<'_>,
     ) -> Self::MultiStreamConnectFuture {
+        // All of smoldot's networking waits for this future, which by rule 18 waits neither for the
+        // peer nor for a look-up.
         // smoldot writes and reads the libp2p frames itself.
         let options = self.dial_options().with_framing(Framing::Unframed);
         let dial = address::multistream(address)

@@ -118,7 +118,7 @@ fn support_is_the_platforms() {
         (websocket(false, true), true),
         (websocket(true, false), true),
         (ConnectionType::WebRtcIpv4, true),
-        (ConnectionType::WebRtcDns, false),
+        (ConnectionType::WebRtcDns, true),
     ] {
         assert_eq!(
             platform.supports_connection_type(connection_type),

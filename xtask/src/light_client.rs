@@ -2,7 +2,7 @@
 
 mod cases;
 pub(crate) mod chain;
-mod client;
+pub(crate) mod client;
 mod suite;
 
 use std::{
@@ -47,7 +47,7 @@ pub(crate) struct Args {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum)]
-enum Host {
+pub(crate) enum Host {
     Native,
     Node,
     Chromium,

@@ -1,6 +1,8 @@
-//! smoldot on the wasm backend. `follow.js` drives it through JSON-RPC.
+//! smoldot on the wasm backend. `follow.js` drives it through JSON-RPC, and `subxt.js` through subxt.
 //!
 //! The chain spec, the requests and the responses all cross the boundary by buffer index.
+
+mod subxt;
 
 use std::{cell::RefCell, error::Error, iter, num::NonZero};
 
@@ -17,7 +19,21 @@ thread_local! {
     static RESPONSES: RefCell<Option<JsonRpcResponses<Platform>>> = const { RefCell::new(None) };
 }
 
+// subxt-rpcs links getrandom 0.2, which does not build for wasm without a source.
+#[cfg(target_family = "wasm")]
+getrandom02::register_custom_getrandom!(fill_random);
+
+#[cfg(target_family = "wasm")]
+fn fill_random(bytes: &mut [u8]) -> Result<(), getrandom02::Error> {
+    platform_core::Entropy::fill_random(&WasmPlatform::new(), bytes);
+    Ok(())
+}
+
 backend_wasm::export! {
+    async fn follow_with_subxt(specification: String, blocks: u32) -> Result<String, Box<dyn Error>> {
+        subxt::follow(WasmPlatform::new(), &specification, blocks as usize).await
+    }
+
     fn add_chain(specification: String) -> Result<(), String> {
         let mut client = Client::new(SmoldotPlatform::new(WasmPlatform::new()));
         let chain = client

@@ -23,6 +23,8 @@ pub(super) enum Case {
     Follow,
     /// The same, from so far behind that smoldot takes a warp sync.
     JoinLate,
+    /// Follows the chain at a name, where its spec has an IP address.
+    ByName,
     Reset,
     Stall,
     UnreachableAtFirst,
@@ -59,6 +61,14 @@ impl Case {
         };
         match self {
             Self::Follow => follows(start(&chain, 3, "info")?, &chain).map(drop),
+            Self::ByName => {
+                let spec = chain.spec(transport);
+                let text = fs::read_to_string(&spec)?;
+                let named = text.replace("/ip4/127.0.0.1/", "/dns/localhost/");
+                ensure!(named != text, "the spec has no IP address");
+                fs::write(&spec, named)?;
+                follows(start(&chain, 3, "info")?, &chain).map(drop)
+            }
             Self::JoinLate => {
                 let first = follows(start(&chain, 3, "info")?, &chain)?;
                 ensure!(first >= 200, "no warp sync: began at block {first}");

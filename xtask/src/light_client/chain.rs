@@ -19,7 +19,7 @@ use crate::{
 pub(crate) const STORAGE_KEY: &str = "0x3a736c6f74";
 
 /// A line of the form `LABEL #NUMBER HASH [VALUE]`, as the chain and the clients print.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Block {
     pub(crate) number: usize,
     pub(crate) hash: String,

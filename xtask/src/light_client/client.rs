@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 
-use super::Host;
+use super::{Host, Transport, chain::Chain};
 use crate::tools::{self, Loopback};
 
 /// What a client is to do.
@@ -24,13 +24,13 @@ pub(super) struct Job<'a> {
 }
 
 /// A client that is built and ready to start.
-pub(super) enum Client {
+pub(crate) enum Client {
     Native(PathBuf),
     Wasm { host: tools::Host, module: PathBuf },
 }
 
 impl Client {
-    pub(super) fn build(host: Host) -> Result<Self> {
+    pub(crate) fn build(host: Host) -> Result<Self> {
         let host = match host {
             Host::Native => return tools::program("light-client").map(Self::Native),
             Host::Node => tools::Host::Node,
@@ -42,6 +42,33 @@ impl Client {
         host.runner(&Loopback::host())?;
         let module = tools::build_wasm("light-client", "dev")?;
         Ok(Self::Wasm { host, module })
+    }
+
+    /// Reads `blocks` finalised blocks of `chain` through subxt's RPC methods.
+    pub(crate) fn subxt(
+        &self,
+        chain: &Chain,
+        transport: Transport,
+        blocks: usize,
+    ) -> Result<Command> {
+        let mut command;
+        match self {
+            Self::Native(program) => {
+                command = chain.network.command(program);
+                command
+                    .args(["--subxt", "--allow-private", "--ca"])
+                    .arg(chain.ca());
+                command.arg(chain.spec(transport)).arg("--blocks");
+            }
+            Self::Wasm { host, module } => {
+                command = host.runner(&chain.network)?;
+                command.arg("--trust").arg(chain.ca());
+                command.arg("tests/light-client/subxt.js").arg(module);
+                command.arg(chain.spec(transport));
+            }
+        }
+        command.arg(blocks.to_string());
+        Ok(command)
     }
 
     pub(super) fn follow(&self, network: &Loopback, job: &Job<'_>) -> Result<Command> {

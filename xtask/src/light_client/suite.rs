@@ -40,6 +40,7 @@ fn lanes() -> Vec<Vec<Test>> {
             Test(Native, Ws, Case::Follow),
             Test(Native, Wss, Case::Follow),
             Test(Native, Webrtc, Case::Follow),
+            Test(Native, Webrtc, Case::ByName),
             Test(Native, Tcp, Case::JoinLate),
             Test(Native, Tcp, Case::WrongKey),
             Test(Native, Tcp, Case::WrongKeyLate),

@@ -2,13 +2,16 @@
 
 mod follow;
 mod rpc;
+#[path = "../../subxt.rs"]
+mod subxt;
 
 use std::{fs, path::PathBuf, process::ExitCode};
 
 use adapter_smoldot::SmoldotPlatform;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use backend_async_std::AsyncStdPlatform;
 use clap::Parser;
+use futures::executor::block_on;
 use platform_core::Policy;
 
 #[derive(Parser)]
@@ -22,6 +25,9 @@ struct Args {
     /// Read this storage key, in hexadecimal, before exiting.
     #[arg(long)]
     storage: Option<String>,
+    /// Go through subxt's RPC methods, and read the development chain's `:slot` in each block.
+    #[arg(long, conflicts_with = "storage")]
+    subxt: bool,
     /// Also trust these PEM roots for wss.
     #[arg(long)]
     ca: Option<PathBuf>,
@@ -57,9 +63,15 @@ fn run(args: Args) -> Result<()> {
         builder = builder.add_roots_pem(read(ca)?.as_bytes())?;
     }
 
-    let client = smoldot_light::Client::new(SmoldotPlatform::new(builder.build()));
+    let (platform, spec) = (builder.build(), read(&args.spec)?);
+    if args.subxt {
+        let lines = block_on(subxt::follow(platform, &spec, args.blocks as usize));
+        println!("{}", lines.map_err(|error| anyhow!("{error}"))?);
+        return Ok(());
+    }
 
-    let rpc = rpc::Rpc::add_chain(client, &read(&args.spec)?)
+    let client = smoldot_light::Client::new(SmoldotPlatform::new(platform));
+    let rpc = rpc::Rpc::add_chain(client, &spec)
         .with_context(|| format!("invalid chain spec {}", args.spec.display()))?;
-    futures::executor::block_on(follow::follow(rpc, args.blocks, args.storage.as_deref()))
+    block_on(follow::follow(rpc, args.blocks, args.storage.as_deref()))
 }

@@ -3,6 +3,7 @@
 mod alloy;
 mod anvil;
 mod electrum;
+mod subxt;
 pub(crate) mod wallet;
 
 use std::{path::Path, process::ExitCode, time::Instant};
@@ -33,6 +34,8 @@ enum Part {
     Electrum,
     /// The example wallet against anvil, as a command and as a page.
     Wallet,
+    /// The subxt adapter against the development chain, natively and in Chromium.
+    Subxt,
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
@@ -46,6 +49,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             Part::Alloy => alloy::test(),
             Part::Electrum => electrum::test(),
             Part::Wallet => wallet::test(),
+            Part::Subxt => subxt::test(),
         }
         .with_context(|| format!("part {part:?}"))?;
         eprintln!("part {part:?} passed in {} s", start.elapsed().as_secs());

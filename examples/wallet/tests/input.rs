@@ -42,7 +42,7 @@ fn the_command_names_a_mistake_and_quotes_no_secret() {
         (&["ws://127.0.0.1:85450/5ec2e7", ACCOUNT], "port"),
         (&["ws://", ACCOUNT], "the node's URL: "),
         (
-            &[NODE, ACCOUNT, "--http", "http://[::1/5ec2e7"],
+            &[NODE, ACCOUNT, "--http", "http://127.0.0.1:85450/5ec2e7"],
             "the HTTP URL: ",
         ),
         (

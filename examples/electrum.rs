@@ -16,7 +16,7 @@ use clap::Parser;
 use data_encoding::HEXLOWER;
 use electrum_streaming_client::{AsyncClient, Event, notification::Notification, request};
 use futures::{AsyncReadExt, StreamExt};
-use platform_core::{Address, DialOptions, Platform, StreamIo, parse_pin, prelude::*};
+use platform_core::{Address, DialOptions, Platform, StreamIo, fetch_pin, parse_pin, prelude::*};
 
 /// For an answer, and between two pings.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -91,9 +91,7 @@ async fn dial<P: Platform>(platform: &P, server: &Address, file: &Path) -> Resul
     let pinned = |pin| platform.connect_stream(server, DialOptions::default().with_pin(pin));
     let name = file.display();
     let Some(pin) = read_pin(file).with_context(|| format!("cannot use the pin in {name}"))? else {
-        // No certificate has this hash, so the dial fails, and its error has the real one.
-        let refusal = pinned([0; 32]).await.err().context("a false pin passed")?;
-        let pin = refusal.certificate_sha256().ok_or(refusal)?;
+        let pin = fetch_pin(platform, server, DialOptions::default()).await?;
         let stream = pinned(pin).await?;
         let hex = HEXLOWER.encode(&pin);
         File::create_new(file)

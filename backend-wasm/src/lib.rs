@@ -1,7 +1,7 @@
 //! The light-client platform inside a WebAssembly module.
 //!
 //! Build a `cdylib` for `wasm32-unknown-unknown`, and run it with the JavaScript package
-//! `backend-wasm-host`: in Node, Deno, Bun, a page or a worker. `docs/wasm.md` is the guide.
+//! `backend-wasm-host`: in Node, Deno, Bun, a page or a worker. `docs/start-web.md` is the guide.
 //!
 //! | To | Use |
 //! | --- | --- |

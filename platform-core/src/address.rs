@@ -31,7 +31,7 @@ const NO_PATH: &str = "only a WebSocket has a path";
 /// A peer's address.
 ///
 /// It is parsed from a multiaddress or a URL, and prints as a multiaddress that parses to the same
-/// value. No part of it can alter a URL, a header or an SDP line. `docs/addresses.md` lists the
+/// value. No part of it can alter a URL, a header or an SDP line. `docs/dialling.md` lists the
 /// forms.
 ///
 /// A path often holds an API key. `Display` shows it, so log [`redacted`](Self::redacted) or

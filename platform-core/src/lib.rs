@@ -102,7 +102,7 @@ pub use dial::{
     network::{Network, Restriction},
     option_error::OptionError,
     options::{DialOptions, KeepAlive},
-    pin::parse_pin,
+    pin::{fetch_pin, parse_pin},
     policy::Policy,
     proxy::{Proxy, ProxyProtocol, rules::ProxyRules},
     webrtc::{Framing, WebRtcVersion},

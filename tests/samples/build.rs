@@ -16,8 +16,15 @@ struct Block {
     line: usize,
     language: String,
     code: String,
-    /// The file that a comment `<!-- quotes PATH -->` just above it names.
-    source: Option<String>,
+    mark: Option<Mark>,
+}
+
+/// A comment just above a block.
+enum Mark {
+    /// `<!-- quotes PATH -->`: that file contains the block.
+    Quotes(String),
+    /// `<!-- sample NAME -->`: the block becomes a module of that name, for tests to call.
+    Sample(String),
 }
 
 fn main() -> Result<()> {
@@ -38,7 +45,7 @@ fn main() -> Result<()> {
                 return Err(format!("{page}:{}: name this block's language", block.line).into());
             }
             let name = format!("{}_line_{}", prefix.to_lowercase(), block.line);
-            if let Some(source) = &block.source {
+            if let Some(Mark::Quotes(source)) = &block.mark {
                 let code = &block.code;
                 index += &format!("#[test] fn {name}() {{ quotes({source:?}, {code:?}) }}\n");
             } else if matches!(&*block.language, "rust" | "rs") {
@@ -66,21 +73,21 @@ fn find_pages(path: &Path, pages: &mut Vec<PathBuf>) -> Result<()> {
 }
 
 fn blocks(text: &str) -> Vec<Block> {
-    let (mut blocks, mut open, mut source) = (Vec::new(), None, None);
+    let (mut blocks, mut open, mut mark) = (Vec::new(), None, None);
     for (event, range) in Parser::new(text).into_offset_iter() {
         match event {
-            Event::Html(html) => source = quoted_file(&html),
+            Event::Html(html) => mark = parse_mark(&html),
             Event::Start(Tag::CodeBlock(kind)) => {
                 open = Some(Block {
                     line: text[..range.start].matches('\n').count() + 1,
                     language: language(&kind),
                     code: String::new(),
-                    source: source.take(),
+                    mark: mark.take(),
                 });
             }
             Event::Text(text) => match &mut open {
                 Some(block) => block.code += &text,
-                None => source = None,
+                None => mark = None,
             },
             Event::End(TagEnd::CodeBlock) => blocks.extend(open.take()),
             _ => {}
@@ -89,9 +96,13 @@ fn blocks(text: &str) -> Vec<Block> {
     blocks
 }
 
-fn quoted_file(html: &str) -> Option<String> {
-    let path = html.trim().strip_prefix("<!-- quotes ")?;
-    Some(path.strip_suffix(" -->")?.to_owned())
+fn parse_mark(html: &str) -> Option<Mark> {
+    let comment = html.trim().strip_prefix("<!-- ")?.strip_suffix(" -->")?;
+    match comment.split_once(' ')? {
+        ("quotes", path) => Some(Mark::Quotes(path.to_owned())),
+        ("sample", name) => Some(Mark::Sample(name.to_owned())),
+        _ => None,
+    }
 }
 
 /// What follows the language, such as rustdoc's `ignore`, has no effect.
@@ -105,13 +116,20 @@ fn language(kind: &CodeBlockKind<'_>) -> String {
 
 /// The sample as an item, on the lines that it has in its page.
 fn item(name: &str, block: &Block) -> String {
+    let padding = "\n".repeat(block.line);
+    if let Some(Mark::Sample(name)) = &block.mark {
+        let code =
+            (block.code.replace("\nasync fn ", "\npub async fn ")).replace("\nfn ", "\npub fn ");
+        return format!(
+            "#[cfg(not(target_family = \"wasm\"))] pub mod {name} {{{padding}{code}}}\n"
+        );
+    }
     let head = if block.code.contains("backend_wasm") {
         // `export!` works only at the top of a module.
         format!(r#"#[cfg(target_family = "wasm")] mod {name}"#)
     } else {
         format!(r#"#[cfg(not(target_family = "wasm"))] #[cfg_attr(test, test)] fn {name}()"#)
     };
-    let padding = "\n".repeat(block.line);
     // A test inside a function is never run, and outside a test build it is not even compiled.
     let code = block.code.replace("#[test]", "");
     format!("{head} {{{padding}{code}}}\n")

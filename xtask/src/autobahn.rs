@@ -132,7 +132,7 @@ impl Verdict {
 
     fn passes(&self, client: Client) -> bool {
         let is_good = |outcome: &str| matches!(outcome, "OK" | "INFORMATIONAL");
-        // In Node the `ws` package reads the frames. docs/websocket.md says where it is not strict.
+        // In Node the `ws` package reads the frames. docs/internals/interop.md says where it is not strict.
         let is_excused = client == Client::Node && self.behaviour == "NON-STRICT";
         (is_good(&self.behaviour) || is_excused) && is_good(&self.closing)
     }

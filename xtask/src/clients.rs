@@ -1,7 +1,7 @@
 //! The `clients` stage: other people's clients, unmodified, against their servers.
 
 mod alloy;
-mod anvil;
+pub(crate) mod anvil;
 mod electrum;
 mod subxt;
 pub(crate) mod wallet;

@@ -121,7 +121,7 @@ impl Case {
         format!("{} {transport} {client} {aim:?}", kind.name()).to_lowercase()
     }
 
-    /// The client's steps, which docs/interop.md describes.
+    /// The client's steps, which docs/internals/interop.md describes.
     fn steps(self) -> &'static str {
         match self {
             Self(_, _, Client::Smoldot, _) => "fast-reader,slow-reader",
@@ -133,7 +133,7 @@ impl Case {
         }
     }
 
-    /// Whether the listener has a fault under loss that a browser cannot avoid: see docs/interop.md.
+    /// Whether the listener has a fault under loss that a browser cannot avoid: see docs/internals/interop.md.
     fn may_be_interrupted(self) -> bool {
         self.0 == Kind::JsLibp2p
     }

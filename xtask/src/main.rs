@@ -10,6 +10,7 @@ mod hosts;
 mod http;
 mod interop;
 mod light_client;
+mod manual;
 mod native;
 mod package;
 mod portability;

@@ -1,11 +1,11 @@
 //! `cargo xtask package`: builds the packages, and uses them from outside the checkout.
 
 mod app;
-mod artifacts;
+pub(crate) mod artifacts;
 pub(crate) mod bindgen;
 mod consumer;
 mod features;
-mod scratch;
+pub(crate) mod scratch;
 
 use std::process::{Command, ExitCode, Stdio};
 

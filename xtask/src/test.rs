@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::{
-    adapters, autobahn, clients, hosts, http, interop, light_client, native, package, portability,
-    servers,
+    adapters, autobahn, clients, hosts, http, interop, light_client, manual, native, package,
+    portability, servers,
     shell::{self, cargo},
     sim, soak,
     tools::workspace::{self, WITH_DEV_FEATURES},
@@ -58,6 +58,8 @@ enum Stage {
     TokioUnstable,
     /// A few seconds of the soak test, and the faults that it must find.
     Stress,
+    /// The quick starts word for word, and the samples against anvil.
+    Manual,
     /// The packages, used from outside the checkout, and each feature alone.
     Package,
     /// That the crates type-check for other systems, and the core for bare metal.
@@ -69,7 +71,7 @@ impl Stage {
     fn is_slow(self) -> bool {
         matches!(
             self,
-            Self::Interop | Self::TokioUnstable | Self::Package | Self::Portability
+            Self::Interop | Self::TokioUnstable | Self::Manual | Self::Package | Self::Portability
         )
     }
 }
@@ -99,6 +101,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             Stage::TokioUnstable => clients::test_tokio_unstable(),
             Stage::Portability => portability::test(),
             Stage::Stress => soak::test(),
+            Stage::Manual => manual::test(),
             Stage::Package => package::test(),
         }
         .with_context(|| format!("stage {stage:?}"))?;

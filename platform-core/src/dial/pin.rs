@@ -1,8 +1,9 @@
-//! A certificate's SHA-256 fingerprint, as tools print it.
+//! A certificate's SHA-256 fingerprint: as tools print it, or as its server shows it.
 
 use alloc::vec::Vec;
 
 use crate::OptionError;
+use crate::{Address, ConnectError, ConnectErrorKind, DialOptions, Network};
 
 const SHA_1_DIGITS: usize = 40;
 const SHA_1: &str = "the pin is a SHA-1 fingerprint: take the certificate's SHA-256 one";
@@ -42,6 +43,29 @@ pub fn parse_pin(text: &str) -> Result<[u8; 32], OptionError> {
         *byte = (pair[0] << 4 | pair[1]) as u8;
     }
     Ok(pin)
+}
+
+/// Gives the pin of the certificate that a server shows, for trust on first use. It sends the server
+/// nothing beyond the start of a TLS handshake. `options` can name a proxy.
+///
+/// Anyone on the path can answer, so never let the result replace a pin that you have. Store it
+/// once a dial [`with_pin`](DialOptions::with_pin) has shown that the server holds the key.
+pub async fn fetch_pin(
+    network: &impl Network,
+    address: &Address,
+    options: DialOptions,
+) -> Result<[u8; 32], ConnectError> {
+    // No certificate has this hash, so the dial fails, and its error has the real one.
+    match network
+        .connect_stream(address, options.with_pin([0; 32]))
+        .await
+    {
+        Err(refusal) => refusal.certificate_sha256().ok_or(refusal),
+        Ok(_) => Err(ConnectError::new(
+            ConnectErrorKind::Unsupported,
+            "this platform ignores pins",
+        )),
+    }
 }
 
 /// Windows's certificate dialog copies a left-to-right mark, and its editors write a byte-order mark.

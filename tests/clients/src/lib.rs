@@ -1,5 +1,5 @@
 //! A small libp2p client written directly on the traits, to test WebRTC and WebTransport against
-//! listeners that are not ours. docs/interop.md describes the steps and the protocols.
+//! listeners that are not ours. docs/internals/interop.md describes the steps and the protocols.
 
 #![cfg(feature = "libp2p")]
 

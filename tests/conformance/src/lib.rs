@@ -35,7 +35,7 @@
 //! ```
 //!
 //! Where there are no threads or no `#[test]`, as in wasm, call [`Trial::run`] for each of
-//! [`trials`]. `docs/conformance.md` describes the outcomes and what a backend can declare.
+//! [`trials`]. `docs/writing-a-backend.md` says what a backend can declare.
 //!
 //! The names of cases are stable, since deviations and filters use them. New cases may be added.
 

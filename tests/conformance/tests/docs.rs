@@ -47,24 +47,8 @@ fn the_page_lists_what_only_white_box_tests_see() {
         .filter_map(|rule| Some(format!("| {} | {} |\n", rule.number, rule.white_box?)))
         .collect();
     let table = format!("| --- | --- |\n{rows}\n");
-    assert!(read("docs/conformance.md").contains(&table), "{table}");
-}
-
-#[test]
-fn the_guide_quotes_tested_code() {
-    let sources = [
-        "backend-tokio/src/lib.rs",
-        "backend-tokio/tests/conformance.rs",
-        "tests/conformance/tests/wire/main.rs",
-        "tests/conformance/tests/wire/tcp_wire.rs",
-    ]
-    .map(read);
-    let guide = read("docs/writing-a-backend.md");
-    let blocks: Vec<_> = guide.split("```rust\n").skip(1).collect();
-    assert!(!blocks.is_empty());
-    for block in blocks {
-        let (code, _) = block.split_once("```").unwrap();
-        let quoted = sources.iter().any(|source| source.contains(code));
-        assert!(quoted, "docs/writing-a-backend.md is out of date:\n{code}");
-    }
+    assert!(
+        read("docs/internals/conformance.md").contains(&table),
+        "{table}"
+    );
 }

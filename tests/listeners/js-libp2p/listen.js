@@ -1,5 +1,5 @@
 // Listens on loopback, prints `listening ADDRESS`, and stops when standard input ends.
-// docs/interop.md describes the protocols that it serves.
+// docs/internals/interop.md describes the protocols that it serves.
 
 import { ping } from "@libp2p/ping";
 import { webRTCDirect } from "@libp2p/webrtc";

@@ -1,7 +1,8 @@
-//! The samples of the README and the guides, as `build.rs` finds them. docs/checks.md has the rules.
+//! The samples of the README and the guides, as `build.rs` finds them. CONTRIBUTING.md has the rules.
 
 #![allow(
     unused,
+    missing_docs,
     clippy::all,
     reason = "a sample stops once it has made its point"
 )]

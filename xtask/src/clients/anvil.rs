@@ -7,7 +7,7 @@ use crate::{
     tools::{Loopback, Process},
 };
 
-pub(super) struct Anvil {
+pub(crate) struct Anvil {
     pub(super) port: u16,
     network: Loopback,
     arguments: Vec<String>,
@@ -16,11 +16,11 @@ pub(super) struct Anvil {
 
 impl Anvil {
     /// Starts it on a free port.
-    pub(super) fn start(network: &Loopback, arguments: &[&str]) -> Result<Self> {
+    pub(crate) fn start(network: &Loopback, arguments: &[&str]) -> Result<Self> {
         Self::start_on(network, 0, arguments)
     }
 
-    pub(super) fn start_on(network: &Loopback, port: u16, arguments: &[&str]) -> Result<Self> {
+    pub(crate) fn start_on(network: &Loopback, port: u16, arguments: &[&str]) -> Result<Self> {
         let mut anvil = Self {
             port,
             network: network.clone(),
@@ -31,7 +31,7 @@ impl Anvil {
         Ok(anvil)
     }
 
-    pub(super) fn url(&self, scheme: &str) -> String {
+    pub(crate) fn url(&self, scheme: &str) -> String {
         format!("{scheme}://127.0.0.1:{}", self.port)
     }
 

@@ -32,7 +32,7 @@ fn git() -> Command {
 }
 
 /// Commits the working tree, with its changes, to a new repository. Returns the URL of that.
-pub(super) fn snapshot(scratch: &Scratch) -> Result<String> {
+pub(crate) fn snapshot(scratch: &Scratch) -> Result<String> {
     let repository = scratch.join("platform.git");
     shell::run(
         git()
@@ -85,7 +85,7 @@ pub(super) fn crates(libraries: &[String]) -> Result<Vec<PathBuf>> {
     Ok(libraries.iter().map(|name| crate_file(name)).collect())
 }
 
-/// Builds the host's tarball as docs/installing.md tells a user of the repository to.
+/// Builds the host's tarball as docs/start-web.md tells a user of the repository to.
 pub(super) fn tarball(scratch: &Scratch, repository: &str) -> Result<PathBuf> {
     let clone = scratch.join("clone");
     shell::run(git().args(["clone", "--quiet", repository]).arg(&clone))?;

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::{artifacts::Unpacked, read};
 use crate::shell;
 
-const GUIDE: &str = "docs/installing.md";
+const GUIDE: &str = "docs/start.md";
 
 pub(super) fn check(crates: &[Unpacked]) -> Result<()> {
     let guide = read(GUIDE)?;

@@ -12,13 +12,13 @@ use anyhow::{Context, Result, ensure};
 use crate::shell;
 
 /// The folder, which is removed when this is dropped.
-pub(super) struct Scratch {
+pub(crate) struct Scratch {
     path: PathBuf,
     _lock: File,
 }
 
 impl Scratch {
-    pub(super) fn new() -> Result<Self> {
+    pub(crate) fn new() -> Result<Self> {
         fs::create_dir_all(shell::target_dir())?;
         let lock = File::create(shell::target_dir().join("package.lock"))?;
         lock.lock()?;
@@ -36,7 +36,7 @@ impl Scratch {
         Ok(Self { path, _lock: lock })
     }
 
-    pub(super) fn join(&self, name: impl AsRef<Path>) -> PathBuf {
+    pub(crate) fn join(&self, name: impl AsRef<Path>) -> PathBuf {
         self.path.join(name)
     }
 }
@@ -63,7 +63,7 @@ pub(super) fn copy(from: impl AsRef<Path>, to: &Path) -> Result<()> {
 }
 
 /// Writes a file, and makes the folders above it.
-pub(super) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     fs::create_dir_all(path.parent().context("a file has a folder")?)?;
     fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,6 +1,6 @@
 //! Listens on loopback, prints `listening ADDRESS`, and stops when standard input ends.
 //!
-//! docs/interop.md describes the protocols that it serves.
+//! docs/internals/interop.md describes the protocols that it serves.
 
 mod half_close;
 

@@ -37,6 +37,20 @@ const NO_PATH: &str = "only a WebSocket has a path";
 /// A path often holds an API key. `Display` shows it, so log [`redacted`](Self::redacted) or
 /// `Debug`, which do not.
 ///
+/// Parsing ignores white space round the text, a trailing slash, and the case of protocols and names. A peer
+/// id may be in base58 or a CID, and may come before `/http-path`. rust-libp2p's `/x-parity-ws/PATH` and
+/// `/x-parity-wss/PATH` are taken too. A path is sent as written, apart from what a URL cannot hold, but
+/// JavaScript hosts resolve its `.` and `..`.
+///
+/// | Refused as | Text |
+/// | --- | --- |
+/// | Malformed | Above 4 KiB, or with a path that would print to more than 3,328 bytes |
+/// | Malformed | `host:port`, which could be TCP or WebSocket |
+/// | Malformed | A name that is not ASCII, or that ends in a number, such as `127.1` |
+/// | Malformed | A URL with a fragment, or a `tcp://` or `tls://` URL with a path or with no port |
+/// | Unsupported | Another protocol or scheme, such as `/dnsaddr`, bare `/quic-v1`, `/p2p-circuit` or `https://` |
+/// | Unsupported | A URL with a user name or password, which [`DialOptions::from_url`](crate::DialOptions::from_url) takes |
+///
 /// ```
 /// use platform_core::{Address, Transport};
 ///

@@ -33,6 +33,9 @@ const SLOWEST_UPLOAD: u64 = 16 << 10;
 /// An HTTP client on a platform, whose policy, proxy and roots apply.
 ///
 /// A clone is cheap, and shares the connections. It is also a tower `Service`.
+///
+/// An idle connection is closed 30 s after its last reply, or with the last clone. Up to 64 are kept.
+/// A network change or a shutdown of the platform fails every request.
 #[derive(Clone)]
 pub struct Client {
     settings: Settings,
@@ -100,6 +103,10 @@ impl Client {
     /// Sets how long a server may make no progress while it is waited for. The default is 30 s.
     ///
     /// A long poll or a quiet subscription needs more. `Duration::MAX` waits for ever.
+    ///
+    /// An upload that moves holds the time-out off, and adds a second for each 16 KiB that may still be on
+    /// its way. Time in which the caller is the slow one does not count, except for a pause of its upload
+    /// in the middle of a reply. For a deadline on a whole request, use the platform's `timeout`.
     #[must_use]
     pub fn with_stall_timeout(mut self, timeout: Duration) -> Self {
         self.settings.stall_timeout = timeout;
@@ -135,6 +142,21 @@ impl Client {
     /// Sends any request, and gives the reply of any status once its head has come.
     ///
     /// Dropping the future cancels the request.
+    ///
+    /// - A URL's `user:password@` becomes Basic authentication. A path loses its `.` and `..` segments, also
+    ///   if they are written with `%2e`, and a backslash in it is sent as `%5C`.
+    /// - `host`, `connection`, `transfer-encoding`, `upgrade`, `expect` and the like are the client's own,
+    ///   and `te` can only be `trailers`. To set them is [`Invalid`](ErrorKind::Invalid).
+    /// - A request whose version is HTTP/2 gets that or fails. On `http://` it uses it with no upgrade.
+    /// - An idempotent request whose body is not streamed is repeated once, if a connection that had been
+    ///   used before fails with no reply.
+    /// - As in a browser, 301, 302 and 303 turn a POST into a GET. A streamed body cannot be sent again, so
+    ///   its 307 or 308 is an error. Another origin gets only the headers that are known to hold no key, such
+    ///   as `accept`, `content-type` and `range`.
+    /// - A status that is not 2xx may stop the upload, and so may an HTTP/2 server that resets the stream
+    ///   after a whole reply.
+    /// - A reply that was decompressed has no `content-encoding` or `content-length`. Through `fetch`, only
+    ///   the reply to a HEAD has them, and a browser shows only the headers that CORS exposes.
     pub fn send<B>(&self, request: Request<B>) -> BoxFuture<'static, Result<Response<Body>, Error>>
     where
         B: http_body::Body<Error: Into<BoxError>> + Send + 'static,

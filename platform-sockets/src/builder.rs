@@ -12,6 +12,10 @@ pub struct Builder<R>(Settings<R>);
 
 impl<R: Runtime> Builder<R> {
     /// Starts from the default limits, a policy that allows everything, and the system's roots.
+    ///
+    /// On Linux and other Unix those are the system's files, or `SSL_CERT_FILE` and `SSL_CERT_DIR`, read at the
+    /// first dial that needs them. On Windows, macOS, iOS and Android the system's verifier judges a direct dial.
+    /// Through a proxy, Windows and macOS use the roots that their store lists, and a phone lists none.
     pub fn new(runtime: R) -> Self {
         Self(Settings {
             runtime,

@@ -18,6 +18,7 @@ const ALPN: &[&[u8]] = if cfg!(target_family = "wasm") {
 /// Dials `http://` over TCP and `https://` over TLS, for hyper-util's client or a tonic channel.
 ///
 /// Over TLS it offers HTTP/2 and HTTP/1.1, or in wasm only the second.
+/// For HTTP/2 on `http://`, set the client's `http2_only`.
 #[derive(Clone, Debug)]
 pub struct Connector<P> {
     platform: P,

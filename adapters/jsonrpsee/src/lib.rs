@@ -28,6 +28,7 @@ use platform_core::{Address, ConnectError, ConnectErrorKind, DialOptions, Need, 
 ///
 /// Once the connection has ended, each call fails with an error that says why. Dropping the client
 /// closes the socket in order. A server that has frozen or vanished is given up after about a minute.
+/// jsonrpsee discards the calls that it had yet to pass on when the client is dropped.
 pub async fn connect(platform: impl Platform, url: &str) -> Result<Client, ConnectError> {
     let (address, options) = DialOptions::from_url(url)?;
     connect_with(platform, &address, options, ClientBuilder::default()).await
@@ -38,6 +39,7 @@ pub async fn connect(platform: impl Platform, url: &str) -> Result<Client, Conne
 /// The keep-alive works on every host: a browser, which cannot ping, calls the method `rpc.ping`, and takes
 /// any answer. The builder's `enable_ws_ping` cannot be honoured,
 /// and ends the connection with an error that says so.
+/// In wasm, jsonrpsee ignores it. A reply can be as large as the limit `websocket_message`.
 pub async fn connect_with(
     platform: impl Platform,
     address: &Address,

@@ -24,6 +24,7 @@ impl Fault {
     ///
     /// What was sent arrives after the healing. A stream is reset when its keep-alive fails or its bytes
     /// have been stuck for 15 minutes, and a WebRTC connection when it has been cut off for 30 s.
+    /// A WebTransport one lasts 25 s. An accepted stream has no keep-alive, so it never notices while idle.
     pub fn partition<'a>(
         some: impl IntoIterator<Item = &'a SimPlatform>,
         others: impl IntoIterator<Item = &'a SimPlatform>,
@@ -82,6 +83,9 @@ impl Fault {
     }
 
     /// Every connection that the host has at that moment is reset, at both ends.
+    ///
+    /// As on a real system, a reset discards what its sender would still hold: all but 64 KiB of what the peer
+    /// has not read.
     pub fn reset(host: &SimPlatform) -> Self {
         Self::on(host, Effect::Reset)
     }
@@ -89,6 +93,8 @@ impl Fault {
     /// The host loses power: its tasks are dropped, and its listeners and connections vanish with no
     /// word to their peers. When healed it runs its [boot tasks](SimPlatform::boot) again, and answers
     /// an old connection with a reset.
+    ///
+    /// A client that the test's own task awaits loses its sockets but runs on, so start it with `boot`.
     pub fn crash(host: &SimPlatform) -> Self {
         Self::on(host, Effect::Crash)
     }

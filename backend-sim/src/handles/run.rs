@@ -30,6 +30,10 @@ const THREAD_ADVICE: &str = "No seed decides when a thread runs, so this does no
 ///
 /// The run fails if the test gives an error, if any task panics, if the test cannot end, or if another
 /// thread takes part. With `SIM_TRACE=1` in the environment, every event is printed to standard error.
+/// An event shows the first 64 bytes of a write, and leaves out the platform's own handshakes.
+///
+/// The seed decides which task runs next, each packet's jitter and loss, where one write in eight is cut in
+/// two, WebSocket masks, each host's random bytes, and the faults that are left to it.
 pub fn run(
     seed: u64,
     test: impl AsyncFnOnce(Sim) -> Result<(), Box<dyn Error>>,

@@ -25,6 +25,10 @@ impl SimPlatform {
     /// in each task that the host [spawns](platform_core::Spawn::spawn) from then on. A suspension stops all that code. A
     /// crash drops it, and then this fails. The host comes back with no runtime, so a boot task must call this itself.
     ///
+    /// A panic in a tokio task fails the run, even if the task is joined. A failure calls all those tasks `tokio`.
+    /// Task ids, and the order in which a crash drops tasks, do not replay. For a replay, give a hyper server
+    /// `auto_date_header(false)`. Under `#[tokio::test]` this panics.
+    ///
     /// ```
     /// use std::time::Duration;
     ///

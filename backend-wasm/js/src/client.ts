@@ -40,6 +40,7 @@ export interface Client {
   /**
    * Drops the module's tasks, lets its streams deliver what they have accepted, and resolves when
    * every socket and timer is free.
+   * A stream in a static is never dropped: it is closed if all has been flushed, and otherwise reset.
    */
   shutdown(options?: ShutdownOptions): Promise<void>;
   /** Resolves when the instance is dead and all is free: with the cause, if it crashed. */

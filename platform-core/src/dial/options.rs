@@ -202,6 +202,8 @@ impl DialOptions {
 
     /// Trusts only the certificate whose DER form has this SHA-256 hash, in place of the roots and
     /// of an earlier pin. [`parse_pin`](crate::parse_pin) reads one from text.
+    ///
+    /// Its names, dates and issuer do not count, but the server must prove that it has the key.
     #[must_use]
     pub fn with_pin(mut self, sha256: [u8; 32]) -> Self {
         self.pin = Some(sha256);
@@ -212,6 +214,9 @@ impl DialOptions {
     ///
     /// Without this call both times are 30 s, wherever the host can probe. With it, the dial fails where
     /// the host cannot.
+    ///
+    /// On TCP and TLS the times are rounded up to whole seconds, at most 32,767, and up to 10 probes are spread
+    /// over `answer`. Through a proxy those probes would not reach the peer, so that dial is `Unsupported`.
     pub fn with_keep_alive(
         mut self,
         silence: Duration,

@@ -47,7 +47,9 @@ impl Policy {
     }
 
     /// Forbids loopback, private, link-local, multicast and reserved addresses, also inside an
-    /// IPv6 address, and names under `localhost`, `local`, `internal`, `arpa` and the like.
+    /// IPv6 address, and names under `localhost`, `local`, `internal`, `arpa`, `localdomain`,
+    /// `intranet`, `private`, `corp`, `home` and `lan`. The documentation ranges, such as 192.0.2.0/24,
+    /// count as public.
     ///
     /// It also applies to what a name resolves to, except in a browser or through a proxy, which do
     /// not tell that.

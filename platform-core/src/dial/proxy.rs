@@ -21,6 +21,8 @@ const SOCKS_PORT: u16 = 1080;
 /// `Display`, `Debug` nor an error shows the credentials.
 /// [`ProxyRules`](crate::ProxyRules) reads proxies from the environment.
 ///
+/// The proxy chooses the family of a name's address, also for `/dns4` and `/dns6`.
+///
 /// ```
 /// use platform_core::{DialOptions, Proxy};
 ///

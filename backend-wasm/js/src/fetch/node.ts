@@ -71,5 +71,8 @@ const fetchInRuntime: Fetcher = (url, call) => {
   return isBun ? inBun(url, call) : inNode(url, call);
 };
 
-/** Carries platform-http's requests through `fetch`, for a module that has no HTTP of its own over TCP. */
+/**
+ * Carries platform-http's requests through `fetch`, for a module that has no HTTP of its own over TCP.
+ * `fetch` has its own roots, and does not tell what a name resolves to, so `refusePrivate` judges only the URL.
+ */
 export const fetchTransport: StreamTransport = { connect: (_, events) => new Exchange(fetchInRuntime, events) };

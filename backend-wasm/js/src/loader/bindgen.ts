@@ -15,7 +15,8 @@ export interface Started<App> {
   readonly client: Client;
   /**
    * The glue's functions and classes. After a crash or a shutdown of `client` they throw, as do the
-   * methods of the objects that they gave, and their pending promises reject.
+   * methods of the objects that they gave, apart from `free`, and their pending promises reject.
+   * A future on wasm-bindgen's executor is not dropped: its sleep waits for the next start. Statics stay too.
    */
   readonly app: App;
 }

@@ -9,7 +9,10 @@ import { startWithOn, type Loader } from './start-with.js';
 export type { Glue, Started } from './bindgen.js';
 export type { Loader } from './start-with.js';
 
-/** As `start`, for a module that another tool loads. With wasm-bindgen, use `startBindgen`. */
+/**
+ * As `start`, for a module that another tool loads. With wasm-bindgen, use `startBindgen`.
+ * `load` must make a new instance each time. A shutdown does not clear that instance's memory.
+ */
 export function startWith(load: Loader, options: Options = {}): Promise<Client> {
   return startWithOn(runtime, load, options);
 }

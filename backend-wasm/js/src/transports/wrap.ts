@@ -16,6 +16,9 @@ export function honouring<Events, Handle>(
 /**
  * A transport that supports and honours all that `inner` does, and dials through `connect`. That must
  * refuse the dial, or pass its target on to `inner.connect`. An absent transport stays absent.
+ *
+ * To confine dials, check the host of `target.url` as well as `target.host`: a browser dials the URL,
+ * which has any `serverName` in place of the host.
  */
 export function wrapTransport<Events, Handle>(
   inner: Transport<Events, Handle> | undefined,

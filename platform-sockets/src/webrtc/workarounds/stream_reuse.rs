@@ -4,6 +4,9 @@
 //! has answered our reset, though the peer's own may have been lost and be yet to come again. A new
 //! channel under that number would be ignored, or closed by the late reset. So a number rests before
 //! it is used again.
+//!
+//! str0m gives the lowest free number to the next channel. That is why we use the three libraries that it
+//! is made of, and choose the numbers here.
 
 use std::{
     collections::VecDeque,

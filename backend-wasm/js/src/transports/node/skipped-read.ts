@@ -1,5 +1,6 @@
 // Before 1.52, libuv takes a short read of a socket that has hung up for its end. It skips the read
 // that would report an RST, so half a reply and a reset look like a whole reply. Windows has other code.
+// It was seen in Node 20.1, 20.20, 22.12 and 24.11, and not in 22.22, 24.16 or 26.10.
 
 import { readSync } from 'node:fs';
 import type { Socket } from 'node:net';

@@ -78,6 +78,7 @@ function begin(socket: NetSocket, target: Target, events: SocketEvents): Socket 
     },
     release() {
       // Deno can fail a write on a live connection, where a FIN would pass the part for the whole.
+      // It does so after the peer's FIN. `Deno.connect` is no way round, since it cannot send an RST.
       if (writeError) reset(socket);
       else socket.destroy();
       return closed;

@@ -27,10 +27,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let (heads, mut shown) = futures::channel::mpsc::unbounded();
     let (follower, node) = (platform.clone(), ws.parse()?);
-    let follow = samples::follow::follow(follower, &node, |message| {
-        if String::from_utf8_lossy(message.as_bytes()).contains("parentHash") {
-            heads.unbounded_send(()).expect("the receiver lives longer");
-        }
+    let follow = samples::follow::follow(follower, &node, |head| {
+        assert!(head["parentHash"].is_string(), "{head}");
+        heads.unbounded_send(()).expect("the receiver lives longer");
     });
     let twice = async {
         shown.recv().await?;

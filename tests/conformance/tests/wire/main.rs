@@ -8,8 +8,8 @@ use backend_tokio::{Tokio, TokioPlatform};
 use futures::future::{BoxFuture, Ready, ready};
 use platform_conformance::Backend;
 use platform_core::{
-    AddressKind, Clock, ConnectError, ConnectErrorKind, Details, Dial, Entropy, Instant, Limits,
-    Needs, Network, NoConnection, Registry, Spawn, Transport,
+    AddressKind, Clock, ConnectError, ConnectErrorKind, Details, Dial, Entropy, Host, Instant,
+    Limits, Needs, Network, NoConnection, Registry, Spawn, Transport,
     wire::{Buffered, Closer},
 };
 use tcp_wire::TcpWire;
@@ -46,6 +46,10 @@ impl Network for Example {
 
     fn dial_stream(&self, dial: Dial) -> Self::ConnectStream {
         let (address, limits) = (dial.address(), *dial.limits());
+        // A resolver must never be asked for a name under `.onion` or `.i2p` (rule 28).
+        if matches!(address.host(), Host::Name(name, _) if name.needs_proxy()) {
+            return Box::pin(ready(Err(self.refusal(address))));
+        }
         let connect = TcpStream::connect((address.host().to_string(), address.port()));
         let linger = |base: &TokioPlatform, name: &str, task| base.spawn(name, task);
         let closer = Closer::new(self.base.clone(), linger, dial.ticket());

@@ -20,7 +20,12 @@
 //! ```
 //!
 //! The platform's limits and dial policy apply, smoldot's own tasks drive the sockets, and its log
-//! goes to the [`log`] facade. `docs/light-clients.md` has the details.
+//! goes to the [`log`] facade, as `message key=value`. `docs/libraries.md` is the guide.
+//!
+//! - smoldot must own the buffer that it parses, so a stream holds up to twice the read limit.
+//! - A send limit below 1 KiB is raised to that, to fit smoldot's headers.
+//! - A WebRTC peer may have 256 substreams open.
+//! - Instants saturate, where smoldot's documentation asks for a panic.
 //!
 //! # Licence
 //!

@@ -3,7 +3,8 @@
 use alloy_transport::{TransportError, TransportErrorKind};
 use platform_core::{ConnectError, ReadError};
 
-/// Why a call failed, or a connection ended. It never shows a URL's path, query or password.
+/// Why a call failed, or a connection ended. It adds no URL's path, query or password, and
+/// quotes the server only for the reason of a WebSocket Close.
 ///
 /// A call gives it as alloy's `TransportErrorKind::Custom`, where [`Error::of`] finds it. A time-out and
 /// an HTTP status are alloy's own `Timeout` and `HttpError`.
@@ -25,7 +26,15 @@ pub enum Error {
     /// The server sent something else. It is not quoted, since an error page often repeats the URL.
     #[error("the server sent what is not JSON-RPC")]
     NotJsonRpc,
-    /// The node would not renew a subscription on a new connection, which is then given up.
+    /// The node sent an error with no id, as some do for a request that is too large. Any call may be the
+    /// one that it refused, so the connection is given up.
+    #[error("the node refused a request that it did not name, with the code {code}")]
+    Refused {
+        /// The code of its JSON-RPC error.
+        code: i64,
+    },
+    /// The node would not renew a subscription, so another connection is tried. At the fifth refusal in a
+    /// row that subscription closes, and the connection stays.
     #[error("the node refused to renew a subscription, with the code {code}")]
     RenewalRefused {
         /// The code of its JSON-RPC error.

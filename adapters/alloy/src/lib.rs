@@ -26,8 +26,8 @@
 //! | What | Then |
 //! | --- | --- |
 //! | A call that has no answer yet | Fails with the cause. It is never sent twice, since the node may have acted on it. |
-//! | A new call | Waits for the next dial, and fails if that does. |
-//! | A subscription | Is renewed, and goes on. The node does not repeat what was missed: [`Connector::on_state`] tells when to catch up. |
+//! | A new call | Waits for the next dial, and fails if that does. If it is dropped or times out first, it is not sent. |
+//! | A subscription | Is renewed, or closes if the node keeps refusing. The node does not repeat what was missed: [`Connector::on_state`] tells when to catch up. |
 
 #![forbid(unsafe_code)]
 

@@ -19,6 +19,7 @@ use platform_core::{Address, ConnectError, ConnectErrorKind, Platform};
 
 use self::{
     frontend::{Frontend, LastCause},
+    relay::Relay,
     supervisor::Supervisor,
 };
 use crate::{Error, connector::Settings};
@@ -55,15 +56,17 @@ pub(crate) async fn connect<P: Platform>(
     let socket = supervisor::dial(&settings, &address).await?;
     let (platform, call_timeout) = (settings.platform.clone(), settings.call_timeout);
     let (sender, handles) = mpsc::unbounded();
+    let (handle, interface) = ConnectionHandle::new();
+    let _ = sender.unbounded_send(handle);
+    let (abandon, abandoned) = mpsc::unbounded();
     let cause = LastCause::default();
-    let supervisor = Supervisor::new(settings, address, sender, cause.clone());
-    platform.spawn("alloy", supervisor.run(socket));
 
     let layer = tower_layer::layer_fn(|inner| Frontend {
         inner,
         platform: platform.clone(),
         call_timeout,
         cause: cause.clone(),
+        abandon: abandon.clone(),
     });
     let handles = Handles {
         handles: Mutex::new(handles),
@@ -76,6 +79,10 @@ pub(crate) async fn connect<P: Platform>(
     for _ in 0..=UNSUBSCRIBE_ID {
         client.next_id();
     }
+
+    let relay = Relay::new(interface, abandoned, client.get_weak());
+    let supervisor = Supervisor::new(settings, address, relay, sender, cause);
+    platform.spawn("alloy", supervisor.run(socket));
     Ok(client)
 }
 

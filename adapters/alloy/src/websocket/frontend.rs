@@ -6,10 +6,10 @@ use std::{
     time::Duration,
 };
 
-use alloy_json_rpc::{RequestPacket, ResponsePacket, RpcError};
+use alloy_json_rpc::{Id, RequestPacket, ResponsePacket, RpcError};
 use alloy_pubsub::PubSubFrontend;
 use alloy_transport::{TransportError, TransportErrorKind, TransportFut, TransportResult};
-use futures::FutureExt;
+use futures::channel::mpsc;
 use platform_core::Platform;
 use tower_service::Service;
 
@@ -46,6 +46,21 @@ pub(super) struct Frontend<P> {
     pub(super) platform: P,
     pub(super) call_timeout: Duration,
     pub(super) cause: LastCause,
+    pub(super) abandon: mpsc::UnboundedSender<Id>,
+}
+
+/// Tells the relay of calls that time out or are dropped, which alloy would keep, and send when it can.
+struct Awaited {
+    ids: Vec<Id>,
+    abandon: mpsc::UnboundedSender<Id>,
+}
+
+impl Drop for Awaited {
+    fn drop(&mut self) {
+        for id in self.ids.drain(..) {
+            let _ = self.abandon.unbounded_send(id);
+        }
+    }
 }
 
 impl<P: Platform> Service<RequestPacket> for Frontend<P> {
@@ -59,8 +74,19 @@ impl<P: Platform> Service<RequestPacket> for Frontend<P> {
     }
 
     fn call(&mut self, packet: RequestPacket) -> Self::Future {
-        let cause = self.cause.clone();
-        let call = (self.inner.send_packet(packet)).map(move |outcome| cause.explain(outcome));
+        let ids = packet
+            .requests()
+            .iter()
+            .map(|call| call.id().clone())
+            .collect();
+        let (cause, abandon) = (self.cause.clone(), self.abandon.clone());
+        let answer = self.inner.send_packet(packet);
+        let call = async move {
+            let mut awaited = Awaited { ids, abandon };
+            let outcome = answer.await;
+            awaited.ids.clear();
+            cause.explain(outcome)
+        };
         timeout::within(&self.platform, self.call_timeout, Box::pin(call))
     }
 }

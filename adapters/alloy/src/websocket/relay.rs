@@ -3,43 +3,59 @@
 use std::{
     borrow::Cow,
     cmp::Reverse,
-    collections::{BTreeMap, BinaryHeap},
+    collections::{BTreeMap, BTreeSet, BinaryHeap},
     mem,
     pin::pin,
     task::{Context, Poll, ready},
 };
 
 use alloy_json_rpc::{ErrorPayload, Id, PubSubItem, Response, ResponsePayload};
+use alloy_primitives::{B256, keccak256};
 use alloy_pubsub::ConnectionInterface;
-use futures::{SinkExt, StreamExt};
+use alloy_rpc_client::WeakClient;
+use futures::{SinkExt, StreamExt, channel::mpsc};
 use platform_core::{Message, MessageIo, Stream};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
-use super::frontend::CONNECTION_FAILED;
+use super::{UNSUBSCRIBE_ID, frontend::CONNECTION_FAILED};
 use crate::Error;
 
 /// alloy's queue has no bound, so its task must get a turn while a node floods us.
 const MESSAGES_PER_POLL: usize = 64;
 
+/// A rate limit passes, but one subscription that a node never takes must not cost every connection.
+const MAX_REFUSALS: u32 = 5;
+
 #[derive(Deserialize)]
-struct RequestHead<'a> {
+struct Request<'a> {
     id: Id,
     #[serde(borrow)]
     method: Cow<'a, str>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
 }
 
 #[derive(PartialEq)]
 enum Purpose {
     Call,
-    /// alloy asks again for a subscription of an earlier connection. Nobody awaits the answer.
-    Renewal,
+    /// alloy asks again for the subscription that it knows by this hash. Nobody awaits the answer.
+    Renewal(B256),
 }
 
 pub(super) struct Relay {
     interface: ConnectionInterface,
+    client: WeakClient,
     /// Sent in the order of their ids, since after a reconnection alloy gives them in a hash map's.
     unsent: BinaryHeap<Reverse<(Id, String)>>,
+    /// Sent or not.
     unanswered: BTreeMap<Id, Purpose>,
+    /// Calls whose callers have gone.
+    abandoned: mpsc::UnboundedReceiver<Id>,
+    /// Those of them that alloy has yet to hand over.
+    unwanted: BTreeSet<Id>,
+    /// How many times in a row each subscription's renewal has been refused.
+    refusals: BTreeMap<B256, u32>,
     /// The highest id that any connection has sent, and the same for those before this one. A renewal has
     /// the id of the call that first subscribed.
     highest_id: Option<Id>,
@@ -47,11 +63,19 @@ pub(super) struct Relay {
 }
 
 impl Relay {
-    pub(super) fn new(interface: ConnectionInterface) -> Self {
+    pub(super) fn new(
+        interface: ConnectionInterface,
+        abandoned: mpsc::UnboundedReceiver<Id>,
+        client: WeakClient,
+    ) -> Self {
         Self {
             interface,
+            client,
             unsent: BinaryHeap::new(),
             unanswered: BTreeMap::new(),
+            abandoned,
+            unwanted: BTreeSet::new(),
+            refusals: BTreeMap::new(),
             highest_id: None,
             highest_earlier_id: None,
         }
@@ -59,43 +83,82 @@ impl Relay {
 
     /// Moves to a new connection. alloy then repeats there the calls that are waiting.
     pub(super) fn switch_to(&mut self, interface: ConnectionInterface) {
-        let old = mem::replace(self, Self::new(interface));
-        self.highest_id.clone_from(&old.highest_id);
-        self.highest_earlier_id = old.highest_id;
-        old.interface.close_with_error();
+        self.unsent.clear();
+        self.unanswered.clear();
+        self.highest_earlier_id.clone_from(&self.highest_id);
+        mem::replace(&mut self.interface, interface).close_with_error();
     }
 
     /// Fails every call that has no answer, so that alloy does not send it again.
     pub(super) fn fail_calls(&mut self) {
         self.unsent.clear();
         for id in mem::take(&mut self.unanswered).into_keys() {
-            let payload = ResponsePayload::Failure(ErrorPayload {
-                code: CONNECTION_FAILED,
-                message: "the connection failed".into(),
-                data: None,
-            });
-            // If alloy has gone, so have its callers.
-            let _ = (self.interface).send_to_frontend(Response { id, payload }.into());
+            self.fail(id);
         }
+    }
+
+    fn fail(&self, id: Id) {
+        let payload = ResponsePayload::Failure(ErrorPayload {
+            code: CONNECTION_FAILED,
+            message: "the connection failed".into(),
+            data: None,
+        });
+        // If alloy has gone, so have its callers.
+        let _ = (self.interface).send_to_frontend(Response { id, payload }.into());
     }
 
     /// Queues alloy's requests. It is ready only when alloy has gone.
     pub(super) fn poll_requests(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        while let Poll::Ready(Some(id)) = self.abandoned.poll_next_unpin(cx) {
+            self.forget(id);
+        }
         loop {
-            let Some(json) = ready!(pin!(self.interface.recv_from_frontend()).poll(cx)) else {
-                return Poll::Ready(());
-            };
-            let json = Box::<str>::from(json).into_string();
-            let head = serde_json::from_str::<RequestHead<'_>>(&json).ok();
-            let is_subscribe =
-                (head.as_ref()).is_some_and(|head| head.method.ends_with("_subscribe"));
-            let id = head.map_or(Id::None, |head| head.id);
-            let purpose = if is_subscribe && Some(&id) <= self.highest_earlier_id.as_ref() {
-                Purpose::Renewal
-            } else {
-                Purpose::Call
-            };
-            self.unanswered.insert(id.clone(), purpose);
+            let next = ready!(pin!(self.interface.recv_from_frontend()).poll(cx));
+            match next {
+                Some(json) => self.queue(Box::<str>::from(json).into_string()),
+                None => return Poll::Ready(()),
+            }
+        }
+    }
+
+    fn forget(&mut self, id: Id) {
+        if self.unanswered.get(&id) == Some(&Purpose::Call) {
+            self.unanswered.remove(&id);
+            return self.fail(id);
+        }
+        self.unwanted.insert(id);
+        // A lower id is that of a call whose answer was already on its way.
+        while self
+            .unwanted
+            .first()
+            .is_some_and(|id| Some(id) <= self.highest_id.as_ref())
+        {
+            self.unwanted.pop_first();
+        }
+    }
+
+    fn queue(&mut self, json: String) {
+        let (id, purpose) = match serde_json::from_str::<Request<'_>>(&json) {
+            Ok(Request { id, method, params })
+                if method.ends_with("_subscribe")
+                    && Some(&id) <= self.highest_earlier_id.as_ref() =>
+            {
+                (
+                    id,
+                    Purpose::Renewal(keccak256(params.map_or("", RawValue::get))),
+                )
+            }
+            request => (
+                request.map_or(Id::None, |request| request.id),
+                Purpose::Call,
+            ),
+        };
+        if purpose == Purpose::Call && self.unwanted.remove(&id) {
+            return self.fail(id);
+        }
+        // alloy repeats a renewal that the last connection did not answer, and also makes a new one.
+        let is_new = self.unanswered.insert(id.clone(), purpose).is_none();
+        if is_new || id == Id::Number(UNSUBSCRIBE_ID) {
             self.unsent.push(Reverse((id, json)));
         }
     }
@@ -114,8 +177,10 @@ impl Relay {
             && let Poll::Ready(Ok(())) = socket.poll_ready_unpin(cx)
             && let Some(Reverse((id, json))) = self.unsent.pop()
         {
-            self.highest_id = self.highest_id.take().max(Some(id));
-            let _ = socket.start_send_unpin(Message::Text(json));
+            if self.unanswered.contains_key(&id) || id == Id::Number(UNSUBSCRIBE_ID) {
+                self.highest_id = self.highest_id.take().max(Some(id));
+                let _ = socket.start_send_unpin(Message::Text(json));
+            }
         }
         for _ in 0..MESSAGES_PER_POLL {
             let outcome = match ready!(socket.poll_next_unpin(cx)) {
@@ -137,15 +202,38 @@ impl Relay {
             Message::Binary(bytes) => serde_json::from_slice(bytes),
         };
         let item = item.map_err(|_| Error::NotJsonRpc)?;
-        let mut outcome = Ok(());
-        // alloy would ignore the refusal, and the subscription would be silent for ever.
-        if let PubSubItem::Response(response) = &item
-            && self.unanswered.remove(&response.id) == Some(Purpose::Renewal)
-            && let Some(error) = response.payload.as_error()
-        {
-            outcome = Err(Error::RenewalRefused { code: error.code });
-        }
+        let outcome = match &item {
+            PubSubItem::Response(response) => self.note_answer(response),
+            PubSubItem::Notification(_) => Ok(()),
+        };
         (self.interface.send_to_frontend(item)).map_err(|_| Error::Dropped)?;
         outcome
+    }
+
+    /// Fails at the refusals that alloy would ignore, leaving a call or a subscription to wait for ever.
+    fn note_answer(&mut self, response: &Response) -> Result<(), Error> {
+        let refusal = response.payload.as_error().map(|error| error.code);
+        if response.id == Id::None
+            && let Some(code) = refusal
+        {
+            return Err(Error::Refused { code });
+        }
+        let Some(Purpose::Renewal(subscription)) = self.unanswered.remove(&response.id) else {
+            return Ok(());
+        };
+        let refusals = self.refusals.remove(&subscription).unwrap_or(0) + 1;
+        let Some(code) = refusal else {
+            return Ok(());
+        };
+        if refusals < MAX_REFUSALS {
+            self.refusals.insert(subscription, refusals);
+            return Err(Error::RenewalRefused { code });
+        }
+        log::warn!("closing a subscription that the node keeps refusing, with the code {code}");
+        let client = self.client.upgrade().ok_or(Error::Dropped)?;
+        let frontend = client.pubsub_frontend().ok_or(Error::Dropped)?;
+        frontend
+            .unsubscribe(subscription)
+            .map_err(|_| Error::Dropped)
     }
 }

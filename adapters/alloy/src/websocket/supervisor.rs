@@ -50,16 +50,15 @@ impl<P: Platform> Supervisor<P> {
     pub(super) fn new(
         settings: Settings<P>,
         address: Address,
+        relay: Relay,
         handles: mpsc::UnboundedSender<ConnectionHandle>,
         last_cause: LastCause,
     ) -> Self {
-        let (handle, interface) = ConnectionHandle::new();
-        let _ = handles.unbounded_send(handle);
         (settings.on_state)(&State::Connected);
         Self {
             settings,
             address,
-            relay: Relay::new(interface),
+            relay,
             handles,
             last_cause,
             back_off: FIRST_PAUSE,

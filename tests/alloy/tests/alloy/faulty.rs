@@ -233,3 +233,66 @@ fn the_answer_to_an_unsubscribe_is_not_taken_for_that_of_a_call() -> Result<(), 
         },
     )
 }
+
+#[test]
+fn a_subscription_that_is_never_renewed_ends_alone() -> Result<(), Failure> {
+    against(
+        |call, connection| match (connection, call["method"] == "eth_subscribe") {
+            (0, false) => None,
+            (1.., true) => {
+                let error = json!({"code": -32601, "message": "no such subscription"});
+                Some(vec![json!({"id": call["id"], "error": error}).to_string()])
+            }
+            _ => Some(vec![success(call, "0x1")]),
+        },
+        async |connector, _, _| {
+            let provider = connector.provider().await?;
+            let mut numbers = provider.subscribe::<_, usize>(["numbers"]).await?;
+            assert!(provider.get_chain_id().await.is_err());
+            sleep(60 * MINUTE).await;
+            assert_eq!(provider.get_chain_id().await?, 1);
+            assert!(timeout(SECOND, numbers.recv()).await?.is_err());
+            Ok(())
+        },
+    )
+}
+
+#[test]
+fn a_call_that_timed_out_in_an_outage_is_never_sent() -> Result<(), Failure> {
+    against(
+        |call, connection| (connection > 0).then(|| vec![success(call, "0x1")]),
+        async |connector, _, calls| {
+            // Shorter than the first pause.
+            let provider = connector.with_call_timeout(SECOND / 5).provider().await?;
+            assert!(matches!(
+                cause(provider.get_chain_id().await),
+                Error::Closed
+            ));
+            let payment = provider.raw_request::<_, Value>("eth_sendTransaction".into(), ());
+            let error = payment.await.unwrap_err();
+            assert!(error.as_transport_err().unwrap().is_timeout());
+            sleep(MINUTE).await;
+            assert_eq!(calls.all().len(), 1);
+            assert_eq!(provider.get_chain_id().await?, 1);
+            Ok(())
+        },
+    )
+}
+
+#[test]
+fn an_error_with_no_id_is_not_passed_over() -> Result<(), Failure> {
+    against(
+        |_, _| {
+            let error = json!({"code": -32007, "message": "request is too big"});
+            Some(vec![
+                json!({"jsonrpc": "2.0", "id": null, "error": error}).to_string(),
+            ])
+        },
+        async |connector, _, _| {
+            let provider = connector.provider().await?;
+            let error = provider.get_chain_id().await.unwrap_err().to_string();
+            assert!(error.contains("-32007"), "{error}");
+            Ok(())
+        },
+    )
+}

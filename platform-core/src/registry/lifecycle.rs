@@ -71,6 +71,7 @@ impl Registry {
         self.0.with(|state| act(&mut state.members))
     }
 
+    #[inline]
     pub(super) fn epoch(&self) -> usize {
         self.0.signals().epoch.load(SeqCst)
     }

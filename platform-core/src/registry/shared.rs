@@ -31,6 +31,7 @@ cfg_select! {
             }
 
             #[cfg(feature = "lifecycle")]
+            #[inline]
             pub(super) fn signals(&self) -> &super::lifecycle::Signals {
                 &self.0.signals
             }

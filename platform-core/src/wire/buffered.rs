@@ -142,6 +142,17 @@ impl<W: Wire> Buffered<W> {
         self.wire.is_none() && self.reset.is_none()
     }
 
+    /// Call it only if there is room for `data`.
+    #[inline]
+    fn queue(&mut self, data: &[u8]) {
+        if !data.is_empty() {
+            self.queued.push(data);
+            self.unflushed += data.len();
+            self.set_mid_send(false);
+            self.wake();
+        }
+    }
+
     fn wake(&mut self) {
         if let Some(waker) = self.parked.take() {
             waker.wake();
@@ -464,10 +475,7 @@ impl<W: Wire> Stream for Buffered<W> {
         }
         if wanted > 0 {
             self.check_ticket()?;
-            self.queued.push(data);
-            self.unflushed += wanted;
-            self.set_mid_send(false);
-            self.wake();
+            self.queue(data);
         }
         Ok(())
     }
@@ -492,7 +500,7 @@ impl<W: Wire> Stream for Buffered<W> {
             if taken < end {
                 let rest = &slice[taken - start..];
                 let length = rest.len().min(self.writable_bytes());
-                self.send(&rest[..length])?;
+                self.queue(&rest[..length]);
                 taken += length;
             }
             if taken < end {

@@ -1,6 +1,6 @@
 //! Checks the peer's frames, and strips them in place.
 
-use alloc::{format, string::String, vec::Vec};
+use alloc::{boxed::Box, format, string::String};
 use core::{fmt, mem};
 
 use platform_core::{
@@ -43,7 +43,7 @@ pub struct Decoder {
     /// The message that has begun.
     message: Option<Message>,
     /// The payload of a ping or a Close, so far.
-    control: Vec<u8>,
+    control: Box<[u8]>,
     /// Unlike the count in `message`, this is not changed by a step that fails.
     partial_character: u8,
     pongs: u8,
@@ -105,7 +105,7 @@ impl Decoder {
             header: HeaderReader::default(),
             frame: None,
             message: None,
-            control: Vec::new(),
+            control: Box::default(),
             partial_character: 0,
             pongs: 0,
         }
@@ -205,7 +205,7 @@ impl Decoder {
         frame.left -= length;
         if is_control(frame.opcode) {
             if frame.opcode != PONG {
-                self.control.extend_from_slice(payload);
+                self.control = [&self.control, &*payload].concat().into();
             }
             cursor.read += length;
         } else {

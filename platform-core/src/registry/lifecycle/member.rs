@@ -64,6 +64,7 @@ impl Ticket {
         (self.registry).with_members(|members| change(&mut members.counts));
     }
 
+    #[inline]
     fn is_stale(&self) -> bool {
         self.registry.epoch() != self.epoch
     }
@@ -152,16 +153,22 @@ impl Member {
     }
 
     /// The reset that a network change or a shutdown has caused since the dial began.
+    #[inline]
     pub(crate) fn check(&self) -> Result<(), Reset> {
-        if !self.ticket.is_stale() {
-            return Ok(());
+        if self.ticket.is_stale() {
+            return Err(self.stale_reset());
         }
+        Ok(())
+    }
+
+    #[cold]
+    fn stale_reset(&self) -> Reset {
         let cause = if self.is_shutting_down() {
             "the platform has shut down"
         } else {
             "the network has changed"
         };
-        Err(Reset::new(ResetKind::ConnectionLost, cause))
+        Reset::new(ResetKind::ConnectionLost, cause)
     }
 
     /// The error of a dial that may not go on.

@@ -85,16 +85,22 @@ impl<W: Wire> Buffered<W> {
     }
 
     /// Ends the stream, and says so, if the network has changed or the platform has shut down.
+    #[inline]
     pub(super) fn check_ticket(&mut self) -> Result<(), Reset> {
         let Some(Err(reset)) = self.ending.as_ref().map(|ending| ending.member.check()) else {
             return Ok(());
         };
-        self.warn_if_lost(&reset);
+        self.end_as_stale(&reset);
+        Err(reset)
+    }
+
+    #[cold]
+    fn end_as_stale(&mut self, reset: &Reset) {
+        self.warn_if_lost(reset);
         match self.caller {
             Caller::Active | Caller::MidSend => self.abort(reset.clone()),
             Caller::Closing | Caller::Gone { .. } => self.give_up(reset.clone()),
         }
-        Err(reset)
     }
 
     /// Nobody is left to tell of a dropped stream's reset, so the log is told.

@@ -1,6 +1,6 @@
 //! A message that is lent, and not owned.
 
-use alloc::string::String;
+use alloc::{string::String, vec::Vec};
 
 use super::Message;
 use crate::wire::frame::{BINARY, TEXT};
@@ -48,6 +48,12 @@ impl<'a> From<&'a String> for MessageRef<'a> {
 
 impl<'a> From<&'a [u8]> for MessageRef<'a> {
     fn from(bytes: &'a [u8]) -> Self {
+        Self::Binary(bytes)
+    }
+}
+
+impl<'a> From<&'a Vec<u8>> for MessageRef<'a> {
+    fn from(bytes: &'a Vec<u8>) -> Self {
         Self::Binary(bytes)
     }
 }

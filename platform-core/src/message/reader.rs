@@ -89,9 +89,19 @@ impl Reader {
                 }
                 State::Payload { left, is_last } => {
                     let (part, rest) = input.split_at(input.len().min(*left));
-                    self.payload.truncate(self.arrived);
-                    make_room(&mut self.payload, part.len(), *left, *is_last, self.limit);
-                    self.payload.extend_from_slice(part);
+                    // The zeros stay, or a wire that never reads into them would have them made anew each time.
+                    let zeros = &mut self.payload[self.arrived..];
+                    let (inside, beyond) = part.split_at(part.len().min(zeros.len()));
+                    zeros[..inside.len()].copy_from_slice(inside);
+                    let lacking = *left - inside.len();
+                    make_room(
+                        &mut self.payload,
+                        beyond.len(),
+                        lacking,
+                        *is_last,
+                        self.limit,
+                    );
+                    self.payload.extend_from_slice(beyond);
                     self.arrived += part.len();
                     (*input, *left) = (rest, *left - part.len());
                 }

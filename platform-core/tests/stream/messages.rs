@@ -1,10 +1,16 @@
 //! Messages over a scripted wire, which gives and takes frames in any pieces.
 
-use std::task::Poll::{Pending, Ready};
+use std::{
+    cell::Cell,
+    task::{
+        Context,
+        Poll::{self, Pending, Ready},
+    },
+};
 
 use platform_core::{
-    Limits, Message, MessageRef, Messages, ReadError, ResetKind, SendError, SendState,
-    wire::SendFailure,
+    Limits, Message, MessageRef, Messages, ReadError, Reset, ResetKind, SendError, SendState,
+    wire::{Buffered, Inbox, Received, SendFailure, Wire},
 };
 use scripted_wire::{Arrival, Peer, Task, TestStream, pair, reason};
 
@@ -15,7 +21,7 @@ fn socket(read_buffer: usize, send_buffer: usize) -> (Messages<TestStream>, Peer
 }
 
 /// Polls again for as long as the future wakes itself.
-fn settle<F: Future>(future: F) -> std::task::Poll<F::Output> {
+fn settle<F: Future>(future: F) -> Poll<F::Output> {
     let (task, mut future) = (Task::default(), std::pin::pin!(future));
     loop {
         let poll = task.poll(future.as_mut());
@@ -208,7 +214,7 @@ fn a_borrowed_send_keeps_its_rest_and_a_cancelled_one_leaves_nothing() {
     assert_eq!(socket.status().unflushed, 10);
     assert_eq!(settle(socket.send_ref("cancelled")), Pending);
     peer.grant(100);
-    assert_eq!(settle(socket.send_ref(&[7][..])), Ready(Ok(())));
+    assert_eq!(settle(socket.send_ref(&vec![7])), Ready(Ok(())));
     assert_eq!(settle(socket.flush()), Ready(Ok(())));
     assert_eq!(peer.script().written, b"\x81\x08too long\x82\x01\x07");
 }
@@ -241,6 +247,78 @@ fn a_large_message_is_read_past_the_read_buffer() {
     assert!(received == Ready(Ok(Some(payload.into()))));
     assert_eq!(settle(socket.receive()), Ready(Ok(Some("a".into()))));
     assert_eq!(socket.details().bytes_received, 10 + SIZE as u64 + 3);
+}
+
+#[test]
+fn a_reply_leaves_before_a_large_message_that_an_earlier_wait_has_read() {
+    let header = [&b"\x82\x7f"[..], &100_000_u64.to_be_bytes()].concat();
+    let (mut socket, peer) = socket(64, 64);
+    peer.say(&[&header[..], &[0; 10_000]].concat());
+    assert_eq!(settle(socket.receive_ref()), Pending);
+    peer.say(&[0; 90_000]);
+    assert_eq!(settle(socket.send_ref("reply")), Ready(Ok(())));
+    assert_eq!(settle(socket.flush()), Pending);
+    peer.grant(100);
+    assert!(matches!(settle(socket.receive_ref()), Ready(Ok(Some(_)))));
+    assert_eq!(peer.script().written, b"\x81\x05reply");
+}
+
+/// It hands over chunks, as a browser's wire does. It soils the space that it is lent, and so can count
+/// the bytes that are zeroed for it.
+struct Chunked<'a> {
+    chunks: std::slice::Chunks<'a, u8>,
+    zeroed: &'a Cell<usize>,
+}
+
+impl Wire for Chunked<'_> {
+    fn signals_half_close(&self) -> bool {
+        false
+    }
+
+    fn poll_receive(
+        &mut self,
+        _: &mut Context<'_>,
+        inbox: &mut Inbox<'_>,
+    ) -> Poll<Result<Received, Reset>> {
+        let _ = inbox.read_with::<Reset>(|space| {
+            let zeros = space.iter().filter(|&&byte| byte == 0).count();
+            self.zeroed.set(self.zeroed.get() + zeros);
+            space.fill(1);
+            Pending
+        });
+        let Some(chunk) = self.chunks.next() else {
+            return Pending;
+        };
+        inbox.hand_over(chunk.to_vec());
+        Ready(Ok(Received::Progress))
+    }
+
+    fn poll_send(&mut self, _: &mut Context<'_>, _: &[u8]) -> Poll<Result<usize, SendFailure>> {
+        Pending
+    }
+
+    fn poll_end_send(&mut self, _: &mut Context<'_>) -> Poll<Result<(), SendFailure>> {
+        Pending
+    }
+
+    fn abort(&mut self, _: &Reset) {}
+}
+
+#[test]
+fn room_that_a_wire_leaves_unused_is_zeroed_only_once() {
+    const SIZE: usize = 300_000;
+    let payload: Vec<u8> = (0..251).cycle().take(SIZE).collect();
+    let frame = [&b"\x82\x7f"[..], &(SIZE as u64).to_be_bytes(), &payload].concat();
+    let (chunks, zeroed) = (frame.chunks(4096), &Cell::new(0));
+    let limits = Limits::default().with_read_buffer(4096).unwrap();
+    let stream = Buffered::new(Chunked { chunks, zeroed }, &limits);
+    let mut socket = Messages::new(stream, &limits);
+    assert!(settle(socket.receive()) == Ready(Ok(Some(payload.into()))));
+    assert!(
+        zeroed.get() < 2 * SIZE,
+        "{} bytes were zeroed",
+        zeroed.get()
+    );
 }
 
 #[cfg(feature = "std")]

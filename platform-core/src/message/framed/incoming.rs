@@ -75,7 +75,7 @@ impl<S: Stream> Framed<S> {
             return Poll::Ready(Ok(()));
         }
         // An update may move the read buffer, so a reply that would wait behind a backlog goes first.
-        if !unread.is_empty() {
+        if !unread.is_empty() || matches!(self.incoming, Incoming::Gathering(_)) {
             push_output(self, cx);
         }
         poll_until(self, cx, Self::check_next)

@@ -106,14 +106,11 @@ impl<P: Platform> LightClient<P> {
         subscription: Option<Subscription>,
     ) -> Result<Box<RawValue>, Error> {
         let method = Method::new(method)?;
-        let permit = self.0.permits.acquire_arc().await;
-        // async-lock 3.5 wakes only one waiter for permits that return together. This wakes the next.
-        drop(self.0.permits.try_acquire());
         let (reply, answer) = oneshot::channel();
         let call = Call {
             reply,
             subscription,
-            _permit: permit,
+            _permit: self.0.permits.acquire_arc().await,
         };
         let params = params.as_deref().map_or("[]", RawValue::get);
         lock(self.router()).call(&method, params, call)?;

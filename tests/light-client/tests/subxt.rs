@@ -203,7 +203,7 @@ fn a_call_that_waits_its_turn_is_not_held_behind_an_unanswered_one() {
         for _ in 2..MOST_UNANSWERED {
             assert!(unanswered(&rpc).now_or_never().is_none());
         }
-        // The first two take the last permits, and give them back together.
+        // The first two take the last permits, and give them back.
         let stuck = unanswered(&rpc).map(|_| panic!("it was answered")).boxed();
         let named = || name(&rpc).boxed();
         let calls = FuturesUnordered::from_iter([named(), named(), stuck, named()]);

@@ -153,12 +153,12 @@ impl<S: Stream> Client for Messages<S> {
     }
 
     async fn send(&mut self, data: &[u8]) -> Result<()> {
-        Ok(Messages::send(self, data).await?)
+        Ok(self.send_ref(data).await?)
     }
 
     async fn receive(&mut self, mut bytes: usize) -> Result<()> {
         while bytes > 0 {
-            let message = Messages::receive(self).await?;
+            let message = self.receive_ref().await?;
             bytes -= message.context("the server hung up")?.as_bytes().len();
         }
         Ok(())

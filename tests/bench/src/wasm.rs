@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use backend_wasm::WasmPlatform;
 use platform_http::{Client, http::Request};
 
-use crate::{Load, Ours};
+use crate::{Client as _, Load, Ours};
 
 backend_wasm::import! {
     from "bench";
@@ -27,7 +27,10 @@ async fn run(address: &str, work: &str, size: usize, count: usize) -> Result<()>
     let mut client = Ours::dial(&WasmPlatform::new(), &address.parse()?).await?;
     load.announce(&mut client).await?;
     started();
-    load.run(&mut client).await
+    load.run(&mut client).await?;
+    // The WebRTC server never ends its half, so a dropped stream would linger and hold up the shutdown.
+    client.abort();
+    Ok(())
 }
 
 async fn get(url: &str, size: usize, count: u32) -> Result<()> {

@@ -135,9 +135,14 @@ impl Endpoint {
         let (scheme, _) = start.split_once("://").unwrap_or_default();
         match &*scheme.to_ascii_lowercase() {
             "ws" | "wss" => Ok(Self::WebSocket(Box::new(DialOptions::from_url(url)?))),
-            "http" | "https" => Ok(Self::Http(
-                platform_http::parse_url(url).map_err(malformed)?,
-            )),
+            "http" | "https" => Ok(Self::Http(platform_http::parse_url(url).map_err(
+                |error| {
+                    error
+                        .connect_error()
+                        .cloned()
+                        .unwrap_or_else(|| malformed(error))
+                },
+            )?)),
             _ => Err(malformed(
                 "the URL must begin with ws://, wss://, http:// or https://",
             )),

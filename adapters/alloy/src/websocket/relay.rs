@@ -13,10 +13,10 @@ use alloy_json_rpc::{ErrorPayload, Id, PubSubItem, Response, ResponsePayload};
 use alloy_primitives::{B256, keccak256};
 use alloy_pubsub::ConnectionInterface;
 use alloy_rpc_client::WeakClient;
-use futures::{SinkExt, StreamExt, channel::mpsc};
+use futures::{FutureExt, SinkExt, StreamExt, channel::mpsc, future::BoxFuture};
 use platform_core::{Message, MessageIo, Stream};
 use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde_json::{json, value::RawValue};
 
 use super::{UNSUBSCRIBE_ID, frontend::CONNECTION_FAILED};
 use crate::Error;
@@ -43,6 +43,13 @@ enum Purpose {
     Renewal(B256),
 }
 
+/// A renewal's success, held back while alloy is asked whether the subscription is still wanted. If it has
+/// been unsubscribed meanwhile, alloy-pubsub 2.5 would revive it, or panic if it has no receiver.
+struct Renewed {
+    response: Response,
+    is_wanted: BoxFuture<'static, bool>,
+}
+
 pub(super) struct Relay {
     interface: ConnectionInterface,
     client: WeakClient,
@@ -54,6 +61,7 @@ pub(super) struct Relay {
     abandoned: mpsc::UnboundedReceiver<Id>,
     /// Those of them that alloy has yet to hand over.
     unwanted: BTreeSet<Id>,
+    renewed: Option<Renewed>,
     /// How many times in a row each subscription's renewal has been refused.
     refusals: BTreeMap<B256, u32>,
     /// The highest id that any connection has sent, and the same for those before this one. A renewal has
@@ -75,6 +83,7 @@ impl Relay {
             unanswered: BTreeMap::new(),
             abandoned,
             unwanted: BTreeSet::new(),
+            renewed: None,
             refusals: BTreeMap::new(),
             highest_id: None,
             highest_earlier_id: None,
@@ -103,8 +112,7 @@ impl Relay {
             message: "the connection failed".into(),
             data: None,
         });
-        // If alloy has gone, so have its callers.
-        let _ = (self.interface).send_to_frontend(Response { id, payload }.into());
+        self.pass_on(Response { id, payload }.into());
     }
 
     /// Queues alloy's requests. It is ready only when alloy has gone.
@@ -183,6 +191,10 @@ impl Relay {
             }
         }
         for _ in 0..MESSAGES_PER_POLL {
+            if self.renewed.is_some() {
+                ready!(self.poll_renewed(cx));
+                break;
+            }
             let outcome = match ready!(socket.poll_next_unpin(cx)) {
                 Some(Ok(message)) => self.deliver(&message),
                 Some(Err(error)) => Err(Error::Lost(error)),
@@ -196,44 +208,76 @@ impl Relay {
         Poll::Pending
     }
 
+    fn poll_renewed(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let Some(mut renewed) = self.renewed.take() else {
+            return Poll::Ready(());
+        };
+        match renewed.is_wanted.poll_unpin(cx) {
+            Poll::Pending => {
+                self.renewed = Some(renewed);
+                return Poll::Pending;
+            }
+            Poll::Ready(true) => self.pass_on(renewed.response.into()),
+            Poll::Ready(false) => {
+                let Response { id, payload } = renewed.response;
+                self.fail(id);
+                let params = [payload.as_success()];
+                let call = json!({"jsonrpc": "2.0", "id": UNSUBSCRIBE_ID, "method": "eth_unsubscribe", "params": params});
+                self.queue(call.to_string());
+            }
+        }
+        Poll::Ready(())
+    }
+
+    /// Fails at the refusals that alloy would ignore, leaving a call or a subscription to wait for ever.
     fn deliver(&mut self, message: &Message) -> Result<(), Error> {
         let item = match message {
             Message::Text(text) => serde_json::from_str(text),
             Message::Binary(bytes) => serde_json::from_slice(bytes),
         };
         let item = item.map_err(|_| Error::NotJsonRpc)?;
-        let outcome = match &item {
-            PubSubItem::Response(response) => self.note_answer(response),
-            PubSubItem::Notification(_) => Ok(()),
-        };
-        (self.interface.send_to_frontend(item)).map_err(|_| Error::Dropped)?;
-        outcome
+        if let PubSubItem::Response(response) = &item {
+            if response.id == Id::None
+                && let Some(error) = response.payload.as_error()
+            {
+                return Err(Error::Refused { code: error.code });
+            }
+            if let Some(Purpose::Renewal(subscription)) = self.unanswered.remove(&response.id) {
+                return self.end_renewal(subscription, response.clone());
+            }
+        }
+        self.pass_on(item);
+        Ok(())
     }
 
-    /// Fails at the refusals that alloy would ignore, leaving a call or a subscription to wait for ever.
-    fn note_answer(&mut self, response: &Response) -> Result<(), Error> {
-        let refusal = response.payload.as_error().map(|error| error.code);
-        if response.id == Id::None
-            && let Some(code) = refusal
-        {
-            return Err(Error::Refused { code });
-        }
-        let Some(Purpose::Renewal(subscription)) = self.unanswered.remove(&response.id) else {
-            return Ok(());
-        };
+    fn end_renewal(&mut self, subscription: B256, response: Response) -> Result<(), Error> {
+        let client = self.client.upgrade().ok_or(Error::Dropped)?;
+        let frontend = client.pubsub_frontend().ok_or(Error::Dropped)?;
         let refusals = self.refusals.remove(&subscription).unwrap_or(0) + 1;
-        let Some(code) = refusal else {
+        let Some(code) = response.payload.as_error().map(|error| error.code) else {
+            let is_wanted = frontend
+                .get_subscription(subscription)
+                .map(|found| found.is_ok())
+                .boxed();
+            self.renewed = Some(Renewed {
+                response,
+                is_wanted,
+            });
             return Ok(());
         };
+        self.pass_on(response.into());
         if refusals < MAX_REFUSALS {
             self.refusals.insert(subscription, refusals);
             return Err(Error::RenewalRefused { code });
         }
         log::warn!("closing a subscription that the node keeps refusing, with the code {code}");
-        let client = self.client.upgrade().ok_or(Error::Dropped)?;
-        let frontend = client.pubsub_frontend().ok_or(Error::Dropped)?;
         frontend
             .unsubscribe(subscription)
             .map_err(|_| Error::Dropped)
+    }
+
+    /// If alloy has gone, the next `poll_requests` tells.
+    fn pass_on(&self, item: PubSubItem) {
+        let _ = self.interface.send_to_frontend(item);
     }
 }

@@ -296,3 +296,35 @@ fn an_error_with_no_id_is_not_passed_over() -> Result<(), Failure> {
         },
     )
 }
+
+#[test]
+fn an_unsubscribe_during_a_renewal_is_final() -> Result<(), Failure> {
+    against(
+        |call, connection| match call["method"].as_str() {
+            Some("eth_subscribe") => Some(vec![success(call, "0x1"), notification(connection)]),
+            _ => (connection > 0).then(|| vec![success(call, "0x1")]),
+        },
+        async |connector, states, calls| {
+            let provider = connector.provider().await?;
+            let id = *provider
+                .subscribe::<_, usize>(["numbers"])
+                .await?
+                .local_id();
+            assert!(provider.get_chain_id().await.is_err());
+            while !matches!(states.all()[..], [_, _, State::Connected]) {
+                sleep(SECOND / 1000).await;
+            }
+            sleep(SECOND / 1000).await;
+            provider.unsubscribe(id)?;
+            sleep(SECOND).await;
+            assert_eq!(provider.get_chain_id().await?, 1);
+            assert!(
+                calls
+                    .all()
+                    .iter()
+                    .any(|call| call["method"] == "eth_unsubscribe")
+            );
+            Ok(())
+        },
+    )
+}

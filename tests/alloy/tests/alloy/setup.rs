@@ -31,6 +31,7 @@ fn a_url_is_checked_before_any_dial() -> Result<(), Failure> {
                 let url = format!("{scheme}://{rest}");
                 let error = Connector::new(wallet.clone(), &url).expect_err(&url);
                 assert_eq!(error.kind(), ConnectErrorKind::Malformed, "{url}");
+                assert!(!error.message().contains("malformed address"), "{error}");
             }
         }
         let error = Connector::new(wallet, "node:8545").unwrap_err();

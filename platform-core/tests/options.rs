@@ -32,6 +32,15 @@ fn credentials_in_a_url_become_a_header_and_leave_the_address() {
 }
 
 #[test]
+fn a_password_that_needs_escaping_is_named_as_the_cause() {
+    for password in ["SE/CRET", "SE?CRET", "SE#CRET"] {
+        let error = DialOptions::from_url(&format!("ws://u:{password}@h.example")).unwrap_err();
+        assert!(error.to_string().contains("in a password"), "{error}");
+        assert!(!format!("{error:?}").contains("SE"), "{error}");
+    }
+}
+
+#[test]
 fn no_error_or_debug_shows_a_secret() {
     for url in [
         "wss://u:SECRET@",

@@ -101,7 +101,14 @@ impl DialOptions {
             Some((scheme, credentials, &rest[credentials.len() + 1..]))
         });
         let Some((scheme, credentials, rest)) = parts else {
-            return Ok((text.parse()?, Self::default()));
+            // A `/`, `?` or `#` in a password ends the authority before its `@`.
+            let address = text.parse::<Address>();
+            if address.is_err() && text.contains("://") && text.contains('@') {
+                let cause =
+                    "the URL is malformed: in a password, write / ? and # as %2F %3F and %23";
+                return Err(ConnectError::new(ConnectErrorKind::Malformed, cause));
+            }
+            return Ok((address?, Self::default()));
         };
         let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
         let mut pair: Vec<u8> = percent_decode_str(user).collect();

@@ -18,7 +18,7 @@ use crate::shell;
 
 /// Cargo counts the features of dev-dependencies, as it does for the tests, only if a test or an
 /// example is among the targets.
-pub(crate) const WITH_DEV_FEATURES: &str = "--example ping";
+pub(crate) const WITH_DEV_FEATURES: &str = "--example tour";
 
 /// Cargo's `subcommand` on the whole workspace, with further arguments separated by spaces.
 pub(crate) fn cargo(subcommand: &str, arguments: &str) -> Command {

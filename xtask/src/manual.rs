@@ -2,6 +2,7 @@
 
 use std::{
     env, fs,
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -23,6 +24,9 @@ const HEIGHT: &str = r#"{"jsonrpc":"2.0","id":1,"result":"0x0"}"#;
 
 /// The project that a quick start makes, and enters.
 const PROJECT: &str = "hello";
+
+/// Ends the shell's process group when its input closes. A signal to the shell alone would leave Vite running.
+const TETHER: &str = "exec 3<&0; (read _ <&3 || kill 0) >/dev/null 2>&1 &";
 
 pub(crate) fn test() -> Result<()> {
     let scratch = Scratch::new()?;
@@ -94,7 +98,7 @@ impl QuickStart {
 
     fn last_commands(&self, network: &Loopback) -> Result<Command> {
         let mut sh = network.command("sh");
-        as_newcomer(&mut sh, &self.project, &self.last)?;
+        as_newcomer(&mut sh, &self.project, &format!("{TETHER}\n{}", self.last))?.process_group(0);
         Ok(sh)
     }
 }
@@ -113,7 +117,5 @@ fn as_newcomer<'a>(sh: &'a mut Command, folder: &Path, script: &str) -> Result<&
         .current_dir(folder)
         .env("PATH", path)
         .env("NO_COLOR", "1")
-        .env_remove("CARGO_TARGET_DIR")
-        // Vite ends when its input does, unless this is set.
-        .env_remove("CI"))
+        .env_remove("CARGO_TARGET_DIR"))
 }

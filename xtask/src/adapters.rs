@@ -8,11 +8,10 @@ use anyhow::{Context, Result, ensure};
 
 use self::{client::Client, nginx::Nginx};
 use crate::{
-    autobahn,
     interop::kubo::Kubo,
     servers::site::Site,
     shell,
-    tools::{self, Host, Process, program},
+    tools::{self, Host, Process, anvil, program},
 };
 
 const NATIVE: [Client; 2] = [Client::AsyncStd, Client::Tokio];
@@ -37,10 +36,10 @@ fn json_rpc(site: &Site) -> Result<()> {
     for is_anvil in [false, true] {
         let serve = || {
             if is_anvil {
-                return autobahn::start_anvil(&site.network);
+                return anvil::spawn(&site.network, 0, &[]);
             }
             let mut server = site.network.command(program("adapter-checks")?);
-            autobahn::serve(server.args(["--tokio", "serve"]))
+            Process::serve(server.args(["--tokio", "serve"]))
         };
         for client in NATIVE.into_iter().chain([NODE, CHROMIUM]) {
             let (server, url) = serve()?;

@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeMap,
-    env::consts::{ARCH, OS},
     path::PathBuf,
     process::{Command, ExitCode},
 };
@@ -12,12 +11,11 @@ use clap::ValueEnum;
 
 use crate::{
     shell,
-    tools::{self, Host, Loopback, Process, install, programs},
+    tools::{self, Host, Loopback, Process, anvil, install, programs},
 };
 
 const FOLDER: &str = "tests/clients";
 const AUTOBAHN: &str = "25.10.1";
-const ANVIL: &str = "1.7.1";
 /// All but those of compression.
 const CASES: usize = 301;
 
@@ -65,21 +63,9 @@ impl Client {
     }
 }
 
-/// Starts a server that says where it listens, and gives its URL.
-pub(crate) fn serve(command: &mut Command) -> Result<(Process, String)> {
-    let mut server = Process::spawn(command)?;
-    let url = server.wait_for_line("Listening on ")?;
-    Ok((server, url.replace("Listening on ", "ws://")))
-}
-
-pub(crate) fn start_anvil(network: &Loopback) -> Result<(Process, String)> {
-    let options = ["--host", "127.0.0.1", "--port", "0"];
-    serve(network.command(anvil()?).args(options))
-}
-
 fn json_rpc(network: &Loopback, client: Client) -> Result<()> {
     let mut command = client.command(network)?;
-    let (_anvil, url) = start_anvil(network)?;
+    let (_anvil, url) = anvil::spawn(network, 0, &[])?;
     shell::run(command.args(["json-rpc", &url]))
 }
 
@@ -89,7 +75,7 @@ fn autobahn(network: &Loopback, client: Client) -> Result<()> {
     let reports = shell::target_dir().join("autobahn").join(&name);
     let script = format!("{FOLDER}/autobahn/server.py");
     let mut python = network.command(python()?);
-    let (mut server, url) = serve(python.args(["-u", &script]).arg(&reports))?;
+    let (mut server, url) = Process::serve(python.args(["-u", &script]).arg(&reports))?;
     shell::run(command.args(["autobahn", &url])).with_context(|| server.tail())?;
 
     // The last verdict comes once the server has seen the socket close.
@@ -153,19 +139,5 @@ fn python() -> Result<PathBuf> {
             )
         })?;
         Ok(python)
-    })
-}
-
-/// From the npm package that its makers publish for this system.
-pub(crate) fn anvil() -> Result<PathBuf> {
-    programs::chosen("XTASK_ANVIL", || {
-        let system = OS.replace("macos", "darwin");
-        let processor = ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
-        let package = format!("@foundry-rs/anvil-{system}-{processor}");
-        let prefix = install::once(&format!("anvil-{ANVIL}"), |folder| {
-            let mut npm = tools::npm(".", "install --prefix")?;
-            install::run_aside(npm.arg(folder).arg(format!("{package}@{ANVIL}")))
-        })?;
-        Ok(prefix.join("node_modules").join(package).join("bin/anvil"))
     })
 }

@@ -1,7 +1,6 @@
 //! The `clients` stage: other people's clients, unmodified, against their servers.
 
 mod alloy;
-pub(crate) mod anvil;
 mod electrum;
 mod subxt;
 pub(crate) mod wallet;

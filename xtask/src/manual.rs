@@ -10,13 +10,12 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use crate::{
-    clients::anvil::Anvil,
     package::{
         artifacts,
         scratch::{self, Scratch},
     },
     shell,
-    tools::{self, Host, Loopback, Process},
+    tools::{self, Host, Loopback, Process, anvil::Anvil},
 };
 
 /// What both quick starts show for a node that has just started.

@@ -1,5 +1,6 @@
 //! Finding the programs that the tests need, and installing those that are missing.
 
+pub(crate) mod anvil;
 mod host;
 pub(crate) mod install;
 mod loopback;

@@ -2,11 +2,10 @@
 
 use anyhow::{Result, ensure};
 
-use super::anvil::Anvil;
 use crate::{
     adapters::nginx::{AUTHORITY, Nginx},
     servers::site::Site,
-    tools::{Host, Loopback, Process, program},
+    tools::{Host, Loopback, Process, anvil::Anvil, program},
 };
 
 /// Stands for an API key. No output may show it.

@@ -9,10 +9,10 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{anvil::Anvil, build_module};
+use super::build_module;
 use crate::{
     shell,
-    tools::{self, Host, Loopback, Process},
+    tools::{self, Host, Loopback, Process, anvil::Anvil},
     wasm::{JS, esbuild},
 };
 

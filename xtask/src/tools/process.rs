@@ -41,6 +41,13 @@ impl Process {
         })
     }
 
+    /// Starts a server that says where it listens, and gives its URL.
+    pub(crate) fn serve(command: &mut Command) -> Result<(Self, String)> {
+        let mut server = Self::spawn(command)?;
+        let url = server.wait_for_line("Listening on ")?;
+        Ok((server, url.replace("Listening on ", "ws://")))
+    }
+
     pub(crate) fn lines(&self) -> Vec<String> {
         let lines = self.lines.lock();
         lines.unwrap_or_else(PoisonError::into_inner).clone()

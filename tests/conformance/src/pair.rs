@@ -271,6 +271,8 @@ impl<'a> Pair<'a> {
     }
 
     /// Pauses the peer, and fills every buffer on the way to it.
+    ///
+    /// On a busy machine a slow spell can pass for that, so a case must allow for more bytes leaving.
     pub(crate) async fn stall(&mut self) -> Check {
         self.lab.ask("the peer to pause", self.peer.pause()).await?;
         let stalled = self.runs_out_of_credit(self.sent + UNBOUNDED).await?;

@@ -10,7 +10,7 @@ use platform_peer::{Listen, Step, Until};
 
 use crate::{
     Transport,
-    check::{Check, Succeed, ensure, equal},
+    check::{Check, Stop, Succeed, ensure, equal},
     lab::Lab,
     pair::{Pair, aborted, intact, intact_with_end},
 };
@@ -104,19 +104,28 @@ pub(crate) async fn a_flush_fails_if_a_stop_left_a_small_buffer_unsent(lab: &Lab
 }
 
 async fn flush_after_a_stop(lab: &Lab<'_>, limits: Limits) -> Check {
-    let mut pair = lab.open_with(limits).await?;
-    pair.stall().await?;
-    pair.tell([stop(lab)]).await?;
-    pair.linger().await?;
-    // A browser shows a Close only once its own has been read.
-    pair.resume_peer().await?;
-    pair.until("sending to end", |s| s.send != SendState::Open)
-        .await?;
-    // Whether the bytes got out first is a race, but `flush` must tell the truth about it.
-    match lab.expect("`flush` to end", pair.stream.flush()).await {
-        Ok(()) => pair.delivered().await,
-        Err(_) => pair.shows("a count of the lost bytes", |s| s.unflushed > 0),
+    for stalls in [1, 4, 16, 64] {
+        let mut pair = lab.open_with(limits).await?;
+        for _ in 0..stalls {
+            pair.stall().await?;
+        }
+        pair.tell([stop(lab)]).await?;
+        pair.linger().await?;
+        // A browser shows a Close only once its own has been read.
+        pair.resume_peer().await?;
+        pair.until("sending to end", |s| s.send != SendState::Open)
+            .await?;
+        // Whether the bytes got out first is a race, but `flush` must tell the truth about it.
+        match lab.expect("`flush` to end", pair.stream.flush()).await {
+            // A QUIC peer discards what it has not read when it sends STOP_SENDING (RFC 9000, 3.5), so
+            // it cannot confirm them. Try again, with longer for its window to fill.
+            Ok(()) if lab.transport() == Transport::WebTransport => {}
+            Ok(()) => return pair.delivered().await,
+            Err(_) => return pair.shows("a count of the lost bytes", |s| s.unflushed > 0),
+        }
     }
+    let expected = "`flush` to fail for bytes that the peer had no room for";
+    Err(Stop::broken(expected, "it succeed on every try"))
 }
 
 async fn close(lab: &Lab<'_>, pair: &mut Pair<'_>) -> Check {

@@ -50,7 +50,8 @@ fn page(backend: Backend) -> Backend {
 fn deno(backend: Backend) -> Backend {
     let reason = "after the peer's FIN, Deno fails a write that has to wait";
     let deviation = Deviation::new("drop_when_finished_loses_nothing", reason).on(&[Tcp]);
-    backend.deviates(deviation.failing_with("EPIPE"))
+    // On a busy machine the path may not be full yet, so that no write has to wait.
+    backend.deviates(deviation.failing_with("EPIPE").intermittent())
 }
 
 fn bun(backend: Backend) -> Backend {

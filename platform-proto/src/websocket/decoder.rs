@@ -47,6 +47,29 @@ pub struct Decoder {
     /// Unlike the count in `message`, this is not changed by a step that fails.
     partial_character: u8,
     pongs: u8,
+    fault: Option<Fault>,
+}
+
+/// What the peer did wrong, as a Close reports it (RFC 6455, 7.4.1).
+#[derive(Clone, Copy)]
+#[repr(u16)]
+enum Fault {
+    ProtocolError = 1002,
+    InvalidPayload = 1007,
+    MessageTooBig = 1009,
+}
+
+impl Fault {
+    #[cold]
+    fn of(reset: &Reset) -> Self {
+        if reset.kind() == ResetKind::Overflow {
+            Self::MessageTooBig
+        } else if *reset == not_text() {
+            Self::InvalidPayload
+        } else {
+            Self::ProtocolError
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -108,6 +131,7 @@ impl Decoder {
             control: Box::default(),
             partial_character: 0,
             pongs: 0,
+            fault: None,
         }
     }
 
@@ -134,10 +158,12 @@ impl Decoder {
                     self.pongs = self.pongs.saturating_add(1);
                     continue;
                 }
-                Ok(Some(CLOSE)) => Some(parse_close(&self.control)),
+                Ok(Some(CLOSE)) => parse_close(&self.control),
                 Ok(_) => continue,
-                Err(reset) => Some(Err(reset)),
+                Err(reset) => Err(reset),
             };
+            self.fault = end.as_ref().err().map(Fault::of);
+            let end = Some(end);
             return Decoded { kept, end };
         }
         let kept = cursor.kept;
@@ -158,6 +184,11 @@ impl Decoder {
     #[inline]
     pub(super) fn take_pongs(&mut self) -> u8 {
         mem::take(&mut self.pongs)
+    }
+
+    /// The code to close with, if the input ended in a fault of the peer's.
+    pub(super) fn fault_code(&self) -> Option<u16> {
+        self.fault.map(|fault| fault as u16)
     }
 
     #[inline]

@@ -5,7 +5,7 @@ mod direct;
 use alloc::{boxed::Box, format, string::String, vec::Vec};
 use core::{
     fmt, mem,
-    task::{Context, Poll, ready},
+    task::{Context, Poll, Waker, ready},
 };
 
 use platform_core::{
@@ -131,13 +131,16 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
         Poll::Ready(0)
     }
 
-    /// Whether our Close has left and, where the system tells, has reached the peer. A hang-up that
-    /// crossed it on the way may have lost the messages before it.
-    fn has_delivered_close(&self) -> bool {
+    fn has_sent_close(&self) -> bool {
         self.encoder.close_code().is_some()
             && self.encoder.is_drained()
             && matches!(self.writing, Writing::Flushed)
-            && self.socket.unacknowledged().unwrap_or(0) == 0
+    }
+
+    /// Whether our Close has left and, where the system tells, has reached the peer. A hang-up that
+    /// crossed it on the way may have lost the messages before it.
+    fn has_delivered_close(&self) -> bool {
+        self.has_sent_close() && self.socket.unacknowledged().unwrap_or(0) == 0
     }
 
     /// Reads all that a dead socket still holds, which the system's buffer bounds. A server that
@@ -200,6 +203,20 @@ impl<S: Socket, C: Clock> WebSocket<S, C> {
         }
         self.answer_timer = None;
         Poll::Ready(())
+    }
+
+    /// Sends the Close that tells the peer of its fault (RFC 6455, 7.1.7), and says whether that has left.
+    /// A reset acts at once, so it does not wait for room or for the rest of a frame.
+    fn report_fault(&mut self) -> bool {
+        let (Input::Ended(_), Some(code)) = (&self.input, self.decoder.fault_code()) else {
+            return false;
+        };
+        self.encoder.answer_close(Some(code));
+        let cx = &mut Context::from_waker(Waker::noop());
+        self.encoder.close_code() == Some(code)
+            && self.poll_drain(cx).is_ready()
+            && self.has_sent_close()
+            && self.socket.poll_close(cx).is_ready()
     }
 
     fn heard(&mut self) {
@@ -387,7 +404,10 @@ impl<S: Socket, C: Clock> Wire for WebSocket<S, C> {
     }
 
     fn abort(&mut self, _: &Reset) {
-        self.socket.abort();
+        // That Close is no clean end either, and an RST could discard it with the messages before it.
+        if !self.report_fault() {
+            self.socket.abort();
+        }
     }
 }
 

@@ -85,24 +85,28 @@ fn frames_in_the_same_packet_as_the_upgrade_are_kept() {
 #[test]
 fn a_violation_resets_after_the_bytes_before_it() {
     let long_ping = [&b"\x89\x7e\x00\x7e"[..], &[0; 126]].concat();
-    let violations: [&[u8]; 8] = [
-        b"\xc2\x00",                 // a reserved bit
-        b"\x83\x00",                 // a reserved opcode
-        b"\x82\x80\x00\x00\x00\x00", // a mask
-        b"\x80\x00",                 // a continuation of nothing
-        b"\x09\x00",                 // a fragmented ping
-        b"\x81\x01\xff",             // text that is not UTF-8
-        b"\x88\x01\x03",             // half a close code
-        &long_ping,
+    let violations: [(&[u8], u16); 8] = [
+        (b"\xc2\x00", 1002),                 // a reserved bit
+        (b"\x83\x00", 1002),                 // a reserved opcode
+        (b"\x82\x80\x00\x00\x00\x00", 1002), // a mask
+        (b"\x80\x00", 1002),                 // a continuation of nothing
+        (b"\x09\x00", 1002),                 // a fragmented ping
+        (b"\x81\x01\xff", 1007),             // text that is not UTF-8
+        (b"\x88\x01\x03", 1002),             // half a close code
+        (&long_ping, 1002),
     ];
-    for violation in violations {
+    for (violation, code) in violations {
         let (mut stream, mut server) = websocket(rig(&[]));
         server.write_all(&[HELLO, violation].concat()).unwrap();
         let (bytes, reset) = drain(&mut stream);
         assert_eq!(bytes, b"hello");
         assert_eq!(reset.unwrap().kind(), ResetKind::Protocol, "{violation:?}");
-        let seen = server.read(&mut [0]).unwrap_err();
-        assert_eq!(seen.kind(), std::io::ErrorKind::ConnectionReset);
+        let mut close = Vec::new();
+        server.read_to_end(&mut close).unwrap();
+        let [0x88, 0x82, key_0, key_1, _, _, high, low] = close[..] else {
+            panic!("{close:?} is not one Close with a code");
+        };
+        assert_eq!(u16::from_be_bytes([high ^ key_0, low ^ key_1]), code);
     }
 }
 

@@ -2,19 +2,19 @@
 
 use std::{
     cell::RefCell,
-    io::{Read, Write},
+    io::{self, Read, Write},
     net::{Shutdown, TcpStream},
     thread,
 };
 
 use futures::FutureExt;
 use platform_core::{
-    DialOptions, Limits, Messages, ResetKind, SendError,
+    DialOptions, Limits, Messages, Reset, ResetKind, SendError,
     wire::frame::{CLOSE, TEXT},
 };
 use platform_sockets::SocketStream;
 
-use crate::server::{Frame, messages, read_frame, run};
+use crate::server::{Frame, header, messages, read_frame, run};
 
 const UPLOAD: usize = 20_000_000;
 
@@ -136,4 +136,52 @@ fn a_server_that_closes_and_reads_no_more_does_not_hold_up_its_code() {
         panic!("the message passed");
     };
     assert_eq!(reset.close_code(), Some(1009));
+}
+
+const RESERVED_OPCODE: &[u8] = b"\x83\x00";
+
+#[test]
+fn a_server_is_told_of_its_fault_after_the_messages_that_had_left() {
+    for (fault, kind, code) in [
+        (RESERVED_OPCODE, ResetKind::Protocol, 1002),
+        (b"\x88\x01\x03", ResetKind::Protocol, 1002),
+        (b"\x81\x02\xc3\x28", ResetKind::Protocol, 1007),
+        (b"\x88\x03\x03\xe8\xff", ResetKind::Protocol, 1007),
+        (&header(0x82, 1 << 40), ResetKind::Overflow, 1009),
+    ] {
+        let (mut socket, mut server) = messages(DialOptions::default());
+        run(socket.send("request")).unwrap();
+        run(socket.flush()).unwrap();
+        server.write_all(fault).unwrap();
+        run(socket.receive()).unwrap_err();
+        assert_eq!(socket.status().reset.map(Reset::kind), Some(kind));
+        assert_eq!(read_frame(&mut server).payload, b"request");
+        assert_eq!(read_frame(&mut server).close_code(), Some(code));
+        assert_ends_in_order(&mut server);
+    }
+}
+
+#[test]
+fn a_fault_is_a_reset_at_once_if_its_close_cannot_leave() {
+    let (mut socket, mut server) = messages(DialOptions::default());
+    run(socket.send(vec![7; UPLOAD])).unwrap();
+    for _ in 0..100 {
+        assert_eq!(socket.flush().now_or_never(), None);
+    }
+    server.write_all(RESERVED_OPCODE).unwrap();
+    run(socket.receive()).unwrap_err();
+    let rest = io::copy(&mut server, &mut io::sink()).map_err(|error| error.kind());
+    assert_eq!(rest, Err(io::ErrorKind::ConnectionReset));
+}
+
+#[test]
+fn a_fault_after_our_normal_close_is_a_reset() {
+    let (mut socket, mut server) = messages(DialOptions::default());
+    let server = thread::spawn(move || {
+        assert_eq!(read_frame(&mut server).close_code(), Some(1000));
+        server.write_all(RESERVED_OPCODE).unwrap();
+        server.read(&mut [0]).map_err(|error| error.kind())
+    });
+    run(socket.close()).unwrap_err();
+    assert_eq!(server.join().unwrap(), Err(io::ErrorKind::ConnectionReset));
 }

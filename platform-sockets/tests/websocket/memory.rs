@@ -1,7 +1,7 @@
 //! What a socket holds.
 
 use std::{
-    io::{self, Read, Write},
+    io::{self, Write},
     net::TcpStream,
     thread,
 };
@@ -11,7 +11,7 @@ use futures::FutureExt;
 use platform_core::{DialOptions, Messages, ReadError, ResetKind, prelude::*};
 use platform_sockets::SocketStream;
 
-use crate::server::{bytes, header, messages, run};
+use crate::server::{bytes, header, messages, read_frame, run};
 
 const LARGEST: usize = 16 << 20;
 
@@ -89,12 +89,12 @@ fn a_fragment_is_refused_at_the_header_that_passes_the_limit() {
         server
             .write_all(&[first, header(0x00, 1)].concat())
             .unwrap();
-        server.read(&mut [0]).unwrap_err().kind()
+        read_frame(&mut server).close_code()
     });
     let Err(ReadError::Reset(reset)) = run(socket.receive()) else {
         panic!("the message passed");
     };
     assert_eq!(reset.kind(), ResetKind::Overflow);
-    assert_eq!(server.join().unwrap(), io::ErrorKind::ConnectionReset);
+    assert_eq!(server.join().unwrap(), Some(1009));
     assert!(held(Box::new(socket), Messages::reset) <= 2048);
 }

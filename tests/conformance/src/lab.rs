@@ -29,7 +29,7 @@ pub(crate) const QUIET: Duration = Duration::from_millis(100);
 const NEVER: Duration = Duration::from_secs(3600);
 
 /// How often a case is tried, if the machine stands still during each try.
-const TRIES: usize = 5;
+pub(crate) const TRIES: usize = 5;
 
 pub(crate) struct Lab<'a> {
     pub(crate) backend: &'a Backend,

@@ -8,7 +8,7 @@ use platform_peer::{Listen, Step, relay::Conditions, webrtc::Order};
 use super::session::{Session, echo_all};
 use crate::{
     check::{Check, ensure},
-    lab::Lab,
+    lab::{Lab, TRIES},
     pair::Pair,
 };
 
@@ -28,14 +28,16 @@ async fn set(lab: &Lab<'_>, pair: &Pair<'_>, conditions: Conditions) -> Check {
     lab.ask("the relay to change", order).await.map(drop)
 }
 
-/// Cuts a working stream off, with bytes on their way in both directions.
-async fn cut_off<'a>(lab: &'a Lab<'a>) -> Check<Pair<'a>> {
+/// Cuts a working stream off, with bytes on their way in both directions. It also gives the peer's
+/// uptime just before that.
+async fn cut_off<'a>(lab: &'a Lab<'a>) -> Check<(Pair<'a>, Duration)> {
     let mut pair = open(lab, slow()).await?;
     pair.round_trip().await?;
+    let began = lab.pause(Duration::ZERO).await?.uptime;
     set(lab, &pair, slow().outage(true)).await?;
     pair.tell([Step::Send(5000)]).await?;
     pair.put(5000)?;
-    Ok(pair)
+    Ok((pair, began))
 }
 
 async fn heal_after(lab: &Lab<'_>, pair: &mut Pair<'_>, seconds: u64) -> Check {
@@ -116,23 +118,38 @@ async fn echo_and_count_losses(
     Ok(session.listener.set_conditions(slow()).await?.lost)
 }
 
+/// A busy machine is late to end an outage, and from about 11 s a WebRTC listener forgets a browser. So one
+/// that was not short is made again, on a new stream.
+async fn after_a_short_outage<'a>(lab: &'a Lab<'a>) -> Check<Pair<'a>> {
+    const LONGEST: Duration = Duration::from_secs(7);
+    let mut tries = 1;
+    loop {
+        let (mut pair, began) = cut_off(lab).await?;
+        heal_after(lab, &mut pair, 5).await?;
+        let lasted = lab.pause(Duration::ZERO).await?.uptime - began;
+        if lasted <= LONGEST || tries == TRIES {
+            return Ok(pair);
+        }
+        tries += 1;
+    }
+}
+
 pub(crate) async fn a_short_outage_loses_nothing(lab: &Lab<'_>) -> Check {
-    let mut pair = cut_off(lab).await?;
-    heal_after(lab, &mut pair, 5).await?;
+    let mut pair = after_a_short_outage(lab).await?;
     pair.receive(5000).await?;
     pair.round_trip().await
 }
 
 /// The deadline is the watchdog's minute with no progress.
 pub(crate) async fn a_connection_that_cannot_deliver_resets(lab: &Lab<'_>) -> Check {
-    let mut pair = cut_off(lab).await?;
+    let (mut pair, _) = cut_off(lab).await?;
     pair.drain_reset().await?;
     is_lost(&pair)
 }
 
 /// The listener forgets the connection meanwhile, and then answers its checks as a new dial's.
 pub(crate) async fn after_a_long_outage_it_recovers_or_resets(lab: &Lab<'_>) -> Check {
-    let mut pair = cut_off(lab).await?;
+    let (mut pair, _) = cut_off(lab).await?;
     heal_after(lab, &mut pair, 20).await?;
     pair.until("the bytes or a reset", |sight| {
         sight.unread == 5000 || sight.reset.is_some()

@@ -22,6 +22,16 @@ fn close_frame(code: u16) -> Vec<u8> {
     [[0x88, 2], code.to_be_bytes()].concat()
 }
 
+/// A socket in the middle of a message that its server does not read.
+fn stalled_upload() -> (Messages<SocketStream>, TcpStream) {
+    let (mut socket, server) = messages(DialOptions::default());
+    run(socket.send(vec![7; UPLOAD])).unwrap();
+    for _ in 0..100 {
+        assert_eq!(socket.flush().now_or_never(), None);
+    }
+    (socket, server)
+}
+
 fn assert_ends_in_order(server: &mut TcpStream) {
     assert_eq!(server.read(&mut [0]).map_err(|error| error.kind()), Ok(0));
 }
@@ -126,11 +136,7 @@ fn a_close_during_a_long_message_is_answered_after_the_current_frame() {
 
 #[test]
 fn a_server_that_closes_and_reads_no_more_does_not_hold_up_its_code() {
-    let (mut socket, mut server) = messages(DialOptions::default());
-    run(socket.send(vec![7; UPLOAD])).unwrap();
-    for _ in 0..100 {
-        assert_eq!(socket.flush().now_or_never(), None);
-    }
+    let (mut socket, mut server) = stalled_upload();
     server.write_all(&close_frame(1009)).unwrap();
     let Err(SendError::Reset(reset)) = run(socket.flush()) else {
         panic!("the message passed");
@@ -163,11 +169,7 @@ fn a_server_is_told_of_its_fault_after_the_messages_that_had_left() {
 
 #[test]
 fn a_fault_is_a_reset_at_once_if_its_close_cannot_leave() {
-    let (mut socket, mut server) = messages(DialOptions::default());
-    run(socket.send(vec![7; UPLOAD])).unwrap();
-    for _ in 0..100 {
-        assert_eq!(socket.flush().now_or_never(), None);
-    }
+    let (mut socket, mut server) = stalled_upload();
     server.write_all(RESERVED_OPCODE).unwrap();
     run(socket.receive()).unwrap_err();
     let rest = io::copy(&mut server, &mut io::sink()).map_err(|error| error.kind());
